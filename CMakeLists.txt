@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.22)
+project(stile VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "An allowlisting proxy and credential vault for coding agents")
+
+option(STILE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(STILE_TESTS "Build the unit tests" OFF)
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+
+# Makes a target of the C files in one folder. The libraries that follow are all that it may include.
+function(stile_folder folder)
+  get_filename_component(name ${folder} NAME)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  if(sources)
+    add_library(${name} STATIC ${sources})
+    target_link_libraries(${name} PUBLIC ${ARGN})
+  else()
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE ${ARGN})
+  endif()
+endfunction()
+
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+
+stile_folder(base PkgConfig::crypto PkgConfig::json PkgConfig::patterns PkgConfig::names)
+stile_folder(vault base PkgConfig::keyring)
+stile_folder(proxy/policy base)
+stile_folder(proxy/wire base)
+stile_folder(proxy/exchange wire policy vault PkgConfig::codings)
+stile_folder(proxy/channel policy vault PkgConfig::loop)
+stile_folder(proxy/net base PkgConfig::tls PkgConfig::dns PkgConfig::loop)
+stile_folder(proxy/worker channel exchange net PkgConfig::seccomp)
+stile_folder(proxy/keeper channel)
+
+# Each file in cli/commands defines the command that it is named after.
+file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)
+list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "COMMAND(command_\\1)\n" OUTPUT_VARIABLE command_list)
+string(JOIN "" command_list ${command_list})
+file(CONFIGURE OUTPUT generated/command_list.inc CONTENT "${command_list}")
+
+file(GLOB cli CONFIGURE_DEPENDS cli/*.c)
+add_executable(stile ${cli} ${commands})
+target_link_libraries(stile PRIVATE keeper worker)
+
+if(STILE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

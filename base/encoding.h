@@ -1,0 +1,21 @@
+// Base64, hexadecimal and percent-encoding. Each function appends to `out`.
+#pragma once
+
+#include "base/buffer.h"
+
+typedef enum {
+    BASE64_STANDARD, // "+/", padded
+    BASE64_URL,      // "-_", not padded
+} base64_style;
+
+void base64_encode(slice bytes, base64_style style, buffer *out);
+// Takes either alphabet, padded or not. False if `text` is not base64.
+MUST_USE bool base64_decode(slice text, buffer *out);
+
+void hex_encode(slice bytes, buffer *out);
+MUST_USE bool hex_decode(slice text, buffer *out);
+
+// Escapes all but the unreserved characters of RFC 3986.
+void percent_encode(slice bytes, buffer *out);
+// A "%" that starts no escape stays as it is.
+void percent_decode(slice text, buffer *out);

@@ -1,0 +1,36 @@
+// Files, read whole and replaced atomically. Every message names the path.
+#pragma once
+
+#include "base/buffer.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+typedef struct {
+    char text[PATH_MAX];
+} file_path;
+
+// `out` must not be among the arguments.
+PRINTF(2, 3) MUST_USE status file_path_format(file_path *out, const char *format, ...);
+// "." for a bare name.
+file_path file_path_parent(const char *path);
+
+// Closes a descriptor unless it is -1, and sets it to -1: CLEANUP(descriptor_close) int file = -1;
+void descriptor_close(int *descriptor);
+// Moves a descriptor out of such a variable.
+int descriptor_take(int *descriptor);
+// Appends up to the end of input, within the ceiling of `out`.
+MUST_USE status descriptor_read_all(int descriptor, buffer *out);
+MUST_USE status descriptor_write_all(int descriptor, slice bytes);
+
+// Appends a regular file, within the ceiling of `out`. STATUS_NOT_FOUND if there is none.
+MUST_USE status file_read(const char *path, buffer *out);
+// After a crash or a full disk the file holds its old contents or these. A symbolic link is followed, and a
+// missing folder is made.
+MUST_USE status file_replace(const char *path, slice contents, mode_t mode);
+// Makes a folder and its parents, for the owner alone.
+MUST_USE status file_make_folders(const char *path);
+// Waits for the lock that guards changes to `path`. Closing the descriptor releases it.
+MUST_USE status file_lock(const char *path, int *descriptor);
+// A number that changes when the file does. 0 if it cannot be seen.
+uint64_t file_stamp(const char *path);

@@ -1,0 +1,18 @@
+// Where stile keeps its files, and which project it was started in. Finding them makes nothing.
+#pragma once
+
+#include "base/file.h"
+
+// Every path is absolute. With STILE_HOME set, the first four are that folder.
+typedef struct {
+    file_path config;        // the rules
+    file_path data;          // the vault, its key file and the CA certificate
+    file_path state;         // the audit log, under log/
+    file_path runtime;       // what running proxies publish, under run/
+    file_path rules;         // the user's rules file
+    file_path project;       // the repository around the working directory, or else that directory
+    file_path project_rules; // the project's rules file, under `config`
+} home;
+
+// `rules_file` is the value of --config, or NULL.
+MUST_USE status home_find(const char *rules_file, home *out);

@@ -1,0 +1,19 @@
+// jansson, in stile's terms.
+#pragma once
+
+#include "base/buffer.h"
+
+#include <jansson.h>
+
+DEFINE_OWNED(json_t, json_decref)
+
+// Makes jansson wipe what it frees. Call before any other use of it.
+void json_wipe_on_free(void);
+// A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL if out of memory.
+json_t *json_from_slice(slice text);
+// Empty unless `value` is a string.
+slice json_view(const json_t *value);
+// Refuses duplicate keys. The message of a failure gives a position and never quotes the input.
+MUST_USE status json_parse(slice text, json_t **out);
+// Appends one line of ASCII, without its line end. NULL, as left by a failed json_pack, is out of memory.
+MUST_USE status json_write(const json_t *value, buffer *out);

@@ -1,0 +1,17 @@
+# The system's libraries, each as PkgConfig::NAME.
+find_package(PkgConfig REQUIRED)
+
+function(stile_dependency name)
+  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET GLOBAL ${ARGN})
+endfunction()
+
+stile_dependency(codings zlib libbrotlidec libzstd)
+stile_dependency(crypto libcrypto>=3)
+stile_dependency(dns libcares)
+stile_dependency(json jansson)
+stile_dependency(keyring libsecret-1)
+stile_dependency(loop libuv)
+stile_dependency(names libpsl libidn2)
+stile_dependency(patterns libpcre2-8)
+stile_dependency(seccomp libseccomp)
+stile_dependency(tls libssl>=3)

@@ -1,0 +1,40 @@
+// What the worker reports about one tunnel, request or refusal, for the audit log.
+#pragma once
+
+#include "base/clock.h"
+#include "base/pack.h"
+
+typedef enum {
+    TRAFFIC_TUNNEL,     // bytes relayed unread
+    TRAFFIC_REQUEST,    // an inspected request
+    TRAFFIC_CONNECTION, // ended before it was either
+    TRAFFIC_KINDS,
+} traffic_kind;
+
+// Borrows its text. To the keeper that text is hostile: any bytes, of any length up to a message's.
+typedef struct {
+    traffic_kind kind;
+    bool open; // still going: a second record, with the same `id`, comes at its end
+    bool allowed;
+    bool quiet;
+    uint64_t id;
+    milliseconds started, duration;
+    slice client;
+    slice host; // empty if the request named no valid one
+    uint16_t port;
+    slice address; // that was dialled, or empty
+    slice reason;  // a fixed word, such as "allowed" or "denied_by_rule"
+    slice detail;  // the cause in words, or empty
+    slice fix;     // a command for the owner, or empty
+    slice rule;    // in its one spelling, or "default ask"; empty if no rule was consulted
+    slice source;  // FILE:LINE of the rule, or empty
+    uint64_t bytes_up, bytes_down;
+    // For a request.
+    slice method, path;
+    uint16_t status;      // 0 if no response began
+    slice secrets, found; // names, with commas between
+} traffic;
+
+void traffic_pack(const traffic *self, buffer *out);
+// `out` points into the reader's bytes.
+MUST_USE status traffic_unpack(unpacker *from, traffic *out);

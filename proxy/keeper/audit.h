@@ -1,0 +1,20 @@
+// Writes one keeper's audit log: JSON lines, each chained to the last by a keyed hash.
+#pragma once
+
+#include "base/home.h"
+#include "proxy/channel/traffic.h"
+#include "vault/secret.h"
+
+typedef struct audit audit;
+
+// Makes this session's file. `session` is letters and digits. Copies the key.
+MUST_USE status audit_open(const home *where, const char *session, const secret_value *key, audit **out);
+// Each of these queues a record for the next flush.
+void audit_traffic(audit *self, const traffic *record);
+// `event` is a fixed word, such as "start". Takes the reference to `fields`, an object of further members.
+void audit_event(audit *self, const char *event, json_t *fields);
+// Writes what is queued. After a failure, call it again later: what could not be written is kept, up to a
+// cap.
+MUST_USE status audit_flush(audit *self);
+// Flushes and syncs. Takes NULL.
+void audit_close(audit *self);

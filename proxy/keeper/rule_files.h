@@ -1,0 +1,17 @@
+// Reads the user's and the project's rules files, and all that they include, into one policy.
+#pragma once
+
+#include "base/home.h"
+#include "proxy/policy/policy.h"
+
+// {0} is empty.
+typedef struct {
+    policy *policy;
+    buffer trusted; // the PEM text of every `trust` file
+    buffer paths;   // each file that was read or looked for, with a NUL after it
+} rule_files;
+
+// A missing rules file reads as an empty one. A failure is STATUS_INVALID, as "FILE:LINE: cause", and leaves
+// `paths` filled, so that the caller can watch for the repair.
+MUST_USE status rule_files_load(const home *where, rule_files *out);
+void rule_files_free(rule_files *self);

@@ -1,0 +1,55 @@
+// The rules in force. It takes lines that someone else has read, and does no I/O.
+#pragma once
+
+#include "base/clock.h"
+#include "base/scope.h"
+
+typedef enum { VERDICT_DENY, VERDICT_ASK, VERDICT_ALLOW } verdict;
+
+// "deny", "ask" or "allow".
+const char *verdict_name(verdict self);
+
+typedef struct {
+    verdict action;
+    target target; // a line with several targets makes a rule of each
+    scope scope;
+    bool inspect, tunnel, raw, private, broad, mask, quiet;
+    milliseconds until; // 0 for never
+    uint64_t upload;    // 0 for no limit
+    const char *source; // the file that it came from
+    unsigned line;
+    const char *text;   // the rule in its one spelling: "allow a.test methods=GET"
+    const char *reason; // the comment after it, or NULL
+} rule;
+
+// Lists end with their counts. Paths are as written: whoever reads the files resolves them.
+typedef struct {
+    verdict otherwise; // `default`
+    bool inspect_all;
+    milliseconds ask_timeout, connect_timeout, idle_timeout;
+    const char **listen; // as written, and known to parse
+    size_t listen_count;
+    endpoint *dns;
+    size_t dns_count;
+} policy_settings;
+
+typedef struct policy policy;
+
+MUST_USE status policy_new(policy **out);
+// `text` is one line, without its line end. A failure's message starts with "SOURCE:LINE: ".
+MUST_USE status policy_add_line(policy *self, const char *source, unsigned line, slice text);
+void policy_free(policy *self);
+DEFINE_OWNED(policy, policy_free)
+
+// What these return lives as long as the policy.
+const policy_settings *policy_get_settings(const policy *self);
+// Each rule in the order written, then NULL. Start with *cursor at 0.
+const rule *policy_next_rule(const policy *self, size_t *cursor);
+// The addresses that `resolve` lines give a name. Returns how many.
+size_t policy_fixed_addresses(const policy *self, const host *name, const ip_address **out);
+// The first moment after `now` at which a rule expires, or 0.
+milliseconds policy_next_expiry(const policy *self, milliseconds now);
+
+// The keeper hands its policy to the worker as the lines that made it.
+void policy_pack(const policy *self, buffer *out);
+MUST_USE status policy_unpack(slice packed, policy **out);
