@@ -10,6 +10,11 @@ enum { SECRET_NAME_MAX = 128, SECRET_VALUE_MAX = 16 << 10, SECRETS_MAX = 4096 };
 // Has no field to print. Its bytes are reached only through secret_value_expose, which is easy to search for.
 typedef struct secret_value secret_value;
 
+// Sets aside memory for values that is kept out of core dumps, and out of swap if the limit on locked memory
+// allows. Call before the first value is made and before any sandbox. A second call does nothing.
+void secret_memory_init(void);
+
+// The copy has a NUL after it.
 MUST_USE status secret_value_new(slice bytes, secret_value **out);
 slice secret_value_expose(const secret_value *self);
 // Wipes it. Takes NULL.
@@ -29,6 +34,10 @@ typedef struct {
     char *name; // lower case for a header; "" for the path
 } place;
 
+// header:NAME, query:NAME, path, form:FIELD or json:POINTER. `out->name` is for free().
+MUST_USE status place_parse(slice text, place *out);
+void place_format(const place *self, buffer *out);
+
 // Owns all that it points to.
 typedef struct {
     char *name;
@@ -44,6 +53,7 @@ typedef struct {
     size_t place_count;
     bool shared; // its hosts take other credentials too
     milliseconds created, changed;
+    json_t *notes; // what a later version recorded and this one need only keep, or NULL
 } secret;
 
 // {0} is empty.
@@ -56,6 +66,23 @@ typedef struct {
 bool secret_is_pinned_to(const secret *self, const authority *to);
 // Whether any pin holds this request.
 bool secret_may_go(const secret *self, const authority *to, slice method, slice path);
+// Each of these adds a zeroed item. It stays in place until the next is added.
+MUST_USE status secret_add_pin(secret *self, pin **out);
+MUST_USE status secret_add_place(secret *self, place **out);
+MUST_USE status secret_list_add(secret_list *self, secret **out);
+// Takes `value`, whether it succeeds or not.
+MUST_USE status secret_add_retired(secret *self, secret_value *value);
+void secret_clear_pins(secret *self);
+void secret_clear_places(secret *self);
+void secret_free(secret *self);
+
+// `project` is NULL for the user's own. Gives NULL if there is none.
+secret *secret_list_find(const secret_list *self, const char *name, const char *project);
+// Frees `item`, which is in the list.
+void secret_list_remove(secret_list *self, secret *item);
+// One item of the array below. A member that is not known may be a restriction, so it is refused.
+MUST_USE status secret_to_json(const secret *self, json_t **out);
+MUST_USE status secret_list_add_json(secret_list *self, const json_t *object);
 // The same JSON is sealed in the vault and handed to the worker. It holds the values.
 MUST_USE status secret_list_to_json(const secret_list *self, json_t **out);
 MUST_USE status secret_list_from_json(const json_t *array, secret_list *out);
