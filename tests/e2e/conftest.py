@@ -1,0 +1,85 @@
+"""Fixtures for every end-to-end test. Each test has its own stile, folders and ports."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.certificates import Authority  # noqa: E402
+from harness.dns import DnsServer  # noqa: E402
+from harness.origin import Origin  # noqa: E402
+from harness.stile import Stile  # noqa: E402
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture
+def binary(request):
+    if request.node.get_closest_marker("release"):
+        path = os.environ.get("STILE_RELEASE_BINARY", REPOSITORY / "build-release/stile")
+    else:
+        path = os.environ.get("STILE_BINARY", REPOSITORY / "build/stile")
+    assert Path(path).is_file(), f"{path} is not built: run scripts/test"
+    return Path(path).resolve()
+
+
+@pytest.fixture
+def stile(binary):
+    """The binary in an empty home. The test fails on a sanitizer report, a dead worker or an unclean exit."""
+    # pytest's own folders have names too long for a socket's address.
+    with tempfile.TemporaryDirectory(prefix="stile-") as root:
+        instance = Stile(binary, Path(root).resolve())
+        yield instance
+        if instance.server:
+            print(instance.server.output, instance.log_text(), sep="\n")
+        instance.stop()
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture
+def dns():
+    server = DnsServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def proxy(stile, dns, authority):
+    """A stile, not yet serving, that asks the test's DNS server and trusts the test's origins."""
+    stile.settings += [f"dns {dns.address}", f"trust {authority.file}"]
+    stile.write_rules()
+    return stile
+
+
+@pytest.fixture
+def make_origin(authority, dns):
+    """Starts an origin and gives its name to the DNS server. A rule for it needs `private`."""
+    origins = []
+
+    def make(name, address="127.0.0.1", port=0):
+        origins.append(Origin(name, authority.server_context(name, address), address, port))
+        dns.set(name, address)
+        return origins[-1]
+
+    yield make
+    for each in origins:
+        each.close()
+
+
+@pytest.fixture
+def origin(make_origin):
+    """The host that tests allow."""
+    return make_origin("a.test")
+
+
+@pytest.fixture
+def stranger(make_origin):
+    """The host that they do not."""
+    return make_origin("b.test")

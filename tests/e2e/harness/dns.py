@@ -1,0 +1,59 @@
+"""A DNS server on loopback that records every question."""
+
+import ipaddress
+import socket
+import struct
+import threading
+
+A, AAAA = 1, 28
+HEADER_SIZE = 12
+ANSWER_FLAGS = 0x8580  # a response, authoritative, with recursion desired and available
+NO_SUCH_NAME = 3
+
+
+class DnsServer:
+    def __init__(self):
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self._socket.bind(("127.0.0.1", 0))
+        self._records = {}
+        self.address = "%s:%d" % self._socket.getsockname()
+        self.queries = []  # of (name, type)
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def set(self, name, *addresses, ttl=300):
+        parsed = [ipaddress.ip_address(address) for address in addresses]
+        assert all((getattr(each, "ipv4_mapped", None) or each).is_loopback for each in parsed)
+        self._records[name] = (parsed, ttl)
+
+    def names(self):
+        return {name for name, _ in self.queries}
+
+    def count(self, name):
+        return self.queries.count((name, A))
+
+    def _serve(self):
+        while (received := self._socket.recvfrom(4096))[0]:
+            self._socket.sendto(self._answer(received[0]), received[1])
+
+    def _answer(self, query):
+        labels, at = [], HEADER_SIZE
+        while length := query[at]:
+            labels.append(query[at + 1 : at + 1 + length].decode("latin-1").lower())
+            at += 1 + length
+        name, (kind,) = ".".join(labels), struct.unpack_from("!H", query, at + 1)
+        addresses, ttl = self._records.get(name, ([], 0))
+        self.queries.append((name, kind))
+        answers = [
+            struct.pack("!HHHIH", 0xC000 | HEADER_SIZE, kind, 1, ttl, len(address.packed)) + address.packed
+            for address in addresses
+            if kind == (A if address.version == 4 else AAAA)
+        ]
+        flags = ANSWER_FLAGS | (0 if addresses else NO_SUCH_NAME)
+        header = query[:2] + struct.pack("!5H", flags, 1, len(answers), 0, 0)
+        return header + query[HEADER_SIZE : at + 5] + b"".join(answers)
+
+    def close(self):
+        self._socket.sendto(b"", self._socket.getsockname())
+        self._thread.join()
+        self._socket.close()
