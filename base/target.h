@@ -23,7 +23,11 @@ typedef struct {
 MUST_USE status target_parse(slice text, target *out);
 // Compares the host alone.
 bool target_has_host(const target *self, const host *candidate, match_purpose purpose);
-// Compares the host and the port. No port means 80 and 443.
+// False unless the target is an address or a range.
+bool target_has_address(const target *self, const ip_address *candidate);
+// No port means 80 and 443.
+bool target_has_port(const target *self, uint16_t port);
+// Compares the host and the port.
 bool target_has(const target *self, const authority *candidate, match_purpose purpose);
 // Whether it is a wildcard over a public suffix, such as *.com or *.github.io.
 bool target_is_broad(const target *self);
