@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.agent import KEY, allow  # noqa: E402
 from harness.certificates import Authority  # noqa: E402
 from harness.dns import DnsServer  # noqa: E402
 from harness.origin import Origin  # noqa: E402
@@ -54,6 +55,7 @@ def dns():
 def proxy(stile, dns, authority):
     """A stile, not yet serving, that asks the test's DNS server and trusts the test's origins."""
     stile.settings += [f"dns {dns.address}", f"trust {authority.file}"]
+    stile.user_roots = str(authority.file)
     stile.write_rules()
     return stile
 
@@ -83,3 +85,11 @@ def origin(make_origin):
 def stranger(make_origin):
     """The host that they do not."""
     return make_origin("b.test")
+
+
+@pytest.fixture
+def standin(proxy, origin, stranger):
+    """Starts the proxy with KEY pinned to `origin`, and `stranger` inspected too. Gives the stand-in."""
+    proxy.set_secret("API_KEY", KEY, "--host", origin.target)
+    proxy.serve(allow(origin), allow(stranger, "inspect"))
+    return proxy.variables["API_KEY"]

@@ -18,6 +18,7 @@ class DnsServer:
         self._records = {}
         self.address = "%s:%d" % self._socket.getsockname()
         self.queries = []  # of (name, type)
+        self.after_answer = lambda name: None  # called once a name's IPv4 addresses have been chosen
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
@@ -44,6 +45,8 @@ class DnsServer:
         name, (kind,) = ".".join(labels), struct.unpack_from("!H", query, at + 1)
         addresses, ttl = self._records.get(name, ([], 0))
         self.queries.append((name, kind))
+        if kind == A:
+            self.after_answer(name)
         answers = [
             struct.pack("!HHHIH", 0xC000 | HEADER_SIZE, kind, 1, ttl, len(address.packed)) + address.packed
             for address in addresses

@@ -105,6 +105,8 @@ class Stile:
         self.settings = []
         self.server = None
         self._variables = None
+        # The roots that the owner had before stile, as `stile env` finds them.
+        self.user_roots = None
 
     def _environment(self, changes):
         return {name: value for name, value in {**self.environment, **(changes or {})}.items() if value}
@@ -173,7 +175,9 @@ class Stile:
     def variables(self):
         """What `stile env` gives an agent."""
         if not self._variables:
-            self._variables = json.loads(self.run("env", "--format", "json").stdout)
+            self._variables = json.loads(
+                self.run("env", "--format", "json", env={"SSL_CERT_FILE": self.user_roots}).stdout
+            )
         return self._variables
 
     def agent(self, *command, env=None, **options):
@@ -193,15 +197,13 @@ class Stile:
         assert response.status == 200, response
         return peer
 
-    def tls_context(self, *more_roots):
+    def tls_context(self):
         context = ssl.create_default_context(cafile=self.variables["SSL_CERT_FILE"])
         context.verify_flags |= ssl.VERIFY_X509_STRICT
-        for path in more_roots:
-            context.load_verify_locations(path)
         return context
 
-    def connect_tls(self, target, *more_roots):
-        context = self.tls_context(*more_roots)
+    def connect_tls(self, target):
+        context = self.tls_context()
         return self.connect(target).start_tls(context, target.rpartition(":")[0].strip("[]"))
 
     def log_files(self):
