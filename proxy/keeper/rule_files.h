@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/home.h"
+#include "base/text_file.h"
 #include "proxy/policy/policy.h"
 
 // {0} is empty.
@@ -15,3 +16,14 @@ typedef struct {
 // `paths` filled, so that the caller can watch for the repair.
 MUST_USE status rule_files_load(const home *where, rule_files *out);
 void rule_files_free(rule_files *self);
+
+// What a file is about to hold.
+typedef struct {
+    const char *path;
+    slice text; // as rule_files_read_text would give it
+} rule_draft;
+
+// Loads the rules as they would be with the draft saved.
+MUST_USE status rule_files_load_draft(const home *where, const rule_draft *draft, rule_files *out);
+// Appends the decoded text of one rules file. `style` may be NULL.
+MUST_USE status rule_files_read_text(const char *path, buffer *out, text_style *style);

@@ -10,6 +10,14 @@ typedef struct {
     milliseconds now;   // by the wall clock
 } judge_query;
 
+typedef enum {
+    INSPECTION_NONE,
+    INSPECTION_PINNED, // a secret is pinned to the host
+    INSPECTION_SCOPED, // a rule about it has methods or a path
+    INSPECTION_OPTION, // a rule about it says `inspect`
+    INSPECTION_ALL,    // `inspect all`
+} inspection_cause;
+
 typedef struct {
     verdict verdict;
     const rule *rule; // that gave the verdict; NULL for the default
@@ -18,13 +26,17 @@ typedef struct {
     bool sniff;       // with `raw`: TLS and HTTP are still checked, as for `allow localhost:PORT`
     bool private, mask, quiet;
     uint64_t upload; // 0 for no limit
+    inspection_cause inspection;
+    const rule *inspection_rule; // for INSPECTION_SCOPED and INSPECTION_OPTION
 } judgement;
 
 // For a connection, where the verdict depends on methods or paths, gives VERDICT_ALLOW with `inspect`: the
 // client may speak, and nothing is looked up or dialled until a request of its own is allowed.
+// Where they only choose between asking and denying, and the host itself is asked about, gives VERDICT_ASK.
 judgement judge_request(const policy *rules, const judge_query *query);
 
 // Whether an allowed query may be dialled at `address`. `fixed` says that a `resolve` line gave it. If not,
-// STATUS_REFUSED with the cause as its message, and in *by the rule that refused, or NULL.
+// STATUS_REFUSED with the cause as its message, and in *by the rule that refused, or NULL. Rules about
+// addresses can have methods and paths, so ask for each request, on a reused connection too.
 MUST_USE status judge_address(const policy *rules, const judge_query *query, const judgement *allowed,
                               const ip_address *address, bool fixed, const rule **by);

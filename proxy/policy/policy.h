@@ -22,6 +22,10 @@ typedef struct {
     const char *reason; // the comment after it, or NULL
 } rule;
 
+bool rule_has_expired(const rule *self, milliseconds now);
+// Compares the host and the port. With no port, a deny rule is about every port.
+bool rule_is_about(const rule *self, const authority *to);
+
 // Lists end with their counts. Paths are as written: whoever reads the files resolves them.
 typedef struct {
     verdict otherwise; // `default`
@@ -33,11 +37,22 @@ typedef struct {
     size_t dns_count;
 } policy_settings;
 
+typedef enum { POLICY_FILE_NONE, POLICY_FILE_RULES, POLICY_FILE_ROOTS } policy_file_kind;
+
+// The file that an `include` or a `trust` line names.
+typedef struct {
+    policy_file_kind kind;
+    slice path; // within the line
+} policy_file;
+
 typedef struct policy policy;
 
 MUST_USE status policy_new(policy **out);
 // `text` is one line, without its line end. A failure's message starts with "SOURCE:LINE: ".
 MUST_USE status policy_add_line(policy *self, const char *source, unsigned line, slice text);
+// The same, for a caller that reads files: tells which one the line names, if any.
+MUST_USE status policy_read_line(policy *self, const char *source, unsigned line, slice text,
+                                 policy_file *named);
 void policy_free(policy *self);
 DEFINE_OWNED(policy, policy_free)
 

@@ -1,0 +1,24 @@
+// What a policy holds. Only this folder includes it.
+#pragma once
+
+#include "proxy/policy/rule_index.h"
+#include "proxy/policy/rule_line.h"
+
+typedef struct {
+    ip_address *items;
+    size_t count;
+} fixed_addresses;
+
+struct policy {
+    policy_settings settings;
+    indexed_rule **rules; // in the order written
+    size_t rule_count;
+    rule_index index;
+    table fixed;        // from a name to its fixed_addresses
+    buffer lines;       // as policy_pack gives them
+    const char *source; // of the latest line
+    arena memory;
+};
+
+// Applies a line that is not a rule.
+MUST_USE status directive_apply(policy *self, const line_parts *line, policy_file *named);

@@ -1,0 +1,197 @@
+// The lines of a rules file that are not rules. To add one, write its function and give it a row.
+#include "base/suggest.h"
+#include "proxy/policy/contents.h"
+
+#include <sys/un.h>
+
+enum { FORMAT_VERSION = 1, DNS_PORT = 53, FIXED_ADDRESSES_MAX = 16 };
+
+typedef struct directive directive;
+
+typedef struct {
+    const directive *directive;
+    policy *policy;
+    slice arguments; // not empty
+    policy_file *named;
+} directive_use;
+
+struct directive {
+    const char *keyword;
+    status (*apply)(directive_use *use);
+    const char *form;
+};
+
+static status wrong_form(const directive *self) {
+    return failure(STATUS_INVALID, "write it as `%s %s`", self->keyword, self->form);
+}
+
+static status apply_version(directive_use *use) {
+    uint64_t version = 0;
+    if (!slice_to_number(use->arguments, UINT32_MAX, &version) || version == 0)
+        return wrong_form(use->directive);
+    if (version > FORMAT_VERSION)
+        return failure(STATUS_INVALID,
+                       "these rules are version %u, and this stile reads version %d; upgrade stile",
+                       (unsigned)version, FORMAT_VERSION);
+    return STATUS_OK;
+}
+
+static status apply_default(directive_use *use) {
+    verdict given = VERDICT_DENY;
+    if (!verdict_parse(use->arguments, &given))
+        return wrong_form(use->directive);
+    if (given == VERDICT_ALLOW)
+        return failure(STATUS_INVALID, "there is no `default allow`; write `default ask` or `default deny`");
+    // As among rules, deny beats ask wherever it stands.
+    if (given == VERDICT_DENY)
+        use->policy->settings.otherwise = VERDICT_DENY;
+    return STATUS_OK;
+}
+
+static status apply_inspect(directive_use *use) {
+    if (!slice_is_any_case(use->arguments, "all"))
+        return failure(STATUS_INVALID, "write `inspect all`, or for one host `allow HOST inspect`");
+    use->policy->settings.inspect_all = true;
+    return STATUS_OK;
+}
+
+static status name_file(directive_use *use, policy_file_kind kind) {
+    slice path = use->arguments, quote = slice_head(path, 1);
+    if ((slice_is(quote, "\"") || slice_is(quote, "'")) && path.length > 2 && slice_ends_with(path, quote))
+        path = (slice){path.data + 1, path.length - 2};
+    *use->named = (policy_file){kind, path};
+    return STATUS_OK;
+}
+
+static status apply_include(directive_use *use) {
+    return name_file(use, POLICY_FILE_RULES);
+}
+
+static status apply_trust(directive_use *use) {
+    return name_file(use, POLICY_FILE_ROOTS);
+}
+
+static status check_listen(slice where) {
+    if (!slice_skip(&where, SLICE("unix:")))
+        return endpoint_parse(where, &(endpoint){0});
+    size_t most = sizeof(struct sockaddr_un){0}.sun_path - 1;
+    if (!slice_starts_with(where, SLICE("/")) || where.length > most)
+        return failure(STATUS_INVALID, "unix: takes an absolute path of at most %zu bytes", most);
+    return STATUS_OK;
+}
+
+static status apply_listen(directive_use *use) {
+    policy_settings *settings = &use->policy->settings;
+    TRY(check_listen(use->arguments));
+    for (size_t i = 0; i < settings->listen_count; i++)
+        if (slice_is(use->arguments, settings->listen[i]))
+            return STATUS_OK;
+    slice copy;
+    TRY(arena_copy(&use->policy->memory, use->arguments, &copy));
+    const char **list =
+        arena_grow(&use->policy->memory, settings->listen, settings->listen_count, sizeof *list);
+    if (!list)
+        return failure_memory();
+    list[settings->listen_count++] = copy.data;
+    settings->listen = list;
+    return STATUS_OK;
+}
+
+static status apply_dns(directive_use *use) {
+    policy_settings *settings = &use->policy->settings;
+    endpoint server = {.port = DNS_PORT};
+    if (!address_parse(use->arguments, &server.address) &&
+        (endpoint_parse(use->arguments, &server) || server.port == 0))
+        return wrong_form(use->directive);
+    endpoint *list = arena_grow(&use->policy->memory, settings->dns, settings->dns_count, sizeof *list);
+    if (!list)
+        return failure_memory();
+    list[settings->dns_count++] = server;
+    settings->dns = list;
+    return STATUS_OK;
+}
+
+static status find_fixed(policy *self, const host *name, fixed_addresses **out) {
+    *out = table_get(&self->fixed, host_view(name));
+    if (*out)
+        return STATUS_OK;
+    slice key;
+    TRY(arena_copy(&self->memory, host_view(name), &key));
+    *out = arena_allocate(&self->memory, sizeof **out);
+    return *out ? table_put(&self->fixed, key, *out) : failure_memory();
+}
+
+static status apply_resolve(directive_use *use) {
+    host name, answer;
+    if (host_parse_typed(slice_next_word(&use->arguments), &name) || name.is_address ||
+        host_parse(slice_trim(use->arguments), &answer) || !answer.is_address)
+        return wrong_form(use->directive);
+    fixed_addresses *fixed = NULL;
+    TRY(find_fixed(use->policy, &name, &fixed));
+    if (fixed->count == FIXED_ADDRESSES_MAX)
+        return failure(STATUS_INVALID, "a name can have at most %d resolve lines", FIXED_ADDRESSES_MAX);
+    ip_address *list = arena_grow(&use->policy->memory, fixed->items, fixed->count, sizeof *list);
+    if (!list)
+        return failure_memory();
+    list[fixed->count++] = answer.address;
+    fixed->items = list;
+    return STATUS_OK;
+}
+
+static status apply_timeout(directive_use *use) {
+    policy_settings *settings = &use->policy->settings;
+    slice which = slice_next_word(&use->arguments);
+    milliseconds *field = slice_is_any_case(which, "ask")       ? &settings->ask_timeout
+                          : slice_is_any_case(which, "connect") ? &settings->connect_timeout
+                          : slice_is_any_case(which, "idle")    ? &settings->idle_timeout
+                                                                : NULL;
+    if (!field)
+        return wrong_form(use->directive);
+    milliseconds duration = 0;
+    TRY(clock_parse_duration(slice_trim(use->arguments), &duration));
+    if (duration == 0)
+        return failure(STATUS_INVALID, "a timeout cannot be zero; write one like 90s");
+    *field = duration;
+    return STATUS_OK;
+}
+
+static const directive directives[] = {
+    {"default", apply_default, "ask|deny"},
+    {"dns", apply_dns, "ADDR:PORT"},
+    {"include", apply_include, "FILE"},
+    {"inspect", apply_inspect, "all"},
+    {"listen", apply_listen, "ADDR:PORT|unix:PATH"},
+    {"resolve", apply_resolve, "NAME ADDR"},
+    {"timeout", apply_timeout, "ask|connect|idle DURATION"},
+    {"trust", apply_trust, "FILE"},
+    {"version", apply_version, "1"},
+};
+
+static status explain_unknown(slice keyword) {
+    suggestion near = {.typed = keyword};
+    for (verdict each = VERDICT_DENY; each <= VERDICT_ALLOW; each++)
+        suggest_offer(&near, verdict_name(each));
+    for (size_t i = 0; i < COUNT(directives); i++)
+        suggest_offer(&near, directives[i].keyword);
+    if (near.best)
+        return failure(STATUS_INVALID, "unknown directive \"%.*s\"; did you mean %s?", SLICE_ARGS(keyword),
+                       near.best);
+    CLEANUP(rule_line_free) rule_line meant = {0};
+    if (rule_line_parse(VERDICT_ALLOW, keyword, &meant) == STATUS_OK)
+        return failure(STATUS_INVALID, "a target needs allow, ask or deny before it, like `%s`",
+                       meant.items[0].rule.text);
+    if (slice_find(keyword, SLICE("://")) != SLICE_NOWHERE)
+        return STATUS_INVALID; // the message already gives the line that was meant
+    // An include of the wrong file must not print its secrets.
+    slice shown = slice_head(slice_cut(&keyword, '='), 16);
+    return failure(STATUS_INVALID, "unknown directive \"%.*s\"; a rule starts with allow, ask or deny",
+                   SLICE_ARGS(shown));
+}
+
+status directive_apply(policy *self, const line_parts *line, policy_file *named) {
+    for (const directive *each = directives; each < directives + COUNT(directives); each++)
+        if (slice_is_any_case(line->keyword, each->keyword))
+            return line->arguments.length ? each->apply(&(directive_use){each, self, line->arguments, named})
+                                          : wrong_form(each);
+    return explain_unknown(line->keyword);
+}

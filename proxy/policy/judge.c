@@ -1,0 +1,205 @@
+#include "proxy/policy/judge.h"
+
+#include "proxy/policy/address_class.h"
+#include "proxy/policy/contents.h"
+
+static match_purpose purpose_of(const rule *self) {
+    return self->action == VERDICT_ALLOW ? MATCH_TO_GRANT : MATCH_TO_RESTRICT;
+}
+
+static bool has_port(const rule *self, uint16_t port) {
+    return (self->action == VERDICT_DENY && !self->target.port) || target_has_port(&self->target, port);
+}
+
+bool rule_has_expired(const rule *self, milliseconds now) {
+    return self->until && now >= self->until;
+}
+
+bool rule_is_about(const rule *self, const authority *to) {
+    return has_port(self, to->port) && target_has_host(&self->target, &to->host, purpose_of(self));
+}
+
+// An exact host beats a wildcard or a range, a narrow one of those beats a wide one, and a pattern comes
+// last. Among equals, a rule with a port beats one without. 0 for no rule.
+static size_t specificity(const rule *self) {
+    if (!self)
+        return 0;
+    const target *about = &self->target;
+    size_t narrowness = about->kind == TARGET_PATTERN      ? 0
+                        : about->kind == TARGET_RANGE      ? 1 + about->bits
+                        : about->kind == TARGET_SUBDOMAINS ? 1 + about->name.length
+                                                           : 2 + HOST_MAX;
+    return 1 + 2 * narrowness + (about->port != 0);
+}
+
+// Equals are visited from the last written to the first, so the first written is the one that stays.
+static void keep_most_specific(const rule **kept, const rule *candidate) {
+    if (specificity(candidate) >= specificity(*kept))
+        *kept = candidate;
+}
+
+static bool names_localhost(const rule *self) {
+    return self->target.kind == TARGET_NAME
+               ? slice_is(self->target.name, "localhost") ||
+                     slice_ends_with(self->target.name, SLICE(".localhost"))
+               : self->target.kind == TARGET_SUBDOMAINS && slice_is(self->target.name, "localhost");
+}
+
+// The most specific matching rule of one action, and the options of all that are as specific.
+typedef struct {
+    const rule *rule;
+    bool tunnel, raw, private, quiet;
+    bool local_port; // as in `allow localhost:PORT`
+} best_match;
+
+static void offer_match(best_match *best, const rule *candidate) {
+    if (specificity(candidate) < specificity(best->rule))
+        return;
+    if (specificity(candidate) > specificity(best->rule))
+        *best = (best_match){0};
+    best->rule = candidate;
+    best->tunnel |= candidate->tunnel;
+    best->raw |= candidate->raw;
+    best->private |= candidate->private || names_localhost(candidate);
+    best->quiet |= candidate->quiet;
+    best->local_port |= names_localhost(candidate) && candidate->target.port;
+}
+
+// What the rules about one host and port say. The arrays are indexed by action.
+typedef struct {
+    const judge_query *query;
+    best_match matched[VERDICT_ALLOW + 1];
+    const rule *scoped[VERDICT_ALLOW + 1]; // with methods or a path, whether or not those match
+    const rule *inspecting;
+} findings;
+
+static void consider(const rule *candidate, void *context) {
+    findings *found = context;
+    const judge_query *query = found->query;
+    if (rule_has_expired(candidate, query->now) || !rule_is_about(candidate, query->to))
+        return;
+    if (candidate->inspect)
+        keep_most_specific(&found->inspecting, candidate);
+    if (!scope_is_everything(&candidate->scope)) {
+        keep_most_specific(&found->scoped[candidate->action], candidate);
+        if (!query->method.length ||
+            !scope_has(&candidate->scope, query->method, query->path, purpose_of(candidate)))
+            return;
+    }
+    offer_match(&found->matched[candidate->action], candidate);
+}
+
+static judgement decide(const policy *rules, const findings *found) {
+    for (verdict each = VERDICT_DENY; each <= VERDICT_ALLOW; each++)
+        if (found->matched[each].rule)
+            return (judgement){
+                .verdict = each, .rule = found->matched[each].rule, .quiet = found->matched[each].quiet};
+    verdict otherwise = rules->settings.otherwise;
+    // Some request on this connection may fare better than the default, so the client must get to send it.
+    const rule *hope = found->scoped[VERDICT_ALLOW];
+    if (!hope && otherwise == VERDICT_DENY)
+        hope = found->scoped[VERDICT_ASK];
+    if (hope && !found->query->method.length)
+        return (judgement){.verdict = VERDICT_ALLOW, .rule = hope, .quiet = hope->quiet};
+    return (judgement){.verdict = otherwise};
+}
+
+static inspection_cause find_inspection(const policy *rules, const findings *found, const best_match *passing,
+                                        const rule **by) {
+    if (found->query->pinned)
+        return INSPECTION_PINNED;
+    for (verdict each = VERDICT_DENY; each <= VERDICT_ALLOW; each++) {
+        *by = found->scoped[each];
+        if (*by)
+            return INSPECTION_SCOPED;
+    }
+    bool exempt = passing->tunnel || passing->raw || passing->local_port;
+    if (found->inspecting && !(exempt && specificity(passing->rule) > specificity(found->inspecting))) {
+        *by = found->inspecting;
+        return INSPECTION_OPTION;
+    }
+    return rules->settings.inspect_all && !exempt ? INSPECTION_ALL : INSPECTION_NONE;
+}
+
+judgement judge_request(const policy *rules, const judge_query *query) {
+    findings found = {.query = query};
+    rule_index_visit_host(&rules->index, &query->to->host, consider, &found);
+    judgement result = decide(rules, &found);
+    if (result.verdict == VERDICT_DENY)
+        return result;
+    // An ask rule says how traffic passes only where no allow rule does.
+    const best_match *passing =
+        &found.matched[found.matched[VERDICT_ALLOW].rule ? VERDICT_ALLOW : VERDICT_ASK];
+    result.inspection = find_inspection(rules, &found, passing, &result.inspection_rule);
+    result.inspect = result.inspection != INSPECTION_NONE;
+    result.raw = !result.inspect && (passing->raw || passing->local_port);
+    result.sniff = result.raw && !passing->raw;
+    result.private = passing->private;
+    return result;
+}
+
+// What the rules about addresses say of one that is about to be dialled.
+typedef struct {
+    const judge_query *query;
+    bool inspected;
+    const ip_address *form;
+    bool is_dialled; // the form is the address itself, not one that it carries
+    const rule *denying, *allowing;
+} address_findings;
+
+static bool has_request(const rule *self, const address_findings *found) {
+    const judge_query *query = found->query;
+    if (query->method.length)
+        return scope_has(&self->scope, query->method, query->path, purpose_of(self));
+    // An inspected connection is asked about again with each request. A tunnel's requests are never seen.
+    return scope_is_everything(&self->scope) || found->inspected == (self->action == VERDICT_ALLOW);
+}
+
+static void consider_address(const rule *candidate, void *context) {
+    address_findings *found = context;
+    if (rule_has_expired(candidate, found->query->now) || !has_port(candidate, found->query->to->port) ||
+        !target_has_address(&candidate->target, found->form) || !has_request(candidate, found))
+        return;
+    if (candidate->action == VERDICT_DENY)
+        keep_most_specific(&found->denying, candidate);
+    else if (candidate->action == VERDICT_ALLOW && found->is_dialled)
+        keep_most_specific(&found->allowing, candidate);
+}
+
+// What is wrong with the address, as the end of a sentence about it, or NULL.
+static const char *find_objection(const address_findings *found, const ip_address *address, bool private,
+                                  bool fixed) {
+    if (found->denying)
+        return "is denied by a rule";
+    if (host_is_localhost(&found->query->to->host) && !fixed && !address_is_loopback(address))
+        return "is not on this machine, as localhost must be";
+    switch (address_class_of(address)) {
+    case ADDRESS_PUBLIC:
+        return NULL;
+    case ADDRESS_PRIVATE:
+        return private || fixed || found->allowing ? NULL
+                                                   : "is not public, and the rule does not say `private`";
+    case ADDRESS_LINK_LOCAL:
+        return found->allowing && found->allowing->target.kind == TARGET_ADDRESS
+                   ? NULL
+                   : "is link-local or a cloud's metadata service, and no rule allows that exact address";
+    case ADDRESS_UNUSABLE:
+        break;
+    }
+    return "is unspecified, multicast or broadcast, and is never dialled";
+}
+
+status judge_address(const policy *rules, const judge_query *query, const judgement *allowed,
+                     const ip_address *address, bool fixed, const rule **by) {
+    address_findings found = {.query = query, .inspected = allowed->inspect};
+    address_forms forms = address_forms_of(address);
+    for (size_t i = 0; i < forms.count; i++) {
+        found.form = &forms.items[i];
+        found.is_dialled = i == 0;
+        rule_index_visit_address(&rules->index, found.form, consider_address, &found);
+    }
+    *by = found.denying;
+    const char *objection = find_objection(&found, address, allowed->private, fixed);
+    return objection ? failure(STATUS_REFUSED, "the address %s %s", address_format(address).text, objection)
+                     : STATUS_OK;
+}

@@ -1,0 +1,143 @@
+#include "base/pack.h"
+#include "proxy/policy/contents.h"
+
+// The records of a packed policy. A source applies to the lines that follow it.
+enum { PACKED_SOURCE = 1, PACKED_LINE, PACKED_END };
+
+status policy_new(policy **out) {
+    *out = calloc(1, sizeof **out);
+    if (!*out)
+        return failure_memory();
+    (*out)->settings = (policy_settings){.otherwise = VERDICT_ASK,
+                                         .ask_timeout = SECONDS(60),
+                                         .connect_timeout = SECONDS(10),
+                                         .idle_timeout = MINUTES(15)};
+    return STATUS_OK;
+}
+
+static status keep_text(policy *self, slice text, const char **out) {
+    slice copy;
+    TRY(arena_copy(&self->memory, text, &copy));
+    *out = copy.data;
+    return STATUS_OK;
+}
+
+// Takes the target and the scope out of `parsed`.
+static status keep_rule(policy *self, rule *parsed) {
+    TRY(keep_text(self, slice_of(parsed->text), &parsed->text));
+    indexed_rule *kept = arena_allocate(&self->memory, sizeof *kept);
+    indexed_rule **rules = arena_grow(&self->memory, self->rules, self->rule_count, sizeof(indexed_rule *));
+    if (!kept || !rules)
+        return failure_memory();
+    kept->rule = *parsed;
+    *parsed = (rule){0};
+    rules[self->rule_count++] = kept;
+    self->rules = rules;
+    return rule_index_add(&self->index, kept);
+}
+
+static status add_rules(policy *self, verdict action, const line_parts *parts, unsigned line) {
+    CLEANUP(rule_line_free) rule_line parsed = {0};
+    TRY(rule_line_parse(action, parts->arguments, &parsed));
+    const char *reason = NULL;
+    if (parts->comment.length)
+        TRY(keep_text(self, parts->comment, &reason));
+    for (size_t i = 0; i < parsed.count; i++) {
+        rule *each = &parsed.items[i].rule;
+        each->source = self->source;
+        each->line = line;
+        each->reason = reason;
+        TRY(keep_rule(self, each));
+    }
+    return STATUS_OK;
+}
+
+static status read_line(policy *self, slice source, unsigned line, slice text, policy_file *named) {
+    line_parts parts;
+    TRY(line_split(text, &parts));
+    if (!parts.keyword.length)
+        return STATUS_OK;
+    if (!self->source || !slice_is(source, self->source)) {
+        TRY(keep_text(self, source, &self->source));
+        pack_number(&self->lines, 1, PACKED_SOURCE);
+        pack_slice(&self->lines, source);
+    }
+    verdict action = VERDICT_DENY;
+    TRY(verdict_parse(parts.keyword, &action) ? add_rules(self, action, &parts, line)
+                                              : directive_apply(self, &parts, named));
+    pack_number(&self->lines, 1, PACKED_LINE);
+    pack_slice(&self->lines, text);
+    pack_number(&self->lines, 4, line);
+    return buffer_status(&self->lines);
+}
+
+status policy_read_line(policy *self, const char *source, unsigned line, slice text, policy_file *named) {
+    *named = (policy_file){0};
+    status result = read_line(self, slice_of(source), line, text, named);
+    return result ? failure(result, "%s:%u: %s", source, line, status_message()) : STATUS_OK;
+}
+
+status policy_add_line(policy *self, const char *source, unsigned line, slice text) {
+    return policy_read_line(self, source, line, text, &(policy_file){0});
+}
+
+void policy_free(policy *self) {
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->rule_count; i++)
+        rule_free(&self->rules[i]->rule);
+    rule_index_free(&self->index);
+    table_free(&self->fixed);
+    buffer_free(&self->lines);
+    arena_free(&self->memory);
+    free(self);
+}
+
+const policy_settings *policy_get_settings(const policy *self) {
+    return &self->settings;
+}
+
+const rule *policy_next_rule(const policy *self, size_t *cursor) {
+    return *cursor < self->rule_count ? &self->rules[(*cursor)++]->rule : NULL;
+}
+
+size_t policy_fixed_addresses(const policy *self, const host *name, const ip_address **out) {
+    const fixed_addresses *fixed = table_get(&self->fixed, host_view(name));
+    *out = fixed ? fixed->items : NULL;
+    return fixed ? fixed->count : 0;
+}
+
+milliseconds policy_next_expiry(const policy *self, milliseconds now) {
+    milliseconds next = 0;
+    for (size_t i = 0; i < self->rule_count; i++) {
+        milliseconds until = self->rules[i]->rule.until;
+        if (until > now && (!next || until < next))
+            next = until;
+    }
+    return next;
+}
+
+void policy_pack(const policy *self, buffer *out) {
+    buffer_put(out, buffer_view(&self->lines));
+    // The end is marked, so that a policy that lost its last lines cannot pass for a whole one.
+    pack_number(out, 1, self->lines.failed ? PACKED_LINE : PACKED_END);
+}
+
+status policy_unpack(slice packed, policy **out) {
+    OWNED(policy_free) policy *self = NULL;
+    TRY(policy_new(&self));
+    unpacker reader = {.rest = packed};
+    slice source = {0};
+    uint64_t tag = 0;
+    while ((tag = unpack_number(&reader, 1)) == PACKED_SOURCE || tag == PACKED_LINE) {
+        slice text = unpack_slice(&reader);
+        if (tag == PACKED_SOURCE)
+            source = text;
+        else
+            TRY(read_line(self, source, (unsigned)unpack_number(&reader, 4), text, &(policy_file){0}));
+    }
+    if (tag != PACKED_END || !unpack_is_done(&reader))
+        return failure(STATUS_INVALID, "the packed rules are damaged");
+    *out = TAKE(self);
+    return STATUS_OK;
+}

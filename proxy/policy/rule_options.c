@@ -1,0 +1,117 @@
+#include "proxy/policy/rule_options.h"
+
+#include "base/suggest.h"
+
+static status given_twice(const char *name) {
+    return failure(STATUS_INVALID, "%s= is given twice; write a line for each", name);
+}
+
+static status set_methods(rule *self, slice value) {
+    return self->scope.methods ? given_twice("methods") : scope_set_methods(&self->scope, value);
+}
+
+static status set_path(rule *self, slice value) {
+    if (slice_find(value, SLICE(",/")) != SLICE_NOWHERE)
+        return failure(STATUS_INVALID, "path= takes one path; write a line for each");
+    return self->scope.path ? given_twice("path") : scope_set_path(&self->scope, value);
+}
+
+static status set_until(rule *self, slice value) {
+    if (self->until)
+        return given_twice("until");
+    TRY(clock_parse_time(value, &self->until));
+    // 0 would mean never.
+    if (self->until <= 0)
+        self->until = 1;
+    return STATUS_OK;
+}
+
+typedef struct {
+    const char *name;
+    status (*set)(rule *self, slice value); // NULL for a switch
+    size_t field;                           // a switch's place in the rule
+    bool about_passing;                     // it says how traffic passes, so it has no place on a deny
+} option;
+
+static const option options[] = {
+    {"methods", .set = set_methods},
+    {"path", .set = set_path},
+    {"inspect", .field = offsetof(rule, inspect), .about_passing = true},
+    {"tunnel", .field = offsetof(rule, tunnel), .about_passing = true},
+    {"raw", .field = offsetof(rule, raw), .about_passing = true},
+    {"private", .field = offsetof(rule, private), .about_passing = true},
+    {"broad", .field = offsetof(rule, broad)},
+    {"quiet", .field = offsetof(rule, quiet)},
+    {"until", .set = set_until},
+};
+
+static const option *find_option(slice name) {
+    for (size_t i = 0; i < COUNT(options); i++)
+        if (slice_is_any_case(name, options[i].name))
+            return &options[i];
+    return NULL;
+}
+
+static bool could_be_in_name(char c) {
+    return c != '.' && c != ':' && c != '*' && (uint8_t)c < 0x80;
+}
+
+bool rule_option_is_meant(slice word) {
+    return slice_all(slice_cut(&(slice){word.data, word.length}, '='), could_be_in_name) &&
+           !slice_is_any_case(word, "localhost");
+}
+
+bool rule_option_is_known(slice word) {
+    return find_option(slice_cut(&word, '=')) != NULL;
+}
+
+static status explain_unknown(slice name, bool has_value) {
+    suggestion near = {.typed = name};
+    for (size_t i = 0; i < COUNT(options); i++)
+        suggest_offer(&near, options[i].name);
+    suggest_offer(&near, "localhost");
+    if (near.best)
+        return failure(STATUS_INVALID, "unknown option \"%.*s\"; did you mean %s%s?", SLICE_ARGS(name),
+                       near.best, has_value ? "=" : "");
+    host one_label;
+    if (!has_value && host_parse(name, &one_label) == STATUS_OK)
+        return failure(STATUS_INVALID,
+                       "unknown option \"%.*s\"; if it is a host, write it with its port: %s:443",
+                       SLICE_ARGS(name), one_label.text);
+    return failure(STATUS_INVALID, "unknown option \"%.*s\"; `stile allow --help` lists the options",
+                   SLICE_ARGS(name));
+}
+
+status rule_option_apply(rule *self, slice word) {
+    bool has_value = slice_contains(word, '=');
+    slice name = slice_cut(&word, '=');
+    const option *known = find_option(name);
+    if (!known)
+        return explain_unknown(name, has_value);
+    if (known->about_passing && self->action == VERDICT_DENY)
+        return failure(STATUS_INVALID, "%s means nothing on a deny rule; remove it", known->name);
+    if (known->set && !word.length)
+        return failure(STATUS_INVALID, "%s needs a value, with no spaces: %s=VALUE", known->name,
+                       known->name);
+    if (known->set)
+        return known->set(self, word);
+    if (has_value)
+        return failure(STATUS_INVALID, "%s takes no value; write the word alone, or leave it out",
+                       known->name);
+    *((bool *)self + known->field) = true;
+    return STATUS_OK;
+}
+
+void rule_options_spell(const rule *self, buffer *out) {
+    if (self->scope.methods)
+        buffer_printf(out, " methods=%s", self->scope.methods);
+    if (self->scope.path)
+        buffer_printf(out, " path=%s", self->scope.path);
+    for (size_t i = 0; i < COUNT(options); i++)
+        if (!options[i].set && *((const bool *)self + options[i].field))
+            buffer_printf(out, " %s", options[i].name);
+    if (self->until) {
+        buffer_put_text(out, " until=");
+        clock_format_time(self->until, self->until % 1000 != 0, out);
+    }
+}
