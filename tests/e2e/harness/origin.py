@@ -13,8 +13,8 @@ TLS_HANDSHAKE = b"\x16"
 class Origin:
     """Speaks TLS or plain HTTP on one port, whichever the client starts.
 
-    Set `handler(peer, request)` to answer a request whose body has been read, `head_handler(peer, request)` to
-    read the body too, or `raw_handler(peer)` to take each connection from its first byte.
+    Set `handler(peer, request)` to answer a request whose body has been read, `head_handler(peer, request)`
+    to read the body too, or `raw_handler(peer)` to take each connection from its first byte.
     """
 
     def __init__(self, name, context, address="127.0.0.1", port=0):

@@ -7,7 +7,7 @@ PATIENCE = 20
 
 
 def wait_for(condition, what, patience=PATIENCE):
-    """Returns the first true result of `condition`. `what` names it, as text or a function that gives text."""
+    """The first true result of `condition`. `what` names it, as text or a function that gives text."""
     deadline = time.monotonic() + patience
     while not (result := condition()):
         if time.monotonic() > deadline:

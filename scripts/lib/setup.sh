@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# What the scripts share: the lists of Debian packages, and the two builds. Source it from the repository's root.
+
+packages_for() {
+    case $1 in
+    build)
+        echo gcc libc6-dev cmake ninja-build pkgconf ca-certificates libssl-dev libc-ares-dev libuv1-dev \
+            libjansson-dev libsecret-1-dev libpcre2-dev libpsl-dev libidn2-dev libseccomp-dev zlib1g-dev \
+            libbrotli-dev libzstd-dev
+        ;;
+    demo) echo curl openssl python3 ;;
+    test)
+        echo libcmocka-dev curl git openssl libfaketime dbus-daemon dbus-bin gnome-keyring libsecret-tools \
+            python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
+            python3-zstandard python3-requests python3-httpx
+        ;;
+    lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
+    bench) echo python3 openssl nginx haproxy ;;
+    esac
+}
+
+step() {
+    printf '\n== %s\n' "$*" >&2
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        printf '%s\n' "$output" >&2
+        return 1
+    }
+}
+
+# Installs what is missing from the named lists.
+need() {
+    local list package missing=() as_root=()
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu. Going on, in the hope that you have the equivalents of:" >&2
+        for list; do packages_for "$list" >&2; done
+        return
+    fi
+    for list; do
+        for package in $(packages_for "$list"); do
+            [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+                missing+=("$package")
+        done
+    done
+    ((${#missing[@]})) || return 0
+    step "Installing ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    # One unreachable source need not stop an install from the others.
+    quietly "${as_root[@]}" apt-get update || true
+    quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install --yes --no-install-recommends "${missing[@]}"
+}
+
+configure_checked() {
+    quietly cmake -S . -B build -G Ninja -DSTILE_SANITIZE=ON -DSTILE_TESTS=ON
+}
+
+build_checked() {
+    step "Building with sanitizers, in build/"
+    configure_checked
+    ninja -C build
+}
+
+# Builds the named targets as a user would get them.
+build_release() {
+    step "Building for release, in build-release/"
+    quietly cmake -S . -B build-release -G Ninja
+    quietly ninja -C build-release "$@"
+}
