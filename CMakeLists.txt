@@ -47,3 +47,5 @@ if(STILE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()
+
+add_subdirectory(tests/bench EXCLUDE_FROM_ALL)

@@ -1,0 +1,92 @@
+"""The proxies under test. To add one, write a function like these and put it in PEERS."""
+
+import contextlib
+import json
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from stage import NAME, Stage, free_port
+
+SECRET_COUNT = 20
+
+
+@dataclass(frozen=True)
+class Proxy:
+    pid: int
+    port: int
+    needs_connect: bool
+    roots: Path  # what the client must trust
+    token: str  # what the client sends as its key
+
+
+@contextlib.contextmanager
+def stile(stage: Stage, inspect: bool) -> Iterator[Proxy]:
+    binary, port, roots, token = stage.build / "stile", free_port(), stage.folder / "ca.pem", stage.key
+    with tempfile.TemporaryDirectory(dir=stage.folder) as home:
+        variables = {"STILE_HOME": home, "STILE_KEY_SOURCE": "file"}
+        Path(home, "stile.conf").write_text(
+            f"allow {stage.target}\nresolve {NAME} 127.0.0.1\ntrust {roots}\n"
+        )
+        if inspect:
+            values = [stage.key, *(secrets.token_urlsafe(30) for _ in range(SECRET_COUNT - 1))]
+            for index, value in enumerate(values):
+                stage.run(
+                    [binary, "secret", "set", f"KEY_{index}", "--host", stage.target], value, **variables
+                )
+        command: list[str | Path] = [binary, "serve", "--listen", f"127.0.0.1:{port}"]
+        with stage.server(command, stage.proxy_core, port, "listening on", **variables) as pid:
+            if inspect:
+                roots = stage.write("stile-ca.pem", stage.run([binary, "ca"], **variables))
+                token = json.loads(stage.run([binary, "env", "--format", "json"], **variables))["KEY_0"]
+            yield Proxy(pid, port, True, roots, token)
+
+
+HAPROXY_COMMON = """
+global
+    nbthread 1
+    maxconn 2500
+    tune.bufsize 65536
+    log stdout format raw local0
+defaults
+    log global
+    timeout connect 10s
+    timeout client 10m
+    timeout server 10m
+listen relay
+"""
+HAPROXY_TUNNEL = """
+    mode tcp
+    option tcplog
+    option splice-request
+    option splice-response
+    bind 127.0.0.1:{port}
+    server origin 127.0.0.1:{stage.port}
+"""
+HAPROXY_INSPECT = """
+    mode http
+    option httplog
+    http-reuse always
+    bind 127.0.0.1:{port} ssl crt origin.pem
+    http-request set-header Authorization "Bearer {stage.key}"
+    server origin 127.0.0.1:{stage.port} ssl verify required ca-file ca.pem verifyhost {name}
+"""
+
+
+@contextlib.contextmanager
+def haproxy(stage: Stage, inspect: bool) -> Iterator[Proxy]:
+    """A bare relay to one fixed origin, with no CONNECT, rules or scanning."""
+    port = free_port()
+    text = HAPROXY_COMMON + (HAPROXY_INSPECT if inspect else HAPROXY_TUNNEL)
+    settings = stage.write("haproxy.cfg", text.format(port=port, stage=stage, name=NAME))
+    with stage.server(["haproxy", "-db", "-f", settings], stage.proxy_core, port, "") as pid:
+        yield Proxy(pid, port, False, stage.folder / "ca.pem", "0" * len(stage.key) if inspect else stage.key)
+
+
+PEERS: dict[str, Callable[[Stage, bool], contextlib.AbstractContextManager[Proxy]]] = {
+    "stile": stile,
+    "HAProxy": haproxy,
+}
+BASELINE = "HAProxy"
