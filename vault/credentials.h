@@ -1,6 +1,7 @@
 // The secrets of one proxy, indexed for the request path.
 #pragma once
 
+#include "vault/needles.h"
 #include "vault/secret.h"
 
 typedef struct credentials credentials;
@@ -9,5 +10,16 @@ typedef struct credentials credentials;
 MUST_USE status credentials_new(secret_list *secrets, credentials **out);
 // Whether any secret is pinned to this host and port.
 bool credentials_pin(const credentials *self, const authority *to);
+bool credentials_are_empty(const credentials *self);
+// NULL if there is no secret of this name.
+const secret *credentials_named(const credentials *self, slice name);
+// Every spelling of every value, retired ones too. Each needle's owner is its secret.
+const needle_set *credentials_values(const credentials *self);
+// The stand-ins, owned likewise.
+const needle_set *credentials_standins(const credentials *self);
+// Whether a header is one of the secret's places: a credential header, or one that it declares.
+bool credentials_is_place(const secret *item, slice header);
+// A secret that is pinned to `to`, has this header as a place and is not shared; or NULL.
+const secret *credentials_claimant(const credentials *self, const authority *to, slice header);
 void credentials_free(credentials *self);
 DEFINE_OWNED(credentials, credentials_free)

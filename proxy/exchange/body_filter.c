@@ -1,0 +1,136 @@
+// The part of inbound.h that deals with a response's body.
+#include "proxy/exchange/inbound.h"
+#include "proxy/exchange/screen.h"
+
+enum { OUTPUT_MAX = 128 << 10, PARTIAL_CONTENT = 206 };
+
+struct body_filter {
+    screen *screen;   // for a coding that the client did not ask for; then nothing else is used
+    decoder *decoder; // for one that it did
+    redactor redactor;
+    slice decoded; // not yet redacted
+    slice ready;   // not yet given out
+    bool has_failed;
+};
+
+DEFINE_OWNED(body_filter, body_filter_free)
+
+// Codings applied one over another count as unknown.
+static coding coding_of(const http_head *response) {
+    coding found = CODING_IDENTITY;
+    for (size_t i = 0; i < response->field_count; i++) {
+        if (!slice_is_any_case(response->fields[i].name, "content-encoding"))
+            continue;
+        for (slice items = response->fields[i].value; items.length;) {
+            slice name = slice_trim(slice_cut(&items, ','));
+            coding kind = name.length ? coding_named(name) : CODING_IDENTITY;
+            if (kind != CODING_IDENTITY)
+                found = found == CODING_IDENTITY ? kind : CODING_UNKNOWN;
+        }
+    }
+    return found;
+}
+
+// Drops what was true only of the coded bytes. A strong ETag promises those exact bytes (RFC 9110, 8.8.1).
+static status describe_as_plain(http_head *response) {
+    static const char *const stale[] = {"content-encoding", "content-length", "content-md5",  "digest",
+                                        "content-digest",   "repr-digest",    "accept-ranges"};
+    for (size_t i = 0; i < COUNT(stale); i++)
+        http_head_remove(response, stale[i]);
+    if (response->length != 0)
+        response->length = HTTP_NO_LENGTH;
+    http_field *tag = http_head_find(response, "etag");
+    if (!tag || slice_starts_with(tag->value, SLICE("W/")))
+        return STATUS_OK;
+    CLEANUP(buffer_free) buffer weak = {0};
+    buffer_put_text(&weak, "W/");
+    buffer_put(&weak, tag->value);
+    TRY(buffer_status(&weak));
+    return http_head_replace(response, tag, buffer_view(&weak));
+}
+
+status body_filter_new(const credentials *secrets, coding_set asked, http_head *response, body_filter **out) {
+    *out = NULL;
+    if (credentials_are_empty(secrets))
+        return STATUS_OK;
+    coding kind = coding_of(response);
+    bool is_decoded = kind != CODING_IDENTITY && kind != CODING_UNKNOWN && (asked & 1U << kind);
+    // Without a body too, so that HEAD and 304 describe what GET would give.
+    if (is_decoded)
+        TRY(describe_as_plain(response));
+    if (!response->has_body || response->length == 0)
+        return STATUS_OK;
+    if (kind == CODING_UNKNOWN)
+        return failure(STATUS_INVALID, "the body cannot be checked for secrets: its Content-Encoding is not "
+                                       "one of gzip, deflate, br and zstd");
+    if (kind != CODING_IDENTITY && response->status == PARTIAL_CONTENT)
+        return failure(STATUS_INVALID, "a range of a compressed body cannot be checked for secrets: "
+                                       "ask for the whole of it");
+
+    OWNED(body_filter_free) body_filter *self = calloc(1, sizeof *self);
+    if (!self)
+        return failure_memory();
+    self->redactor.needles = credentials_values(secrets);
+    if (is_decoded)
+        TRY(decoder_new(kind, &self->decoder));
+    else if (kind != CODING_IDENTITY)
+        TRY(screen_new(self->redactor.needles, kind, &self->screen));
+    *out = TAKE(self);
+    return STATUS_OK;
+}
+
+// Works until something is ready, or nothing more can be made of the input.
+static status refill(body_filter *self, slice *in) {
+    while (self->ready.length == 0) {
+        if (self->decoder && self->decoded.length == 0)
+            TRY(decoder_next(self->decoder, in, &self->decoded));
+        slice *source = self->decoder ? &self->decoded : in;
+        if (source->length == 0)
+            break;
+        TRY(self->screen ? screen_next(self->screen, source, &self->ready)
+                         : redactor_next(&self->redactor, source, &self->ready));
+    }
+    return STATUS_OK;
+}
+
+static status refill_at_end(body_filter *self) {
+    slice nothing = SLICE("");
+    TRY(refill(self, &nothing));
+    if (self->ready.length)
+        return STATUS_OK;
+    if (self->screen)
+        return screen_finish(self->screen, &self->ready);
+    if (self->decoder)
+        TRY(decoder_finish(self->decoder));
+    self->ready = redactor_finish(&self->redactor);
+    return STATUS_OK;
+}
+
+// `in` is NULL at the end of the body. A failure is final, so that no later call can release what was held.
+static status give(body_filter *self, slice *in, slice *out) {
+    *out = SLICE("");
+    if (self->has_failed)
+        return failure(STATUS_INVALID, "the body has already failed its check for secrets");
+    status result = in ? refill(self, in) : refill_at_end(self);
+    self->has_failed = result != STATUS_OK;
+    if (!self->has_failed)
+        *out = slice_take(&self->ready, OUTPUT_MAX);
+    return result;
+}
+
+status body_filter_next(body_filter *self, slice *in, slice *out) {
+    return give(self, in, out);
+}
+
+status body_filter_finish(body_filter *self, slice *out) {
+    return give(self, NULL, out);
+}
+
+void body_filter_free(body_filter *self) {
+    if (!self)
+        return;
+    screen_free(self->screen);
+    decoder_free(self->decoder);
+    redactor_free(&self->redactor);
+    free(self);
+}

@@ -1,0 +1,29 @@
+// Reads the content codings of RFC 9110, section 8.4.1, as streams and in bounded memory.
+#pragma once
+
+#include "base/buffer.h"
+
+typedef enum {
+    CODING_IDENTITY,
+    CODING_GZIP,
+    CODING_DEFLATE,
+    CODING_BROTLI,
+    CODING_ZSTD,
+    CODING_UNKNOWN
+} coding;
+
+coding coding_named(slice name);
+
+typedef struct decoder decoder;
+
+// `kind` is neither the identity nor unknown.
+MUST_USE status decoder_new(coding kind, decoder **out);
+// Takes some of `*in` and gives at most 32 KiB, valid until the next call. *out is empty only when all of
+// `*in` has been taken and nothing more can be made of it.
+MUST_USE status decoder_next(decoder *self, slice *in, slice *out);
+// How many of the last bytes taken belong to a block that has not yet been decoded.
+size_t decoder_undecoded(const decoder *self);
+// Fails if the stream has begun and not ended.
+MUST_USE status decoder_finish(const decoder *self);
+// Takes NULL.
+void decoder_free(decoder *self);

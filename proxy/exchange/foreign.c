@@ -1,0 +1,44 @@
+#include "proxy/exchange/foreign.h"
+
+#include "base/ascii.h"
+
+enum { SCHEME_MAX = 16, KEY_LENGTH_MIN = 16, KEY_RUN_MIN = 20, USER_NAME_MAX = 64 };
+
+static bool is_gap(slice text) {
+    return text.length == 1 && text.data[0] == FOREIGN_GAP;
+}
+
+static bool is_scheme_character(char c) {
+    return ascii_is_lower(c) || ascii_is_upper(c) || c == '-';
+}
+
+bool foreign_in_value(slice rest) {
+    slice first = slice_next_word(&rest);
+    rest = slice_trim(rest);
+    if (rest.length)
+        return !is_gap(rest) || first.length > SCHEME_MAX || !slice_all(first, is_scheme_character);
+    // A client whose key is unset sends the scheme alone.
+    return first.length && !is_gap(first) && !slice_list_has(SLICE("bearer,basic,token"), first);
+}
+
+// Passes "x-access-token", "oauth2" and e-mail addresses.
+static bool is_name(slice text) {
+    size_t run = 0, digits = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        char c = text.data[i];
+        run = ascii_is_alphanumeric(c) ? run + 1 : 0;
+        digits += ascii_is_digit(c);
+        if (run >= KEY_RUN_MIN || c == FOREIGN_GAP || c == ':')
+            return false;
+    }
+    if (slice_contains(text, '@'))
+        return text.length <= USER_NAME_MAX;
+    return text.length < KEY_LENGTH_MIN || (digits == 0 && text.length <= USER_NAME_MAX / 2);
+}
+
+bool foreign_in_basic(slice rest) {
+    slice user = slice_cut(&rest, ':'), password = rest;
+    if (is_gap(user))
+        return !is_gap(password) && !is_name(password);
+    return !is_name(user) || (password.length && !is_gap(password));
+}

@@ -1,0 +1,222 @@
+#include "vault/scan.h"
+
+#include "base/ascii.h"
+#include "vault/spellings.h"
+
+typedef enum { ESCAPES_PERCENT = 1, ESCAPES_JSON = 2, ESCAPES_BOTH = 3 } escape_kinds;
+
+// One escape, or one byte that is not part of any.
+typedef struct {
+    size_t width; // in the text
+    size_t length;
+    char bytes[4];
+} unit;
+
+typedef struct {
+    const needle_set *needles;
+    const needle_shape *shape;
+    slice text;
+    scan_visitor *visit;
+    void *context;
+
+    // The run of text that is being read through its escapes.
+    slice run;
+    escape_kinds kinds;
+    buffer decoded;
+    buffer offsets; // for each decoded byte and the end, a size_t: where in the run its unit starts
+} scanner;
+
+static int32_t read_hex(slice text, size_t at, size_t digits) {
+    if (text.length < at + digits)
+        return -1;
+    int32_t number = 0;
+    for (size_t i = at; i < at + digits; i++) {
+        int digit = ascii_hex_value(text.data[i]);
+        if (digit < 0)
+            return -1;
+        number = number * 16 + digit;
+    }
+    return number;
+}
+
+static unit unit_of_character(int32_t character, size_t width) {
+    static const uint8_t first_byte_marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
+    unit result = {.width = width};
+    result.length = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
+    for (size_t i = result.length - 1; i > 0; i--, character >>= 6)
+        result.bytes[i] = (char)(0x80 | (character & 0x3f));
+    result.bytes[0] = (char)(first_byte_marks[result.length] | character);
+    return result;
+}
+
+// RFC 8259, section 7. `text` starts with a backslash, and has a byte after it.
+static unit read_json_escape(slice text) {
+    size_t simple = slice_find_byte(SLICE("\"\\/bfnrt"), text.data[1]);
+    if (simple != SLICE_NOWHERE)
+        return (unit){2, 1, {"\"\\/\b\f\n\r\t"[simple]}};
+    int32_t high = text.data[1] == 'u' ? read_hex(text, 2, 4) : -1;
+    if (high < 0)
+        return (unit){1, 1, {'\\'}};
+    int32_t low = slice_starts_with(slice_after(text, 6), SLICE("\\u")) ? read_hex(text, 8, 4) : -1;
+    if (high >= 0xd800 && high < 0xdc00 && low >= 0xdc00 && low < 0xe000)
+        return unit_of_character(0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00), 12);
+    return unit_of_character(high, 6);
+}
+
+static inline unit read_unit(slice text, escape_kinds kinds) {
+    char first = text.data[0];
+    if (first == '\\' && (kinds & ESCAPES_JSON) && text.length > 1)
+        return read_json_escape(text);
+    int32_t byte = first == '%' && (kinds & ESCAPES_PERCENT) ? read_hex(text, 1, 2) : -1;
+    return byte < 0 ? (unit){1, 1, {first}} : (unit){3, 1, {(char)byte}};
+}
+
+static void visit_plain(void *context, const needle *found, size_t offset) {
+    scanner *self = context;
+    self->visit(self->context, &(scan_match){found, offset, offset + found->text.length});
+}
+
+// Matches are rare, so the way back from decoded offsets is worked out only when there is one.
+static const size_t *map_offsets(scanner *self) {
+    if (buffer_length(&self->offsets) == 0) {
+        for (size_t at = 0; at < self->run.length;) {
+            unit next = read_unit(slice_after(self->run, at), self->kinds);
+            for (size_t i = 0; i < next.length; i++)
+                buffer_put(&self->offsets, slice_bytes(&at, sizeof at));
+            at += next.width;
+        }
+        buffer_put(&self->offsets, slice_bytes(&self->run.length, sizeof self->run.length));
+    }
+    return self->offsets.failed ? NULL : (const void *)buffer_view(&self->offsets).data;
+}
+
+static void visit_decoded(void *context, const needle *found, size_t offset) {
+    scanner *self = context;
+    const size_t *offsets = map_offsets(self);
+    if (!offsets)
+        return;
+    size_t end = offset + found->text.length;
+    while (offsets[end] == offsets[end - 1]) // it stops inside a character
+        end++;
+    size_t base = (size_t)(self->run.data - self->text.data);
+    self->visit(self->context, &(scan_match){found, base + offsets[offset], base + offsets[end]});
+}
+
+static status search_run(scanner *self, escape_kinds kinds) {
+    self->kinds = kinds;
+    buffer_clear(&self->decoded);
+    buffer_clear(&self->offsets);
+    char *decoded = buffer_reserve(&self->decoded, self->run.length);
+    if (!decoded)
+        return buffer_status(&self->decoded);
+    size_t length = 0;
+    for (size_t at = 0; at < self->run.length;) {
+        char byte = self->run.data[at];
+        if (byte != '%' && byte != '\\') {
+            decoded[length++] = byte;
+            at++;
+            continue;
+        }
+        unit next = read_unit(slice_after(self->run, at), kinds);
+        for (size_t i = 0; i < next.length; i++)
+            decoded[length++] = next.bytes[i];
+        at += next.width;
+    }
+    buffer_commit(&self->decoded, length);
+    needle_set_search(self->needles, buffer_view(&self->decoded), visit_decoded, self);
+    return buffer_status(&self->offsets);
+}
+
+static slice run_around(const scanner *self, size_t at) {
+    const bool *may_hold = self->shape->may_hold;
+    size_t start = at, end = at;
+    while (start > 0 && may_hold[(uint8_t)self->text.data[start - 1]])
+        start--;
+    while (end < self->text.length && may_hold[(uint8_t)self->text.data[end]])
+        end++;
+    return slice_after(slice_head(self->text, end), start);
+}
+
+// Decodes each run that has an escape of this kind for a character that a needle may have. A value may itself
+// hold what looks like the other kind, so each kind is tried alone as well as together.
+static status search_escapes(scanner *self, char mark, escape_kinds kind) {
+    for (size_t at = 0;;) {
+        size_t distance = slice_find_byte(slice_after(self->text, at), mark);
+        if (distance == SLICE_NOWHERE)
+            return STATUS_OK;
+        at += distance;
+        unit escape = read_unit(slice_after(self->text, at), kind);
+        if (escape.width == 1 || !self->shape->may_hold[(uint8_t)escape.bytes[0]]) {
+            at += escape.width;
+            continue;
+        }
+        self->run = run_around(self, at);
+        at = (size_t)(self->run.data - self->text.data) + self->run.length;
+        if (self->run.length <= self->shape->shortest)
+            continue;
+        TRY(search_run(self, kind));
+        if (kind == ESCAPES_PERCENT && slice_contains(self->run, '\\'))
+            TRY(search_run(self, ESCAPES_BOTH));
+    }
+}
+
+status scan_text(const needle_set *needles, slice text, scan_visitor *visit, void *context) {
+    const needle_shape *shape = needle_set_shape(needles);
+    if (shape->longest == 0 || text.length < shape->shortest)
+        return STATUS_OK;
+    scanner self = {.needles = needles, .shape = shape, .text = text, .visit = visit, .context = context};
+    needle_set_search(needles, text, visit_plain, &self);
+    status result = search_escapes(&self, '%', ESCAPES_PERCENT);
+    if (result == STATUS_OK)
+        result = search_escapes(&self, '\\', ESCAPES_JSON);
+    buffer_free(&self.decoded);
+    buffer_free(&self.offsets);
+    return result;
+}
+
+// The last character of an escape is not a base64 digit, and must be left alone.
+static bool ends_in_escape(slice text) {
+    for (size_t width = 2; width <= size_min(text.length, SCAN_ESCAPE_MAX); width++)
+        if (read_unit(slice_after(text, text.length - width), ESCAPES_BOTH).width == width)
+            return true;
+    return false;
+}
+
+void scan_paint(const scan_match *match, char *copy, size_t length) {
+    const needle *found = match->needle;
+    slice replacement = slice_head(found->replacement, match->end - match->start);
+    bytes_copy(copy + match->start, length - match->start, replacement);
+    for (size_t at = match->start + replacement.length; at < match->end; at++)
+        copy[at] = SPELLING_PADDING;
+    if (match->start > 0 && !ends_in_escape(slice_bytes(copy, match->start)))
+        spellings_mend_edge(found, found->before, &copy[match->start - 1]);
+    if (match->end < length)
+        spellings_mend_edge(found, found->after, &copy[match->end]);
+}
+
+typedef struct {
+    slice text;
+    buffer *storage;
+    char *copy; // made at the first match
+} redaction;
+
+static void paint_copy(void *context, const scan_match *match) {
+    redaction *self = context;
+    if (!self->copy) {
+        self->copy = buffer_reserve(self->storage, self->text.length);
+        if (!self->copy)
+            return;
+        bytes_copy(self->copy, self->text.length, self->text);
+        buffer_commit(self->storage, self->text.length);
+    }
+    scan_paint(match, self->copy, self->text.length);
+}
+
+status scan_redact(const needle_set *needles, slice text, buffer *storage, slice *out) {
+    redaction self = {.text = text, .storage = storage};
+    buffer_clear(storage);
+    TRY(scan_text(needles, text, paint_copy, &self));
+    TRY(buffer_status(storage));
+    *out = self.copy ? buffer_view(storage) : text;
+    return STATUS_OK;
+}
