@@ -58,6 +58,12 @@ slice slice_trim(slice self) {
     return self;
 }
 
+slice slice_without_line_end(slice self) {
+    if (slice_ends_with(self, SLICE("\n")))
+        self.length -= slice_ends_with(self, SLICE("\r\n")) ? 2 : 1;
+    return self;
+}
+
 slice slice_cut(slice *self, char separator) {
     slice head = slice_take(self, slice_find_byte(*self, separator));
     *self = slice_after(*self, 1);

@@ -69,6 +69,8 @@ bool slice_contains(slice self, char byte);
 bool slice_all(slice self, bool (*test)(char));
 // Without leading and trailing spaces and tabs.
 slice slice_trim(slice self);
+// Without one final LF or CRLF.
+slice slice_without_line_end(slice self);
 // Removes and returns what precedes the first `separator`, which is dropped. Takes all if there is none.
 slice slice_cut(slice *self, char separator);
 // Removes and returns the next run of bytes that are not blank. Empty at the end.

@@ -101,6 +101,12 @@ secret *secret_list_find(const secret_list *self, const char *name, const char *
     return NULL;
 }
 
+bool secret_list_applies(const secret_list *self, const secret *item, const char *project) {
+    if (item->project)
+        return slice_is(slice_of(project), item->project);
+    return !project || !secret_list_find(self, item->name, project);
+}
+
 void secret_list_remove(secret_list *self, secret *item) {
     secret_free(item);
     for (self->count--; item < &self->items[self->count]; item++)

@@ -78,6 +78,8 @@ void secret_free(secret *self);
 
 // `project` is NULL for the user's own. Gives NULL if there is none.
 secret *secret_list_find(const secret_list *self, const char *name, const char *project);
+// Whether `item` is the project's, or is the user's and not hidden by one of the project's.
+bool secret_list_applies(const secret_list *self, const secret *item, const char *project);
 // Frees `item`, which is in the list.
 void secret_list_remove(secret_list *self, secret *item);
 // One item of the array below. A member that is not known may be a restriction, so it is refused.

@@ -10,6 +10,7 @@ typedef struct {
     secret_value *ca_key;    // PEM
     char *ca_certificate;    // PEM
     secret_value *audit_key; // 32 bytes
+    json_t *notes;           // what a later version recorded and this one need only keep, or NULL
 } vault_contents;
 
 typedef struct vault vault;

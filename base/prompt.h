@@ -1,0 +1,8 @@
+// Asks the owner for a line that must not be seen. Echo is put back before any signal takes effect.
+#pragma once
+
+#include "base/buffer.h"
+
+// Asks on the controlling terminal, whatever the standard streams are. Appends the answer without its line
+// end. STATUS_NOT_FOUND if there is no terminal.
+MUST_USE status prompt_hidden(const char *question, buffer *out);
