@@ -24,7 +24,8 @@ static size_t size_for(size_t length) {
 
 status secret_value_new(slice bytes, secret_value **out) {
     size_t size = size_for(bytes.length);
-    secret_value *self = CRYPTO_secure_used() + size <= HEAP_FOR_VALUES ? OPENSSL_secure_zalloc(size) : NULL;
+    bool has_room = CRYPTO_secure_malloc_initialized() && CRYPTO_secure_used() + size <= HEAP_FOR_VALUES;
+    secret_value *self = has_room ? OPENSSL_secure_zalloc(size) : NULL;
     if (!self)
         self = OPENSSL_zalloc(size);
     if (!self)
