@@ -82,6 +82,9 @@ secret *secret_list_find(const secret_list *self, const char *name, const char *
 bool secret_list_applies(const secret_list *self, const secret *item, const char *project);
 // Frees `item`, which is in the list.
 void secret_list_remove(secret_list *self, secret *item);
+// Parts of the JSON below which hold no value. NULL if out of memory.
+json_t *secret_pins_to_json(const secret *self);
+json_t *secret_places_to_json(const secret *self);
 // One item of the array below. A member that is not known may be a restriction, so it is refused.
 MUST_USE status secret_to_json(const secret *self, json_t **out);
 MUST_USE status secret_list_add_json(secret_list *self, const json_t *object);

@@ -1,7 +1,7 @@
 // Secrets as JSON. docs/secrets.md lists the members.
 #include "vault/members.h"
 
-static json_t *pins_to_json(const secret *self) {
+json_t *secret_pins_to_json(const secret *self) {
     OWNED(json_decref) json_t *array = json_array();
     for (const pin *each = self->pins; self->pins && each < self->pins + self->pin_count; each++) {
         if (json_array_append_new(array, json_pack("{ss ss* ss*}", "host", each->target.text, "methods",
@@ -24,7 +24,7 @@ static status pin_from_json(const json_t *object, secret *out) {
     return path ? scope_set_path(&added->scope, slice_of(path)) : STATUS_OK;
 }
 
-static json_t *places_to_json(const secret *self) {
+json_t *secret_places_to_json(const secret *self) {
     OWNED(json_decref) json_t *array = json_array();
     for (size_t i = 0; i < self->place_count; i++) {
         CLEANUP(buffer_free) buffer text = {0};
@@ -60,8 +60,9 @@ status secret_to_json(const secret *self, json_t **out) {
     *out = json_pack("{ss ss* so ss sI so so so sb sI sI sO*}", "name", self->name, "project", self->project,
                      "value", member_from_value(self->value), "standin", self->standin, "public_length",
                      (json_int_t)self->public_length, "retired", retired_to_json(self), "pins",
-                     pins_to_json(self), "places", places_to_json(self), "shared", self->shared, "created",
-                     (json_int_t)self->created, "changed", (json_int_t)self->changed, "notes", self->notes);
+                     secret_pins_to_json(self), "places", secret_places_to_json(self), "shared", self->shared,
+                     "created", (json_int_t)self->created, "changed", (json_int_t)self->changed, "notes",
+                     self->notes);
     return *out ? STATUS_OK : failure_memory();
 }
 

@@ -1,0 +1,42 @@
+#include "base/terminal.h"
+#include "cli/command.h"
+#include "vault/vault.h"
+
+// The name is not quoted until it is known to be one.
+static status remove_named(vault_contents *contents, void *context) {
+    const invocation *call = context;
+    const char *name = call->operands[0], *project = call->home.project.text;
+    bool in_project = invocation_has(call, "project");
+    secret *found = secret_list_find(&contents->secrets, name, in_project ? project : NULL);
+    if (found) {
+        secret_list_remove(&contents->secrets, found);
+        return STATUS_OK;
+    }
+    if (secret_list_find(&contents->secrets, name, in_project ? NULL : project))
+        return failure(STATUS_NOT_FOUND, "%s is %s", name,
+                       in_project ? "not this project's; leave out --project"
+                                  : "this project's; add --project");
+    return failure(STATUS_NOT_FOUND,
+                   "there is no secret of that name here; `stile secret list` shows them all");
+}
+
+static status run(invocation *call) {
+    OWNED(vault_close) vault *store = NULL;
+    TRY(vault_open(&call->home, VAULT_EXISTING, &store));
+    TRY(vault_change(store, remove_named, call));
+    terminal_notice("removed %s", call->operands[0]);
+    return STATUS_OK;
+}
+
+const command command_secret_rm = {
+    .name = "secret rm",
+    .group = GROUP_SECRETS,
+    .summary = "Remove a secret from the vault",
+    .operands = "NAME",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = (const flag[]){{"project", NULL, "remove this project's secret, not the user's", false}, {0}},
+    .details = "The key stays valid with its provider: revoke it there.\n",
+    .example = "stile secret rm OPENAI_API_KEY\n",
+    .run = run,
+};

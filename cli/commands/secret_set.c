@@ -1,0 +1,196 @@
+#include "base/prompt.h"
+#include "base/terminal.h"
+#include "base/utf8.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/secret_view.h"
+#include "proxy/keeper/rule_files.h"
+#include "proxy/policy/judge.h"
+#include "vault/admission.h"
+#include "vault/members.h"
+#include "vault/rotation.h"
+#include "vault/vault.h"
+
+#include <unistd.h>
+
+typedef struct {
+    const invocation *call;
+    const char *name, *project;
+    slice value;
+    bool existed;
+} setting;
+
+static status narrow(const invocation *call, scope *out) {
+    const char *methods = invocation_value(call, "methods"), *path = invocation_value(call, "path");
+    if (methods)
+        TRY(scope_set_methods(out, slice_of(methods)));
+    return path ? scope_set_path(out, slice_of(path)) : STATUS_OK;
+}
+
+// With --host the flags describe the secret afresh. Without it, each changes only what it names.
+static status apply_flags(const invocation *call, secret *out) {
+    bool afresh = invocation_has(call, "host");
+    if (afresh)
+        secret_clear_pins(out);
+    if (afresh || invocation_has(call, "in"))
+        secret_clear_places(out);
+    out->shared = invocation_has(call, "shared") || (out->shared && !afresh);
+
+    const char *text = NULL;
+    for (size_t cursor = 0; (text = invocation_next(call, "host", &cursor));) {
+        pin *added = NULL;
+        TRY(secret_add_pin(out, &added));
+        TRY(target_parse(slice_of(text), &added->target));
+        TRY(admit_target(&added->target));
+    }
+    for (size_t i = 0; i < out->pin_count; i++)
+        TRY(narrow(call, &out->pins[i].scope));
+    for (size_t cursor = 0; (text = invocation_next(call, "in", &cursor));) {
+        place *added = NULL;
+        TRY(secret_add_place(out, &added));
+        TRY(place_parse(slice_of(text), added));
+        TRY(admit_place(added));
+    }
+    return STATUS_OK;
+}
+
+static status failure_unpinned(void) {
+    return failure(STATUS_INVALID,
+                   "a new secret needs the host that it may go to; add --host, as in --host api.example.com");
+}
+
+// Finds what it can before the owner is asked to type anything. May leave the vault open.
+static status check_early(const setting *wanted, vault **store) {
+    TRY(admit_name(wanted->name));
+    if (!utf8_is_valid(slice_of(wanted->project)))
+        return failure(STATUS_INVALID, "the project's path is not UTF-8; rename it, or leave out --project");
+    CLEANUP(secret_free) secret trial = {0};
+    TRY(apply_flags(wanted->call, &trial));
+    if (trial.pin_count)
+        return STATUS_OK;
+    status opened = vault_open(&wanted->call->home, VAULT_EXISTING, store);
+    if (opened)
+        return opened == STATUS_NOT_FOUND ? failure_unpinned() : opened;
+    return secret_list_find(&vault_view(*store)->secrets, wanted->name, wanted->project) ? STATUS_OK
+                                                                                         : failure_unpinned();
+}
+
+static status read_value(const char *name, buffer *typed, slice *out) {
+    char question[SECRET_NAME_MAX + 32];
+    text_format(question, sizeof question, "Value of %s (not shown): ", name);
+    status result =
+        isatty(STDIN_FILENO) ? prompt_hidden(question, typed) : descriptor_read_all(STDIN_FILENO, typed);
+    if (result)
+        return failure(result == STATUS_TOO_LARGE ? STATUS_INVALID : result, "cannot read the value: %s",
+                       status_message());
+    *out = slice_without_line_end(buffer_view(typed));
+    slice_skip(out, SLICE("\xef\xbb\xbf")); // an editor's byte order mark
+    return admit_value(*out);
+}
+
+static status store_secret(vault_contents *contents, void *context) {
+    setting *wanted = context;
+    secret *chosen = secret_list_find(&contents->secrets, wanted->name, wanted->project);
+    wanted->existed = chosen != NULL;
+    if (!chosen) {
+        TRY(secret_list_add(&contents->secrets, &chosen));
+        TRY(member_copy_text(wanted->name, &chosen->name));
+        TRY(member_copy_text(wanted->project, &chosen->project));
+    }
+    TRY(apply_flags(wanted->call, chosen));
+    if (!chosen->pin_count)
+        return failure_unpinned();
+    return rotation_set_value(chosen, &contents->secrets, wanted->value, clock_wall());
+}
+
+// A destination that the target holds. False for a pattern, which has no obvious one.
+static bool find_sample(const target *pinned, authority *out) {
+    out->port = pinned->port ? pinned->port : 443;
+    if (pinned->kind == TARGET_ADDRESS || pinned->kind == TARGET_RANGE) {
+        host_from_address(&pinned->network, &out->host);
+        return true;
+    }
+    char name[HOST_MAX + 1];
+    return pinned->kind != TARGET_PATTERN &&
+           text_format(name, sizeof name, "%s%.*s", pinned->kind == TARGET_SUBDOMAINS ? "any." : "",
+                       SLICE_ARGS(pinned->name)) &&
+           host_parse(slice_of(name), &out->host) == STATUS_OK;
+}
+
+static void advise_on_pin(const policy *rules, const target *pinned, bool in_project) {
+    authority sample;
+    if (!find_sample(pinned, &sample))
+        return;
+    judgement judged =
+        judge_request(rules, &(judge_query){.to = &sample, .pinned = true, .now = clock_wall()});
+    if (judged.verdict == VERDICT_DENY && judged.rule) {
+        terminal_notice("%s is denied by %s:%u; the secret cannot be used there until that rule goes",
+                        pinned->text, judged.rule->source, judged.rule->line);
+    } else if (judged.verdict != VERDICT_ALLOW && !judged.rule) {
+        CLEANUP(buffer_free) buffer word = {0};
+        terminal_quote(slice_of(pinned->text), &word);
+        terminal_notice("the rules do not allow %s yet; to allow it: stile allow %s%s", pinned->text,
+                        buffer_text(&word), in_project ? " --project" : "");
+    }
+}
+
+// The secret is stored by now, so nothing here is a failure.
+static void advise(const setting *wanted, const secret *stored) {
+    if (wanted->value.length < SECRET_VALUE_SHORT)
+        terminal_notice("warning: the value is short, so redaction may also replace the same text where it "
+                        "occurs by chance");
+    if (slice_trim(wanted->value).length != wanted->value.length)
+        terminal_notice("warning: the value starts or ends with a space; if that is a slip, set it again");
+    CLEANUP(rule_files_free) rule_files rules = {0};
+    if (rule_files_load(&wanted->call->home, &rules)) {
+        terminal_notice("warning: %s", status_message());
+        return;
+    }
+    for (size_t i = 0; i < stored->pin_count; i++)
+        advise_on_pin(rules.policy, &stored->pins[i].target, stored->project != NULL);
+}
+
+static status run(invocation *call) {
+    setting wanted = {call, .name = call->operands[0],
+                      .project = invocation_has(call, "project") ? call->home.project.text : NULL};
+    OWNED(vault_close) vault *store = NULL;
+    TRY(check_early(&wanted, &store));
+    CLEANUP(buffer_free) buffer typed = {.ceiling = SECRET_VALUE_MAX + sizeof "\r\n"};
+    TRY(read_value(wanted.name, &typed, &wanted.value));
+    if (!store)
+        TRY(vault_open(&call->home, VAULT_CREATE, &store));
+    TRY(vault_change(store, store_secret, &wanted));
+
+    const secret *stored = secret_list_find(&vault_view(store)->secrets, wanted.name, wanted.project);
+    CLEANUP(buffer_free) buffer pins = {0};
+    secret_view_pins(stored, &pins);
+    terminal_notice("%s %s, pinned to %s", wanted.existed ? "updated" : "stored", stored->name,
+                    buffer_text(&pins));
+    advise(&wanted, stored);
+    return invocation_has(call, "json") ? output_json(secret_view_json(stored)) : STATUS_OK;
+}
+
+const command command_secret_set = {
+    .name = "secret set",
+    .group = GROUP_SECRETS,
+    .summary = "Store a secret, or give it a new value",
+    .operands = "NAME",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags =
+        (const flag[]){
+            {"host", "TARGET", "pin it to this host", true},
+            {"in", "PLACE", "also swap it in header:NAME", true},
+            {"methods", "LIST", "only for these methods, like GET,HEAD", false},
+            {"path", "PATTERN", "only for these paths, like /v1/**", false},
+            {"shared", NULL, "let other credentials go to its hosts too", false},
+            {"project", NULL, "only for this repository or directory", false},
+            {"json", NULL, "print it as `secret list --json` does", false},
+            {0},
+        },
+    .details = "The value is typed unseen or read from standard input, and is never an argument.\n"
+               "Setting a secret again keeps its stand-in, and its pins unless flags change them.\n",
+    .example = "stile secret set OPENAI_API_KEY --host api.openai.com\n"
+               "gh auth token | stile secret set GH_TOKEN --host api.github.com --methods GET\n",
+    .run = run,
+};
