@@ -203,3 +203,17 @@ status judge_address(const policy *rules, const judge_query *query, const judgem
     return objection ? failure(STATUS_REFUSED, "the address %s %s", address_format(address).text, objection)
                      : STATUS_OK;
 }
+
+bool judge_example_of(const target *about, authority *out) {
+    out->port = about->port ? about->port : 443;
+    if (about->kind == TARGET_ADDRESS || about->kind == TARGET_RANGE) {
+        host_from_address(&about->network, &out->host);
+        return true;
+    }
+    // No real host is called "_", so no rule for one subdomain is mistaken for a rule about all.
+    char name[HOST_MAX + 1];
+    return about->kind != TARGET_PATTERN &&
+           text_format(name, sizeof name, "%s%.*s", about->kind == TARGET_SUBDOMAINS ? "_." : "",
+                       SLICE_ARGS(about->name)) &&
+           host_parse(slice_of(name), &out->host) == STATUS_OK;
+}

@@ -40,3 +40,6 @@ judgement judge_request(const policy *rules, const judge_query *query);
 // addresses can have methods and paths, so ask for each request, on a reused connection too.
 MUST_USE status judge_address(const policy *rules, const judge_query *query, const judgement *allowed,
                               const ip_address *address, bool fixed, const rule **by);
+
+// A host and port that stand for a target, to ask how its traffic would fare. False for a pattern.
+MUST_USE bool judge_example_of(const target *about, authority *out);

@@ -1,0 +1,28 @@
+#include "cli/rule_change.h"
+
+static status run(invocation *call) {
+    return rule_change_add(call, VERDICT_ALLOW);
+}
+
+const command command_allow = {
+    .name = "allow",
+    .group = GROUP_RULES,
+    .summary = "Add a rule that allows a host",
+    .operands = "TARGET... [OPTION...]",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .flags = rule_change_flags,
+    .details = "A target is a name, *.name, an address, a range or re:PATTERN, with an optional :PORT.\n"
+               "With no port it means 80 and 443. The options:\n"
+               "  methods=GET,HEAD  only these methods\n"
+               "  path=/a/**        only these paths: * is one segment, ** any number\n"
+               "  until=TIME        expire then, as at 2027-01-31T18:00:00Z\n"
+               "  private           the name may resolve to an address that is not public\n"
+               "  raw               protocols other than TLS and HTTP may pass\n"
+               "  inspect, tunnel   read each request, or leave TLS unopened\n"
+               "  broad             accept a wildcard over a public suffix\n"
+               "  quiet             keep its traffic out of summaries\n",
+    .example = "stile allow github.com '*.rust-lang.org'\n"
+               "stile allow api.github.com methods=GET 'path=/repos/acme/**' --for 1h\n",
+    .run = run,
+};

@@ -1,0 +1,134 @@
+#include "cli/boundary.h"
+#include "cli/command.h"
+#include "cli/output.h"
+
+typedef struct {
+    boundary boundary;
+    bool as_json;
+    output_table table;
+} listing;
+
+static void listing_free(listing *self) {
+    boundary_free(&self->boundary);
+    output_table_free(&self->table);
+}
+
+// Whether a pin or a scoped rule forces inspection of a host that `passing` would leave unopened.
+static bool conflicts_at(const boundary *self, const rule *passing, const target *about, buffer *out) {
+    authority to;
+    if (!judge_example_of(about, &to))
+        return false;
+    if (passing->target.port)
+        to.port = passing->target.port;
+    if (!rule_is_about(passing, &to))
+        return false;
+    judge_query query = boundary_query(self, &to);
+    judgement result = judge_request(self->files.policy, &query);
+    if (result.inspection != INSPECTION_PINNED && result.inspection != INSPECTION_SCOPED)
+        return false;
+    buffer_printf(out, "%s has no effect on %s, because ", passing->raw ? "raw" : "tunnel", about->text);
+    boundary_describe_inspection(self, &to, &result, out);
+    return true;
+}
+
+static void find_conflict(const boundary *self, const rule *passing, buffer *out) {
+    if (!(passing->tunnel || passing->raw) || conflicts_at(self, passing, &passing->target, out) ||
+        passing->target.kind == TARGET_NAME || passing->target.kind == TARGET_ADDRESS)
+        return;
+    // A rule about many hosts may be in conflict at only some of them.
+    size_t cursor = 0;
+    for (const rule *other; (other = policy_next_rule(self->files.policy, &cursor));)
+        if (!scope_is_everything(&other->scope) && conflicts_at(self, passing, &other->target, out))
+            return;
+    for (size_t i = 0; i < self->secrets.count; i++)
+        for (size_t at = 0; at < self->secrets.items[i].pin_count; at++)
+            if (conflicts_at(self, passing, &self->secrets.items[i].pins[at].target, out))
+                return;
+}
+
+static status print_rule_json(const rule *each, const char *conflict) {
+    CLEANUP(buffer_free) buffer until = {0};
+    clock_format_time(each->until, false, &until);
+    return output_json(
+        json_pack("{s:s,s:s,s:s,s:s?,s:o,s:o,s:o,s:I,s:o,s:s?,s:b,s:o}", "type", "rule", "action",
+                  verdict_name(each->action), "target", each->target.text, "methods", each->scope.methods,
+                  "path", boundary_json_text(each->scope.path), "rule", boundary_json_text(each->text),
+                  "source", boundary_json_text(each->source), "line", (json_int_t)each->line, "reason",
+                  boundary_json_text(each->reason), "until", each->until ? buffer_text(&until) : NULL,
+                  "expired", rule_has_expired(each, clock_wall()), "conflict", boundary_json_text(conflict)));
+}
+
+static status list_rule(listing *self, const rule *each) {
+    CLEANUP(buffer_free) buffer conflict = {0};
+    CLEANUP(buffer_free) buffer notes = {0};
+    milliseconds now = clock_wall();
+    bool expired = rule_has_expired(each, now);
+    if (!expired)
+        find_conflict(&self->boundary, each, &conflict);
+    TRY(buffer_status(&conflict));
+    if (self->as_json)
+        return print_rule_json(each, buffer_length(&conflict) ? buffer_text(&conflict) : NULL);
+    if (each->until)
+        buffer_put_text(&notes, expired ? "  expired" : "  expires in ");
+    if (each->until && !expired)
+        clock_format_duration(each->until - now, &notes);
+    if (buffer_length(&conflict))
+        buffer_printf(&notes, "  conflict: %s", buffer_text(&conflict));
+    if (each->reason)
+        buffer_printf(&notes, "  # %s", each->reason);
+    output_table_cell(&self->table, "%s", each->text);
+    output_table_cell(&self->table, "%s:%u%s", each->source, each->line, buffer_text(&notes));
+    output_table_end_row(&self->table);
+    return buffer_status(&notes);
+}
+
+static status list_pin(listing *self, const secret *owner, const pin *each) {
+    const scope *within = &each->scope;
+    if (self->as_json)
+        return output_json(json_pack("{s:s,s:s,s:s,s:s?,s:o,s:o}", "type", "pin", "secret", owner->name,
+                                     "target", each->target.text, "methods", within->methods, "path",
+                                     boundary_json_text(within->path), "project",
+                                     boundary_json_text(owner->project)));
+    output_table_cell(&self->table, "pin %s%s%s%s%s", each->target.text, within->methods ? " methods=" : "",
+                      within->methods ? within->methods : "", within->path ? " path=" : "",
+                      within->path ? within->path : "");
+    output_table_cell(&self->table, "secret %s%s", owner->name, owner->project ? ", of this project" : "");
+    output_table_end_row(&self->table);
+    return STATUS_OK;
+}
+
+static status list_settings(const listing *self) {
+    const policy_settings *settings = policy_get_settings(self->boundary.files.policy);
+    if (self->as_json)
+        return output_json(json_pack("{s:s,s:s,s:b}", "type", "settings", "default",
+                                     verdict_name(settings->otherwise), "inspect_all",
+                                     settings->inspect_all));
+    output_line("default %s", verdict_name(settings->otherwise));
+    if (settings->inspect_all)
+        output_line("inspect all");
+    return STATUS_OK;
+}
+
+static status run(invocation *call) {
+    CLEANUP(listing_free) listing self = {.as_json = invocation_has(call, "json")};
+    TRY(boundary_load(&call->home, &self.boundary));
+    TRY(list_settings(&self));
+    size_t cursor = 0;
+    for (const rule *each; (each = policy_next_rule(self.boundary.files.policy, &cursor));)
+        TRY(list_rule(&self, each));
+    const secret_list *secrets = &self.boundary.secrets;
+    for (size_t i = 0; i < secrets->count; i++)
+        for (size_t at = 0; at < secrets->items[i].pin_count; at++)
+            TRY(list_pin(&self, &secrets->items[i], &secrets->items[i].pins[at]));
+    return output_table_print(&self.table);
+}
+
+const command command_rules = {
+    .name = "rules",
+    .group = GROUP_RULES,
+    .summary = "List each rule with its source and expiry, and each secret's pins",
+    .flags = (const flag[]){{"json", NULL, "print one JSON object a line", false}, {0}},
+    .details = "Lists the user's rules, then this project's. Exits 2 if a rules file has a mistake.\n",
+    .example = "stile rules\n",
+    .run = run,
+};

@@ -1,0 +1,84 @@
+#include "cli/rule_change.h"
+
+#include "base/terminal.h"
+#include "cli/output.h"
+#include "proxy/keeper/rule_edit.h"
+#include "proxy/policy/judge.h"
+#include "proxy/policy/rule_line.h"
+
+const flag rule_change_flags[] = {
+    {"for", "DURATION", "let the rule expire, as after 30m, 1h or 7d", false},
+    {"reason", "TEXT", "keep this beside the rule, as its comment", false},
+    {"project", NULL, "apply only in this repository or directory", false},
+    {"json", NULL, "print one JSON object a rule", false},
+    {0},
+};
+
+const char *rule_change_file(const invocation *call) {
+    return invocation_has(call, "project") ? call->home.project_rules.text : call->home.rules.text;
+}
+
+static status spell_line(const invocation *call, verdict action, buffer *out) {
+    buffer_put_text(out, verdict_name(action));
+    for (char **operand = call->operands; *operand; operand++)
+        buffer_printf(out, " %s", *operand);
+    const char *lifetime = invocation_value(call, "for");
+    if (lifetime) {
+        milliseconds duration = 0;
+        TRY(clock_parse_duration(slice_of(lifetime), &duration));
+        if (duration == 0)
+            return failure(STATUS_INVALID, "--for cannot be zero; leave it out for a rule that lasts");
+        buffer_put_text(out, " until=");
+        clock_format_time(clock_wall() + duration + SECONDS(1) - 1, false, out);
+    }
+    return buffer_status(out);
+}
+
+// The deny or ask rule that wins over an allow rule for a typical request of its own, or NULL.
+static const rule *find_override(const policy *rules, const rule *added) {
+    authority to;
+    if (added->action != VERDICT_ALLOW || !judge_example_of(&added->target, &to))
+        return NULL;
+    slice methods = slice_of(added->scope.methods ? added->scope.methods : "GET");
+    judge_query query = {
+        .to = &to, .path = slice_of(added->scope.path ? added->scope.path : "/"), .now = clock_wall()};
+    while (methods.length) {
+        query.method = slice_cut(&methods, ',');
+        judgement result = judge_request(rules, &query);
+        if (result.verdict != VERDICT_ALLOW && result.rule)
+            return result.rule;
+    }
+    return NULL;
+}
+
+static status report(const invocation *call, const policy *rules, const rule *added, bool changed) {
+    const char *file = rule_change_file(call);
+    const rule *winner = find_override(rules, added);
+    if (winner)
+        terminal_notice("`%s` (%s:%u) overrides `%s`; edit that line, or remove it with `stile forget`",
+                        winner->text, winner->source, winner->line, added->text);
+    if (rule_has_expired(added, clock_wall()))
+        terminal_notice("`%s` has expired already", added->text);
+    if (invocation_has(call, "json"))
+        return output_json(json_pack("{s:o,s:o,s:b,s:o?}", "rule", json_from_slice(slice_of(added->text)),
+                                     "source", json_from_slice(slice_of(file)), "changed", changed,
+                                     "overridden_by",
+                                     winner ? json_from_slice(slice_of(winner->text)) : NULL));
+    output_line("%s %s: %s", changed ? "saved in" : "already in", file, added->text);
+    return STATUS_OK;
+}
+
+status rule_change_add(invocation *call, verdict action) {
+    CLEANUP(buffer_free) buffer line = {0};
+    TRY(spell_line(call, action, &line));
+    bool changed = false;
+    TRY(rule_edit_add(&call->home, rule_change_file(call), buffer_view(&line),
+                      invocation_value(call, "reason"), &changed));
+    CLEANUP(rule_line_free) rule_line added = {0};
+    TRY(rule_line_parse(action, slice_after(buffer_view(&line), strlen(verdict_name(action))), &added));
+    CLEANUP(rule_files_free) rule_files files = {0};
+    TRY(rule_files_load(&call->home, &files));
+    for (size_t i = 0; i < added.count; i++)
+        TRY(report(call, files.policy, &added.items[i].rule, changed));
+    return STATUS_OK;
+}

@@ -1,0 +1,14 @@
+// Changes a rules file under its lock. Every other line stays as it is, comments and order included, and a
+// change after which the rules would not load is not written.
+#pragma once
+
+#include "proxy/keeper/rule_files.h"
+
+// `path` is where->rules or where->project_rules. `line` is an allow, ask or deny line with no comment, and
+// `reason`, or NULL, becomes its comment. Each of its rules is appended, and replaces the same rule with an
+// earlier expiry. One that the file has already is left out, and *changed is false if all were.
+MUST_USE status rule_edit_add(const home *where, const char *path, slice line, const char *reason,
+                              bool *changed);
+// Removes each rule with exactly this target, and appends its text and a line end to `removed`.
+MUST_USE status rule_edit_forget(const home *where, const char *path, const target *unwanted,
+                                 buffer *removed);
