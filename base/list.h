@@ -28,16 +28,6 @@ static inline void list_remove(list_link *link) {
     *link = (list_link){0};
 }
 
-// Moves the link from any list that it is in.
-static inline void list_append(list *self, list_link *link) {
-    list_remove(link);
-    if (!self->ends.next)
-        self->ends = (list_link){&self->ends, &self->ends};
-    *link = (list_link){self->ends.previous, &self->ends};
-    link->previous->next = link;
-    self->ends.previous = link;
-}
-
 // Each of these gives NULL at the end.
 static inline list_link *list_next(const list *self, const list_link *link) {
     return !link || link->next == &self->ends ? NULL : link->next;
@@ -47,8 +37,28 @@ static inline list_link *list_first(const list *self) {
     return list_next(self, &self->ends);
 }
 
+static inline list_link *list_previous(const list *self, const list_link *link) {
+    return link->previous == &self->ends ? NULL : link->previous;
+}
+
 static inline list_link *list_last(const list *self) {
-    return list_is_empty(self) ? NULL : self->ends.previous;
+    return list_previous(self, &self->ends);
+}
+
+// `link` is in no list. With `before` NULL, it becomes the first.
+static inline void list_insert_after(list *self, list_link *before, list_link *link) {
+    if (!self->ends.next)
+        self->ends = (list_link){&self->ends, &self->ends};
+    before = before ? before : &self->ends;
+    *link = (list_link){before, before->next};
+    before->next->previous = link;
+    before->next = link;
+}
+
+// Moves the link from any list that it is in.
+static inline void list_append(list *self, list_link *link) {
+    list_remove(link);
+    list_insert_after(self, list_last(self), link);
 }
 
 // The body may remove `link`, and no other.

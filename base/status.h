@@ -7,6 +7,7 @@
 
 typedef enum {
     STATUS_OK,
+    STATUS_WAITING,   // no failure: call again when woken. It leaves no message.
     STATUS_INVALID,   // bad input, usage or configuration
     STATUS_NOT_FOUND, // a file or a name does not exist
     STATUS_TOO_LARGE, // a stated limit was met

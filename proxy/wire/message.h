@@ -25,7 +25,8 @@ typedef struct {
 
     slice method;
     slice scheme;    // empty unless the request named one
-    slice authority; // from the target or from Host
+    slice authority; // from the target, if that named one. A writer sends this.
+    slice host;      // the Host field, as it came
     slice path;      // with its query; empty for CONNECT
 
     unsigned status; // 0 in a request
@@ -37,6 +38,7 @@ typedef struct {
     bool has_body;       // data or trailers may follow
     uint64_t length;     // Content-Length or HTTP_NO_LENGTH. A response to HEAD can have one, and no body.
     bool closes;         // the connection ends after this message
+    bool ends_at_close;  // only the end of the connection marks the end of the body
     bool takes_trailers; // TE: trailers
     slice upgrade;       // the protocols offered or switched to
     slice proxy_authorization;
@@ -52,8 +54,17 @@ MUST_USE status http_head_replace(http_head *self, http_field *field, slice valu
 http_field *http_head_find(const http_head *self, const char *name);
 // Removes every field of this name.
 void http_head_remove(http_head *self, const char *name);
+// Takes the fields that are about one connection out of the list, and into members.
+MUST_USE status http_head_lift_connection_fields(http_head *self);
 // Wipes it, and leaves HTTP_HEAD_EMPTY.
 void http_head_free(http_head *self);
 
+// Moves the head out, leaving HTTP_HEAD_EMPTY.
+http_head http_head_take(http_head *self);
+
+// Whether a response with this status, to a request with this method, can have a body (RFC 9110, 6.4.1).
+bool http_response_has_body(slice method, unsigned code);
+// Whether `path` may stand as the target of a request to an origin.
+bool http_is_path(slice method, slice path);
 // Whether each byte may stand in a field value or a reason phrase.
 bool http_is_text(slice value);

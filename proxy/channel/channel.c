@@ -1,0 +1,175 @@
+#include "proxy/channel/channel.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { BACKLOG_MAX = 32 << 20, MESSAGES_PER_TURN = 64 };
+
+typedef struct {
+    list_link link;
+    buffer bytes;
+    int descriptor;
+} queued;
+
+struct channel {
+    uv_poll_t poll;
+    int socket;
+    channel_handler handler;
+    list queue;
+    size_t backlog;
+    int polled; // the events asked for
+    bool ended;
+};
+
+typedef union {
+    char bytes[CMSG_SPACE(sizeof(int))];
+    struct cmsghdr header;
+} descriptor_control;
+
+static void on_ready(uv_poll_t *handle, int result, int events);
+
+static void update_poll(channel *self) {
+    int wanted = self->ended ? 0 : UV_READABLE | (self->backlog ? UV_WRITABLE : 0);
+    if (wanted != self->polled)
+        uv_poll_start(&self->poll, wanted, on_ready);
+    self->polled = wanted;
+}
+
+static void drop(channel *self, queued *item) {
+    self->backlog -= buffer_length(&item->bytes);
+    list_remove(&item->link);
+    descriptor_close(&item->descriptor);
+    buffer_free(&item->bytes);
+    free(item);
+}
+
+// False if it must be tried again. A peer that is gone is noticed by reading.
+static bool send_one(const channel *self, const queued *item) {
+    slice bytes = buffer_view(&item->bytes);
+    descriptor_control control = {0};
+    struct msghdr header = {.msg_iov = &(struct iovec){(void *)bytes.data, bytes.length}, .msg_iovlen = 1};
+    if (item->descriptor >= 0) {
+        header.msg_control = &control;
+        header.msg_controllen = sizeof control;
+        control.header = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        bytes_copy(CMSG_DATA(&control.header), sizeof(int), slice_bytes(&item->descriptor, sizeof(int)));
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(self->socket, &header, MSG_NOSIGNAL)) >= 0 || errno == EPIPE || errno == ECONNRESET;
+}
+
+static void send_queued(channel *self) {
+    LIST_EACH (link, &self->queue) {
+        if (!send_one(self, CONTAINER_OF(link, queued, link)))
+            break;
+        drop(self, CONTAINER_OF(link, queued, link));
+    }
+    update_poll(self);
+}
+
+status channel_send(channel *self, message_type type, const buffer *fields, int descriptor) {
+    if (fields)
+        TRY(buffer_status(fields));
+    if (self->backlog > BACKLOG_MAX)
+        return failure(STATUS_TOO_LARGE, "the other process has stopped reading");
+    queued *item = calloc(1, sizeof *item);
+    if (!item)
+        return failure_memory();
+    item->bytes.ceiling = MESSAGE_MAX;
+    item->descriptor = descriptor < 0 ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    pack_number(&item->bytes, 1, type);
+    if (fields)
+        buffer_put(&item->bytes, buffer_view(fields));
+    self->backlog += buffer_length(&item->bytes);
+    list_append(&self->queue, &item->link);
+    status result = descriptor >= 0 && item->descriptor < 0 ? failure_errno("cannot pass a descriptor") : buffer_status(&item->bytes);
+    if (result)
+        drop(self, item);
+    send_queued(self);
+    return result;
+}
+
+// STATUS_NOT_FOUND when the other side has closed.
+static status receive_one(channel *self) {
+    char bytes[MESSAGE_MAX];
+    descriptor_control control = {0};
+    struct msghdr header = {.msg_iov = &(struct iovec){bytes, sizeof bytes}, .msg_iovlen = 1};
+    if (self->handler.takes_descriptors) {
+        header.msg_control = &control;
+        header.msg_controllen = sizeof control;
+    }
+    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(self->socket, &header, MSG_CMSG_CLOEXEC));
+    if (length < 0 && errno == EAGAIN)
+        return STATUS_WAITING;
+    // The reset of a side that left messages unread comes ahead of those that it had sent.
+    if (length < 0 && errno == ECONNRESET)
+        return STATUS_OK;
+    if (length <= 0)
+        return STATUS_NOT_FOUND;
+
+    message received = {(uint8_t)bytes[0], {.rest = {bytes + 1, (size_t)length - 1}}, -1};
+    if (control.header.cmsg_type == SCM_RIGHTS && control.header.cmsg_len == CMSG_LEN(sizeof(int)))
+        bytes_copy(&received.descriptor, sizeof(int), slice_bytes(CMSG_DATA(&control.header), sizeof(int)));
+    bool valid = !(header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) && received.type < MESSAGE_TYPES;
+    status result = valid ? self->handler.on_message(self->handler.context, &received)
+                          : failure(STATUS_INVALID, "a malformed message");
+    descriptor_close(&received.descriptor);
+    explicit_bzero(bytes, (size_t)length);
+    return result ? STATUS_INVALID : STATUS_OK;
+}
+
+static void on_ready(uv_poll_t *handle, int result, int events) {
+    (void)events;
+    channel *self = handle->data;
+    if (result < 0)
+        self->polled = 0; // libuv has stopped polling
+    status outcome = STATUS_OK;
+    for (int i = 0; i < MESSAGES_PER_TURN && outcome == STATUS_OK && !self->ended; i++)
+        outcome = receive_one(self);
+    if (self->ended)
+        return;
+    self->ended = outcome != STATUS_OK && outcome != STATUS_WAITING;
+    send_queued(self);
+    if (self->ended)
+        self->handler.on_end(self->handler.context, outcome == STATUS_NOT_FOUND ? STATUS_OK : outcome);
+}
+
+status channel_open(uv_loop_t *loop, int socket, channel_handler handler, channel **out) {
+    channel *self = calloc(1, sizeof *self);
+    if (!self || uv_poll_init(loop, &self->poll, socket)) {
+        free(self);
+        close(socket);
+        return failure(STATUS_SYSTEM, "cannot open the channel between the keeper and the worker");
+    }
+    self->poll.data = self;
+    self->socket = socket;
+    self->handler = handler;
+    update_poll(self);
+    *out = self;
+    return STATUS_OK;
+}
+
+size_t channel_backlog(const channel *self) {
+    return self->backlog;
+}
+
+void channel_drain(channel *self) {
+    if (fcntl(self->socket, F_SETFL, 0) == 0)
+        send_queued(self);
+}
+
+static void on_closed(uv_handle_t *handle) {
+    free(handle->data);
+}
+
+void channel_close(channel *self) {
+    if (!self)
+        return;
+    self->ended = true;
+    LIST_EACH (link, &self->queue)
+        drop(self, CONTAINER_OF(link, queued, link));
+    uv_close((uv_handle_t *)&self->poll, on_closed);
+    descriptor_close(&self->socket);
+}

@@ -1,0 +1,57 @@
+// The socket pair between the keeper and the worker, and every message that may cross it.
+#pragma once
+
+#include "base/list.h"
+#include "base/pack.h"
+
+#include <uv.h>
+
+enum {
+    CHANNEL_DESCRIPTOR = 3, // in the worker
+    MESSAGE_MAX = 64 << 10,
+};
+
+// A message is one byte of type, then fields laid out as by base/pack.h.
+typedef enum {
+    // From the keeper. Only these carry a descriptor.
+    MESSAGE_LISTENER,  // a listening socket
+    MESSAGE_SETTINGS,  // generation(8); a sealed file of settings (settings.h)
+    MESSAGE_ROOTS,     // a sealed file of the system's root certificates, as PEM
+    MESSAGE_LEAF,      // name, DER certificate or nothing
+    MESSAGE_LOG_STATE, // writable(1)
+    MESSAGE_STOP,
+    // From the worker. The keeper checks each as hostile.
+    MESSAGE_APPLIED,    // generation(8)
+    MESSAGE_WANT_ROOTS,
+    MESSAGE_WANT_LEAF,  // name, port(2), DER public key
+    MESSAGE_TRAFFIC,    // records (traffic.h)
+    MESSAGE_TYPES,
+} message_type;
+
+typedef struct {
+    message_type type;
+    unpacker fields;
+    int descriptor; // -1 if none. It is closed after the handler, unless the handler takes it.
+} message;
+
+typedef struct channel channel;
+
+typedef struct {
+    // A failure ends the channel.
+    status (*on_message)(void *context, message *received);
+    // No more will come: `result` is STATUS_OK if the other side simply closed. Called once.
+    void (*on_end)(void *context, status result);
+    void *context;
+    bool takes_descriptors;
+} channel_handler;
+
+// Takes the socket, even if it fails.
+MUST_USE status channel_open(uv_loop_t *loop, int socket, channel_handler handler, channel **out);
+// Queues a message if it cannot be sent at once. `fields` may be NULL. `descriptor` is -1, or is copied.
+MUST_USE status channel_send(channel *self, message_type type, const buffer *fields, int descriptor);
+// How many bytes are queued.
+size_t channel_backlog(const channel *self);
+// Blocks until the queue is sent or the other side is gone.
+void channel_drain(channel *self);
+// Safe inside a handler. Takes NULL.
+void channel_close(channel *self);

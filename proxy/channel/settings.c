@@ -1,0 +1,19 @@
+#include "proxy/channel/settings.h"
+
+void settings_pack(const settings *self, buffer *out) {
+    pack_slice(out, self->rules);
+    pack_slice(out, self->secrets);
+    pack_slice(out, self->trusted);
+    pack_slice(out, self->hosts);
+    pack_slice(out, self->dns_servers);
+}
+
+status settings_unpack(slice packed, settings *out) {
+    unpacker fields = {.rest = packed};
+    out->rules = unpack_slice(&fields);
+    out->secrets = unpack_slice(&fields);
+    out->trusted = unpack_slice(&fields);
+    out->hosts = unpack_slice(&fields);
+    out->dns_servers = unpack_slice(&fields);
+    return unpack_is_done(&fields) ? STATUS_OK : failure(STATUS_INVALID, "malformed settings");
+}

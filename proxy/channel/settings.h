@@ -1,0 +1,16 @@
+// All that the worker needs to judge and serve requests, as the keeper read it from files.
+#pragma once
+
+#include "base/pack.h"
+
+// Borrows its text.
+typedef struct {
+    slice rules;       // from policy_pack
+    slice secrets;     // JSON, from secret_list_to_json
+    slice trusted;     // PEM: roots beyond the system's
+    slice hosts;       // the hosts file
+    slice dns_servers; // ADDRESS:PORT, with commas between
+} settings;
+
+void settings_pack(const settings *self, buffer *out);
+MUST_USE status settings_unpack(slice packed, settings *out);

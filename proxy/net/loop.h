@@ -1,0 +1,59 @@
+// The worker's event loop: libuv's, with tasks on top.
+//
+// An object owns a task, and does all its work when that task runs. Sockets, deadlines and other objects only
+// wake it. So no object is ever on the stack when it is freed, unless it frees itself as its last act.
+//
+// Sockets are registered once, edge-triggered, in one epoll set that libuv polls. A poll handle for each would
+// cost system calls at every change of interest.
+#pragma once
+
+#include "base/clock.h"
+#include "base/list.h"
+
+#include <uv.h>
+
+typedef struct {
+    uv_loop_t uv;
+    int sockets; // the epoll set
+    uv_poll_t sockets_ready;
+    uv_prepare_t before_poll;
+    uv_idle_t keep_awake;
+    uv_timer_t alarm;
+    milliseconds alarm_time; // 0 if it is not set
+    list ready;
+    list near, far;       // tasks with deadlines: before `horizon` in order, and after it in none
+    milliseconds horizon;
+} loop;
+
+typedef struct task {
+    loop *loop;
+    void (*run)(struct task *);
+    list_link ready, timed;
+    milliseconds deadline; // 0 for none
+} task;
+
+// A socket, and what is known of it. Whoever meets EAGAIN clears the flag.
+typedef struct {
+    int descriptor;
+    bool readable, writable;
+    bool ending; // the peer has closed or failed, so reading must go on until it says so
+    task *task;
+} watch;
+
+MUST_USE status loop_init(loop *self);
+void loop_run(loop *self);
+// As of this turn of the loop. It never jumps.
+milliseconds loop_now(const loop *self);
+
+void task_init(task *self, loop *owner, void (*run)(task *));
+// Takes NULL.
+void task_wake(task *self);
+// Wakes the task after `delay`, in place of any earlier deadline. Cheap enough to call for every read.
+void task_set_deadline(task *self, milliseconds delay);
+void task_clear_deadline(task *self);
+bool task_is_overdue(const task *self);
+// Call before freeing it.
+void task_cancel(task *self);
+
+// Takes the descriptor, which must be non-blocking, even if it fails. `self` must not move.
+MUST_USE status watch_start(watch *self, int descriptor, task *woken);

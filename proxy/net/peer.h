@@ -1,0 +1,18 @@
+// Asks the kernel about the other end of a connection on this machine (Linux's sock_diag).
+#pragma once
+
+#include "base/address.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    uid_t user;
+    uint32_t inode; // of its socket, which leads to its process
+} peer;
+
+// The socket through which the kernel is asked, about this network namespace. Open it before the sandbox closes.
+MUST_USE status peer_open_oracle(int *oracle);
+// Who holds the socket at `remote` that is connected to `local`. STATUS_NOT_FOUND if nobody here does.
+MUST_USE status peer_identify(int oracle, const endpoint *local, const endpoint *remote, peer *out);
+// The backlog of whatever listens at `address`. STATUS_NOT_FOUND if nothing here does.
+MUST_USE status peer_listener_backlog(int oracle, const endpoint *address, uint32_t *backlog);

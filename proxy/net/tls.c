@@ -1,0 +1,158 @@
+#include "proxy/net/tls.h"
+
+#include "proxy/net/transport.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
+
+#define ALPN_HTTP1 "\x08http/1.1"
+#define ALPN_HTTP2 "\x02h2"
+
+DEFINE_OWNED(BIO, BIO_free)
+
+static status library_failure(const char *doing) {
+    const char *cause = ERR_reason_error_string(ERR_peek_error());
+    ERR_clear_error();
+    return failure(STATUS_SYSTEM, "%s: %s", doing, cause ? cause : "unknown error");
+}
+
+status tls_load_library(void) {
+    return OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, NULL) ? STATUS_OK : library_failure("cannot start OpenSSL");
+}
+
+static SSL_CTX *new_context(const SSL_METHOD *method) {
+    SSL_CTX *context = SSL_CTX_new(method);
+    if (!context)
+        return NULL;
+    if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION)
+        SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION);
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
+    SSL_CTX_set_read_ahead(context, 1);
+    SSL_CTX_set_default_read_buffer_len(context, TRANSPORT_WINDOW + 1024);
+    return context;
+}
+
+static int choose_protocol(SSL *tls, const unsigned char **chosen, unsigned char *length, const unsigned char *offered,
+                           unsigned offered_length, void *unused) {
+    (void)tls, (void)unused;
+    static const unsigned char ours[] = ALPN_HTTP1;
+    unsigned char *match = NULL;
+    if (SSL_select_next_proto(&match, length, ours, sizeof ours - 1, offered, offered_length) != OPENSSL_NPN_NEGOTIATED)
+        return SSL_TLSEXT_ERR_NOACK;
+    *chosen = match;
+    return SSL_TLSEXT_ERR_OK;
+}
+
+static int keep_session(SSL *tls, SSL_SESSION *session) {
+    SSL_SESSION **slot = SSL_get_app_data(tls);
+    SSL_SESSION_free(*slot);
+    *slot = session;
+    return 1;
+}
+
+static status make_leaf_key(tls_roles *self) {
+    self->leaf_key = EVP_EC_gen("P-256");
+    unsigned char *der = NULL;
+    int length = self->leaf_key ? i2d_PUBKEY(self->leaf_key, &der) : 0;
+    if (length <= 0)
+        return library_failure("cannot make a key");
+    buffer_put(&self->public_key, slice_bytes(der, (size_t)length));
+    OPENSSL_free(der);
+    return buffer_status(&self->public_key);
+}
+
+static status prepare(tls_roles *self) {
+    self->to_clients = new_context(TLS_server_method());
+    self->to_origins = new_context(TLS_client_method());
+    if (!self->to_clients || !self->to_origins)
+        return library_failure("cannot set up TLS");
+    SSL_CTX_set_alpn_select_cb(self->to_clients, choose_protocol, NULL);
+    SSL_CTX_set_session_cache_mode(self->to_clients, SSL_SESS_CACHE_OFF); // tickets need no memory here
+    SSL_CTX_set_num_tickets(self->to_clients, 1);
+    SSL_CTX_set_verify(self->to_origins, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_session_cache_mode(self->to_origins, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
+    SSL_CTX_sess_set_new_cb(self->to_origins, keep_session);
+    return make_leaf_key(self);
+}
+
+status tls_roles_prepare(tls_roles *self) {
+    status result = self->leaf_key ? STATUS_OK : prepare(self);
+    if (result)
+        tls_roles_free(self);
+    return result;
+}
+
+void tls_roles_free(tls_roles *self) {
+    SSL_CTX_free(self->to_clients);
+    SSL_CTX_free(self->to_origins);
+    EVP_PKEY_free(self->leaf_key);
+    buffer_free(&self->public_key);
+    *self = (tls_roles){0};
+}
+
+status tls_add_roots(X509_STORE *store, slice pem) {
+    OWNED(BIO_free) BIO *text = BIO_new_mem_buf(pem.length ? pem.data : "", (int)pem.length);
+    if (!text)
+        return failure_memory();
+    // One certificate that cannot be read must not hide those after it.
+    for (long left = -1; left != BIO_pending(text);) {
+        left = BIO_pending(text);
+        OWNED(X509_free) X509 *root = PEM_read_bio_X509_AUX(text, NULL, NULL, NULL);
+        if (root && !X509_STORE_add_cert(store, root))
+            return library_failure("cannot load a root certificate");
+    }
+    ERR_clear_error();
+    return STATUS_OK;
+}
+
+status tls_for_client(const tls_roles *self, X509 *leaf, SSL **out) {
+    OWNED(SSL_free) SSL *tls = SSL_new(self->to_clients);
+    if (!tls || !SSL_use_cert_and_key(tls, leaf, self->leaf_key, NULL, 1))
+        return library_failure("cannot use the certificate");
+    SSL_set_accept_state(tls);
+    *out = TAKE(tls);
+    return STATUS_OK;
+}
+
+// RFC 6066, 3: an address is not sent as a server name.
+static bool require_name(SSL *tls, const host *name) {
+    X509_VERIFY_PARAM *checks = SSL_get0_param(tls);
+    X509_VERIFY_PARAM_set_hostflags(checks, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
+    if (name->is_address)
+        return X509_VERIFY_PARAM_set1_ip_asc(checks, name->text);
+    return X509_VERIFY_PARAM_set1_host(checks, name->text, name->length) && SSL_set_tlsext_host_name(tls, name->text);
+}
+
+status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots, tls_offer offer,
+                      SSL_SESSION **session, SSL **out) {
+    static const char *const offers[] = {
+        [OFFER_HTTP1] = ALPN_HTTP1,
+        [OFFER_HTTP1_THEN_HTTP2] = ALPN_HTTP1 ALPN_HTTP2,
+        [OFFER_HTTP2_THEN_HTTP1] = ALPN_HTTP2 ALPN_HTTP1,
+    };
+    OWNED(SSL_free) SSL *tls = SSL_new(self->to_origins);
+    if (!tls || !require_name(tls, name) || !SSL_set1_verify_cert_store(tls, roots) || !SSL_set_app_data(tls, session) ||
+        SSL_set_alpn_protos(tls, (const unsigned char *)offers[offer], (unsigned)strlen(offers[offer])) != 0 ||
+        (*session && !SSL_set_session(tls, *session)))
+        return library_failure("cannot set up TLS");
+    SSL_set_connect_state(tls);
+    *out = TAKE(tls);
+    return STATUS_OK;
+}
+
+bool tls_chose_http2(const SSL *tls) {
+    const unsigned char *chosen = NULL;
+    unsigned length = 0;
+    SSL_get0_alpn_selected(tls, &chosen, &length);
+    return slice_is(slice_bytes(chosen, length), "h2");
+}
+
+status tls_failure(const SSL *tls) {
+    long verified = SSL_get_verify_result(tls);
+    if (verified == X509_V_OK)
+        return library_failure("the handshake failed");
+    ERR_clear_error();
+    return failure(STATUS_REFUSED, "its certificate is not valid: %s", X509_verify_cert_error_string(verified));
+}

@@ -1,0 +1,36 @@
+// TLS settings for the two roles of an inspected connection. The system's OpenSSL configuration is honoured.
+#pragma once
+
+#include "base/host.h"
+
+#include <openssl/ssl.h>
+
+DEFINE_OWNED(SSL, SSL_free)
+DEFINE_OWNED(X509, X509_free)
+DEFINE_OWNED(X509_STORE, X509_STORE_free)
+
+typedef struct {
+    SSL_CTX *to_clients, *to_origins;
+    EVP_PKEY *leaf_key; // one for all leaves; it never leaves this process
+    buffer public_key;  // its DER SubjectPublicKeyInfo
+} tls_roles;
+
+// Reads OpenSSL's configuration. Call it before the sandbox closes.
+MUST_USE status tls_load_library(void);
+// Does nothing the second time.
+MUST_USE status tls_roles_prepare(tls_roles *self);
+void tls_roles_free(tls_roles *self);
+
+// Adds every certificate in some PEM text.
+MUST_USE status tls_add_roots(X509_STORE *store, slice pem);
+// Which protocols to offer an origin, the preferred first.
+typedef enum { OFFER_HTTP1, OFFER_HTTP1_THEN_HTTP2, OFFER_HTTP2_THEN_HTTP1 } tls_offer;
+
+MUST_USE status tls_for_client(const tls_roles *self, X509 *leaf, SSL **out);
+// The handshake will fail unless the origin's certificate is for `name` and leads to one of `roots`.
+// A session is resumed from *session and later ones are stored there, so it must outlive the connection.
+MUST_USE status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots, tls_offer offer,
+                               SSL_SESSION **session, SSL **out);
+bool tls_chose_http2(const SSL *tls);
+// Describes why a handshake failed.
+MUST_USE status tls_failure(const SSL *tls);

@@ -1,0 +1,259 @@
+#include "proxy/net/transport.h"
+
+#include "base/file.h"
+#include "proxy/net/tls.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <openssl/err.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    RECORD = SSL3_RT_MAX_PLAIN_LENGTH,
+    RECORD_OVERHEAD = 128,
+    SEALED_MAX = 4 << 20, // bounds what a peer that never reads can make TLS say in reply
+};
+
+status transport_new(int descriptor, task *woken, transport **out) {
+    OWNED(transport_free) transport *self = calloc(1, sizeof *self);
+    if (!self) {
+        close(descriptor);
+        return failure_memory();
+    }
+    self->sealed.ceiling = SEALED_MAX;
+    TRY(watch_start(&self->watch, descriptor, woken));
+    *out = TAKE(self);
+    return STATUS_OK;
+}
+
+// Gives 0 if there is nothing, for now or for good.
+static size_t read_socket(transport *self, char *into, size_t room) {
+    if (!self->watch.readable || self->input != INPUT_OPEN)
+        return 0;
+    ssize_t got = recv(self->watch.descriptor, into, room, 0);
+    if (got > 0) {
+        // A short read has emptied the socket, and asking again would only cost a call.
+        self->watch.readable = (size_t)got == room || self->watch.ending;
+        return (size_t)got;
+    }
+    if (got == 0 && !self->was_reset)
+        self->input = self->tls ? INPUT_UNCONFIRMED : INPUT_ENDED;
+    else if (got < 0 && errno == EAGAIN)
+        self->watch.readable = false;
+    else
+        self->input = INPUT_BROKEN;
+    return 0;
+}
+
+static int tls_pull(BIO *bio, char *into, size_t room, size_t *count) {
+    transport *self = BIO_get_data(bio);
+    slice early = slice_head(buffer_view(&self->early), room);
+    bytes_copy(into, room, early);
+    *count = early.length ? early.length : read_socket(self, into, room);
+    buffer_consume(&self->early, early.length);
+    buffer_trim(&self->early);
+    // OpenSSL never hears of the end: it would take that as fatal, and refuse to write to a half-closed peer.
+    if (*count)
+        BIO_clear_retry_flags(bio);
+    else
+        BIO_set_retry_read(bio);
+    return *count > 0;
+}
+
+// Records gather here, so that OpenSSL never blocks on a write and several leave in one call.
+static int tls_push(BIO *bio, const char *bytes, size_t length, size_t *count) {
+    transport *self = BIO_get_data(bio);
+    buffer_put(&self->sealed, (slice){bytes, length});
+    *count = length;
+    return !self->sealed.failed;
+}
+
+static long tls_control(BIO *bio, int command, long number, void *pointer) {
+    (void)bio, (void)number, (void)pointer;
+    return command == BIO_CTRL_FLUSH;
+}
+
+static BIO *new_bio(transport *self) {
+    static BIO_METHOD *method;
+    if (!method && (method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "transport"))) {
+        BIO_meth_set_read_ex(method, tls_pull);
+        BIO_meth_set_write_ex(method, tls_push);
+        BIO_meth_set_ctrl(method, tls_control);
+    }
+    BIO *bio = method ? BIO_new(method) : NULL;
+    if (bio) {
+        BIO_set_data(bio, self);
+        BIO_set_init(bio, 1);
+    }
+    return bio;
+}
+
+status transport_start_tls(transport *self, SSL *tls) {
+    // What was written before TLS began is sent first, and as it is.
+    buffer_put(&self->sealed, buffer_view(&self->out));
+    buffer_free(&self->out);
+    self->early = self->in;
+    self->in = (buffer){0};
+    self->tls = tls;
+    BIO *bio = new_bio(self);
+    if (!bio)
+        return failure_memory();
+    SSL_set_bio(tls, bio, bio);
+    return STATUS_OK;
+}
+
+status transport_handshake(transport *self) {
+    int result = SSL_do_handshake(self->tls);
+    if (result == 1)
+        return STATUS_OK; // its last flight waits to leave with the first data
+    transport_flush(self);
+    if (SSL_get_error(self->tls, result) != SSL_ERROR_WANT_READ)
+        return tls_failure(self->tls);
+    return self->input == INPUT_OPEN ? STATUS_WAITING : failure(STATUS_SYSTEM, "the connection closed during the handshake");
+}
+
+static size_t read_tls(transport *self, char *into, size_t room) {
+    size_t total = 0;
+    while (total < room && (self->watch.readable || self->early.data || SSL_has_pending(self->tls))) {
+        size_t got = 0;
+        if (SSL_read_ex(self->tls, into + total, room - total, &got)) {
+            total += got;
+            continue;
+        }
+        int error = SSL_get_error(self->tls, 0);
+        if (error != SSL_ERROR_WANT_READ) {
+            self->input = error == SSL_ERROR_ZERO_RETURN ? INPUT_ENDED : INPUT_BROKEN;
+            ERR_clear_error();
+        }
+        break;
+    }
+    return total;
+}
+
+bool transport_receive(transport *self, size_t most) {
+    size_t held = buffer_length(&self->in);
+    bool pending = self->tls && (self->early.data || SSL_has_pending(self->tls));
+    if (self->input != INPUT_OPEN || held >= most || !(self->watch.readable || pending)) {
+        buffer_trim(&self->in);
+        return false;
+    }
+    char *into = buffer_reserve(&self->in, most - held);
+    if (!into) {
+        self->input = INPUT_BROKEN;
+        return true;
+    }
+    size_t got = self->tls ? read_tls(self, into, most - held) : read_socket(self, into, most - held);
+    buffer_commit(&self->in, got);
+    buffer_trim(&self->in);
+    return got || self->input != INPUT_OPEN;
+}
+
+static void seal(transport *self, slice bytes) {
+    size_t written = 0;
+    if (bytes.length && !self->output_broken && !SSL_write_ex(self->tls, bytes.data, bytes.length, &written)) {
+        self->output_broken = true;
+        ERR_clear_error();
+    }
+}
+
+static void seal_output(transport *self) {
+    self->output_broken |= self->out.failed != STATUS_OK;
+    seal(self, buffer_view(&self->out));
+    buffer_clear(&self->out);
+}
+
+void transport_write(transport *self, slice bytes) {
+    size_t held = buffer_length(&self->out), total = held + bytes.length;
+    if (self->tls && total >= RECORD) {
+        // Only full records are made here. The rest waits for more, or for the flush.
+        buffer_reserve(&self->sealed, total + (total / RECORD + 1) * RECORD_OVERHEAD);
+        if (held) {
+            buffer_put(&self->out, slice_take(&bytes, RECORD - size_min(held, RECORD)));
+            seal_output(self);
+        }
+        seal(self, slice_take(&bytes, bytes.length - bytes.length % RECORD));
+    }
+    buffer_put(&self->out, bytes);
+}
+
+static void send_some(transport *self, buffer *queue) {
+    slice bytes = buffer_view(queue);
+    if (!bytes.length || !self->watch.writable)
+        return;
+    ssize_t count = send(self->watch.descriptor, bytes.data, bytes.length, MSG_NOSIGNAL);
+    if (count < 0 && errno != EAGAIN) {
+        self->output_broken = true;
+        // The kernel reports a reset once. A later read would see only an orderly end.
+        self->was_reset = errno == ECONNRESET;
+        return;
+    }
+    size_t taken = count < 0 ? 0 : (size_t)count;
+    self->watch.writable = taken == bytes.length;
+    self->sent += taken;
+    buffer_consume(queue, taken);
+}
+
+bool transport_flush(transport *self) {
+    buffer *queue = self->tls ? &self->sealed : &self->out;
+    if (self->tls)
+        seal_output(self);
+    self->output_broken |= queue->failed != STATUS_OK;
+    if (!self->output_broken)
+        send_some(self, queue);
+    if (self->output_broken)
+        buffer_clear(queue);
+    buffer_trim(&self->out);
+    buffer_trim(&self->sealed);
+    if (buffer_length(queue))
+        return false;
+    if (self->output == OUTPUT_ENDING) {
+        if (!self->output_broken)
+            shutdown(self->watch.descriptor, SHUT_WR);
+        self->output = OUTPUT_ENDED;
+    }
+    return true;
+}
+
+bool transport_has_room(const transport *self) {
+    return buffer_length(&self->out) + buffer_length(&self->sealed) < TRANSPORT_WINDOW;
+}
+
+void transport_end_output(transport *self, bool confirm) {
+    if (self->output != OUTPUT_OPEN)
+        return;
+    self->output = OUTPUT_ENDING;
+    if (!self->tls || !SSL_is_init_finished(self->tls))
+        return;
+    seal_output(self);
+    if (confirm && !self->output_broken && SSL_shutdown(self->tls) < 0)
+        ERR_clear_error();
+}
+
+// A FIN acknowledges all that the peer had received by then. A reset proves nothing.
+bool transport_closed_before(const transport *self, uint64_t mark) {
+    int unacknowledged = 0;
+    if (self->sent == mark)
+        return true;
+    return (self->input == INPUT_ENDED || self->input == INPUT_UNCONFIRMED) &&
+           ioctl(self->watch.descriptor, SIOCOUTQ, &unacknowledged) == 0 && (uint64_t)unacknowledged >= self->sent - mark;
+}
+
+void transport_spoil(transport *self) {
+    (void)setsockopt(self->watch.descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+}
+
+void transport_free(transport *self) {
+    if (!self)
+        return;
+    // Without this, OpenSSL marks the session of every connection that was simply dropped as not resumable.
+    if (self->tls && self->input != INPUT_BROKEN)
+        SSL_set_shutdown(self->tls, SSL_SENT_SHUTDOWN);
+    SSL_free(self->tls);
+    descriptor_close(&self->watch.descriptor);
+    buffer_free(&self->in);
+    buffer_free(&self->out);
+    buffer_free(&self->early);
+    buffer_free(&self->sealed);
+    free(self);
+}
