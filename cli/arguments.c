@@ -73,6 +73,7 @@ status arguments_parse(const command *chosen, char **words, invocation *out) {
     size_t count = 0;
     while (words[count])
         count++;
+    out->operand_count = out->flag_count = 0;
     out->operands = calloc(count + 1, sizeof *out->operands);
     out->flags = calloc(count + 1, sizeof *out->flags);
     if (!out->operands || !out->flags)

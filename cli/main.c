@@ -1,8 +1,10 @@
 // Chooses the command, runs it, and turns its status into a message and an exit code.
+#include "proxy/worker/main.h"
 #include "base/suggest.h"
 #include "base/terminal.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "proxy/channel/channel.h"
 
 #include <sys/prctl.h>
 
@@ -81,6 +83,8 @@ int main(int argc, char **argv) {
     // user.
     prctl(PR_SET_DUMPABLE, 0);
     json_wipe_on_free();
+    if (argc == 1 && strcmp(argv[0], WORKER_NAME) == 0)
+        return worker_main();
 
     char **words = argv + (argc > 0);
     bool help = *words && is_help(*words);

@@ -54,10 +54,12 @@ static bool send_one(const channel *self, const queued *item) {
     if (item->descriptor >= 0) {
         header.msg_control = &control;
         header.msg_controllen = sizeof control;
-        control.header = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        control.header = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
         bytes_copy(CMSG_DATA(&control.header), sizeof(int), slice_bytes(&item->descriptor, sizeof(int)));
     }
-    return TEMP_FAILURE_RETRY(sendmsg(self->socket, &header, MSG_NOSIGNAL)) >= 0 || errno == EPIPE || errno == ECONNRESET;
+    return TEMP_FAILURE_RETRY(sendmsg(self->socket, &header, MSG_NOSIGNAL)) >= 0 || errno == EPIPE ||
+           errno == ECONNRESET;
 }
 
 static void send_queued(channel *self) {
@@ -84,7 +86,8 @@ status channel_send(channel *self, message_type type, const buffer *fields, int 
         buffer_put(&item->bytes, buffer_view(fields));
     self->backlog += buffer_length(&item->bytes);
     list_append(&self->queue, &item->link);
-    status result = descriptor >= 0 && item->descriptor < 0 ? failure_errno("cannot pass a descriptor") : buffer_status(&item->bytes);
+    status result = descriptor >= 0 && item->descriptor < 0 ? failure_errno("cannot pass a descriptor")
+                                                            : buffer_status(&item->bytes);
     if (result)
         drop(self, item);
     send_queued(self);

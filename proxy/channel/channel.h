@@ -6,6 +6,8 @@
 
 #include <uv.h>
 
+#define WORKER_NAME "stile-worker" // the program runs as the worker when started under this name
+
 enum {
     CHANNEL_DESCRIPTOR = 3, // in the worker
     MESSAGE_MAX = 64 << 10,
@@ -21,10 +23,10 @@ typedef enum {
     MESSAGE_LOG_STATE, // writable(1)
     MESSAGE_STOP,
     // From the worker. The keeper checks each as hostile.
-    MESSAGE_APPLIED,    // generation(8)
+    MESSAGE_APPLIED, // generation(8)
     MESSAGE_WANT_ROOTS,
-    MESSAGE_WANT_LEAF,  // name, port(2), DER public key
-    MESSAGE_TRAFFIC,    // records (traffic.h)
+    MESSAGE_WANT_LEAF, // name, port(2), DER public key
+    MESSAGE_TRAFFIC,   // records (traffic.h)
     MESSAGE_TYPES,
 } message_type;
 

@@ -44,6 +44,10 @@ const char *reason_name(reason self) {
     return reasons[self].name;
 }
 
+unsigned reason_status(reason self) {
+    return reasons[self].status;
+}
+
 bool reason_is_denial(reason self) {
     return reasons[self].denial;
 }
@@ -71,6 +75,11 @@ void refusal_set_fix(refusal *self, const char *format, ...) {
     va_start(arguments, format);
     format_printable(self->fix, sizeof self->fix, format, arguments);
     va_end(arguments);
+}
+
+void refusal_complete(refusal *self, status result) {
+    if (result != STATUS_OK && (result != STATUS_REFUSED || self->reason == REASON_ALLOWED))
+        refusal_set(self, REASON_INTERNAL_ERROR, "%s", status_message());
 }
 
 // RFC 9209, with the cause as a string of RFC 8941.

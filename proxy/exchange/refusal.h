@@ -47,9 +47,13 @@ typedef struct {
 // Fills in `self` with no fix, and returns STATUS_REFUSED.
 PRINTF(3, 4) status refusal_set(refusal *self, reason why, const char *format, ...);
 PRINTF(2, 3) void refusal_set_fix(refusal *self, const char *format, ...);
+// After a call that gave `result`: a failure that was not a refusal becomes one, as an internal error.
+void refusal_complete(refusal *self, status result);
 // `to` is NULL if the request named no valid host.
 MUST_USE status refusal_respond(const refusal *self, const authority *to, http_head *head, buffer *body);
 
 const char *reason_name(reason self);
+// The status of its response.
+unsigned reason_status(reason self);
 // Whether stile said no, as against something failing after it had said yes.
 bool reason_is_denial(reason self);

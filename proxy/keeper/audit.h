@@ -16,5 +16,7 @@ void audit_event(audit *self, const char *event, json_t *fields);
 // Writes what is queued. After a failure, call it again later: what could not be written is kept, up to a
 // cap.
 MUST_USE status audit_flush(audit *self);
-// Flushes and syncs. Takes NULL.
+// Flushes, and waits until all that was written is on the disk.
+MUST_USE status audit_sync(audit *self);
+// Drops what is still queued. Takes NULL.
 void audit_close(audit *self);

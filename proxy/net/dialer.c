@@ -44,7 +44,8 @@ static bool start_attempt(dialer *self) {
 
 static int socket_error(const transport *attempt) {
     int error = 0;
-    if (attempt->watch.ending && getsockopt(attempt->watch.descriptor, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error}) < 0)
+    if (attempt->watch.ending &&
+        getsockopt(attempt->watch.descriptor, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error}) < 0)
         return errno;
     return error;
 }

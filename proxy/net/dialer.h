@@ -1,5 +1,5 @@
-// Connects to the first of several addresses that answers. The families take turns, and an address that is slow
-// does not hold up the next (RFC 8305).
+// Connects to the first of several addresses that answers. The families take turns, and an address that is
+// slow does not hold up the next (RFC 8305).
 #pragma once
 
 #include "proxy/net/resolver.h"

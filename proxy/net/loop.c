@@ -21,6 +21,17 @@ void task_wake(task *self) {
         list_append(&self->loop->ready, &self->ready);
 }
 
+void task_wait_in(task *self, list *waiters) {
+    list_append(waiters, &self->waiting);
+}
+
+void task_wake_all(list *waiters) {
+    LIST_EACH (link, waiters) {
+        list_remove(link);
+        task_wake(CONTAINER_OF(link, task, waiting));
+    }
+}
+
 static task *timed_task(list_link *link) {
     return link ? CONTAINER_OF(link, task, timed) : NULL;
 }
@@ -53,6 +64,7 @@ bool task_is_overdue(const task *self) {
 void task_cancel(task *self) {
     task_clear_deadline(self);
     list_remove(&self->ready);
+    list_remove(&self->waiting);
 }
 
 static void on_alarm(uv_timer_t *handle) {
@@ -128,7 +140,8 @@ status loop_init(loop *self) {
     self->sockets_ready.data = self->before_poll.data = self->alarm.data = self;
     if (self->sockets < 0 || uv_loop_init(&self->uv) || uv_timer_init(&self->uv, &self->alarm) ||
         uv_idle_init(&self->uv, &self->keep_awake) || uv_prepare_init(&self->uv, &self->before_poll) ||
-        uv_prepare_start(&self->before_poll, run_tasks) || uv_poll_init(&self->uv, &self->sockets_ready, self->sockets) ||
+        uv_prepare_start(&self->before_poll, run_tasks) ||
+        uv_poll_init(&self->uv, &self->sockets_ready, self->sockets) ||
         uv_poll_start(&self->sockets_ready, UV_READABLE, on_sockets_ready))
         return failure_errno("cannot start the event loop");
     return STATUS_OK;

@@ -3,8 +3,8 @@
 // An object owns a task, and does all its work when that task runs. Sockets, deadlines and other objects only
 // wake it. So no object is ever on the stack when it is freed, unless it frees itself as its last act.
 //
-// Sockets are registered once, edge-triggered, in one epoll set that libuv polls. A poll handle for each would
-// cost system calls at every change of interest.
+// Sockets are registered once, edge-triggered, in one epoll set that libuv polls. A poll handle for each
+// would cost system calls at every change of interest.
 #pragma once
 
 #include "base/clock.h"
@@ -21,14 +21,14 @@ typedef struct {
     uv_timer_t alarm;
     milliseconds alarm_time; // 0 if it is not set
     list ready;
-    list near, far;       // tasks with deadlines: before `horizon` in order, and after it in none
+    list near, far; // tasks with deadlines: before `horizon` in order, and after it in none
     milliseconds horizon;
 } loop;
 
 typedef struct task {
     loop *loop;
     void (*run)(struct task *);
-    list_link ready, timed;
+    list_link ready, timed, waiting;
     milliseconds deadline; // 0 for none
 } task;
 
@@ -48,6 +48,9 @@ milliseconds loop_now(const loop *self);
 void task_init(task *self, loop *owner, void (*run)(task *));
 // Takes NULL.
 void task_wake(task *self);
+// Puts the task in a list that task_wake_all will empty. It can be in one such list at a time.
+void task_wait_in(task *self, list *waiters);
+void task_wake_all(list *waiters);
 // Wakes the task after `delay`, in place of any earlier deadline. Cheap enough to call for every read.
 void task_set_deadline(task *self, milliseconds delay);
 void task_clear_deadline(task *self);

@@ -18,7 +18,10 @@ static status look_up(int oracle, const endpoint *own, const endpoint *other, st
         struct nlmsghdr header;
         struct inet_diag_req_v2 body;
     } request = {
-        {.nlmsg_len = sizeof request, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST, .nlmsg_seq = ++sequence},
+        {.nlmsg_len = sizeof request,
+         .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+         .nlmsg_flags = NLM_F_REQUEST,
+         .nlmsg_seq = ++sequence},
         {.sdiag_family = address_is_v4(&own->address) ? AF_INET : AF_INET6,
          .sdiag_protocol = IPPROTO_TCP,
          .id = {.idiag_sport = htons(own->port),
@@ -52,8 +55,8 @@ static status look_up(int oracle, const endpoint *own, const endpoint *other, st
 status peer_identify(int oracle, const endpoint *local, const endpoint *remote, peer *out) {
     struct inet_diag_msg found;
     TRY(look_up(oracle, remote, local, &found));
-    // With no such connection, the kernel gives a listener on that port. A socket that was closed has no inode,
-    // and reads as root's.
+    // With no such connection, the kernel gives a listener on that port. A socket that was closed has no
+    // inode, and reads as root's.
     if (found.idiag_state == TCP_LISTEN || found.idiag_inode == 0)
         return failure(STATUS_NOT_FOUND, "its socket is gone");
     *out = (peer){found.idiag_uid, found.idiag_inode};

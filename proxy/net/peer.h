@@ -10,7 +10,8 @@ typedef struct {
     uint32_t inode; // of its socket, which leads to its process
 } peer;
 
-// The socket through which the kernel is asked, about this network namespace. Open it before the sandbox closes.
+// The socket through which the kernel is asked, about this network namespace. Open it before the sandbox
+// closes.
 MUST_USE status peer_open_oracle(int *oracle);
 // Who holds the socket at `remote` that is connected to `local`. STATUS_NOT_FOUND if nobody here does.
 MUST_USE status peer_identify(int oracle, const endpoint *local, const endpoint *remote, peer *out);

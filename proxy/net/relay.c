@@ -55,7 +55,8 @@ static bool drain(relay_direction *self, transport *from, transport *to) {
     if (!transport_flush(to))
         return false;
     while (self->piped && to->watch.writable && !to->output_broken) {
-        ssize_t moved = splice(self->pipe.read_end, NULL, to->watch.descriptor, NULL, self->piped, SPLICE_F_NONBLOCK);
+        ssize_t moved =
+            splice(self->pipe.read_end, NULL, to->watch.descriptor, NULL, self->piped, SPLICE_F_NONBLOCK);
         if (moved > 0) {
             self->piped -= (size_t)moved;
         } else if (moved < 0 && errno == EAGAIN) {
@@ -77,7 +78,8 @@ static bool fill(relay_direction *self, pipe_pool *pipes, transport *from) {
         self->bulk = buffer_length(&from->in) == COPY_MOST;
         return changed;
     }
-    ssize_t moved = splice(from->watch.descriptor, NULL, self->pipe.write_end, NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
+    ssize_t moved =
+        splice(from->watch.descriptor, NULL, self->pipe.write_end, NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
     if (moved > 0) {
         self->piped = (size_t)moved;
         self->bytes += self->piped;

@@ -83,7 +83,8 @@ static server_socket *find_socket(resolver *self, ares_socket_t socket) {
 static void on_socket_state(void *context, ares_socket_t socket, int readable, int writable) {
     server_socket *watched = find_socket(context, socket);
     if (watched && (readable || writable)) {
-        uv_poll_start(&watched->poll, (readable ? UV_READABLE : 0) | (writable ? UV_WRITABLE : 0), on_socket_ready);
+        uv_poll_start(&watched->poll, (readable ? UV_READABLE : 0) | (writable ? UV_WRITABLE : 0),
+                      on_socket_ready);
     } else if (watched) {
         list_remove(&watched->link);
         uv_close((uv_handle_t *)&watched->poll, free_socket);
@@ -107,8 +108,9 @@ status resolver_new(loop *owner, resolver **out) {
                                    .tries = QUERY_TRIES,
                                    .sock_state_cb = on_socket_state,
                                    .sock_state_cb_data = self};
-    int result = ares_init_options(&self->channel, &options,
-                                   ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB);
+    int result =
+        ares_init_options(&self->channel, &options,
+                          ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB);
     if (result != ARES_SUCCESS) {
         free(self);
         return failure(STATUS_SYSTEM, "cannot start the resolver: %s", ares_strerror(result));

@@ -18,7 +18,8 @@ static status library_failure(const char *doing) {
 }
 
 status tls_load_library(void) {
-    return OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, NULL) ? STATUS_OK : library_failure("cannot start OpenSSL");
+    return OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, NULL) ? STATUS_OK
+                                                            : library_failure("cannot start OpenSSL");
 }
 
 static SSL_CTX *new_context(const SSL_METHOD *method) {
@@ -34,12 +35,13 @@ static SSL_CTX *new_context(const SSL_METHOD *method) {
     return context;
 }
 
-static int choose_protocol(SSL *tls, const unsigned char **chosen, unsigned char *length, const unsigned char *offered,
-                           unsigned offered_length, void *unused) {
+static int choose_protocol(SSL *tls, const unsigned char **chosen, unsigned char *length,
+                           const unsigned char *offered, unsigned offered_length, void *unused) {
     (void)tls, (void)unused;
     static const unsigned char ours[] = ALPN_HTTP1;
     unsigned char *match = NULL;
-    if (SSL_select_next_proto(&match, length, ours, sizeof ours - 1, offered, offered_length) != OPENSSL_NPN_NEGOTIATED)
+    if (SSL_select_next_proto(&match, length, ours, sizeof ours - 1, offered, offered_length) !=
+        OPENSSL_NPN_NEGOTIATED)
         return SSL_TLSEXT_ERR_NOACK;
     *chosen = match;
     return SSL_TLSEXT_ERR_OK;
@@ -119,10 +121,12 @@ status tls_for_client(const tls_roles *self, X509 *leaf, SSL **out) {
 // RFC 6066, 3: an address is not sent as a server name.
 static bool require_name(SSL *tls, const host *name) {
     X509_VERIFY_PARAM *checks = SSL_get0_param(tls);
-    X509_VERIFY_PARAM_set_hostflags(checks, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
+    X509_VERIFY_PARAM_set_hostflags(checks, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS |
+                                                X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
     if (name->is_address)
         return X509_VERIFY_PARAM_set1_ip_asc(checks, name->text);
-    return X509_VERIFY_PARAM_set1_host(checks, name->text, name->length) && SSL_set_tlsext_host_name(tls, name->text);
+    return X509_VERIFY_PARAM_set1_host(checks, name->text, name->length) &&
+           SSL_set_tlsext_host_name(tls, name->text);
 }
 
 status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots, tls_offer offer,
@@ -133,8 +137,10 @@ status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots
         [OFFER_HTTP2_THEN_HTTP1] = ALPN_HTTP2 ALPN_HTTP1,
     };
     OWNED(SSL_free) SSL *tls = SSL_new(self->to_origins);
-    if (!tls || !require_name(tls, name) || !SSL_set1_verify_cert_store(tls, roots) || !SSL_set_app_data(tls, session) ||
-        SSL_set_alpn_protos(tls, (const unsigned char *)offers[offer], (unsigned)strlen(offers[offer])) != 0 ||
+    if (!tls || !require_name(tls, name) || !SSL_set1_verify_cert_store(tls, roots) ||
+        !SSL_set_app_data(tls, session) ||
+        SSL_set_alpn_protos(tls, (const unsigned char *)offers[offer], (unsigned)strlen(offers[offer])) !=
+            0 ||
         (*session && !SSL_set_session(tls, *session)))
         return library_failure("cannot set up TLS");
     SSL_set_connect_state(tls);
@@ -154,5 +160,6 @@ status tls_failure(const SSL *tls) {
     if (verified == X509_V_OK)
         return library_failure("the handshake failed");
     ERR_clear_error();
-    return failure(STATUS_REFUSED, "its certificate is not valid: %s", X509_verify_cert_error_string(verified));
+    return failure(STATUS_REFUSED, "its certificate is not valid: %s",
+                   X509_verify_cert_error_string(verified));
 }

@@ -110,7 +110,8 @@ status transport_handshake(transport *self) {
     transport_flush(self);
     if (SSL_get_error(self->tls, result) != SSL_ERROR_WANT_READ)
         return tls_failure(self->tls);
-    return self->input == INPUT_OPEN ? STATUS_WAITING : failure(STATUS_SYSTEM, "the connection closed during the handshake");
+    return self->input == INPUT_OPEN ? STATUS_WAITING
+                                     : failure(STATUS_SYSTEM, "the connection closed during the handshake");
 }
 
 static size_t read_tls(transport *self, char *into, size_t room) {
@@ -151,7 +152,8 @@ bool transport_receive(transport *self, size_t most) {
 
 static void seal(transport *self, slice bytes) {
     size_t written = 0;
-    if (bytes.length && !self->output_broken && !SSL_write_ex(self->tls, bytes.data, bytes.length, &written)) {
+    if (bytes.length && !self->output_broken &&
+        !SSL_write_ex(self->tls, bytes.data, bytes.length, &written)) {
         self->output_broken = true;
         ERR_clear_error();
     }
@@ -236,11 +238,13 @@ bool transport_closed_before(const transport *self, uint64_t mark) {
     if (self->sent == mark)
         return true;
     return (self->input == INPUT_ENDED || self->input == INPUT_UNCONFIRMED) &&
-           ioctl(self->watch.descriptor, SIOCOUTQ, &unacknowledged) == 0 && (uint64_t)unacknowledged >= self->sent - mark;
+           ioctl(self->watch.descriptor, SIOCOUTQ, &unacknowledged) == 0 &&
+           (uint64_t)unacknowledged >= self->sent - mark;
 }
 
 void transport_spoil(transport *self) {
-    (void)setsockopt(self->watch.descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+    (void)setsockopt(self->watch.descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+                     sizeof(struct linger));
 }
 
 void transport_free(transport *self) {

@@ -26,7 +26,8 @@ static status gather(slice input, buffer *joined, slice *body) {
         buffer_put(joined, unpack_bytes(&records, length));
         TRY(buffer_status(joined));
         if (records.failed && input.length >= CLIENT_HELLO_MAX)
-            return failure(STATUS_TOO_LARGE, "the TLS ClientHello is larger than %d KiB", CLIENT_HELLO_MAX >> 10);
+            return failure(STATUS_TOO_LARGE, "the TLS ClientHello is larger than %d KiB",
+                           CLIENT_HELLO_MAX >> 10);
         if (records.failed)
             return STATUS_WAITING;
 

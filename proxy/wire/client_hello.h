@@ -5,6 +5,6 @@
 
 enum { CLIENT_HELLO_MAX = 64 << 10 }; // with the headers of its records
 
-// `input` is all that the client has sent. Gives STATUS_WAITING until the whole message is there. If it names no
-// server, *named is false.
+// `input` is all that the client has sent. Gives STATUS_WAITING until the whole message is there. If it names
+// no server, *named is false.
 MUST_USE status client_hello_read(slice input, bool *named, host *name);

@@ -16,7 +16,8 @@ http1_body http1_body_start(http1_framing framing, uint64_t length) {
 static status read_chunk_size(http1_body *self, slice *input) {
     size_t end = slice_find_byte(slice_head(*input, CHUNK_LINE_MAX), '\n');
     if (end == SLICE_NOWHERE)
-        return input->length < CHUNK_LINE_MAX ? STATUS_WAITING : failure(STATUS_INVALID, "a chunk's first line is too long");
+        return input->length < CHUNK_LINE_MAX ? STATUS_WAITING
+                                              : failure(STATUS_INVALID, "a chunk's first line is too long");
     slice line = slice_take(input, end + 1);
     uint64_t size = 0;
     size_t digits = 0;

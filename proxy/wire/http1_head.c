@@ -9,7 +9,8 @@ status http1_find_section(slice input, size_t *scanned, slice *section) {
         if (distance == SLICE_NOWHERE)
             break;
         size_t at = *scanned + distance;
-        // 2.2 lets a reader take a bare LF as a line end. One that does and one that does not see different fields.
+        // 2.2 lets a reader take a bare LF as a line end. One that does and one that does not see different
+        // fields.
         if (at == 0 || window.data[at - 1] != '\r')
             return failure(STATUS_INVALID, "a line ends in a bare LF");
         if (at == 1 || window.data[at - 2] == '\n') {
@@ -75,7 +76,8 @@ static status read_framing(http_head *head, bool *chunked) {
 // 3.2.2.
 static status read_absolute_target(slice target, http_head *out) {
     slice scheme = slice_cut(&target, ':');
-    if (!slice_skip(&target, SLICE("//")) || !(slice_is_any_case(scheme, "http") || slice_is_any_case(scheme, "https")))
+    if (!slice_skip(&target, SLICE("//")) ||
+        !(slice_is_any_case(scheme, "http") || slice_is_any_case(scheme, "https")))
         return failure(STATUS_INVALID, "the target is neither a path nor an http or https URL");
     out->scheme = scheme.length == 4 ? SLICE("http") : SLICE("https");
     slice name = slice_take(&target, size_min(slice_find_byte(target, '/'), slice_find_byte(target, '?')));
@@ -184,7 +186,7 @@ static void write_first_line(const http_head *head, buffer *out) {
 
 static void write_framing(const http_head *head, http1_framing framing, buffer *out) {
     // Servers answer 411 to these methods without a length (RFC 9110, 8.6), and HTTP/2 clients send none.
-    bool needs_length = framing == HTTP1_NO_BODY && slice_list_has(SLICE("POST,PUT,PATCH"), head->method);
+    bool needs_length = framing == HTTP1_SIZED || slice_list_has(SLICE("POST,PUT,PATCH"), head->method);
     if (framing == HTTP1_CHUNKED) {
         buffer_put(out, SLICE("Transfer-Encoding: chunked\r\n"));
     } else if (head->length != HTTP_NO_LENGTH || needs_length) {

@@ -1,6 +1,8 @@
 """Real clients, set up by `stile env` alone, and the certificates that they are shown."""
 
-import glob
+import pathlib
+import subprocess
+import time
 import ssl
 import sys
 
@@ -87,9 +89,12 @@ def test_a_leaf_is_cached_and_the_ca_outlasts_a_restart(proxy, origin, standin):
 @pytest.mark.slow
 @pytest.mark.release  # AddressSanitizer allows no library to be loaded ahead of it.
 def test_a_leaf_is_renewed_before_it_expires(proxy, origin):
-    (library,) = glob.glob("/usr/lib/*/faketime/libfaketime.so.1")
-    a_day_each_second = {"LD_PRELOAD": library, "FAKETIME": "+0 x86400", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
-    proxy.serve(allow(origin, "inspect"), env=a_day_each_second)
+    library = proxy.root / "fast_clock.so"
+    source = pathlib.Path(__file__).with_name("fast_clock.c")
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", f"-DSTART={int(time.time())}", "-o", library, source], check=True
+    )
+    proxy.serve(allow(origin, "inspect"), env={"LD_PRELOAD": str(library)})
     first = leaf(proxy, origin)
     second = wait_for(lambda: (current := leaf(proxy, origin)) != first and current, "a new certificate")
     old, new = map(x509.load_der_x509_certificate, (first, second))

@@ -1,0 +1,14 @@
+// The environment that points programs at a proxy, makes them trust its CA, and gives them the stand-ins.
+#pragma once
+
+#include "vault/vault.h"
+
+typedef struct {
+    const home *home;
+    const char *proxy;          // ADDRESS:PORT
+    const char *ca_certificate; // PEM
+    const secret_list *secrets;
+} client_setup;
+
+// Writes the files that the variables name, and gives an object of strings.
+MUST_USE status client_variables_make(const client_setup *setup, json_t **out);

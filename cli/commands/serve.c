@@ -1,0 +1,28 @@
+#include "cli/command.h"
+#include "proxy/keeper/keeper.h"
+
+static status run(invocation *call) {
+    const char *addresses[32];
+    keeper_options options = {.home = &call->home, .listen = addresses};
+    size_t cursor = 0;
+    for (const char *each = NULL;
+         options.listen_count < COUNT(addresses) && (each = invocation_next(call, "listen", &cursor));)
+        addresses[options.listen_count++] = each;
+    OWNED(keeper_free) keeper *running = NULL;
+    TRY(keeper_start(&options, &running));
+    return keeper_run(running);
+}
+
+const command command_serve = {
+    .name = "serve",
+    .group = GROUP_PROXY,
+    .summary = "Run the proxy",
+    .flags =
+        (const flag[]){
+            {"listen", "ADDR:PORT", "a loopback address, or unix:PATH; default 127.0.0.1:8877", true}, {0}},
+    .details =
+        "It serves only your own user id, and only the hosts that the rules allow. Changes to the rules\n"
+        "and the vault apply within a second. SIGINT or SIGTERM stops it.\n",
+    .example = "stile serve &\neval \"$(stile env)\"\n",
+    .run = run,
+};

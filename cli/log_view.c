@@ -1,0 +1,101 @@
+#include "cli/log_view.h"
+
+#include "base/clock.h"
+#include "base/terminal.h"
+
+#include <time.h>
+
+static slice text_of(const json_t *record, const char *name) {
+    return json_view(json_object_get(record, name));
+}
+
+static long long number_of(const json_t *record, const char *name) {
+    return json_integer_value(json_object_get(record, name));
+}
+
+void log_view_size(uint64_t bytes, buffer *out) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 999.5 && unit + 1 < COUNT(units); unit++)
+        size /= 1000;
+    buffer_printf(out, "%.*f %s", unit && size < 9.95, size, units[unit]);
+}
+
+static void put_local_time(const json_t *record, buffer *out) {
+    milliseconds when = 0;
+    struct tm local;
+    char text[32];
+    if (clock_parse_time(text_of(record, "time"), &when) == STATUS_OK &&
+        localtime_r(&(time_t){when / 1000}, &local))
+        buffer_put(out, (slice){text, strftime(text, sizeof text, "%F %T  ", &local)});
+}
+
+static void put_destination(const json_t *record, buffer *out) {
+    slice host = text_of(record, "host");
+    if (text_of(record, "method").length)
+        buffer_printf(out, "%.*s ", SLICE_ARGS(text_of(record, "method")));
+    if (host.length)
+        buffer_printf(out, slice_contains(host, ':') ? "[%.*s]:%lld" : "%.*s:%lld", SLICE_ARGS(host),
+                      number_of(record, "port"));
+    else
+        buffer_put_text(out, "(no host)");
+    buffer_put(out, text_of(record, "path"));
+    if (number_of(record, "status"))
+        buffer_printf(out, " %lld", number_of(record, "status"));
+}
+
+static void put_traffic(const json_t *record, buffer *out) {
+    put_destination(record, out);
+    if (json_object_get(record, "open")) {
+        buffer_put_text(out, "  (open)");
+    } else if (number_of(record, "bytes_up") || number_of(record, "bytes_down")) {
+        buffer_put_text(out, "  sent ");
+        log_view_size((uint64_t)number_of(record, "bytes_up"), out);
+        buffer_put_text(out, ", got ");
+        log_view_size((uint64_t)number_of(record, "bytes_down"), out);
+    }
+    size_t index = 0;
+    const json_t *name = NULL;
+    json_array_foreach (json_object_get(record, "secrets"), index, name)
+        buffer_printf(out, "%s%.*s", index ? ", " : "  with ", SLICE_ARGS(json_view(name)));
+    if (text_of(record, "detail").length)
+        buffer_printf(out, "  %.*s", SLICE_ARGS(text_of(record, "detail")));
+    if (text_of(record, "fix").length)
+        buffer_printf(out, "; try: %.*s", SLICE_ARGS(text_of(record, "fix")));
+}
+
+static void put_event(const json_t *record, buffer *out) {
+    buffer_put(out, text_of(record, "event"));
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)record, name, value) {
+        if (slice_list_has(SLICE("v,seq,time,session,event,mac"), slice_of(name)))
+            continue;
+        buffer_printf(out, "  %s=", name);
+        if (json_is_string(value))
+            buffer_put(out, json_view(value));
+        else if (json_write(value, out))
+            return;
+    }
+}
+
+void log_view_describe(const json_t *record, bool colour, buffer *out) {
+    slice verdict = text_of(record, "verdict");
+    const char *label = "     ", *shade = "0";
+    if (slice_is(verdict, "deny")) {
+        label = "deny ";
+        shade = "31";
+    } else if (verdict.length) {
+        label = "allow";
+        shade = slice_is(text_of(record, "reason"), "allowed") ? "32" : "33";
+    }
+    put_local_time(record, out);
+    if (colour)
+        buffer_printf(out, "\x1b[%sm%s\x1b[0m  ", shade, label);
+    else
+        buffer_printf(out, "%s  ", label);
+    CLEANUP(buffer_free) buffer text = {0};
+    (verdict.length ? put_traffic : put_event)(record, &text);
+    terminal_escape(buffer_view(&text), out);
+}

@@ -1,0 +1,9 @@
+// The file of root certificates that clients are given. Most take it in place of the system's roots, so it
+// holds all that the user trusted before, and stile's CA.
+#pragma once
+
+#include "base/home.h"
+
+// `variables` are those that will name the bundle: the files that they name now are taken into it.
+MUST_USE status trust_bundle_write(const home *where, const char *ca_certificate,
+                                   const char *const *variables, size_t count, file_path *out);

@@ -1,0 +1,179 @@
+#include "base/random.h"
+#include "base/terminal.h"
+#include "proxy/keeper/state.h"
+
+#include <time.h>
+#include <unistd.h>
+
+enum { TICK = 100, TICKS_PER_SYNC = 50, STOP_PATIENCE = 3000 };
+
+static void note_log_state(keeper *self, status written) {
+    if (self->log_failed == (written != STATUS_OK))
+        return;
+    self->log_failed = written != STATUS_OK;
+    if (self->log_failed)
+        terminal_notice("%s; new requests are refused until it can be written", status_message());
+    else
+        terminal_notice("the audit log can be written again");
+    CLEANUP(buffer_free) buffer fields = {0};
+    pack_number(&fields, 1, !self->log_failed);
+    if (self->channel && channel_send(self->channel, MESSAGE_LOG_STATE, &fields, -1))
+        supervisor_kill_worker(self);
+}
+
+void keeper_flush_log(keeper *self) {
+    note_log_state(self, audit_flush(self->audit));
+}
+
+static void on_tick(uv_timer_t *handle) {
+    keeper *self = handle->data;
+    note_log_state(self, ++self->ticks % TICKS_PER_SYNC ? audit_flush(self->audit) : audit_sync(self->audit));
+    reload_if_changed(self);
+    if (!self->worker && clock_steady() >= self->restart_at && supervisor_start_worker(self))
+        terminal_notice("%s", status_message());
+}
+
+static void on_stop_overdue(uv_timer_t *handle) {
+    supervisor_kill_worker(handle->data);
+}
+
+void keeper_stop(keeper *self, status outcome) {
+    if (self->stopping)
+        return;
+    self->stopping = true;
+    self->outcome = outcome;
+    uv_timer_start(&self->tick, on_stop_overdue, STOP_PATIENCE, 0);
+    if (!self->worker)
+        uv_stop(&self->loop);
+    else if (!self->channel || channel_send(self->channel, MESSAGE_STOP, NULL, -1))
+        supervisor_kill_worker(self);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    (void)number;
+    keeper_stop(handle->data, STATUS_OK);
+}
+
+static json_t *describe(const keeper *self) {
+    json_t *names = json_array();
+    for (size_t i = 0; i < self->listener_count; i++)
+        json_array_append_new(names, json_from_slice(slice_of(self->listeners[i].name)));
+    return json_pack("{ss,ss,si,so,so}", "kind", "serve", "version", STILE_VERSION, "pid", getpid(),
+                     "project", json_from_slice(slice_of(self->home->project.text)), "listen", names);
+}
+
+static void announce(watched *changed, const char *what) {
+    if (changed->announce)
+        terminal_notice("%s reloaded", what);
+    changed->announce = false;
+}
+
+void keeper_note_applied(keeper *self) {
+    announce(&self->rules_watch, "rules");
+    announce(&self->vault_watch, "vault");
+    if (self->ready)
+        return;
+    self->ready = true;
+    OWNED(json_decref) json_t *about = describe(self);
+    json_object_set_new(about, "session", json_string(self->session));
+    json_object_set_new(about, "started", json_integer(clock_wall()));
+    if (registry_join(self->home, self->session, about, &self->registration))
+        terminal_notice("%s; other commands will not find this proxy", status_message());
+    for (size_t i = 0; i < self->listener_count; i++)
+        terminal_notice("listening on %s", self->listeners[i].name);
+}
+
+static status open_listeners(keeper *self, const keeper_options *options) {
+    const policy_settings *chosen = policy_get_settings(self->rules.policy);
+    const char *const *names = options->listen_count ? options->listen : chosen->listen;
+    size_t count = options->listen_count ? options->listen_count : chosen->listen_count;
+    if (count > LISTENERS_MAX)
+        return failure(STATUS_INVALID, "stile can listen on at most %d addresses", LISTENERS_MAX);
+    do {
+        TRY(listening_open(count ? names[self->listener_count] : DEFAULT_LISTEN,
+                           &self->listeners[self->listener_count]));
+    } while (++self->listener_count < count);
+    return STATUS_OK;
+}
+
+// The time first, so that sessions and their logs sort by age.
+static void name_session(keeper *self) {
+    struct tm now;
+    size_t length = strftime(self->session, sizeof self->session, "%Y%m%d-%H%M%S-",
+                             gmtime_r(&(time_t){time(NULL)}, &now));
+    random_text(self->session + length, sizeof self->session - 1 - length,
+                SLICE("abcdefghijklmnopqrstuvwxyz"));
+}
+
+static status start_handles(keeper *self) {
+    static const int stopping[COUNT(self->signals)] = {SIGINT, SIGTERM, SIGHUP};
+    // Both are met as failed writes.
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    for (size_t i = 0; i < COUNT(stopping); i++) {
+        struct sigaction inherited;
+        self->signals[i].data = self;
+        if (stopping[i] == SIGHUP && sigaction(SIGHUP, NULL, &inherited) == 0 &&
+            inherited.sa_handler == SIG_IGN)
+            continue; // nohup
+        if (uv_signal_init(&self->loop, &self->signals[i]) ||
+            uv_signal_start(&self->signals[i], on_signal, stopping[i]))
+            return failure(STATUS_SYSTEM, "cannot handle signals");
+    }
+    self->tick.data = self;
+    uv_timer_init(&self->loop, &self->tick);
+    uv_timer_start(&self->tick, on_tick, TICK, TICK);
+    return STATUS_OK;
+}
+
+status keeper_start(const keeper_options *options, keeper **out) {
+    keeper *made = calloc(1, sizeof *made);
+    if (!made || uv_loop_init(&made->loop)) {
+        free(made);
+        return failure(STATUS_SYSTEM, "cannot start the event loop");
+    }
+    OWNED(keeper_free) keeper *self = made;
+    self->home = options->home;
+    self->registration.lock = -1;
+    name_session(self);
+    TRY(reload_rules_first(self));
+    TRY(open_listeners(self, options));
+    TRY(reload_vault_first(self));
+    TRY(audit_open(self->home, self->session, vault_view(self->vault)->audit_key, &self->audit));
+    audit_event(self->audit, "start", describe(self));
+    TRY(audit_flush(self->audit));
+    TRY(start_handles(self));
+    TRY(supervisor_start_worker(self));
+    *out = TAKE(self);
+    return STATUS_OK;
+}
+
+status keeper_run(keeper *self) {
+    uv_run(&self->loop, UV_RUN_DEFAULT);
+    audit_event(self->audit, "stop", json_object());
+    TRY(audit_sync(self->audit));
+    return self->outcome ? failure(self->outcome, "the worker could not start") : STATUS_OK;
+}
+
+static void close_handle(uv_handle_t *handle, void *unused) {
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+void keeper_free(keeper *self) {
+    registry_leave(&self->registration);
+    for (size_t i = 0; i < self->listener_count; i++)
+        listening_close(&self->listeners[i]);
+    uv_walk(&self->loop, close_handle, NULL);
+    uv_run(&self->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&self->loop);
+    audit_close(self->audit);
+    if (self->issuer)
+        issuer_free(self->issuer);
+    if (self->vault)
+        vault_close(self->vault);
+    secret_list_free(&self->secrets);
+    rule_files_free(&self->rules);
+    free(self);
+}

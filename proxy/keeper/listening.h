@@ -1,0 +1,16 @@
+// Opens the sockets that clients connect to. The keeper holds them, so that they outlive a worker.
+#pragma once
+
+#include "base/address.h"
+#include "base/file.h"
+
+#define DEFAULT_LISTEN "127.0.0.1:8877"
+
+typedef struct {
+    int descriptor;
+    char name[128]; // ADDRESS:PORT with the port that it got, or unix:PATH
+} listening;
+
+// `where` is ADDRESS:PORT on loopback, or unix:PATH.
+MUST_USE status listening_open(const char *where, listening *out);
+void listening_close(listening *self);

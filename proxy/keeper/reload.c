@@ -1,0 +1,118 @@
+// Keeps the rules and the secrets as their files say, and the worker as the keeper is.
+#include "base/terminal.h"
+#include "proxy/channel/sealed_file.h"
+#include "proxy/channel/settings.h"
+#include "proxy/keeper/state.h"
+#include "proxy/keeper/system_files.h"
+
+// `paths` each have a NUL after them.
+static uint64_t stamp_of(slice paths) {
+    uint64_t stamp = 0;
+    while (paths.length)
+        stamp = stamp * 31 + file_stamp(slice_cut(&paths, '\0').data);
+    return stamp;
+}
+
+// After a failure the old rules stay, and the files of the new are watched for the repair.
+static status load_rules(keeper *self) {
+    CLEANUP(rule_files_free) rule_files fresh = {0};
+    status result = rule_files_load(self->home, &fresh);
+    rule_files old = self->rules;
+    if (result) {
+        self->rules.paths = fresh.paths;
+        fresh.paths = old.paths;
+    } else {
+        self->rules = fresh;
+        fresh = old;
+    }
+    return result;
+}
+
+static status use_vault(keeper *self) {
+    CLEANUP(secret_list_free) secret_list secrets = {0};
+    TRY(vault_secrets_for(self->vault, self->home->project.text, &secrets));
+    secret_list old = self->secrets;
+    self->secrets = secrets;
+    secrets = old;
+    if (self->issuer)
+        issuer_free(TAKE(self->issuer));
+    return STATUS_OK;
+}
+
+status reload_rules_first(keeper *self) {
+    TRY(load_rules(self));
+    self->rules_watch.loaded = stamp_of(buffer_view(&self->rules.paths));
+    self->system_watch.loaded = stamp_of(SLICE(SYSTEM_HOSTS "\0" SYSTEM_RESOLVER "\0"));
+    return STATUS_OK;
+}
+
+status reload_vault_first(keeper *self) {
+    TRY(vault_open(self->home, VAULT_CREATE, &self->vault));
+    // Stamped before it is read, so that no change can fall between the two.
+    self->vault_watch.loaded = file_stamp(vault_path(self->vault));
+    TRY(vault_reload(self->vault));
+    return use_vault(self);
+}
+
+static bool has_settled(watched *self, uint64_t stamp) {
+    bool settled = stamp != self->loaded && stamp == self->seen;
+    self->seen = stamp;
+    if (settled)
+        self->loaded = stamp;
+    return settled;
+}
+
+static bool note_reload(keeper *self, watched *changed, const char *what, status result) {
+    if (result) {
+        terminal_notice("%s; the old %s stay in force", status_message(), what);
+        audit_event(self->audit, "reload_failed",
+                    json_pack("{ss,so}", "of", what, "detail", json_from_slice(slice_of(status_message()))));
+        return false;
+    }
+    audit_event(self->audit, "reload", json_pack("{ss}", "of", what));
+    changed->announce = true;
+    return true;
+}
+
+static status load_vault(keeper *self) {
+    TRY(vault_reload(self->vault));
+    return use_vault(self);
+}
+
+void reload_if_changed(keeper *self) {
+    bool changed = has_settled(&self->system_watch, stamp_of(SLICE(SYSTEM_HOSTS "\0" SYSTEM_RESOLVER "\0")));
+    if (has_settled(&self->rules_watch, stamp_of(buffer_view(&self->rules.paths))))
+        changed |= note_reload(self, &self->rules_watch, "rules", load_rules(self));
+    if (has_settled(&self->vault_watch, file_stamp(vault_path(self->vault))))
+        changed |= note_reload(self, &self->vault_watch, "secrets", load_vault(self));
+    if (changed && self->channel && reload_send_settings(self)) {
+        terminal_notice("cannot give the worker the new settings: %s", status_message());
+        supervisor_kill_worker(self);
+    }
+}
+
+static status pack_settings(const keeper *self, buffer *out) {
+    CLEANUP(buffer_free) buffer rules = {0}, secrets = {0}, hosts = {.ceiling = 16 << 20}, servers = {0};
+    OWNED(json_decref) json_t *array = NULL;
+    TRY(secret_list_to_json(&self->secrets, &array));
+    TRY(json_write(array, &secrets));
+    policy_pack(self->rules.policy, &rules);
+    TRY(buffer_status(&rules));
+    system_dns_servers(policy_get_settings(self->rules.policy), &servers);
+    TRY(buffer_status(&servers));
+    if (file_read(SYSTEM_HOSTS, &hosts))
+        buffer_clear(&hosts);
+    settings_pack(&(settings){buffer_view(&rules), buffer_view(&secrets), buffer_view(&self->rules.trusted),
+                              buffer_view(&hosts), buffer_view(&servers)},
+                  out);
+    return buffer_status(out);
+}
+
+status reload_send_settings(keeper *self) {
+    CLEANUP(buffer_free) buffer packed = {0}, fields = {0};
+    CLEANUP(descriptor_close) int file = -1;
+    TRY(pack_settings(self, &packed));
+    TRY(sealed_file_make(buffer_view(&packed), &file));
+    pack_number(&fields, 8, ++self->generation);
+    return channel_send(self->channel, MESSAGE_SETTINGS, &fields, file);
+}

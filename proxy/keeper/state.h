@@ -1,0 +1,71 @@
+// What the keeper's files share.
+#pragma once
+
+#include "proxy/channel/channel.h"
+#include "proxy/keeper/audit.h"
+#include "proxy/keeper/keeper.h"
+#include "proxy/keeper/listening.h"
+#include "proxy/keeper/registry.h"
+#include "proxy/keeper/rule_files.h"
+#include "vault/certificate.h"
+#include "vault/vault.h"
+
+enum { LISTENERS_MAX = 16 };
+
+// Something that is reloaded when its files change.
+typedef struct {
+    uint64_t loaded; // the files' stamp when it was last read
+    uint64_t seen;   // at the last look
+    bool announce;   // tell the owner once the worker has it
+} watched;
+
+struct keeper {
+    const home *home;
+    char session[sizeof "20270131-180000-abcdef"];
+    uv_loop_t loop;
+    uv_signal_t signals[3];
+    uv_timer_t tick;
+    unsigned ticks;
+    bool stopping;
+    status outcome;
+
+    rule_files rules;
+    vault *vault;
+    secret_list secrets; // this project's
+    issuer *issuer;
+    watched rules_watch, vault_watch, system_watch;
+
+    listening listeners[LISTENERS_MAX];
+    size_t listener_count;
+    registration registration;
+
+    audit *audit;
+    bool log_failed;
+
+    struct worker_process *worker; // NULL between one and the next
+    channel *channel;
+    uint64_t generation; // of the settings last sent
+    bool ready;          // a worker has had its first settings
+    milliseconds restart_at;
+};
+
+// keeper.c
+void keeper_stop(keeper *self, status outcome);
+// The worker has applied the latest settings.
+void keeper_note_applied(keeper *self);
+// Writes what is queued for the log, and tells the worker and the owner if that starts or stops failing.
+void keeper_flush_log(keeper *self);
+
+// reload.c
+MUST_USE status reload_rules_first(keeper *self);
+MUST_USE status reload_vault_first(keeper *self);
+// Reloads what has changed and then stayed still since the last call, so that a half-saved file is not read.
+void reload_if_changed(keeper *self);
+MUST_USE status reload_send_settings(keeper *self);
+
+// supervisor.c
+MUST_USE status supervisor_start_worker(keeper *self);
+void supervisor_kill_worker(keeper *self);
+
+// worker_requests.c
+MUST_USE status worker_request_handle(void *context, message *received);

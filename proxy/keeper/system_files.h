@@ -1,0 +1,12 @@
+// The system's own files that the worker needs and cannot open.
+#pragma once
+
+#include "proxy/policy/policy.h"
+
+#define SYSTEM_HOSTS "/etc/hosts"
+#define SYSTEM_RESOLVER "/etc/resolv.conf"
+
+// Appends the servers of the `dns` lines or else the system's, as ADDRESS:PORT with commas between.
+void system_dns_servers(const policy_settings *chosen, buffer *out);
+// Appends, as PEM, the roots that this user's programs trust: SSL_CERT_FILE, or else the system's.
+MUST_USE status system_roots(buffer *out);

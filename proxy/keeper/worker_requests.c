@@ -1,0 +1,78 @@
+// All that the worker may ask of the keeper. It may have been taken over, so nothing that it says is trusted.
+#include "base/terminal.h"
+#include "proxy/channel/sealed_file.h"
+#include "proxy/keeper/state.h"
+#include "proxy/keeper/system_files.h"
+#include "proxy/policy/judge.h"
+
+static status on_applied(keeper *self, unpacker *fields) {
+    if (unpack_number(fields, 8) == self->generation)
+        keeper_note_applied(self);
+    return STATUS_OK;
+}
+
+static status on_want_roots(keeper *self, unpacker *fields) {
+    (void)fields;
+    CLEANUP(buffer_free) buffer pem = {0};
+    if (system_roots(&pem))
+        terminal_notice("%s; only origins under a `trust` line can be verified", status_message());
+    CLEANUP(descriptor_close) int file = -1;
+    TRY(sealed_file_make(buffer_view(&pem), &file));
+    return channel_send(self->channel, MESSAGE_ROOTS, NULL, file);
+}
+
+// The CA vouches only for a name that the rules let a client reach, and only where it must be inspected.
+static bool is_inspected(const keeper *self, const authority *to) {
+    judge_query query = {.to = to, .now = clock_wall()};
+    for (size_t i = 0; i < self->secrets.count; i++)
+        query.pinned |= secret_is_pinned_to(&self->secrets.items[i], to);
+    judgement judged = judge_request(self->rules.policy, &query);
+    return judged.verdict == VERDICT_ALLOW && judged.inspect;
+}
+
+static status sign(keeper *self, const host *name, slice public_key, buffer *out) {
+    const vault_contents *contents = vault_view(self->vault);
+    if (!self->issuer)
+        TRY(issuer_new(contents->ca_key, contents->ca_certificate, &self->issuer));
+    return issuer_sign(self->issuer, name, public_key, clock_wall(), out);
+}
+
+static status on_want_leaf(keeper *self, unpacker *fields) {
+    authority to;
+    TRY(host_parse(unpack_slice(fields), &to.host));
+    to.port = (uint16_t)unpack_number(fields, 2);
+    slice public_key = unpack_slice(fields);
+    CLEANUP(buffer_free) buffer leaf = {0}, reply = {0};
+    if (!fields->failed && is_inspected(self, &to))
+        TRY(sign(self, &to.host, public_key, &leaf));
+    pack_slice(&reply, host_view(&to.host));
+    pack_slice(&reply, buffer_view(&leaf));
+    return channel_send(self->channel, MESSAGE_LEAF, &reply, -1);
+}
+
+static status on_traffic(keeper *self, unpacker *fields) {
+    while (fields->rest.length) {
+        traffic record;
+        TRY(traffic_unpack(fields, &record));
+        audit_traffic(self->audit, &record);
+        if (record.found.length && !record.open)
+            terminal_notice(
+                "the agent holds the real value of %.*s, and put it in a request to %.*s; replace that key",
+                SLICE_ARGS(record.found), SLICE_ARGS(record.host));
+    }
+    keeper_flush_log(self);
+    return STATUS_OK;
+}
+
+status worker_request_handle(void *context, message *received) {
+    static status (*const handlers[MESSAGE_TYPES])(keeper *, unpacker *) = {
+        [MESSAGE_APPLIED] = on_applied,
+        [MESSAGE_WANT_ROOTS] = on_want_roots,
+        [MESSAGE_WANT_LEAF] = on_want_leaf,
+        [MESSAGE_TRAFFIC] = on_traffic,
+    };
+    if (!handlers[received->type])
+        return failure(STATUS_INVALID, "a type that only the keeper may send");
+    TRY(handlers[received->type](context, &received->fields));
+    return unpack_is_done(&received->fields) ? STATUS_OK : failure(STATUS_INVALID, "its length is wrong");
+}

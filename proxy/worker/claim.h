@@ -1,0 +1,21 @@
+// Gets an admitted request a stream to its origin: on a pooled connection, or on one that it dials and
+// verifies.
+#pragma once
+
+#include "proxy/worker/approach.h"
+
+// Start from {0}, and set the first three.
+typedef struct {
+    bool secure;
+    bool fresh; // no pooled connection will do
+    tls_offer offer;
+
+    site *site;
+    approach *approach;
+    transport *transport;
+} claim;
+
+// Gives STATUS_WAITING until the visit's task is woken, and gives up when that task is overdue.
+MUST_USE status claim_run(claim *self, visit *admitted, stream **out, refusal *why);
+// Leaves it ready to run again.
+void claim_cancel(claim *self);

@@ -1,0 +1,113 @@
+#include "proxy/worker/client_state.h"
+
+#include <unistd.h>
+
+enum { DISCARDS_PER_TURN = 16 };
+
+status client_enter(client *self, const client_phase *phase, milliseconds patience) {
+    self->phase = phase;
+    task_set_deadline(&self->task, patience);
+    return STATUS_OK;
+}
+
+status client_refuse_distrust(const client *self, reason kind, const char *what, refusal *why) {
+    refusal_set(why, kind,
+                "%s. If it rejected stile's certificate, give it the CA (`stile env`); if it pins "
+                "certificates, its host needs the `tunnel` option and can have no secret",
+                what);
+    refusal_set_fix(why, "stile allow %s tunnel", visit_target(&self->visit).text);
+    return STATUS_REFUSED;
+}
+
+status client_part(client *self, refusal *why) {
+    // Some clients finish the handshake first, and check the certificate afterwards.
+    if (self->transport->tls && !self->served) {
+        client_refuse_distrust(self, REASON_CLIENT_CLOSED, "the client closed without a request", why);
+        visit_end(&self->visit, why);
+    }
+    return client_enter(self, &client_closing, CLIENT_LINGER);
+}
+
+static void drop_origin(client *self) {
+    approach_free(TAKE(self->approach));
+    transport_free(TAKE(self->origin));
+    relay_free(&self->relay);
+}
+
+static void client_free(client *self) {
+    self->worker->client_count--;
+    visit_drop(&self->visit);
+    task_cancel(&self->task);
+    drop_origin(self);
+    http1_stream_free(&self->http1);
+    transport_free(self->transport);
+    free(self);
+}
+
+// Closing a socket with unread input resets it, and the reset can overtake the last response. So what the
+// client still sends is read and dropped, for a while.
+static status close_gently(client *self, refusal *why) {
+    (void)why;
+    transport *wire = self->transport;
+    uint64_t sent = wire->sent;
+    transport_end_output(wire, true);
+    bool flushed = transport_flush(wire);
+    if (!flushed || wire->sent != sent)
+        task_set_deadline(&self->task, flushed ? CLIENT_LINGER : visit_settings(&self->visit)->idle_timeout);
+    int discards = 0;
+    do
+        buffer_clear(&wire->in);
+    while (transport_receive(wire, TRANSPORT_WINDOW) && ++discards < DISCARDS_PER_TURN);
+    if (discards == DISCARDS_PER_TURN)
+        task_wake(&self->task);
+    if (!flushed && task_is_overdue(&self->task))
+        transport_spoil(wire);
+    bool over = (flushed && wire->input != INPUT_OPEN) || task_is_overdue(&self->task);
+    return over ? STATUS_NOT_FOUND : STATUS_WAITING;
+}
+
+const client_phase client_closing = {close_gently, NULL};
+
+static void refuse(client *self, const refusal *why) {
+    if (self->phase->refuse)
+        self->phase->refuse(self, why);
+    visit_end(&self->visit, why);
+    drop_origin(self);
+    client_enter(self, &client_closing, CLIENT_LINGER);
+}
+
+static void run(task *running) {
+    client *self = CONTAINER_OF(running, client, task);
+    for (;;) {
+        refusal why;
+        why.reason = REASON_ALLOWED;
+        status result = self->phase->run(self, &why);
+        if (result == STATUS_WAITING)
+            return;
+        if (result == STATUS_NOT_FOUND)
+            break;
+        refusal_complete(&why, result);
+        if (result)
+            refuse(self, &why);
+    }
+    client_free(self);
+}
+
+void client_start(worker *owner, int descriptor, const refusal *turned_away) {
+    client *self = calloc(1, sizeof *self);
+    if (!self) {
+        close(descriptor);
+        return;
+    }
+    self->worker = owner;
+    owner->client_count++;
+    task_init(&self->task, &owner->loop, run);
+    visit_begin(&self->visit, owner, &self->task, TRAFFIC_CONNECTION);
+    if (transport_new(descriptor, &self->task, &self->transport)) {
+        client_free(self);
+        return;
+    }
+    client_begin_http1(self);
+    if (turned_away)
+        refuse(self, turned_away);
+}

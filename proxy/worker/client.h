@@ -1,0 +1,8 @@
+// One accepted connection, through all that it becomes: a series of requests, a tunnel, or an inspected
+// connection. It frees itself.
+#pragma once
+
+#include "proxy/worker/worker.h"
+
+// Takes the descriptor. With `turned_away`, the client is told that and nothing else.
+void client_start(worker *owner, int descriptor, const refusal *turned_away);

@@ -1,0 +1,166 @@
+// A client that has asked for a connection: the verdict, the check of what it then speaks, and the tunnel or
+// the TLS handshake that follows.
+#include "proxy/wire/client_hello.h"
+#include "proxy/wire/sniff.h"
+#include "proxy/worker/client_state.h"
+#include "proxy/worker/origin.h"
+
+static status run_tunnel(client *self, refusal *why) {
+    traffic *record = &self->visit.record;
+    status result = visit_review(&self->visit, why);
+    if (result == STATUS_OK)
+        result = relay_run(&self->relay, &self->worker->pipes, self->transport, self->origin);
+    if (self->relay.up.bytes != record->bytes_up || self->relay.down.bytes != record->bytes_down)
+        task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
+    record->bytes_up = self->relay.up.bytes;
+    record->bytes_down = self->relay.down.bytes;
+    if (result == STATUS_WAITING && !task_is_overdue(&self->task))
+        return STATUS_WAITING;
+    if (result == STATUS_WAITING)
+        refusal_set(why, REASON_ORIGIN_TIMEOUT,
+                    "nothing was sent either way for the whole of `timeout idle`");
+    if (result) {
+        transport_spoil(self->transport);
+        transport_spoil(self->origin);
+    }
+    visit_end(&self->visit, result ? why : NULL);
+    return STATUS_NOT_FOUND;
+}
+
+static const client_phase tunnelling = {run_tunnel, NULL};
+
+static status start_tunnel(client *self, bool is_raw) {
+    self->visit.is_raw = is_raw;
+    self->visit.record.kind = TRAFFIC_TUNNEL;
+    return client_enter(self, &tunnelling, visit_settings(&self->visit)->idle_timeout);
+}
+
+static status start_tls(client *self) {
+    certificates *known = &self->worker->certificates;
+    X509 *leaf = NULL;
+    SSL *tls = NULL;
+    TRY(certificates_find_leaf(known, &self->visit.to, clock_wall(), &self->task, &leaf));
+    TRY(tls_for_client(&known->roles, leaf, &tls));
+    return transport_start_tls(self->transport, tls);
+}
+
+static status shake_hands(client *self, refusal *why) {
+    TRY(visit_review(&self->visit, why));
+    if (task_is_overdue(&self->task))
+        return refusal_set(why, REASON_CLIENT_TIMEOUT, "the client did not finish the TLS handshake in time");
+    if (!self->transport->tls)
+        TRY(start_tls(self));
+    status result = transport_handshake(self->transport);
+    if (result == STATUS_OK)
+        return client_begin_http1(self);
+    if (result == STATUS_WAITING)
+        return result;
+    status_describe("TLS with the client failed (%s)", status_message());
+    return client_refuse_distrust(self, REASON_CLIENT_TLS_FAILED, status_message(), why);
+}
+
+static const client_phase shaking_hands = {shake_hands, NULL};
+
+// Each request will be judged, and find its own origin. One that was dialled for a tunnel is left in the pool
+// for plain requests, so that the name is not looked up and dialled a second time.
+static status turn_to_inspection(client *self, bool over_tls) {
+    OWNED(transport_free) transport *dialled = TAKE(self->origin);
+    self->visit.dialled = false;
+    if (!dialled || over_tls)
+        return STATUS_OK;
+    site *where = NULL;
+    origin *pooled = NULL;
+    TRY(pool_hold_site(&self->worker->pool, &self->visit.to, false, &where));
+    status result = origin_new(where, TAKE(dialled), &self->visit.address, self->visit.fixed, &pooled);
+    site_release(where);
+    return result;
+}
+
+static status check_hello(client *self, refusal *why) {
+    bool named = false;
+    host name;
+    status result = client_hello_read(buffer_view(&self->transport->in), &named, &name);
+    if (result == STATUS_INVALID || result == STATUS_TOO_LARGE)
+        return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
+    TRY(result);
+    // RFC 6066, 3: a client that connects to an address sends no name.
+    if (named ? !host_equal(&name, &self->visit.to.host) : !self->visit.to.host.is_address)
+        return refusal_set(why, REASON_NAME_MISMATCH, "its TLS ClientHello names %s instead",
+                           named ? name.text : "no server");
+    if (self->origin && !self->visit.judgement.inspect)
+        return start_tunnel(self, false);
+    TRY(turn_to_inspection(self, true));
+    return client_enter(self, &shaking_hands, CLIENT_PATIENCE);
+}
+
+static status act_on_protocol(client *self, refusal *why) {
+    switch (sniff_protocol(buffer_view(&self->transport->in))) {
+    case PROTOCOL_UNDECIDED:
+        return STATUS_WAITING;
+    case PROTOCOL_TLS:
+        return check_hello(self, why);
+    case PROTOCOL_HTTP1:
+    case PROTOCOL_HTTP2:
+        TRY(turn_to_inspection(self, false));
+        return client_begin_http1(self);
+    case PROTOCOL_OTHER:
+        break;
+    }
+    if (self->origin && self->visit.judgement.raw)
+        return start_tunnel(self, true);
+    refusal_set(why, REASON_PROTOCOL_REFUSED, "the client speaks neither TLS nor HTTP");
+    refusal_set_fix(why, "stile allow %s raw", authority_format(&self->visit.to, 0).text);
+    return STATUS_REFUSED;
+}
+
+static status sniff(client *self, refusal *why) {
+    TRY(visit_review(&self->visit, why));
+    transport *wire = self->transport;
+    transport_flush(wire);
+    transport_receive(wire, CLIENT_HELLO_MAX);
+    status result = act_on_protocol(self, why);
+    if (result != STATUS_WAITING)
+        return result;
+    // Neither TLS nor HTTP has a server that speaks first, or a client that stops short of a line or a
+    // record.
+    bool stalled = wire->input != INPUT_OPEN || task_is_overdue(&self->task);
+    if (self->origin && self->visit.judgement.raw && (stalled || self->origin->watch.readable))
+        return start_tunnel(self, true);
+    if (!stalled)
+        return STATUS_WAITING;
+    if (wire->input != INPUT_OPEN)
+        return refusal_set(why, REASON_CLIENT_CLOSED,
+                           "the client closed before it sent a ClientHello or a request");
+    refusal_set(
+        why, REASON_CLIENT_TIMEOUT,
+        "the client sent no ClientHello or request in time, and may be waiting for the server to speak");
+    refusal_set_fix(why, "stile allow %s raw", authority_format(&self->visit.to, 0).text);
+    return STATUS_REFUSED;
+}
+
+// RFC 8446, 6: a fatal access_denied.
+static void refuse_in_tls(client *self, const refusal *why) {
+    (void)why;
+    if (sniff_protocol(buffer_view(&self->transport->in)) == PROTOCOL_TLS)
+        buffer_put(&self->transport->out, SLICE("\x15\x03\x03\x00\x02\x02\x31"));
+}
+
+static const client_phase sniffing = {sniff, refuse_in_tls};
+
+// A host that is inspected is not even looked up yet, since the rules may allow none of the requests to come.
+static status connect_client(client *self, refusal *why) {
+    visit *asked = &self->visit;
+    TRY(visit_review(asked, why));
+    TRY(visit_admit(asked, why));
+    if (!asked->judgement.inspect)
+        TRY(approach_run(&self->approach, asked, &self->origin, why));
+    approach_free(TAKE(self->approach));
+    buffer_put(&self->transport->out, SLICE("HTTP/1.1 200 Connection established\r\n\r\n"));
+    self->connected = true;
+    self->served = false;
+    if (self->origin && asked->judgement.raw && !asked->judgement.sniff)
+        return start_tunnel(self, true);
+    return client_enter(self, &sniffing, CLIENT_PATIENCE);
+}
+
+const client_phase client_connecting = {connect_client, client_refuse_in_http1};

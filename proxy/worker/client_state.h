@@ -1,0 +1,53 @@
+// What the files of a client share. Each file has some of its phases.
+#pragma once
+
+#include "proxy/worker/approach.h"
+#include "proxy/worker/client.h"
+#include "proxy/worker/http1_stream.h"
+
+enum {
+    CLIENT_PATIENCE = 30000, // to finish a head or a handshake
+    CLIENT_LINGER = 5000,    // to close, once it has been sent all
+};
+
+typedef struct client client;
+
+typedef struct {
+    // STATUS_OK once it has moved the client to another phase, STATUS_WAITING to stay, STATUS_NOT_FOUND when
+    // the connection is over, and any other to refuse.
+    status (*run)(client *self, refusal *why);
+    // Says no in the phase's own protocol. NULL if there is no way to.
+    void (*refuse)(client *self, const refusal *why);
+} client_phase;
+
+struct client {
+    task task;
+    const client_phase *phase;
+    worker *worker;
+    transport *transport;
+    visit visit;    // of its CONNECT
+    bool connected; // a CONNECT has been granted
+    bool served;    // it has made a request
+
+    http1_stream http1;
+    bool in_exchange, awaits_head;
+
+    approach *approach;
+    transport *origin; // of a tunnel
+    relay relay;
+};
+
+extern const client_phase client_reading_requests; // client_http1.c
+extern const client_phase client_connecting;       // client_connect.c
+extern const client_phase client_closing;          // client.c
+
+// Moves to a phase, which may last for `patience`. Returns STATUS_OK.
+status client_enter(client *self, const client_phase *phase, milliseconds patience);
+// For a client that has closed between requests.
+MUST_USE status client_part(client *self, refusal *why);
+// Adds to a refusal what the owner can do about a client that will not trust stile's CA.
+status client_refuse_distrust(const client *self, reason kind, const char *what, refusal *why);
+// The `refuse` of a phase that speaks HTTP/1.
+void client_refuse_in_http1(client *self, const refusal *why);
+// Reads requests from here on, as from a new connection.
+status client_begin_http1(client *self);

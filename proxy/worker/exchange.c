@@ -1,0 +1,140 @@
+#include "proxy/worker/exchange_state.h"
+
+enum { RESEND_MAX = 128 << 10 };
+
+void exchange_respond(stream *client, const refusal *why, const authority *to, bool closes) {
+    CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
+    CLEANUP(buffer_free) buffer body = {0};
+    head.closes = closes;
+    if (refusal_respond(why, to, &head, &body) || client->methods->send_head(client, &head))
+        return;
+    client->methods->send_data(client, buffer_view(&body));
+    client->methods->send_end(client, NULL, false);
+}
+
+static status admit(exchange *self, refusal *why) {
+    TRY(visit_admit(&self->visit, why));
+    self->snapshot = snapshot_hold(self->visit.snapshot);
+    const credentials *secrets = self->snapshot->credentials;
+    http_head *request = &self->request;
+    self->claim.secure = slice_is(request->scheme, "https");
+    request->closes = false;
+    request->upgrade = SLICE("");
+    TRY(outbound_prepare(secrets, &self->visit.to, self->claim.secure, request, &self->notes, why));
+    TRY(inbound_negotiate(secrets, request, &self->codings));
+    self->visit.record.found = buffer_view(&self->notes.found);
+    self->phase = EXCHANGE_CONNECTING;
+    task_set_deadline(&self->task, visit_settings(&self->visit)->connect_timeout);
+    return STATUS_OK;
+}
+
+static status reach_origin(exchange *self, refusal *why) {
+    TRY(claim_run(&self->claim, &self->visit, &self->origin, why));
+    self->phase = EXCHANGE_RELAYING;
+    self->visit.record.secrets = buffer_view(&self->notes.used);
+    self->can_resend = self->origin->reused && !self->claim.fresh;
+    self->request_ended = self->hung_up = false;
+    task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
+    TRY(self->origin->methods->send_head(self->origin, &self->request));
+    self->origin->methods->send_data(self->origin, buffer_view(&self->sent_body));
+    buffer_free(&self->sent_body);
+    return STATUS_OK;
+}
+
+// A pooled connection can be closed just as a request sets out on it. Only a request that is known not to
+// have arrived goes again.
+static bool try_again(exchange *self) {
+    if (!self->origin || !self->origin->unprocessed || !self->can_resend || self->sent_body.failed)
+        return false;
+    self->origin->methods->release(self->origin);
+    self->origin = NULL;
+    self->claim.fresh = true;
+    self->phase = EXCHANGE_CONNECTING;
+    task_set_deadline(&self->task, visit_settings(&self->visit)->connect_timeout);
+    task_wake(&self->task);
+    return true;
+}
+
+static status advance(exchange *self, refusal *why) {
+    TRY(visit_review(&self->visit, why));
+    if (self->phase != EXCHANGE_RELAYING && self->client->methods->peer(self->client) == PEER_GONE)
+        return refusal_set(why, REASON_CLIENT_CLOSED, "the client left before its request was sent");
+    if (self->phase == EXCHANGE_ADMITTING)
+        TRY(admit(self, why));
+    if (self->phase == EXCHANGE_CONNECTING)
+        TRY(reach_origin(self, why));
+    return exchange_relay(self, why);
+}
+
+static void tell_client(exchange *self, const refusal *why) {
+    // A client knows what to do when a kept-alive connection closes under a request, and not what to do with
+    // a 502.
+    bool as_if_direct = why->reason == REASON_ORIGIN_CLOSED && self->origin->reused && self->client->reused;
+    if (self->response_began || as_if_direct || why->reason == REASON_CLIENT_CLOSED)
+        return;
+    bool body_unread = self->request.has_body && !self->request_ended;
+    bool untrusted = why->reason == REASON_MALFORMED_REQUEST || why->reason == REASON_NAME_MISMATCH;
+    exchange_respond(self->client, why, self->visit.to.port ? &self->visit.to : NULL,
+                     body_unread || untrusted);
+    self->visit.record.status = (uint16_t)reason_status(why->reason);
+}
+
+// `why` is NULL if all went well.
+static void finish(exchange *self, const refusal *why) {
+    if (why)
+        tell_client(self, why);
+    visit_end(&self->visit, why);
+    claim_cancel(&self->claim);
+    if (self->origin)
+        self->origin->methods->release(self->origin);
+    self->client->methods->release(self->client);
+    task_cancel(&self->task);
+    body_filter_free(self->filter);
+    snapshot_release(self->snapshot);
+    outbound_notes_free(&self->notes);
+    buffer_free(&self->logged_path);
+    buffer_free(&self->sent_body);
+    http_head_free(&self->request);
+    free(self);
+}
+
+static void conclude(exchange *self, status result, refusal *why) {
+    if (result == STATUS_WAITING || (result && try_again(self)))
+        return;
+    refusal_complete(why, result);
+    // Once the response is whole, nothing that befalls the rest of the request is a failure.
+    finish(self, result && !self->response_ended ? why : NULL);
+}
+
+static void run(task *running) {
+    exchange *self = CONTAINER_OF(running, exchange, task);
+    refusal why;
+    why.reason = REASON_ALLOWED;
+    conclude(self, advance(self, &why), &why);
+}
+
+status exchange_start(worker *owner, stream *client, const entrance *through, http_head *request) {
+    exchange *self = calloc(1, sizeof *self);
+    if (!self)
+        return failure_memory();
+    task_init(&self->task, &owner->loop, run);
+    visit_begin(&self->visit, owner, &self->task, TRAFFIC_REQUEST);
+    self->request = http_head_take(request);
+    self->sent_body.ceiling = RESEND_MAX;
+    self->client = client;
+    client->user = &self->task;
+
+    self->visit.method = self->request.method;
+    self->visit.path = self->request.path;
+    outbound_describe_path(owner->snapshot->credentials, self->request.path, &self->logged_path);
+    self->visit.record.path = buffer_view(&self->logged_path);
+
+    refusal why;
+    why.reason = REASON_ALLOWED;
+    status result = addressing_settle(through, &self->request, &self->visit.to, &why);
+    if (result)
+        conclude(self, result, &why);
+    else
+        task_wake(&self->task);
+    return STATUS_OK;
+}

@@ -1,0 +1,150 @@
+#include "proxy/worker/exchange_state.h"
+
+// Each side's queue fills before a turn could grow long, except where input yields no output.
+enum { EVENTS_PER_TURN = 256 };
+
+static status end_request(exchange *self, const stream_event *event, refusal *why) {
+    http_head *trailers = event->head;
+    // No value is swapped into a trailer, but a stand-in or a stranger's key is no more welcome there than in
+    // a head.
+    if (trailers->field_count)
+        TRY(outbound_prepare(self->snapshot->credentials, &self->visit.to, false, trailers, &self->notes,
+                             why));
+    self->visit.record.secrets = buffer_view(&self->notes.used);
+    self->visit.record.found = buffer_view(&self->notes.found);
+    self->origin->methods->send_end(self->origin, trailers, false);
+    self->request_ended = true;
+    return STATUS_OK;
+}
+
+static status move_request(exchange *self, refusal *why) {
+    if (self->request_ended || !self->origin->methods->has_room(self->origin))
+        return STATUS_WAITING;
+    stream_event event;
+    TRY(self->client->methods->peek(self->client, &event, why));
+    if (event.kind == EVENT_END)
+        return end_request(self, &event, why);
+    self->origin->methods->send_data(self->origin, event.data);
+    if (self->can_resend)
+        buffer_put(&self->sent_body, event.data);
+    self->visit.record.bytes_up += event.data.length;
+    self->client->methods->consume(self->client, event.data.length);
+    return STATUS_OK;
+}
+
+static status refuse_unreadable(status result, refusal *why) {
+    if (result == STATUS_OK || result == STATUS_NO_MEMORY)
+        return result;
+    return refusal_set(why, REASON_UNREADABLE_RESPONSE, "its response could not be cleared of secrets: %s",
+                       status_message());
+}
+
+static status forward_head(exchange *self, http_head *head, refusal *why) {
+    const credentials *secrets = self->snapshot->credentials;
+    self->can_resend = false;
+    buffer_free(&self->sent_body);
+    if (head->status == 101)
+        return refusal_set(why, REASON_MALFORMED_RESPONSE, "it switched to a protocol that was not offered");
+    if (head->status >= 200) {
+        TRY(refuse_unreadable(body_filter_new(secrets, self->codings, head, &self->filter), why));
+        self->visit.record.status = (uint16_t)head->status;
+        self->origin_closes = head->closes;
+    }
+    TRY(refuse_unreadable(inbound_redact_head(secrets, head), why));
+    head->closes &= !self->request_ended && self->request.has_body;
+    head->upgrade = SLICE("");
+    self->response_began = head->status >= 200;
+    TRY(self->client->methods->send_head(self->client, head));
+    self->origin->methods->consume(self->origin, 0);
+    return STATUS_OK;
+}
+
+static void send_down(exchange *self, slice data) {
+    self->client->methods->send_data(self->client, data);
+    self->visit.record.bytes_down += data.length;
+}
+
+static status forward_data(exchange *self, slice data, refusal *why) {
+    slice rest = data, safe = data;
+    if (self->filter)
+        TRY(refuse_unreadable(body_filter_next(self->filter, &rest, &safe), why));
+    else
+        rest.length = 0;
+    send_down(self, safe);
+    self->filter_has_more = self->filter && safe.length && !rest.length;
+    self->origin->methods->consume(self->origin, data.length - rest.length);
+    return STATUS_OK;
+}
+
+static status end_response(exchange *self, const stream_event *event, refusal *why) {
+    slice tail = {0};
+    if (self->filter)
+        TRY(refuse_unreadable(body_filter_finish(self->filter, &tail), why));
+    if (tail.length) {
+        send_down(self, tail);
+        return STATUS_OK;
+    }
+    if (event->head->field_count)
+        TRY(refuse_unreadable(inbound_redact_head(self->snapshot->credentials, event->head), why));
+    self->client->methods->send_end(self->client, event->head, event->unconfirmed);
+    self->response_ended = true;
+    return STATUS_OK;
+}
+
+static status move_response(exchange *self, refusal *why) {
+    if (self->response_ended || !self->client->methods->has_room(self->client))
+        return STATUS_WAITING;
+    if (self->filter_has_more)
+        return forward_data(self, SLICE(""), why);
+    stream_event event;
+    TRY(self->origin->methods->peek(self->origin, &event, why));
+    if (event.kind == EVENT_HEAD)
+        return forward_head(self, event.head, why);
+    return event.kind == EVENT_DATA ? forward_data(self, event.data, why) : end_response(self, &event, why);
+}
+
+// Gives STATUS_OK if anything moved, and STATUS_WAITING if nothing did.
+static status move_all(exchange *self, status (*move)(exchange *, refusal *), refusal *why) {
+    for (int moved = 0; moved < EVENTS_PER_TURN; moved++) {
+        status result = move(self, why);
+        if (result)
+            return result == STATUS_WAITING && moved ? STATUS_OK : result;
+    }
+    task_wake(&self->task);
+    return STATUS_OK;
+}
+
+// The origin learns of a half-close as it would have without stile, and decides whether to answer.
+static status follow_client(exchange *self, refusal *why) {
+    peer_state client = self->client->methods->peer(self->client);
+    if (client == PEER_PRESENT || (client == PEER_HUNG_UP && (!self->request_ended || self->hung_up)))
+        return STATUS_OK;
+    self->hung_up = true;
+    if (client == PEER_HUNG_UP && self->origin->methods->hang_up(self->origin))
+        return STATUS_OK;
+    return refusal_set(why, REASON_CLIENT_CLOSED, "the client left before the response was whole");
+}
+
+// After an early response the rest of the request goes on, for as long as the origin takes it.
+static bool is_over(exchange *self) {
+    return self->response_ended && (self->request_ended || self->origin_closes ||
+                                    self->origin->methods->peer(self->origin) != PEER_PRESENT);
+}
+
+status exchange_relay(exchange *self, refusal *why) {
+    status up = move_all(self, move_request, why);
+    if (up != STATUS_WAITING)
+        TRY(up);
+    status down = move_all(self, move_response, why);
+    if (down != STATUS_WAITING)
+        TRY(down);
+    if (is_over(self))
+        return STATUS_OK;
+    TRY(follow_client(self, why));
+    if (up == STATUS_OK || down == STATUS_OK)
+        task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
+    if (task_is_overdue(&self->task))
+        return refusal_set(why, REASON_ORIGIN_TIMEOUT,
+                           "nothing was sent either way for the whole of `timeout idle`");
+    return STATUS_WAITING;
+}

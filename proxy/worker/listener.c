@@ -1,0 +1,104 @@
+#include "proxy/worker/listener.h"
+
+#include "proxy/net/peer.h"
+#include "proxy/worker/client.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    ACCEPTS_PER_TURN = 32,
+    RETRY_DELAY = 100,    // when descriptors or memory have run out
+    TOLD_OVERLOADED = 64, // clients past the limit that are told so; any more are just closed
+};
+
+typedef struct {
+    list_link link;
+    task task;
+    watch watch;
+    worker *worker;
+    bool is_tcp;
+    endpoint address;
+} listener;
+
+static status find_user(const listener *self, int descriptor, const socket_address *from, uid_t *user) {
+    if (!self->is_tcp) {
+        struct ucred who;
+        if (getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &who, &(socklen_t){sizeof who}) < 0)
+            return failure_errno("SO_PEERCRED");
+        *user = who.uid;
+        return STATUS_OK;
+    }
+    endpoint remote;
+    peer who;
+    if (!endpoint_from_socket(&from->any, &remote))
+        return failure(STATUS_INVALID, "it has no address");
+    TRY(peer_identify(self->worker->oracle, &self->address, &remote, &who));
+    *user = who.user;
+    return STATUS_OK;
+}
+
+static status check_client(const listener *self, int descriptor, const socket_address *from, refusal *why) {
+    const worker *owner = self->worker;
+    uid_t user = 0;
+    if (owner->client_count >= owner->client_limit)
+        return refusal_set(why, REASON_OVERLOADED, "there are already %zu connections", owner->client_limit);
+    if (find_user(self, descriptor, from, &user))
+        return refusal_set(why, REASON_WRONG_USER, "the kernel cannot say who connected (%s)",
+                           status_message());
+    if (user != owner->owner)
+        return refusal_set(why, REASON_WRONG_USER, "this proxy serves only user id %u, and the client is %u",
+                           owner->owner, user);
+    return STATUS_OK;
+}
+
+static void accept_clients(task *running) {
+    listener *self = CONTAINER_OF(running, listener, task);
+    worker *owner = self->worker;
+    for (int i = 0; i < ACCEPTS_PER_TURN && owner->snapshot; i++) {
+        socket_address from = {0};
+        int descriptor = accept4(self->watch.descriptor, &from.any, &(socklen_t){sizeof from},
+                                 SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (descriptor < 0) {
+            if (errno != EAGAIN)
+                task_set_deadline(running, errno == ECONNABORTED ? 0 : RETRY_DELAY);
+            return;
+        }
+        refusal why;
+        if (owner->client_count >= owner->client_limit + TOLD_OVERLOADED)
+            close(descriptor);
+        else
+            client_start(owner, descriptor, check_client(self, descriptor, &from, &why) ? &why : NULL);
+    }
+    if (owner->snapshot)
+        task_wake(running);
+}
+
+status listener_start(worker *owner, int descriptor) {
+    socket_address bound = {0};
+    listener *self = calloc(1, sizeof *self);
+    if (!self || getsockname(descriptor, &bound.any, &(socklen_t){sizeof bound}) < 0) {
+        free(self);
+        close(descriptor);
+        return failure_errno("cannot use a listener");
+    }
+    self->worker = owner;
+    self->is_tcp = endpoint_from_socket(&bound.any, &self->address);
+    task_init(&self->task, &owner->loop, accept_clients);
+    list_append(&owner->listeners, &self->link);
+    return watch_start(&self->watch, descriptor, &self->task);
+}
+
+void listeners_wake(worker *owner) {
+    LIST_EACH (link, &owner->listeners)
+        task_wake(&CONTAINER_OF(link, listener, link)->task);
+}
+
+bool listeners_have(const worker *owner, const endpoint *address) {
+    LIST_EACH (link, &owner->listeners) {
+        const listener *each = CONTAINER_OF(link, listener, link);
+        if (each->is_tcp && endpoint_equal(&each->address, address))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,126 @@
+#include "proxy/worker/main.h"
+
+#include "base/file.h"
+#include "proxy/net/peer.h"
+#include "proxy/worker/listener.h"
+#include "proxy/worker/sandbox.h"
+#include "proxy/worker/visit.h"
+#include "proxy/worker/worker.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { CLIENTS_MAX = 32768, DESCRIPTORS_RESERVED = 256 };
+
+static void review_everything(task *running) {
+    worker *self = CONTAINER_OF(running, worker, expiry);
+    visits_mark_stale(self);
+    milliseconds now = clock_wall(), next = policy_next_expiry(self->snapshot->policy, now);
+    task_clear_deadline(running);
+    // Expiry goes by the wall clock, which can jump, as it does when a laptop wakes.
+    if (next)
+        task_set_deadline(running, next - now < SECONDS(10) ? next - now : SECONDS(10));
+}
+
+static status apply_settings(worker *self, message *received) {
+    CLEANUP(buffer_free) buffer packed = {0}, reply = {0};
+    TRY(descriptor_read_all(received->descriptor, &packed));
+    settings given;
+    TRY(settings_unpack(buffer_view(&packed), &given));
+    TRY(resolver_set_servers(self->resolver, given.dns_servers));
+    TRY(certificates_trust(&self->certificates, given.trusted));
+    snapshot *next = NULL;
+    TRY(snapshot_new(&given, &next));
+    snapshot_release(self->snapshot);
+    self->snapshot = next;
+    pool_retire(&self->pool);
+    review_everything(&self->expiry);
+    listeners_wake(self);
+    buffer_put(&reply, received->fields.rest);
+    return channel_send(self->keeper, MESSAGE_APPLIED, &reply, -1);
+}
+
+static void stop(worker *self) {
+    visits_end_all(self);
+    reporter_flush(&self->reporter);
+    channel_drain(self->keeper);
+    sandbox_exit(EXIT_SUCCESS);
+}
+
+static status on_message(void *context, message *received) {
+    worker *self = context;
+    switch (received->type) {
+    case MESSAGE_LISTENER:
+        return listener_start(self, descriptor_take(&received->descriptor));
+    case MESSAGE_SETTINGS:
+        return apply_settings(self, received);
+    case MESSAGE_ROOTS:
+        return certificates_take_roots(&self->certificates, received->descriptor);
+    case MESSAGE_LEAF:
+        return certificates_take_leaf(&self->certificates, &received->fields);
+    case MESSAGE_LOG_STATE:
+        self->reporter.log_failed = unpack_number(&received->fields, 1) == 0;
+        return STATUS_OK;
+    case MESSAGE_STOP:
+        stop(self);
+        return STATUS_OK;
+    default:
+        return failure(STATUS_INVALID, "an unexpected message from the keeper");
+    }
+}
+
+// Without the keeper nothing is logged, and without its last message the rules may be stale: every connection
+// ends.
+static void on_keeper_gone(void *context, status result) {
+    (void)context;
+    if (result)
+        (void)fprintf(stderr, "%s\n", status_message());
+    sandbox_exit(EXIT_FAILURE);
+}
+
+// Each client may need a second descriptor, for its origin.
+static size_t raise_client_limit(void) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return size_min((limit.rlim_cur - size_min(DESCRIPTORS_RESERVED, limit.rlim_cur / 2)) / 2, CLIENTS_MAX);
+}
+
+static status start(worker *self) {
+    // The owner's shell may have left files open, and an inherited descriptor would get round the sandbox.
+    closefrom(CHANNEL_DESCRIPTOR + 1);
+    prctl(PR_SET_NAME, WORKER_NAME);
+    (void)signal(SIGPIPE, SIG_IGN);
+    // A service manager signals every process of a unit. The keeper then stops this one in good order.
+    (void)signal(SIGTERM, SIG_IGN);
+    // Buffers come and go with every request. This keeps them in the heap, and the heap from shrinking each
+    // time.
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    self->owner = geteuid();
+    self->client_limit = raise_client_limit();
+
+    secret_memory_init();
+    TRY(tls_load_library());
+    TRY(loop_init(&self->loop));
+    TRY(resolver_new(&self->loop, &self->resolver));
+    TRY(peer_open_oracle(&self->oracle));
+    channel_handler handler = {on_message, on_keeper_gone, self, .takes_descriptors = true};
+    TRY(channel_open(&self->loop.uv, CHANNEL_DESCRIPTOR, handler, &self->keeper));
+    task_init(&self->expiry, &self->loop, review_everything);
+    reporter_init(&self->reporter, &self->loop, self->keeper);
+    self->certificates.keeper = self->keeper;
+    return sandbox_enter();
+}
+
+int worker_main(void) {
+    static worker self;
+    if (start(&self) == STATUS_OK)
+        loop_run(&self.loop);
+    (void)fprintf(stderr, "%s\n", status_message());
+    return EXIT_FAILURE;
+}

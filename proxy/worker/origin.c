@@ -1,0 +1,81 @@
+#include "proxy/worker/origin.h"
+
+enum { IDLE_TIME = 30000, IDLE_PER_SITE = 128 };
+
+static void set_available(origin *self, bool available) {
+    if (available == list_is_linked(&self->available))
+        return;
+    if (available) {
+        list_append(&self->site->available, &self->available);
+        self->site->available_count++;
+    } else {
+        list_remove(&self->available);
+        self->site->available_count--;
+    }
+}
+
+static void origin_free(origin *self) {
+    set_available(self, false);
+    task_cancel(&self->task);
+    http1_stream_free(&self->http1);
+    transport_free(self->transport);
+    site_release(self->site);
+    free(self);
+}
+
+// Bytes that nobody asked for would be taken for the next response.
+bool origin_is_alive(origin *self) {
+    return self->http1.stream.methods->peer(&self->http1.stream) == PEER_PRESENT &&
+           !buffer_length(&self->transport->in);
+}
+
+// False if the connection is of no more use.
+static bool tend_http1(origin *self) {
+    bool flushed = transport_flush(self->transport);
+    if (self->http1.stream.user) {
+        task_wake(self->http1.stream.user);
+        return true;
+    }
+    if (self->busy) {
+        if (!flushed || !http1_stream_recycle(&self->http1) || self->site->available_count >= IDLE_PER_SITE)
+            return false;
+        self->busy = false;
+        set_available(self, true);
+        task_set_deadline(&self->task, IDLE_TIME);
+    }
+    return self->site->pool && !task_is_overdue(&self->task) && origin_is_alive(self);
+}
+
+static void run(task *running) {
+    origin *self = CONTAINER_OF(running, origin, task);
+    if (tend_http1(self))
+        return;
+    transport_end_output(self->transport, !self->busy || self->http1.end_sent);
+    transport_flush(self->transport);
+    origin_free(self);
+}
+
+status origin_new(site *where, transport *wire, const ip_address *address, bool fixed, origin **out) {
+    origin *self = calloc(1, sizeof *self);
+    if (!self) {
+        transport_free(wire);
+        return failure_memory();
+    }
+    *self = (origin){.site = site_hold(where), .transport = wire, .address = *address, .fixed = fixed};
+    task_init(&self->task, wire->watch.task->loop, run);
+    wire->watch.task = &self->task;
+    http1_stream_init(&self->http1, wire, false);
+    set_available(self, true);
+    task_set_deadline(&self->task, IDLE_TIME);
+    *out = self;
+    return STATUS_OK;
+}
+
+status origin_open_stream(origin *self, task *user, stream **out) {
+    set_available(self, false);
+    task_clear_deadline(&self->task);
+    self->busy = true;
+    *out = &self->http1.stream;
+    (*out)->user = user;
+    return STATUS_OK;
+}

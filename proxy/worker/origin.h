@@ -1,0 +1,22 @@
+// One established connection to an origin. It frees itself when it can carry no more requests.
+#pragma once
+
+#include "proxy/worker/http1_stream.h"
+#include "proxy/worker/pool.h"
+
+typedef struct {
+    task task;
+    list_link available; // in its site, while it can take a request
+    site *site;
+    transport *transport;
+    ip_address address;
+    bool fixed; // a `resolve` line gave the address
+    bool busy;
+    http1_stream http1;
+} origin;
+
+// Takes `wire`, even if it fails. Any TLS on it has been verified. It starts in the pool.
+MUST_USE status origin_new(site *where, transport *wire, const ip_address *address, bool fixed, origin **out);
+// Whether, as far as can be told, the origin has not closed it.
+bool origin_is_alive(origin *self);
+MUST_USE status origin_open_stream(origin *self, task *user, stream **out);

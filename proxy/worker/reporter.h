@@ -1,0 +1,20 @@
+// Sends traffic records to the keeper, in batches when they come quickly.
+#pragma once
+
+#include "proxy/channel/channel.h"
+#include "proxy/channel/traffic.h"
+#include "proxy/net/loop.h"
+
+typedef struct {
+    task task;
+    channel *keeper;
+    buffer batch;
+    bool log_failed; // as the keeper last said
+    bool lost;       // the last batch could not be sent
+} reporter;
+
+void reporter_init(reporter *self, loop *owner, channel *keeper);
+void reporter_add(reporter *self, const traffic *record);
+void reporter_flush(reporter *self);
+// False while the log cannot be written, or the keeper has fallen behind. Nothing new may start then.
+bool reporter_is_sound(const reporter *self);

@@ -1,0 +1,100 @@
+#include "proxy/worker/snapshot.h"
+
+enum { HOSTS_MAX = 4096 }; // a longer hosts file is a block list, and names past it are left to DNS
+
+typedef struct {
+    host name;
+    address_list addresses;
+} hosts_entry;
+
+DEFINE_OWNED(snapshot, snapshot_release)
+
+static status add_host(table *hosts, const host *name, const ip_address *address) {
+    hosts_entry *entry = table_get(hosts, host_view(name));
+    if (!entry) {
+        entry = calloc(1, sizeof *entry);
+        if (entry)
+            entry->name = *name;
+        if (!entry || table_put(hosts, host_view(&entry->name), entry)) {
+            free(entry);
+            return failure_memory();
+        }
+    }
+    address_list_add(&entry->addresses, address);
+    return STATUS_OK;
+}
+
+// As libc does, this passes over what it cannot read.
+static status read_hosts(slice text, table *hosts) {
+    while (text.length && hosts->count < HOSTS_MAX) {
+        slice line = slice_cut(&text, '\n');
+        line = slice_cut(&line, '#');
+        line = slice_cut(&line, '\r');
+        ip_address address;
+        if (!address_parse(slice_next_word(&line), &address))
+            continue;
+        for (slice word = slice_next_word(&line); word.length; word = slice_next_word(&line)) {
+            host name;
+            if (host_parse(word, &name) == STATUS_OK)
+                TRY(add_host(hosts, &name, &address));
+        }
+    }
+    return STATUS_OK;
+}
+
+static status read_secrets(slice text, credentials **out) {
+    OWNED(json_decref) json_t *array = NULL;
+    TRY(json_parse(text, &array));
+    CLEANUP(secret_list_free) secret_list secrets = {0};
+    TRY(secret_list_from_json(array, &secrets));
+    return credentials_new(&secrets, out);
+}
+
+status snapshot_new(const settings *given, snapshot **out) {
+    OWNED(snapshot_release) snapshot *self = calloc(1, sizeof *self);
+    if (!self)
+        return failure_memory();
+    self->references = 1;
+    TRY(policy_unpack(given->rules, &self->policy));
+    TRY(read_secrets(given->secrets, &self->credentials));
+    TRY(read_hosts(given->hosts, &self->hosts));
+    *out = TAKE(self);
+    return STATUS_OK;
+}
+
+snapshot *snapshot_hold(snapshot *self) {
+    self->references++;
+    return self;
+}
+
+void snapshot_release(snapshot *self) {
+    if (!self || --self->references)
+        return;
+    if (self->policy)
+        policy_free(self->policy);
+    if (self->credentials)
+        credentials_free(self->credentials);
+    size_t cursor = 0;
+    for (hosts_entry *entry = NULL; (entry = table_next(&self->hosts, &cursor));)
+        free(entry);
+    table_free(&self->hosts);
+    free(self);
+}
+
+void snapshot_known_addresses(const snapshot *self, const host *name, address_list *out, bool *fixed) {
+    const ip_address *given = NULL;
+    size_t count = name->is_address ? 0 : policy_fixed_addresses(self->policy, name, &given);
+    const hosts_entry *entry = table_get(&self->hosts, host_view(name));
+    *fixed = count > 0;
+    if (name->is_address) {
+        address_list_add(out, &name->address);
+    } else if (*fixed) {
+        for (size_t i = 0; i < count; i++)
+            address_list_add(out, &given[i]);
+    } else if (host_is_localhost(name)) {
+        address_list_add(out, &(ip_address){{[10] = 0xff, [11] = 0xff, [12] = 127, [15] = 1}});
+        address_list_add(out, &(ip_address){{[15] = 1}});
+    } else if (entry) {
+        *out = entry->addresses;
+    }
+}

@@ -1,0 +1,24 @@
+// The rules and secrets as of one moment. Whatever was judged or is being redacted under it holds a
+// reference.
+#pragma once
+
+#include "base/table.h"
+#include "proxy/channel/settings.h"
+#include "proxy/net/resolver.h"
+#include "proxy/policy/policy.h"
+#include "vault/credentials.h"
+
+typedef struct {
+    size_t references;
+    policy *policy;
+    credentials *credentials;
+    table hosts; // from the hosts file
+} snapshot;
+
+// It starts with one reference.
+MUST_USE status snapshot_new(const settings *given, snapshot **out);
+snapshot *snapshot_hold(snapshot *self);
+// Takes NULL.
+void snapshot_release(snapshot *self);
+// Adds the addresses of a host that needs no DNS query. *fixed says that a `resolve` line gave them.
+void snapshot_known_addresses(const snapshot *self, const host *name, address_list *out, bool *fixed);

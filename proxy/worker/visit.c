@@ -1,0 +1,170 @@
+#include "proxy/worker/visit.h"
+
+#include "base/terminal.h"
+
+enum { OPEN_REPORT_DELAY = 1000 };
+
+static void report(const visit *self, bool open, const refusal *why) {
+    traffic record = self->record;
+    const rule *by = self->judgement.rule;
+    char source[512];
+    address_text address;
+    record.open = open;
+    record.allowed = self->admitted && !(why && reason_is_denial(why->reason));
+    record.quiet = self->judgement.quiet;
+    record.duration = loop_now(self->task->loop) - self->began;
+    record.host = self->to.port ? host_view(&self->to.host) : SLICE("");
+    record.port = self->to.port;
+    record.method = self->method;
+    record.reason = slice_of(reason_name(why ? why->reason : REASON_ALLOWED));
+    record.detail = slice_of(why ? why->cause : NULL);
+    record.fix = slice_of(why ? why->fix : NULL);
+    if (by) {
+        text_format(source, sizeof source, "%s:%u", by->source, by->line);
+        record.rule = slice_of(by->text);
+        record.source = slice_of(source);
+    } else if (self->snapshot) {
+        bool asks = policy_get_settings(self->snapshot->policy)->otherwise == VERDICT_ASK;
+        record.rule = asks ? SLICE("default ask") : SLICE("default deny");
+    }
+    if (self->dialled) {
+        address = address_format(&self->address);
+        record.address = slice_of(address.text);
+    }
+    reporter_add(&self->worker->reporter, &record);
+}
+
+// What lasts is reported while it is still open, so that a crash cannot take every trace of it.
+static void report_open(task *running) {
+    visit *self = CONTAINER_OF(running, visit, lasting);
+    if (self->dialled)
+        report(self, true, NULL);
+}
+
+void visit_begin(visit *self, worker *owner, task *woken, traffic_kind kind) {
+    *self = (visit){.worker = owner, .task = woken, .began = loop_now(&owner->loop)};
+    self->record = (traffic){
+        .kind = kind, .id = ++owner->visit_count, .started = clock_wall(), .client = SLICE("local")};
+    task_init(&self->lasting, &owner->loop, report_open);
+    list_append(&owner->visits, &self->link);
+}
+
+const policy_settings *visit_settings(const visit *self) {
+    return policy_get_settings(self->worker->snapshot->policy);
+}
+
+authority_text visit_target(const visit *self) {
+    return authority_format(&self->to, self->to.port == 80 && !host_is_localhost(&self->to.host) ? 80 : 443);
+}
+
+static judge_query query_of(const visit *self) {
+    return (judge_query){&self->to, self->method, self->path,
+                         credentials_pin(self->snapshot->credentials, &self->to), clock_wall()};
+}
+
+static void judge(visit *self) {
+    snapshot *earlier = self->snapshot;
+    self->snapshot = snapshot_hold(self->worker->snapshot);
+    snapshot_release(earlier);
+    judge_query query = query_of(self);
+    self->judgement = judge_request(self->snapshot->policy, &query);
+    self->stale = false;
+}
+
+static void suggest_forgetting(const rule *by, refusal *why) {
+    CLEANUP(buffer_free) buffer quoted = {0};
+    terminal_quote(slice_of(by->target.text), &quoted);
+    refusal_set_fix(why, "stile forget %s", buffer_text(&quoted));
+}
+
+static status refuse(const visit *self, refusal *why) {
+    const rule *by = self->judgement.rule;
+    bool asks = self->judgement.verdict == VERDICT_ASK;
+    if (by) {
+        refusal_set(why, asks ? REASON_NEEDS_APPROVAL : REASON_DENIED_BY_RULE,
+                    asks ? "the rule `%s` wants the owner's approval, and there is nobody to ask"
+                         : "the rule `%s` denies it",
+                    by->text);
+        suggest_forgetting(by, why);
+        return STATUS_REFUSED;
+    }
+    refusal_set(why, asks ? REASON_NEEDS_APPROVAL : REASON_NOT_ALLOWED, "no rule allows it");
+    CLEANUP(buffer_free) buffer quoted = {0};
+    terminal_quote(slice_of(visit_target(self).text), &quoted);
+    refusal_set_fix(why, "stile allow %s", buffer_text(&quoted));
+    return STATUS_REFUSED;
+}
+
+status visit_admit(visit *self, refusal *why) {
+    if (self->admitted)
+        return STATUS_OK;
+    if (!reporter_is_sound(&self->worker->reporter))
+        return refusal_set(why, REASON_LOG_UNAVAILABLE,
+                           "the audit log cannot be written, and nothing passes unrecorded; the owner should "
+                           "check the disk");
+    judge(self);
+    self->admitted = self->judgement.verdict == VERDICT_ALLOW;
+    return self->admitted ? STATUS_OK : refuse(self, why);
+}
+
+status visit_review(visit *self, refusal *why) {
+    if (!self->stale || !self->admitted)
+        return STATUS_OK;
+    judge(self);
+    if (self->judgement.verdict != VERDICT_ALLOW || (self->is_raw && !self->judgement.raw))
+        return refusal_set(why, REASON_REVOKED, "the rules no longer allow it");
+    if (self->record.kind == TRAFFIC_TUNNEL && self->judgement.inspect)
+        return refusal_set(why, REASON_REVOKED, "it must now be inspected, so it has to connect again");
+    return self->dialled ? visit_check_address(self, &self->address, self->fixed, why) : STATUS_OK;
+}
+
+status visit_check_address(visit *self, const ip_address *address, bool fixed, refusal *why) {
+    judge_query query = query_of(self);
+    const rule *by = NULL;
+    if (judge_address(self->snapshot->policy, &query, &self->judgement, address, fixed, &by) == STATUS_OK)
+        return STATUS_OK;
+    refusal_set(why, REASON_ADDRESS_REFUSED, "%s", status_message());
+    refusal_set_fix(why, "stile explain %s --address %s", authority_format(&self->to, 443).text,
+                    address_format(address).text);
+    return STATUS_REFUSED;
+}
+
+void visit_set_address(visit *self, const ip_address *address, bool fixed) {
+    if (!self->dialled)
+        task_set_deadline(&self->lasting, OPEN_REPORT_DELAY);
+    self->dialled = true;
+    self->address = *address;
+    self->fixed = fixed;
+}
+
+void visit_end(visit *self, const refusal *why) {
+    if (list_is_linked(&self->link))
+        report(self, false, why);
+    visit_drop(self);
+}
+
+void visit_drop(visit *self) {
+    list_remove(&self->link);
+    task_cancel(&self->lasting);
+    snapshot_release(TAKE(self->snapshot));
+    self->judgement.rule = NULL;
+    self->admitted = false;
+}
+
+void visits_mark_stale(worker *owner) {
+    LIST_EACH (link, &owner->visits) {
+        visit *each = CONTAINER_OF(link, visit, link);
+        each->stale = true;
+        task_wake(each->task);
+    }
+}
+
+void visits_end_all(worker *owner) {
+    refusal why;
+    refusal_set(&why, REASON_STOPPED, "stile was stopped");
+    LIST_EACH (link, &owner->visits) {
+        visit *each = CONTAINER_OF(link, visit, link);
+        if (each->record.kind != TRAFFIC_CONNECTION)
+            report(each, false, &why);
+    }
+}

@@ -1,0 +1,52 @@
+// One connection or request, as the rules and the audit log see it. Every entrance goes through here, so that
+// nothing is looked up or dialled without a verdict, and nothing ends without a record.
+#pragma once
+
+#include "proxy/exchange/refusal.h"
+#include "proxy/policy/judge.h"
+#include "proxy/worker/worker.h"
+
+typedef struct visit {
+    list_link link;
+    worker *worker;
+    task *task;     // woken when the rules change
+    traffic record; // the owner fills in the kind, the counts and what it knows of a request
+    milliseconds began;
+    task lasting; // runs if it is still open a while after it was dialled
+
+    authority to;       // its port is 0 until it is known
+    slice method, path; // as the rules judge them; borrowed
+    bool is_raw;        // it carries neither TLS nor HTTP
+
+    snapshot *snapshot; // that gave the judgement, or NULL
+    judgement judgement;
+    bool admitted, stale;
+    bool dialled, fixed;
+    ip_address address;
+} visit;
+
+void visit_begin(visit *self, worker *owner, task *woken, traffic_kind kind);
+
+// Each of these gives STATUS_REFUSED and fills in `why` if the visit must end.
+// Asks the rules about `to`, `method` and `path`. Does nothing once they have said yes.
+MUST_USE status visit_admit(visit *self, refusal *why);
+// Asks them again, if they have changed since.
+MUST_USE status visit_review(visit *self, refusal *why);
+// Whether an admitted visit may be dialled at this address.
+MUST_USE status visit_check_address(visit *self, const ip_address *address, bool fixed, refusal *why);
+void visit_set_address(visit *self, const ip_address *address, bool fixed);
+
+// The settings in force now.
+const policy_settings *visit_settings(const visit *self);
+// What to type for this host and port in a rule.
+authority_text visit_target(const visit *self);
+
+// Writes the record. `why` is NULL if all went well. After this or visit_drop, both do nothing.
+void visit_end(visit *self, const refusal *why);
+// Ends it with no record, where each of its requests has had one.
+void visit_drop(visit *self);
+
+// Has every visit reviewed, soon.
+void visits_mark_stale(worker *owner);
+// For a worker that is about to exit.
+void visits_end_all(worker *owner);

@@ -1,0 +1,31 @@
+// What all of a worker's connections share.
+#pragma once
+
+#include "proxy/worker/certificates.h"
+#include "proxy/worker/pool.h"
+#include "proxy/worker/reporter.h"
+#include "proxy/worker/snapshot.h"
+
+#include "proxy/net/relay.h"
+#include "proxy/net/resolver.h"
+
+typedef struct worker {
+    loop loop;
+    channel *keeper;
+    snapshot *snapshot; // NULL until the first settings come, and nothing is accepted before
+    task expiry;        // runs when a rule's time is up
+
+    list listeners;
+    uid_t owner;
+    int oracle; // see net/peer.h
+    size_t client_count, client_limit;
+
+    list visits;
+    uint64_t visit_count;
+    reporter reporter;
+
+    resolver *resolver;
+    certificates certificates;
+    pool pool;
+    pipe_pool pipes;
+} worker;
