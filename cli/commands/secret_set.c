@@ -27,15 +27,21 @@ static status narrow(const invocation *call, scope *out) {
     return path ? scope_set_path(out, slice_of(path)) : STATUS_OK;
 }
 
-// With --host the flags describe the secret afresh. Without it, each changes only what it names.
+// With --host the flags describe the secret afresh. Without it, each changes only what it names. With --add,
+// the pins and places that it has stay as they are.
 static status apply_flags(const invocation *call, secret *out) {
-    bool afresh = invocation_has(call, "host");
+    bool adds = invocation_has(call, "add"), afresh = invocation_has(call, "host") && !adds;
+    if (adds && !invocation_has(call, "host") &&
+        (invocation_has(call, "methods") || invocation_has(call, "path")))
+        return failure(STATUS_INVALID,
+                       "with --add, --methods and --path narrow only the new pins; give --host");
     if (afresh)
         secret_clear_pins(out);
-    if (afresh || invocation_has(call, "in"))
+    if (afresh || (invocation_has(call, "in") && !adds))
         secret_clear_places(out);
     out->shared = invocation_has(call, "shared") || (out->shared && !afresh);
 
+    size_t untouched = adds ? out->pin_count : 0;
     const char *text = NULL;
     for (size_t cursor = 0; (text = invocation_next(call, "host", &cursor));) {
         pin *added = NULL;
@@ -43,7 +49,7 @@ static status apply_flags(const invocation *call, secret *out) {
         TRY(target_parse(slice_of(text), &added->target));
         TRY(admit_target(&added->target));
     }
-    for (size_t i = 0; i < out->pin_count; i++)
+    for (size_t i = untouched; i < out->pin_count; i++)
         TRY(narrow(call, &out->pins[i].scope));
     for (size_t cursor = 0; (text = invocation_next(call, "in", &cursor));) {
         place *added = NULL;
@@ -181,6 +187,7 @@ const command command_secret_set = {
         (const flag[]){
             {"host", "TARGET", "pin it to this host", true},
             {"in", "PLACE", "also swap it in header:NAME", true},
+            {"add", NULL, "keep the pins and places that it has", false},
             {"methods", "LIST", "only for these methods, like GET,HEAD", false},
             {"path", "PATTERN", "only for these paths, like /v1/**", false},
             {"shared", NULL, "let other credentials go to its hosts too", false},

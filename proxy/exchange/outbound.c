@@ -38,21 +38,25 @@ static void note(buffer *names, const secret *item) {
     buffer_put_text(names, item->name);
 }
 
-// Adds a command to a refusal. `option` may be NULL, and `argument` empty.
-static status with_fix(const journey *self, slice name, const char *option, slice argument) {
+// Adds a command to a refusal. `item` is NULL if there is no such secret yet, and `argument` may be empty.
+static status with_fix(const journey *self, slice name, const secret *item, const char *option,
+                       slice argument) {
     CLEANUP(buffer_free) buffer words = {0};
     terminal_quote(name, &words);
-    if (option)
-        buffer_printf(&words, " %s%s", option, argument.length ? " " : "");
-    if (argument.length)
+    buffer_put_text(&words, item && item->project ? " --project" : "");
+    // Without --add, the command would drop the pins or places that the secret has.
+    buffer_printf(&words, "%s %s", item && argument.length ? " --add" : "", option);
+    if (argument.length) {
+        buffer_put_byte(&words, ' ');
         terminal_quote(argument, &words);
+    }
     refusal_set_fix(self->why, "stile secret set %s", buffer_text(&words));
     return STATUS_REFUSED;
 }
 
-static status with_pin_fix(const journey *self, slice name) {
+static status with_pin_fix(const journey *self, slice name, const secret *item) {
     authority_text where = authority_format(self->to, HTTPS_PORT);
-    return with_fix(self, name, "--host", slice_of(where.text));
+    return with_fix(self, name, item, "--host", slice_of(where.text));
 }
 
 static bool is_name_character(char c) {
@@ -68,7 +72,7 @@ static status refuse_unknown(const journey *self, slice template) {
     CLEANUP(buffer_free) buffer storage = {0};
     TRY(scan_redact(credentials_values(self->secrets), name, &storage, &name));
     refusal_set(self->why, REASON_SECRET_MISPLACED, "there is no secret named %.*s", SLICE_ARGS(name));
-    return with_pin_fix(self, name);
+    return with_pin_fix(self, name, NULL);
 }
 
 static bool may_carry(const journey *self, const secret *item, slice header) {
@@ -86,15 +90,16 @@ static status refuse_misplaced(const journey *self, const secret *item, slice he
                            name);
     if (!secret_is_pinned_to(item, self->to)) {
         refusal_set(self->why, misplaced, "the secret %s is not pinned to this host", name);
-        return with_pin_fix(self, slice_of(name));
+        return with_pin_fix(self, slice_of(name), item);
     }
     if (slice_is_any_case(self->method, "TRACE"))
         return refusal_set(self->why, misplaced, "the secret %s is never sent with TRACE, which echoes it",
                            name);
-    if (!secret_may_go(item, self->to, self->method, self->path)) {
-        refusal_set(self->why, misplaced, "the secret %s is not pinned to this method and path", name);
-        return with_pin_fix(self, slice_of(name));
-    }
+    // No command is offered: the owner narrowed this pin on purpose, and a bare --host would undo that.
+    if (!secret_may_go(item, self->to, self->method, self->path))
+        return refusal_set(
+            self->why, misplaced,
+            "the secret %s is not pinned to this method and path (`stile secret list` shows its pins)", name);
     if (header.length == 0 || credentials_is_place(item, header))
         return refusal_set(self->why, misplaced,
                            "the secret %s is not swapped in a URL, in a header's name or under escapes: "
@@ -104,7 +109,7 @@ static status refuse_misplaced(const journey *self, const secret *item, slice he
                 SLICE_ARGS(slice_head(header, SECRET_NAME_MAX)), name);
     CLEANUP(buffer_free) buffer wanted = {0};
     buffer_printf(&wanted, "header:%.*s", SLICE_ARGS(header));
-    return with_fix(self, slice_of(name), "--in", buffer_view(&wanted));
+    return with_fix(self, slice_of(name), item, "--in", buffer_view(&wanted));
 }
 
 static bool is_sendable(const journey *self, const mention *item, slice header) {
@@ -230,7 +235,7 @@ static status refuse_foreign(const journey *self, slice header, slice rest, bool
     refusal_set(self->why, REASON_FOREIGN_CREDENTIAL,
                 "the header %.*s holds a credential other than the secret %s, which is pinned to this host",
                 SLICE_ARGS(slice_head(header, SECRET_NAME_MAX)), claimant->name);
-    return with_fix(self, slice_of(claimant->name), "--shared", SLICE(""));
+    return with_fix(self, slice_of(claimant->name), claimant, "--shared", SLICE(""));
 }
 
 static status prepare_field(const journey *self, http_field *field) {

@@ -1,6 +1,7 @@
 #include "proxy/worker/visit.h"
 
 #include "base/terminal.h"
+#include "proxy/policy/address_class.h"
 
 enum { OPEN_REPORT_DELAY = 1000 };
 
@@ -118,14 +119,36 @@ status visit_review(visit *self, refusal *why) {
     return self->dialled ? visit_check_address(self, &self->address, self->fixed, why) : STATUS_OK;
 }
 
+// The new rule names this host alone, and keeps the limits of the one that allowed it: allows add up.
+static void suggest_private(const visit *self, refusal *why) {
+    const rule *by = self->judgement.rule;
+    CLEANUP(buffer_free) buffer words = {0};
+    terminal_quote(slice_of(authority_format(&self->to, by->target.port ? 0 : self->to.port).text), &words);
+    slice options = slice_of(by->text);
+    slice_next_word(&options); // the action
+    slice_next_word(&options); // the target
+    for (slice word = slice_next_word(&options); word.length; word = slice_next_word(&options)) {
+        if (slice_is(word, "broad"))
+            continue;
+        buffer_put_byte(&words, ' ');
+        terminal_quote(word, &words);
+    }
+    refusal_set_fix(why, "stile allow %s private", buffer_text(&words));
+}
+
 status visit_check_address(visit *self, const ip_address *address, bool fixed, refusal *why) {
     judge_query query = query_of(self);
     const rule *by = NULL;
     if (judge_address(self->snapshot->policy, &query, &self->judgement, address, fixed, &by) == STATUS_OK)
         return STATUS_OK;
     refusal_set(why, REASON_ADDRESS_REFUSED, "%s", status_message());
-    refusal_set_fix(why, "stile explain %s --address %s", authority_format(&self->to, 443).text,
-                    address_format(address).text);
+    bool only_private =
+        !by && address_class_of(address) == ADDRESS_PRIVATE && !host_is_localhost(&self->to.host);
+    if (only_private && self->judgement.rule)
+        suggest_private(self, why);
+    else
+        refusal_set_fix(why, "stile explain %s --address %s", authority_format(&self->to, 443).text,
+                        address_format(address).text);
     return STATUS_REFUSED;
 }
 

@@ -109,8 +109,8 @@ TEST(swaps_in_pinned_places) {
 
 TEST(refuses_a_misplaced_standin) {
     static const example rows[] = {
-        {.value = STANDIN, .header = "X-Note", .refused = MISPLACED, .says = "KEY --in header:X-Note"},
-        {.value = STANDIN, .host = "other.test", .refused = MISPLACED, .says = "KEY --host other.test"},
+        {.value = STANDIN, .header = "X-Note", .refused = MISPLACED, .says = "KEY --add --in header:X-Note"},
+        {.value = STANDIN, .host = "other.test", .refused = MISPLACED, .says = "KEY --add --host other.test"},
         {.value = STANDIN, .host = "api.example.com:8443", .refused = MISPLACED, .says = ":8443"},
         {.value = "x:" STANDIN, .is_basic = true, .host = "other.test", .refused = MISPLACED},
         {.value = STANDIN, .is_plain = true, .refused = MISPLACED, .says = "https://"},
