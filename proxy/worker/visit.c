@@ -2,8 +2,23 @@
 
 #include "base/terminal.h"
 #include "proxy/policy/address_class.h"
+#include "vault/scan.h"
 
 enum { OPEN_REPORT_DELAY = 1000 };
+
+// A client that has found a value can put it in a method or a host name, and a cause may quote those.
+static void add_redacted(worker *owner, traffic *record) {
+    const needle_set *values = credentials_values(owner->snapshot->credentials);
+    slice *texts[] = {&record->method, &record->host, &record->detail, &record->fix};
+    buffer storage[COUNT(texts)] = {0};
+    for (size_t i = 0; i < COUNT(texts) && !credentials_are_empty(owner->snapshot->credentials); i++)
+        if (texts[i]->length >= needle_set_shape(values)->shortest &&
+            scan_redact(values, *texts[i], &storage[i], texts[i]))
+            *texts[i] = SLICE("");
+    reporter_add(&owner->reporter, record);
+    for (size_t i = 0; i < COUNT(storage); i++)
+        buffer_free(&storage[i]);
+}
 
 static void report(const visit *self, bool open, const refusal *why) {
     traffic record = self->record;
@@ -32,7 +47,7 @@ static void report(const visit *self, bool open, const refusal *why) {
         address = address_format(&self->address);
         record.address = slice_of(address.text);
     }
-    reporter_add(&self->worker->reporter, &record);
+    add_redacted(self->worker, &record);
 }
 
 // What lasts is reported while it is still open, so that a crash cannot take every trace of it.

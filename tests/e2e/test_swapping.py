@@ -140,3 +140,12 @@ def test_a_stand_in_outlasts_rotation_and_restart(proxy, origin, standin):
     assert proxy.variables["API_KEY"] == standin
     fetch(proxy, "tls", origin.target, fields=bearer(standin))
     assert [request["Authorization"] for request in origin.requests] == [f"Bearer {rotated}"] * 2
+
+
+def test_promise_5_a_value_in_a_method_or_a_host_name_is_not_logged(proxy, origin):
+    value = "0f1e2d3c4b5a69788796a5b4c3d2e1f0"
+    proxy.set_secret("API_KEY", value, "--host", origin.target)
+    proxy.serve(allow(origin))
+    assert_refused(fetch(proxy, "plain", f"{value}.test:80", method=value))
+    proxy.logged(reason="needs_approval")
+    assert_no_trace(proxy.log_text(), value)
