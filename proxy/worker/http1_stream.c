@@ -2,6 +2,8 @@
 
 #include "base/ascii.h"
 
+enum { BLANK_LINES_MAX = 64 }; // an endless run of them would keep the loop from every other connection
+
 static http1_stream *from_stream(const stream *base) {
     return CONTAINER_OF(base, http1_stream, stream);
 }
@@ -40,6 +42,8 @@ static status find_head(http1_stream *self, slice *section, refusal *why) {
     do {
         // RFC 9112, 2.2: some peers end a body with a spare line end.
         while (slice_starts_with(buffer_view(in), SLICE("\r\n"))) {
+            if (++self->blank_lines > BLANK_LINES_MAX)
+                return refuse_malformed(self, failure(STATUS_INVALID, "it is only blank lines"), why);
             buffer_consume(in, 2);
             self->scanned = 0;
         }

@@ -12,8 +12,9 @@ typedef struct {
     bool faces_client;
 
     size_t scanned;
-    http_head received; // a response's head, then trailers
-    bool head_waits;    // `received` is a head that has not been consumed
+    unsigned blank_lines; // that came ahead of this exchange's heads
+    http_head received;   // a response's head, then trailers
+    bool head_waits;      // `received` is a head that has not been consumed
     bool in_body;
     http1_body body;
 

@@ -223,3 +223,10 @@ def test_a_model_may_be_silent_for_minutes(proxy, origin, standin):
     thinking[0].respond("done")
     between_events.send(chunk("more\n"), LAST_CHUNK)
     assert (second.read_response().text, b"".join(body)) == ("done", b"more\n")
+
+
+def test_a_few_blank_lines_may_come_before_a_head_but_not_a_stream_of_them(proxy, origin, standin):
+    for count, status in [(2, 200), (1000, 400)]:
+        client, root = enter(proxy, origin, "plain")
+        client.send("\r\n" * count + f"GET {root} HTTP/1.1\r\nHost: {origin.target}\r\n\r\n")
+        assert client.read_response().status == status
