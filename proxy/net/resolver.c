@@ -199,6 +199,7 @@ static void on_v6_reply(void *context, int result, int timeouts, unsigned char *
 
 static void send_queries(entry *self) {
     resolver *owner = self->resolver;
+    task_cancel(&self->task); // an answer to the last queries that is still due would now be empty
     self->addresses.count = 0;
     self->error = NULL;
     self->expires = loop_now(self->task.loop) + SECONDS(TTL_MAX);
