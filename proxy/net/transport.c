@@ -12,6 +12,7 @@
 enum {
     RECORD = SSL3_RT_MAX_PLAIN_LENGTH,
     RECORD_OVERHEAD = 128,
+    PULLS_PER_CALL = 3,   // of a window each
     SEALED_MAX = 4 << 20, // bounds what a peer that never reads can make TLS say in reply
 };
 
@@ -46,11 +47,22 @@ static size_t read_socket(transport *self, char *into, size_t room) {
     return 0;
 }
 
+// OpenSSL reads on until it has data to give, so a stream of tickets or key updates would hold the loop.
+static size_t read_socket_in_turn(transport *self, char *into, size_t room) {
+    if (self->pulls < PULLS_PER_CALL) {
+        self->pulls++;
+        return read_socket(self, into, room);
+    }
+    if (self->watch.readable && self->input == INPUT_OPEN)
+        task_wake(self->watch.task);
+    return 0;
+}
+
 static int tls_pull(BIO *bio, char *into, size_t room, size_t *count) {
     transport *self = BIO_get_data(bio);
     slice early = slice_head(buffer_view(&self->early), room);
     bytes_copy(into, room, early);
-    *count = early.length ? early.length : read_socket(self, into, room);
+    *count = early.length ? early.length : read_socket_in_turn(self, into, room);
     buffer_consume(&self->early, early.length);
     buffer_trim(&self->early);
     // OpenSSL never hears of the end: it would take that as fatal, and refuse to write to a half-closed peer.
@@ -104,6 +116,7 @@ status transport_start_tls(transport *self, SSL *tls) {
 }
 
 status transport_handshake(transport *self) {
+    self->pulls = 0;
     int result = SSL_do_handshake(self->tls);
     if (result == 1)
         return STATUS_OK; // its last flight waits to leave with the first data
@@ -116,6 +129,7 @@ status transport_handshake(transport *self) {
 
 static size_t read_tls(transport *self, char *into, size_t room) {
     size_t total = 0;
+    self->pulls = 0;
     while (total < room && (self->watch.readable || self->early.data || SSL_has_pending(self->tls))) {
         size_t got = 0;
         if (SSL_read_ex(self->tls, into + total, room - total, &got)) {

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t sent; // bytes given to the kernel
 
     bool was_reset;
+    uint8_t pulls; // reads that TLS has made in this call
     buffer early;  // TLS records that were read before TLS began
     buffer sealed; // TLS records that the kernel has not taken yet
 } transport;
@@ -37,6 +38,7 @@ MUST_USE status transport_start_tls(transport *self, SSL *tls);
 MUST_USE status transport_handshake(transport *self);
 
 // Reads until `in` holds `most` bytes or nothing more is there. True if bytes came or the input ended.
+// If it stops sooner, to give others a turn, it wakes `watch.task`.
 bool transport_receive(transport *self, size_t most);
 // Like appending to `out`, with one copy fewer.
 void transport_write(transport *self, slice bytes);

@@ -1,0 +1,80 @@
+#include "base/file.h"
+#include "proxy/net/tls.h"
+#include "proxy/net/transport.h"
+#include "tests/unit/check.h"
+
+#include <sys/socket.h>
+
+enum { FLOOD = 4 * TRANSPORT_WINDOW };
+
+static X509 *sign_own(EVP_PKEY *key) {
+    X509 *made = X509_new();
+    assert_true(X509_gmtime_adj(X509_getm_notBefore(made), 0) &&
+                X509_gmtime_adj(X509_getm_notAfter(made), 60) && X509_set_pubkey(made, key) &&
+                X509_sign(made, key, EVP_sha256()));
+    return made;
+}
+
+// The peer writes to memory, so that the socket gets a few large sends and has room for them all.
+static void deliver(SSL *peer, int socket) {
+    char *bytes = NULL;
+    long length = BIO_get_mem_data(SSL_get_wbio(peer), &bytes);
+    assert_int_equal(send(socket, bytes, (size_t)length, 0), length);
+    assert_int_equal(BIO_reset(SSL_get_wbio(peer)), 1);
+}
+
+static void shake_hands(transport *wire, SSL *peer, int socket) {
+    for (int flight = 0; flight < 4 && !SSL_is_init_finished(wire->tls); flight++) {
+        SSL_do_handshake(peer);
+        deliver(peer, socket);
+        wire->watch.readable = wire->watch.writable = true;
+        status result = transport_handshake(wire);
+        assert_true(result == STATUS_OK || result == STATUS_WAITING);
+    }
+    assert_true(SSL_is_init_finished(wire->tls));
+}
+
+TEST(a_stream_of_key_updates_gives_others_a_turn) {
+    static loop events;
+    task owner;
+    int ends[2];
+    assert_ok(loop_init(&events));
+    task_init(&owner, &events, NULL);
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    CLEANUP(descriptor_close) int socket = ends[1];
+    assert_int_equal(setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){FLOOD}, sizeof(int)), 0);
+
+    CLEANUP(tls_roles_free) tls_roles roles = {0};
+    assert_ok(tls_roles_prepare(&roles));
+    X509 *leaf = sign_own(roles.leaf_key);
+    SSL *tls = NULL;
+    assert_ok(tls_for_client(&roles, leaf, &tls));
+    X509_free(leaf);
+    OWNED(transport_free) transport *wire = NULL;
+    assert_ok(transport_new(ends[0], &owner, &wire));
+    assert_ok(transport_start_tls(wire, tls));
+
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    OWNED(SSL_free) SSL *peer = SSL_new(context);
+    SSL_CTX_free(context);
+    SSL_set_bio(peer, BIO_new_socket(socket, BIO_NOCLOSE), BIO_new(BIO_s_mem()));
+    SSL_set_connect_state(peer);
+    shake_hands(wire, peer, socket);
+
+    while (BIO_pending(SSL_get_wbio(peer)) < FLOOD)
+        assert_true(SSL_key_update(peer, SSL_KEY_UPDATE_NOT_REQUESTED) && SSL_do_handshake(peer) == 1);
+    assert_int_equal(SSL_write(peer, "data", 4), 4);
+    deliver(peer, socket);
+    wire->watch.readable = true;
+
+    assert_false(transport_receive(wire, TRANSPORT_WINDOW));
+    assert_true(list_is_linked(&owner.ready));
+    assert_true(transport_receive(wire, TRANSPORT_WINDOW));
+    assert_slice(buffer_view(&wire->in), "data");
+    task_cancel(&owner);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_stream_of_key_updates_gives_others_a_turn)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
