@@ -75,6 +75,9 @@ void refusal_set_fix(refusal *self, const char *format, ...) {
     va_start(arguments, format);
     format_printable(self->fix, sizeof self->fix, format, arguments);
     va_end(arguments);
+    // A command that has lost its end may do more than the whole would.
+    if (strlen(self->fix) == sizeof self->fix - 1)
+        self->fix[0] = '\0';
 }
 
 void refusal_complete(refusal *self, status result) {

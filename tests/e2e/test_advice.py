@@ -38,3 +38,10 @@ def test_a_private_address_is_opened_with_the_limits_of_its_rule(proxy, origin):
     assert fetch(proxy, "tls", origin.target, "/v1/a").status == 200
     assert_refused(fetch(proxy, "tls", origin.target, "/v2/a"))
     assert_refused(fetch(proxy, "tls", origin.target, "/v1/a", method="DELETE"))
+
+
+def test_a_command_too_long_to_give_whole_is_left_out(proxy, origin):
+    path = "/" + "a" * 500
+    proxy.serve(f"allow {origin.target} path={path}")
+    assert_refused(fetch(proxy, "tls", origin.target, path))
+    assert not proxy.logged(reason="address_refused").get("fix")
