@@ -10,11 +10,11 @@ typedef struct {
     stream stream;
     transport *transport;
     bool faces_client;
+    unsigned blank_lines; // that came ahead of this exchange's heads
 
     size_t scanned;
-    unsigned blank_lines; // that came ahead of this exchange's heads
-    http_head received;   // a response's head, then trailers
-    bool head_waits;      // `received` is a head that has not been consumed
+    http_head received; // a response's head, then trailers
+    bool head_waits;    // `received` is a head that has not been consumed
     bool in_body;
     http1_body body;
 

@@ -1,4 +1,4 @@
-"""What a person's session has: a D-Bus with a keyring on it, and a terminal. All of it is private to the test."""
+"""What a person's session has, private to the test: a D-Bus with a keyring on it, and a terminal."""
 
 import os
 import pty
