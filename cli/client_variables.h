@@ -10,5 +10,6 @@ typedef struct {
     const secret_list *secrets;
 } client_setup;
 
-// Writes the files that the variables name, and gives an object of strings.
+// Writes the files that the variables name, and gives an object of strings, some of them empty. Settings
+// in this process's environment are kept. Those that an earlier call made are replaced.
 MUST_USE status client_variables_make(const client_setup *setup, json_t **out);

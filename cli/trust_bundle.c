@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/table.h"
 #include "base/terminal.h"
+#include "cli/java_settings.h"
 #include "proxy/keeper/system_files.h"
 
 #include <openssl/sha.h>
@@ -35,19 +36,56 @@ static bool named_earlier(const char *const *variables, size_t index) {
 }
 
 // Named after its contents, so that a shell with other roots does not change the file under a running agent.
-static status name_bundle(const home *where, slice contents, file_path *out) {
+static status name_file(const home *where, slice contents, const char *extension, file_path *out) {
     uint8_t digest[SHA256_DIGEST_LENGTH];
     if (!SHA256((const uint8_t *)contents.data, contents.length, digest))
         return failure(STATUS_SYSTEM, "OpenSSL cannot compute SHA-256; check its configuration");
     CLEANUP(buffer_free) buffer name = {0};
     hex_encode(slice_bytes(digest, 8), &name);
     TRY(buffer_status(&name));
-    return file_path_format(out, "%s/trust/%s.pem", where->state.text, buffer_text(&name));
+    return file_path_format(out, "%s/trust/%s.%s", where->state.text, buffer_text(&name), extension);
+}
+
+static status keep_file(const home *where, slice contents, const char *extension, mode_t mode,
+                        file_path *out) {
+    TRY(name_file(where, contents, extension, out));
+    CLEANUP(buffer_free) buffer existing = {0};
+    if (file_read(out->text, &existing) == STATUS_OK && slice_equal(buffer_view(&existing), contents))
+        return STATUS_OK;
+    return file_replace(out->text, contents, mode);
+}
+
+// Named after its source, and made once: OpenSSL is slow to parse so many certificates.
+static status write_java_store(const home *where, slice pem, file_path *out) {
+    TRY(name_file(where, pem, "p12", out));
+    if (file_stamp(out->text))
+        return STATUS_OK;
+    CLEANUP(buffer_free) buffer store = {0};
+    TRY(java_trust_store(pem, &store));
+    return file_replace(out->text, buffer_view(&store), 0644);
+}
+
+// Built with GnuTLS, wget reads no variable for its roots. This stands in for its system-wide settings, so
+// that the user's own still apply. Those that it copies may hold a password.
+static status write_wget_settings(const home *where, const file_path *pem, file_path *out) {
+    const char *path = getenv("SYSTEM_WGETRC");
+    CLEANUP(buffer_free) buffer before = {0}, settings = {0};
+    status result = file_read(path && *path ? path : "/etc/wgetrc", &before);
+    if (result && result != STATUS_NOT_FOUND)
+        terminal_notice("wget's system-wide settings are left out: %s", status_message());
+    for (slice rest = buffer_view(&before); rest.length;) {
+        slice line = slice_trim(slice_cut(&rest, '\n'));
+        if (line.length && line.data[0] != '#' && !slice_starts_with(line, SLICE("ca_certificate")))
+            buffer_printf(&settings, "%.*s\n", SLICE_ARGS(line));
+    }
+    buffer_printf(&settings, "ca_certificate = %s\n", pem->text);
+    TRY(buffer_status(&settings));
+    return keep_file(where, buffer_view(&settings), "wgetrc", 0600, out);
 }
 
 status trust_bundle_write(const home *where, const char *ca_certificate, const char *const *variables,
-                          size_t count, file_path *out) {
-    CLEANUP(buffer_free) buffer all = {0}, bundle = {0}, existing = {0};
+                          size_t count, trust_bundle *out) {
+    CLEANUP(buffer_free) buffer all = {0}, bundle = {0};
     if (system_roots(&all))
         terminal_notice("%s", status_message());
     for (size_t i = 0; i < count; i++) {
@@ -58,9 +96,7 @@ status trust_bundle_write(const home *where, const char *ca_certificate, const c
     buffer_put_text(&all, ca_certificate);
     TRY(buffer_status(&all));
     TRY(copy_certificates(buffer_view(&all), &bundle));
-    TRY(name_bundle(where, buffer_view(&bundle), out));
-    if (file_read(out->text, &existing) == STATUS_OK &&
-        slice_equal(buffer_view(&existing), buffer_view(&bundle)))
-        return STATUS_OK;
-    return file_replace(out->text, buffer_view(&bundle), 0644);
+    TRY(keep_file(where, buffer_view(&bundle), "pem", 0644, &out->pem));
+    TRY(write_java_store(where, buffer_view(&bundle), &out->java_store));
+    return write_wget_settings(where, &out->pem, &out->wget_settings);
 }

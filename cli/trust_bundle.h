@@ -4,6 +4,13 @@
 
 #include "base/home.h"
 
+// All are in trust/, under the state folder.
+typedef struct {
+    file_path pem;
+    file_path java_store;    // the same certificates, in PKCS#12
+    file_path wget_settings; // names `pem`
+} trust_bundle;
+
 // `variables` are those that will name the bundle: the files that they name now are taken into it.
 MUST_USE status trust_bundle_write(const home *where, const char *ca_certificate,
-                                   const char *const *variables, size_t count, file_path *out);
+                                   const char *const *variables, size_t count, trust_bundle *out);

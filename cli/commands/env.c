@@ -32,7 +32,7 @@ static void put_for_dotenv(const char *name, slice value, buffer *out) {
     CLEANUP(buffer_free) buffer quoted = {0};
     terminal_quote(value, &quoted);
     buffer_printf(out, "%s=", name);
-    if (slice_equal(buffer_view(&quoted), value))
+    if (!value.length || slice_equal(buffer_view(&quoted), value))
         buffer_put(out, value);
     else
         put_escaped(value, '"', SLICE("\\\"$`"), out);
@@ -94,7 +94,7 @@ const command command_env = {
     .flags = (const flag[]){{"format", "FORMAT", "sh (the default), fish, dotenv or json", false}, {0}},
     .details =
         "They name the proxy, a bundle of your root certificates and stile's CA, and a stand-in for each\n"
-        "secret. No secret's value is among them.\n",
+        "secret, and set up git, Java and wget, which need more. No secret's value is among them.\n",
     .example = "eval \"$(stile env)\"\nstile env --format fish | source\n",
     .run = run,
 };

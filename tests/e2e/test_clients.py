@@ -43,7 +43,7 @@ def test_one_process_verifies_an_inspected_and_a_tunnelled_host(proxy, origin, s
 
 def test_git_answers_a_challenge_with_the_stand_in(proxy, origin, standin):
     def answer(peer, request):
-        if request["Authorization"] != basic(f"x:{KEY}"):
+        if request["Authorization"] != basic(f"x-access-token:{KEY}"):
             peer.respond(fields={"WWW-Authenticate": 'Basic realm="git"'}, status="401 Unauthorized")
         else:
             peer.respond(
@@ -51,8 +51,7 @@ def test_git_answers_a_challenge_with_the_stand_in(proxy, origin, standin):
             )
 
     origin.handler = answer
-    helper = 'credential.helper=!printf "username=x\\npassword=%s\\n" "$API_KEY" #'
-    result = proxy.agent("git", "-c", helper, "ls-remote", origin.url("/project.git"))
+    result = proxy.agent("git", "ls-remote", origin.url("/project.git"))
     assert "refs/heads/main" in result.stdout, result.stderr
 
 

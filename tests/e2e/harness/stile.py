@@ -109,7 +109,8 @@ class Stile:
         self.user_roots = None
 
     def _environment(self, changes):
-        return {name: value for name, value in {**self.environment, **(changes or {})}.items() if value}
+        merged = {**self.environment, **(changes or {})}
+        return {name: value for name, value in merged.items() if value is not None}
 
     def execute(self, command, input="", env=None, cwd=None):
         """Runs any program in the clean environment, with no terminal. In `env`, None unsets a variable."""
