@@ -14,6 +14,10 @@ packages_for() {
             python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
             python3-zstandard python3-requests python3-httpx
         ;;
+    clients)
+        echo nginx wget openssh-client openssh-server python3-pip python3-grpcio python3-websockets golang-go \
+            default-jdk-headless chromium libnss3-tools
+        ;;
     lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
     bench) echo python3 openssl nginx haproxy ;;
     esac
@@ -53,6 +57,33 @@ need() {
     quietly "${as_root[@]}" apt-get update || true
     quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install --yes --no-install-recommends "${missing[@]}"
+}
+
+# Node's fetch obeys the proxy variables from version 24, which is newer than Debian's.
+need_node() {
+    local prefix=$PWD/build-clients/node
+    [[ -x $prefix/bin/node ]] && return
+    mkdir -p build-clients
+    if node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' 2>/dev/null; then
+        mkdir -p "$prefix/bin"
+        ln -sf "$(node -p process.execPath)" "$(command -v npm)" "$prefix/bin/"
+    elif command -v micromamba >/dev/null; then
+        step "Installing Node 24, in build-clients/"
+        quietly micromamba create --yes --prefix "$prefix" --channel conda-forge nodejs=24
+    else
+        echo "The client tests need Node 24 or later on PATH, or micromamba to install it with." >&2
+        return 1
+    fi
+}
+
+# Installs the programs of the client matrix.
+need_clients() {
+    need clients
+    need_node
+    local PATH=$PWD/build-clients/node/bin:$PATH
+    npm ls --prefix tests/e2e/clients >/dev/null 2>&1 && return
+    step "Installing the SDKs, in tests/e2e/clients/"
+    quietly npm install --prefix tests/e2e/clients --no-package-lock --ignore-scripts --no-audit --no-fund
 }
 
 configure_checked() {

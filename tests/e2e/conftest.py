@@ -11,6 +11,7 @@ pytest.register_assert_rewrite("harness")
 from harness.agent import KEY, allow  # noqa: E402
 from harness.certificates import Authority  # noqa: E402
 from harness.dns import DnsServer  # noqa: E402
+from harness.matrix import NAME, Route, nginx  # noqa: E402
 from harness.origin import Origin  # noqa: E402
 from harness.stile import Stile  # noqa: E402
 
@@ -93,3 +94,19 @@ def standin(proxy, origin, stranger):
     proxy.set_secret("API_KEY", KEY, "--host", origin.target)
     proxy.serve(allow(origin), allow(stranger, "inspect"))
     return proxy.variables["API_KEY"]
+
+
+@pytest.fixture(params=["tunnelled", "inspected"])
+def route(request, proxy, dns):
+    """One column of the client matrix."""
+    dns.set(NAME, "127.0.0.1")
+    return Route(proxy, request.param == "inspected")
+
+
+@pytest.fixture
+def site(route, make_origin, authority, tmp_path):
+    """An origin behind nginx, with `route` open to it."""
+    backend = make_origin(NAME)
+    with nginx(tmp_path, authority.server_file(NAME), backend.port) as port:
+        route.open(port)
+        yield backend

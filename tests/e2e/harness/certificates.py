@@ -52,8 +52,8 @@ class Authority:
             builder = builder.add_extension(extension, critical)
         return builder.sign(self._key, hashes.SHA256()).public_bytes(PEM)
 
-    def server_context(self, *names, days=365):
-        """Serves a new certificate for `names`. With negative `days` it has expired."""
+    def server_file(self, *names, days=365):
+        """A new certificate for `names`, and its key. With negative `days` it has expired."""
         key = ec.generate_private_key(ec.SECP256R1())
         extensions = [
             (x509.SubjectAlternativeName([_alternative_name(name) for name in names]), False),
@@ -64,6 +64,9 @@ class Authority:
             self._sign(_common_name("Test origin"), key, extensions, days)
             + key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         )
+        return path
+
+    def server_context(self, *names, days=365):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(path)
+        context.load_cert_chain(self.server_file(*names, days=days))
         return context
