@@ -1,5 +1,7 @@
 #include "proxy/exchange/addressing.h"
 
+#include "base/ascii.h"
+
 static status parse(slice text, uint16_t default_port, authority *out, refusal *why) {
     if (authority_parse(text, default_port, out))
         return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
@@ -49,6 +51,22 @@ status addressing_settle(const entrance *through, http_head *request, authority 
         return STATUS_OK;
     return arena_copy(&request->memory, slice_of(authority_format(to, through->over_tls ? 443 : 80).text),
                       &request->authority);
+}
+
+status addressing_find_override(const http_head *request, slice *method, refusal *why) {
+    *method = SLICE("");
+    for (size_t i = 0; i < request->field_count; i++) {
+        const http_field *field = &request->fields[i];
+        if (!slice_is_any_case(field->name, "x-http-method-override") &&
+            !slice_is_any_case(field->name, "x-http-method") &&
+            !slice_is_any_case(field->name, "x-method-override"))
+            continue;
+        if (method->length || !slice_all(field->value, ascii_is_token))
+            return refusal_set(why, REASON_MALFORMED_REQUEST,
+                               "it overrides its method with more than one other");
+        *method = field->value;
+    }
+    return STATUS_OK;
 }
 
 status addressing_settle_connect(const http_head *request, authority *to, refusal *why) {

@@ -1,12 +1,14 @@
 // The part of inbound.h that deals with a response's body.
+#include "proxy/exchange/frame_filter.h"
 #include "proxy/exchange/inbound.h"
 #include "proxy/exchange/screen.h"
 
 enum { OUTPUT_MAX = 128 << 10, PARTIAL_CONTENT = 206 };
 
 struct body_filter {
-    screen *screen;   // for a coding that the client did not ask for; then nothing else is used
-    decoder *decoder; // for one that it did
+    frame_filter *frames; // for WebSocket; then nothing else is used
+    screen *screen;       // for a coding that the client did not ask for; then nothing else is used
+    decoder *decoder;     // for one that it did
     redactor redactor;
     slice decoded; // not yet redacted
     slice ready;   // not yet given out
@@ -79,6 +81,15 @@ status body_filter_new(const credentials *secrets, coding_set asked, http_head *
     return STATUS_OK;
 }
 
+status body_filter_for_frames(const credentials *secrets, body_filter **out) {
+    OWNED(body_filter_free) body_filter *self = calloc(1, sizeof *self);
+    if (!self || !(self->frames = calloc(1, sizeof *self->frames)))
+        return failure_memory();
+    self->frames->redactor.needles = credentials_values(secrets);
+    *out = TAKE(self);
+    return STATUS_OK;
+}
+
 // Works until something is ready, or nothing more can be made of the input.
 static status refill(body_filter *self, slice *in) {
     while (self->ready.length == 0) {
@@ -87,8 +98,9 @@ static status refill(body_filter *self, slice *in) {
         slice *source = self->decoder ? &self->decoded : in;
         if (source->length == 0)
             break;
-        TRY(self->screen ? screen_next(self->screen, source, &self->ready)
-                         : redactor_next(&self->redactor, source, &self->ready));
+        TRY(self->frames   ? frame_filter_next(self->frames, source, &self->ready)
+            : self->screen ? screen_next(self->screen, source, &self->ready)
+                           : redactor_next(&self->redactor, source, &self->ready));
     }
     return STATUS_OK;
 }
@@ -96,7 +108,8 @@ static status refill(body_filter *self, slice *in) {
 static status refill_at_end(body_filter *self) {
     slice nothing = SLICE("");
     TRY(refill(self, &nothing));
-    if (self->ready.length)
+    // What is held of a WebSocket message that never ended stays held.
+    if (self->ready.length || self->frames)
         return STATUS_OK;
     if (self->screen)
         return screen_finish(self->screen, &self->ready);
@@ -129,6 +142,9 @@ status body_filter_finish(body_filter *self, slice *out) {
 void body_filter_free(body_filter *self) {
     if (!self)
         return;
+    if (self->frames)
+        frame_filter_free(self->frames);
+    free(self->frames);
     screen_free(self->screen);
     decoder_free(self->decoder);
     redactor_free(&self->redactor);

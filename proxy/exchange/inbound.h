@@ -19,6 +19,8 @@ typedef struct body_filter body_filter;
 // could not be read. *out is NULL if the body needs no filter. `secrets` must outlive the filter.
 MUST_USE status body_filter_new(const credentials *secrets, coding_set asked, http_head *response,
                                 body_filter **out);
+// For what follows a switch to WebSocket.
+MUST_USE status body_filter_for_frames(const credentials *secrets, body_filter **out);
 // Takes some of `*in` and gives at most 128 KiB that is safe to send, which points into `*in` or into the
 // filter and is valid until the next call. Call it until both are empty. After a failure, abort the response.
 MUST_USE status body_filter_next(body_filter *self, slice *in, slice *out);

@@ -3,6 +3,7 @@
 #include "base/ascii.h"
 #include "base/encoding.h"
 #include "base/terminal.h"
+#include "proxy/exchange/addressing.h"
 #include "proxy/exchange/foreign.h"
 #include "vault/mentions.h"
 
@@ -13,7 +14,7 @@ typedef struct {
     const authority *to;
     bool secure;
     http_head *request;
-    slice method, path; // as they came
+    slice method, override, path; // as they came
     outbound_notes *notes;
     refusal *why;
 } journey;
@@ -75,10 +76,14 @@ static status refuse_unknown(const journey *self, slice template) {
     return with_pin_fix(self, name, NULL);
 }
 
+static bool is_in_scope(const journey *self, const secret *item) {
+    return secret_may_go(item, self->to, self->method, self->path) &&
+           (!self->override.length || secret_may_go(item, self->to, self->override, self->path));
+}
+
 static bool may_carry(const journey *self, const secret *item, slice header) {
     return self->secure && header.length && credentials_is_place(item, header) &&
-           !slice_is_any_case(self->method, "TRACE") &&
-           secret_may_go(item, self->to, self->method, self->path);
+           !slice_is_any_case(self->method, "TRACE") && is_in_scope(self, item);
 }
 
 // Says which of the conditions of may_carry failed.
@@ -96,7 +101,7 @@ static status refuse_misplaced(const journey *self, const secret *item, slice he
         return refusal_set(self->why, misplaced, "the secret %s is never sent with TRACE, which echoes it",
                            name);
     // No command is offered: the owner narrowed this pin on purpose, and a bare --host would undo that.
-    if (!secret_may_go(item, self->to, self->method, self->path))
+    if (!is_in_scope(self, item))
         return refusal_set(
             self->why, misplaced,
             "the secret %s is not pinned to this method and path (`stile secret list` shows its pins)", name);
@@ -270,7 +275,8 @@ static status prepare_head(const journey *self) {
 
 status outbound_prepare(const credentials *secrets, const authority *to, bool secure, http_head *request,
                         outbound_notes *notes, refusal *why) {
-    journey self = {secrets, to, secure, request, request->method, request->path, notes, why};
+    journey self = {secrets, to, secure, request, request->method, {0}, request->path, notes, why};
+    TRY(addressing_find_override(request, &self.override, why));
     status result = prepare_head(&self);
     if (result != STATUS_OK)
         buffer_clear(&notes->used);

@@ -38,7 +38,7 @@ static SSL_CTX *new_context(const SSL_METHOD *method) {
 static int choose_protocol(SSL *tls, const unsigned char **chosen, unsigned char *length,
                            const unsigned char *offered, unsigned offered_length, void *unused) {
     (void)tls, (void)unused;
-    static const unsigned char ours[] = ALPN_HTTP1;
+    static const unsigned char ours[] = ALPN_HTTP2 ALPN_HTTP1;
     unsigned char *match = NULL;
     if (SSL_select_next_proto(&match, length, ours, sizeof ours - 1, offered, offered_length) !=
         OPENSSL_NPN_NEGOTIATED)

@@ -2,18 +2,39 @@
 
 #include "proxy/worker/origin.h"
 
+// Without TLS nothing is negotiated, so the origin is taken to speak what the client does.
+static bool suits(const claim *self, bool http2) {
+    if (self->secure)
+        return !http2 || self->offer != OFFER_HTTP1;
+    return http2 == (self->offer == OFFER_HTTP2_THEN_HTTP1);
+}
+
 // The latest is the least likely to have been closed. Its address is judged again, for this request.
 static origin *find_pooled(const claim *self, visit *admitted) {
     const list *available = &self->site->available;
     for (list_link *link = list_last(available); link; link = list_previous(available, link)) {
         origin *candidate = CONTAINER_OF(link, origin, available);
         refusal ignored;
-        if (!origin_is_alive(candidate))
+        if (!origin_can_serve(candidate))
             task_wake(&candidate->task);
-        else if (visit_check_address(admitted, &candidate->address, candidate->fixed, &ignored) == STATUS_OK)
+        else if (suits(self, candidate->http2 != NULL) &&
+                 visit_check_address(admitted, &candidate->address, candidate->fixed, &ignored) == STATUS_OK)
             return candidate;
     }
     return NULL;
+}
+
+static status take_turn(claim *self, visit *admitted) {
+    site *where = self->site;
+    if (where->speaks_http1 || !suits(self, true) || task_is_overdue(admitted->task))
+        return STATUS_OK;
+    if (where->has_pioneer) {
+        self->waiter = admitted->task;
+        task_wait_in(self->waiter, &where->waiters);
+        return STATUS_WAITING;
+    }
+    where->has_pioneer = self->is_pioneer = true;
+    return STATUS_OK;
 }
 
 static status start_tls(claim *self, visit *admitted) {
@@ -40,22 +61,27 @@ static status verify(claim *self, visit *admitted, refusal *why) {
 
 static status find_origin(claim *self, visit *admitted, origin **out, refusal *why) {
     if (!self->approach && !self->transport) {
-        site_release(TAKE(self->site)); // it may have been retired since the last try
+        claim_cancel(self); // its site may have been retired since the last try
         TRY(pool_hold_site(&admitted->worker->pool, &admitted->to, self->secure, &self->site));
         *out = self->fresh ? NULL : find_pooled(self, admitted);
         if (*out)
             return STATUS_OK;
+        TRY(take_turn(self, admitted));
     }
     if (!self->transport)
         TRY(approach_run(&self->approach, admitted, &self->transport, why));
     if (self->secure)
         TRY(verify(self, admitted, why));
-    return origin_new(self->site, TAKE(self->transport), &admitted->address, admitted->fixed, out);
+    bool http2 = self->secure ? tls_chose_http2(self->transport->tls) : suits(self, true);
+    return origin_new(self->site, TAKE(self->transport), http2, admitted, out);
 }
 
 status claim_run(claim *self, visit *admitted, stream **out, refusal *why) {
     origin *found = NULL;
     status result = find_origin(self, admitted, &found, why);
+    // After a failure too, those who wait try side by side.
+    if (result != STATUS_WAITING && self->site && suits(self, true))
+        self->site->speaks_http1 = result || !found->http2;
     if (result != STATUS_WAITING)
         claim_cancel(self);
     TRY(result);
@@ -64,6 +90,12 @@ status claim_run(claim *self, visit *admitted, stream **out, refusal *why) {
 }
 
 void claim_cancel(claim *self) {
+    if (self->waiter)
+        list_remove(&TAKE(self->waiter)->waiting);
+    if (self->is_pioneer) {
+        self->site->has_pioneer = self->is_pioneer = false;
+        task_wake_all(&self->site->waiters);
+    }
     approach_free(TAKE(self->approach));
     transport_free(TAKE(self->transport));
     site_release(TAKE(self->site));

@@ -10,6 +10,8 @@ typedef struct {
     bool fresh; // no pooled connection will do
     tls_offer offer;
 
+    task *waiter;
+    bool is_pioneer;
     site *site;
     approach *approach;
     transport *transport;

@@ -1,5 +1,7 @@
 #include "proxy/worker/client_state.h"
 
+#include "proxy/wire/socks.h"
+
 #include <unistd.h>
 
 enum { DISCARDS_PER_TURN = 16 };
@@ -40,6 +42,7 @@ static void client_free(client *self) {
     task_cancel(&self->task);
     drop_origin(self);
     http1_stream_free(&self->http1);
+    http2_session_free(self->http2);
     transport_free(self->transport);
     free(self);
 }
@@ -50,6 +53,7 @@ static status close_gently(client *self, refusal *why) {
     (void)why;
     transport *wire = self->transport;
     uint64_t sent = wire->sent;
+    http2_session_free(TAKE(self->http2));
     transport_end_output(wire, true);
     bool flushed = transport_flush(wire);
     if (!flushed || wire->sent != sent)
@@ -67,6 +71,19 @@ static status close_gently(client *self, refusal *why) {
 }
 
 const client_phase client_closing = {close_gently, NULL};
+
+// One port takes both: no HTTP method starts with SOCKS5's first byte.
+static status choose_entrance(client *self, refusal *why) {
+    (void)why;
+    transport *wire = self->transport;
+    if (!transport_receive(wire, TRANSPORT_WINDOW))
+        return task_is_overdue(&self->task) ? STATUS_NOT_FOUND : STATUS_WAITING;
+    if (slice_starts_with(buffer_view(&wire->in), (slice){&(char){SOCKS_VERSION}, 1}))
+        return client_enter(self, &client_greeting_in_socks, CLIENT_PATIENCE);
+    return client_begin_http1(self);
+}
+
+static const client_phase entering = {choose_entrance, client_refuse_in_http1};
 
 static void refuse(client *self, const refusal *why) {
     if (self->phase->refuse)
@@ -107,7 +124,8 @@ void client_start(worker *owner, int descriptor, const refusal *turned_away) {
         client_free(self);
         return;
     }
-    client_begin_http1(self);
+    http1_stream_init(&self->http1, self->transport, true);
+    client_enter(self, &entering, CLIENT_PATIENCE);
     if (turned_away)
         refuse(self, turned_away);
 }

@@ -52,7 +52,7 @@ static status shake_hands(client *self, refusal *why) {
         TRY(start_tls(self));
     status result = transport_handshake(self->transport);
     if (result == STATUS_OK)
-        return client_begin_http1(self);
+        return tls_chose_http2(self->transport->tls) ? client_begin_http2(self) : client_begin_http1(self);
     if (result == STATUS_WAITING)
         return result;
     status_describe("TLS with the client failed (%s)", status_message());
@@ -63,15 +63,15 @@ static const client_phase shaking_hands = {shake_hands, NULL};
 
 // Each request will be judged, and find its own origin. One that was dialled for a tunnel is left in the pool
 // for plain requests, so that the name is not looked up and dialled a second time.
-static status turn_to_inspection(client *self, bool over_tls) {
+static status turn_to_inspection(client *self, protocol spoken) {
     OWNED(transport_free) transport *dialled = TAKE(self->origin);
     self->visit.dialled = false;
-    if (!dialled || over_tls)
+    if (!dialled || spoken == PROTOCOL_TLS)
         return STATUS_OK;
     site *where = NULL;
     origin *pooled = NULL;
     TRY(pool_hold_site(&self->worker->pool, &self->visit.to, false, &where));
-    status result = origin_new(where, TAKE(dialled), &self->visit.address, self->visit.fixed, &pooled);
+    status result = origin_new(where, TAKE(dialled), spoken == PROTOCOL_HTTP2, &self->visit, &pooled);
     site_release(where);
     return result;
 }
@@ -89,7 +89,7 @@ static status check_hello(client *self, refusal *why) {
                            named ? name.text : "no server");
     if (self->origin && !self->visit.judgement.inspect)
         return start_tunnel(self, false);
-    TRY(turn_to_inspection(self, true));
+    TRY(turn_to_inspection(self, PROTOCOL_TLS));
     return client_enter(self, &shaking_hands, CLIENT_PATIENCE);
 }
 
@@ -100,9 +100,11 @@ static status act_on_protocol(client *self, refusal *why) {
     case PROTOCOL_TLS:
         return check_hello(self, why);
     case PROTOCOL_HTTP1:
-    case PROTOCOL_HTTP2:
-        TRY(turn_to_inspection(self, false));
+        TRY(turn_to_inspection(self, PROTOCOL_HTTP1));
         return client_begin_http1(self);
+    case PROTOCOL_HTTP2:
+        TRY(turn_to_inspection(self, PROTOCOL_HTTP2));
+        return client_begin_http2(self);
     case PROTOCOL_OTHER:
         break;
     }
@@ -148,19 +150,17 @@ static void refuse_in_tls(client *self, const refusal *why) {
 static const client_phase sniffing = {sniff, refuse_in_tls};
 
 // A host that is inspected is not even looked up yet, since the rules may allow none of the requests to come.
-static status connect_client(client *self, refusal *why) {
+status client_connect(client *self, slice granted, refusal *why) {
     visit *asked = &self->visit;
     TRY(visit_review(asked, why));
     TRY(visit_admit(asked, why));
     if (!asked->judgement.inspect)
         TRY(approach_run(&self->approach, asked, &self->origin, why));
     approach_free(TAKE(self->approach));
-    buffer_put(&self->transport->out, SLICE("HTTP/1.1 200 Connection established\r\n\r\n"));
+    buffer_put(&self->transport->out, granted);
     self->connected = true;
     self->served = false;
     if (self->origin && asked->judgement.raw && !asked->judgement.sniff)
         return start_tunnel(self, true);
     return client_enter(self, &sniffing, CLIENT_PATIENCE);
 }
-
-const client_phase client_connecting = {connect_client, client_refuse_in_http1};

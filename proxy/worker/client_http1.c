@@ -15,11 +15,17 @@ status client_begin_http1(client *self) {
     return client_enter(self, &client_reading_requests, CLIENT_PATIENCE);
 }
 
+static status connect_http1(client *self, refusal *why) {
+    return client_connect(self, SLICE("HTTP/1.1 200 Connection established\r\n\r\n"), why);
+}
+
+static const client_phase connecting = {connect_http1, client_refuse_in_http1};
+
 static status start_connect(client *self, const http_head *request, refusal *why) {
     visit_drop(&self->visit);
     visit_begin(&self->visit, self->worker, &self->task, TRAFFIC_CONNECTION);
     TRY(addressing_settle_connect(request, &self->visit.to, why));
-    return client_enter(self, &client_connecting, visit_settings(&self->visit)->connect_timeout);
+    return client_enter(self, &connecting, visit_settings(&self->visit)->connect_timeout);
 }
 
 // A client may idle between requests, but once it has begun a head it must finish.

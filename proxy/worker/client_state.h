@@ -4,6 +4,7 @@
 #include "proxy/worker/approach.h"
 #include "proxy/worker/client.h"
 #include "proxy/worker/http1_stream.h"
+#include "proxy/worker/http2.h"
 
 enum {
     CLIENT_PATIENCE = 30000, // to finish a head or a handshake
@@ -31,15 +32,16 @@ struct client {
 
     http1_stream http1;
     bool in_exchange, awaits_head;
+    http2_session *http2;
 
     approach *approach;
     transport *origin; // of a tunnel
     relay relay;
 };
 
-extern const client_phase client_reading_requests; // client_http1.c
-extern const client_phase client_connecting;       // client_connect.c
-extern const client_phase client_closing;          // client.c
+extern const client_phase client_reading_requests;  // client_http1.c
+extern const client_phase client_greeting_in_socks; // client_socks.c
+extern const client_phase client_closing;           // client.c
 
 // Moves to a phase, which may last for `patience`. Returns STATUS_OK.
 status client_enter(client *self, const client_phase *phase, milliseconds patience);
@@ -51,3 +53,6 @@ status client_refuse_distrust(const client *self, reason kind, const char *what,
 void client_refuse_in_http1(client *self, const refusal *why);
 // Reads requests from here on, as from a new connection.
 status client_begin_http1(client *self);
+MUST_USE status client_begin_http2(client *self);
+// The `run` of a phase that waits for a connection to `visit.to`. Says `granted` once the client may speak.
+MUST_USE status client_connect(client *self, slice granted, refusal *why);

@@ -1,6 +1,8 @@
 #include "proxy/worker/exchange_state.h"
 
-enum { RESEND_MAX = 128 << 10 };
+#include "proxy/exchange/upgrade.h"
+
+enum { RESEND_MAX = 128 << 10, TRIES_MAX = 3 };
 
 void exchange_respond(stream *client, const refusal *why, const authority *to, bool closes) {
     CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
@@ -19,7 +21,10 @@ static status admit(exchange *self, refusal *why) {
     http_head *request = &self->request;
     self->claim.secure = slice_is(request->scheme, "https");
     request->closes = false;
-    request->upgrade = SLICE("");
+    upgrade_narrow_offer(request);
+    self->claim.offer = request->upgrade.length      ? OFFER_HTTP1
+                        : request->version == HTTP_2 ? OFFER_HTTP2_THEN_HTTP1
+                                                     : OFFER_HTTP1_THEN_HTTP2;
     TRY(outbound_prepare(secrets, &self->visit.to, self->claim.secure, request, &self->notes, why));
     TRY(inbound_negotiate(secrets, request, &self->codings));
     self->visit.record.found = buffer_view(&self->notes.found);
@@ -32,12 +37,11 @@ static status reach_origin(exchange *self, refusal *why) {
     TRY(claim_run(&self->claim, &self->visit, &self->origin, why));
     self->phase = EXCHANGE_RELAYING;
     self->visit.record.secrets = buffer_view(&self->notes.used);
-    self->can_resend = self->origin->reused && !self->claim.fresh;
+    self->can_resend = (self->origin->reused || self->origin->multiplexed) && ++self->tries < TRIES_MAX;
     self->request_ended = self->hung_up = false;
     task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
     TRY(self->origin->methods->send_head(self->origin, &self->request));
     self->origin->methods->send_data(self->origin, buffer_view(&self->sent_body));
-    buffer_free(&self->sent_body);
     return STATUS_OK;
 }
 
@@ -46,9 +50,11 @@ static status reach_origin(exchange *self, refusal *why) {
 static bool try_again(exchange *self) {
     if (!self->origin || !self->origin->unprocessed || !self->can_resend || self->sent_body.failed)
         return false;
+    // Other idle connections are likely to be as dead. HTTP/2 says which are, and its streams must not each
+    // dial.
+    self->claim.fresh = !self->origin->multiplexed;
     self->origin->methods->release(self->origin);
     self->origin = NULL;
-    self->claim.fresh = true;
     self->phase = EXCHANGE_CONNECTING;
     task_set_deadline(&self->task, visit_settings(&self->visit)->connect_timeout);
     task_wake(&self->task);
@@ -69,7 +75,8 @@ static status advance(exchange *self, refusal *why) {
 static void tell_client(exchange *self, const refusal *why) {
     // A client knows what to do when a kept-alive connection closes under a request, and not what to do with
     // a 502.
-    bool as_if_direct = why->reason == REASON_ORIGIN_CLOSED && self->origin->reused && self->client->reused;
+    bool as_if_direct = why->reason == REASON_ORIGIN_CLOSED && self->origin->reused && self->client->reused &&
+                        !self->origin->multiplexed;
     if (self->response_began || as_if_direct || why->reason == REASON_CLIENT_CLOSED)
         return;
     bool body_unread = self->request.has_body && !self->request_ended;
@@ -132,6 +139,8 @@ status exchange_start(worker *owner, stream *client, const entrance *through, ht
     refusal why;
     why.reason = REASON_ALLOWED;
     status result = addressing_settle(through, &self->request, &self->visit.to, &why);
+    if (!result)
+        result = addressing_find_override(&self->request, &self->visit.override, &why);
     if (result)
         conclude(self, result, &why);
     else

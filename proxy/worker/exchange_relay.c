@@ -1,5 +1,7 @@
 #include "proxy/worker/exchange_state.h"
 
+#include "proxy/exchange/upgrade.h"
+
 // Each side's queue fills before a turn could grow long, except where input yields no output.
 enum { EVENTS_PER_TURN = 256 };
 
@@ -24,6 +26,8 @@ static status move_request(exchange *self, refusal *why) {
     TRY(self->client->methods->peek(self->client, &event, why));
     if (event.kind == EVENT_END)
         return end_request(self, &event, why);
+    if (self->upgraded && websocket_check(&self->client_frames, event.data))
+        return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
     self->origin->methods->send_data(self->origin, event.data);
     if (self->can_resend)
         buffer_put(&self->sent_body, event.data);
@@ -39,21 +43,36 @@ static status refuse_unreadable(status result, refusal *why) {
                        status_message());
 }
 
+static status switch_to_frames(exchange *self, http_head *head, refusal *why) {
+    if (upgrade_check_acceptance(&self->request, head))
+        return refusal_set(why, REASON_MALFORMED_RESPONSE, "%s", status_message());
+    head->upgrade = self->request.upgrade;
+    self->upgraded = self->client_frames.masked = true;
+    self->request_ended = false;
+    task_wake(&self->task);
+    return body_filter_for_frames(self->snapshot->credentials, &self->filter);
+}
+
 static status forward_head(exchange *self, http_head *head, refusal *why) {
     const credentials *secrets = self->snapshot->credentials;
     self->can_resend = false;
     buffer_free(&self->sent_body);
-    if (head->status == 101)
-        return refusal_set(why, REASON_MALFORMED_RESPONSE, "it switched to a protocol that was not offered");
-    if (head->status >= 200) {
-        TRY(refuse_unreadable(body_filter_new(secrets, self->codings, head, &self->filter), why));
-        self->visit.record.status = (uint16_t)head->status;
-        self->origin_closes = head->closes;
+    bool final = head->status >= 200 || head->status == 101;
+    if (head->status == 101) {
+        TRY(switch_to_frames(self, head, why));
+    } else {
+        head->upgrade = SLICE("");
+        TRY(final ? refuse_unreadable(body_filter_new(secrets, self->codings, head, &self->filter), why)
+                  : STATUS_OK);
     }
+    http_head_remove(head, "alt-svc"); // it would send the client round the proxy, by QUIC or to another host
     TRY(refuse_unreadable(inbound_redact_head(secrets, head), why));
+    if (final) {
+        self->visit.record.status = (uint16_t)head->status;
+        self->origin_closes = head->closes || self->upgraded;
+        self->response_began = true;
+    }
     head->closes &= !self->request_ended && self->request.has_body;
-    head->upgrade = SLICE("");
-    self->response_began = head->status >= 200;
     TRY(self->client->methods->send_head(self->client, head));
     self->origin->methods->consume(self->origin, 0);
     return STATUS_OK;

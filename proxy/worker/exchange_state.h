@@ -4,6 +4,7 @@
 
 #include "proxy/exchange/inbound.h"
 #include "proxy/exchange/outbound.h"
+#include "proxy/wire/websocket.h"
 #include "proxy/worker/claim.h"
 #include "proxy/worker/exchange.h"
 
@@ -21,12 +22,16 @@ typedef struct {
     bool request_ended, hung_up;
     // While the request may yet prove not to have arrived: as much of its body as was sent.
     bool can_resend;
+    unsigned tries;
     buffer sent_body;
 
     coding_set codings;
     body_filter *filter;
     bool filter_has_more;
     bool response_began, response_ended, origin_closes;
+
+    bool upgraded; // both messages are now WebSocket frames
+    websocket_reader client_frames;
 } exchange;
 
 // Moves what it can in both directions. STATUS_WAITING until there is no more to move.

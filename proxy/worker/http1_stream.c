@@ -65,6 +65,14 @@ static void start_body(http1_stream *self, const http_head *head) {
     self->closes |= head->closes;
 }
 
+// After a 101, each direction is one body that ends with the connection.
+static void switch_protocols(http1_stream *self) {
+    self->body = http1_body_start(HTTP1_UNTIL_CLOSE, 0);
+    self->framing = HTTP1_UNTIL_CLOSE;
+    self->in_body = self->head_sent = self->closes = true;
+    self->end_sent = false;
+}
+
 static void note_method(http1_stream *self, slice method) {
     self->method = slice_is(method, "HEAD") ? "HEAD" : slice_is(method, "CONNECT") ? "CONNECT" : "GET";
 }
@@ -88,6 +96,8 @@ static status read_response(http1_stream *self, refusal *why) {
     self->head_waits = true;
     if (self->received.status >= 200)
         start_body(self, &self->received);
+    if (self->received.status == 101)
+        switch_protocols(self);
     return STATUS_OK;
 }
 
@@ -158,6 +168,8 @@ static status send_head(stream *base, const http_head *head) {
     if (head->status && head->status < 200) {
         if (!self->is_http_1_0) // RFC 9110, 15.2
             http1_write_head(head, HTTP1_NO_BODY, NULL, out);
+        if (head->status == 101)
+            switch_protocols(self);
         return buffer_status(out);
     }
     if (!self->faces_client) {

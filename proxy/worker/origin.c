@@ -24,7 +24,9 @@ static void origin_free(origin *self) {
 }
 
 // Bytes that nobody asked for would be taken for the next response.
-bool origin_is_alive(origin *self) {
+bool origin_can_serve(origin *self) {
+    if (self->http2)
+        return http2_session_can_open(self->http2);
     return self->http1.stream.methods->peer(&self->http1.stream) == PEER_PRESENT &&
            !buffer_length(&self->transport->in);
 }
@@ -43,28 +45,50 @@ static bool tend_http1(origin *self) {
         set_available(self, true);
         task_set_deadline(&self->task, IDLE_TIME);
     }
-    return self->site->pool && !task_is_overdue(&self->task) && origin_is_alive(self);
+    return self->site->pool && !task_is_overdue(&self->task) && origin_can_serve(self);
+}
+
+static bool tend_http2(origin *self) {
+    refusal unused; // each stream has told its own user
+    if (http2_session_run(self->http2, &unused) != STATUS_WAITING)
+        return false;
+    bool usable = self->site->pool && http2_session_can_open(self->http2);
+    set_available(self, usable);
+    if (http2_session_is_in_use(self->http2))
+        return true;
+    if (!self->task.deadline)
+        task_set_deadline(&self->task, IDLE_TIME);
+    return usable && !task_is_overdue(&self->task);
 }
 
 static void run(task *running) {
     origin *self = CONTAINER_OF(running, origin, task);
-    if (tend_http1(self))
+    if (self->http2 ? tend_http2(self) : tend_http1(self))
         return;
+    http2_session_free(TAKE(self->http2));
     transport_end_output(self->transport, !self->busy || self->http1.end_sent);
     transport_flush(self->transport);
     origin_free(self);
 }
 
-status origin_new(site *where, transport *wire, const ip_address *address, bool fixed, origin **out) {
+status origin_new(site *where, transport *wire, bool http2, const visit *dialled_by, origin **out) {
     origin *self = calloc(1, sizeof *self);
     if (!self) {
         transport_free(wire);
         return failure_memory();
     }
-    *self = (origin){.site = site_hold(where), .transport = wire, .address = *address, .fixed = fixed};
+    *self = (origin){.site = site_hold(where),
+                     .transport = wire,
+                     .address = dialled_by->address,
+                     .fixed = dialled_by->fixed};
     task_init(&self->task, wire->watch.task->loop, run);
     wire->watch.task = &self->task;
     http1_stream_init(&self->http1, wire, false);
+    status result = http2 ? http2_session_new(wire, false, &self->http2) : STATUS_OK;
+    if (result) {
+        origin_free(self);
+        return result;
+    }
     set_available(self, true);
     task_set_deadline(&self->task, IDLE_TIME);
     *out = self;
@@ -72,8 +96,12 @@ status origin_new(site *where, transport *wire, const ip_address *address, bool 
 }
 
 status origin_open_stream(origin *self, task *user, stream **out) {
-    set_available(self, false);
     task_clear_deadline(&self->task);
+    if (self->http2) {
+        task_wake(&self->task);
+        return http2_session_open(self->http2, user, out);
+    }
+    set_available(self, false);
     self->busy = true;
     *out = &self->http1.stream;
     (*out)->user = user;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "proxy/worker/http1_stream.h"
-#include "proxy/worker/pool.h"
+#include "proxy/worker/http2.h"
+#include "proxy/worker/visit.h"
 
 typedef struct {
     task task;
@@ -13,10 +14,11 @@ typedef struct {
     bool fixed; // a `resolve` line gave the address
     bool busy;
     http1_stream http1;
+    http2_session *http2; // NULL for HTTP/1
 } origin;
 
 // Takes `wire`, even if it fails. Any TLS on it has been verified. It starts in the pool.
-MUST_USE status origin_new(site *where, transport *wire, const ip_address *address, bool fixed, origin **out);
-// Whether, as far as can be told, the origin has not closed it.
-bool origin_is_alive(origin *self);
+MUST_USE status origin_new(site *where, transport *wire, bool http2, const visit *dialled_by, origin **out);
+// Whether it has room for a request and, as far as can be told, the origin has not closed it.
+bool origin_can_serve(origin *self);
 MUST_USE status origin_open_stream(origin *self, task *user, stream **out);

@@ -21,6 +21,9 @@ typedef struct site {
     list available; // connections that can take a request, the latest last
     size_t available_count;
     SSL_SESSION *session;
+    // One connection in HTTP/2 serves many requests. So while one is being made, the rest wait to see.
+    bool speaks_http1, has_pioneer;
+    list waiters;
 } site;
 
 MUST_USE status pool_hold_site(pool *self, const authority *to, bool secure, site **out);

@@ -46,6 +46,7 @@ typedef struct {
 struct stream {
     const stream_methods *methods;
     task *user;       // NULL once released
+    bool multiplexed; // its connection carries others at the same time
     bool reused;      // its connection carried an earlier request
     bool unprocessed; // after a failure: the origin is known not to have taken the request
 };

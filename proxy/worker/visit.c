@@ -84,6 +84,13 @@ static void judge(visit *self) {
     snapshot_release(earlier);
     judge_query query = query_of(self);
     self->judgement = judge_request(self->snapshot->policy, &query);
+    // Origins differ over whether they honour an override, so both methods must be allowed.
+    query.method = self->override;
+    if (self->override.length && self->judgement.verdict != VERDICT_DENY) {
+        judgement other = judge_request(self->snapshot->policy, &query);
+        if (other.verdict < self->judgement.verdict)
+            self->judgement = other;
+    }
     self->stale = false;
 }
 

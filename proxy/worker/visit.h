@@ -16,6 +16,7 @@ typedef struct visit {
 
     authority to;       // its port is 0 until it is known
     slice method, path; // as the rules judge them; borrowed
+    slice override;     // a method that the request asks the origin to use instead, or empty
     bool is_raw;        // it carries neither TLS nor HTTP
 
     snapshot *snapshot; // that gave the judgement, or NULL

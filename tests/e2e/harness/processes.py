@@ -26,3 +26,8 @@ def children(parent):
 
 def kibibytes(pid, field):
     return int(status(pid)[field].split()[0])
+
+
+def is_stopped(pid):
+    with open(f"/proc/{pid}/stat") as stat:
+        return stat.read().rpartition(")")[2].split()[0] == "T"

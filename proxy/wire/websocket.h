@@ -1,0 +1,33 @@
+// Reads and writes the headers of WebSocket frames (RFC 6455, 5), with no extension in use.
+#pragma once
+
+#include "base/buffer.h"
+
+enum { WEBSOCKET_CONTINUATION = 0, WEBSOCKET_CONTROL_MAX = 125 };
+
+// {0} reads a server's frames. Set `masked` for a client's.
+typedef struct {
+    bool masked;
+    // Of the frame being read.
+    bool final;
+    uint8_t opcode;
+    uint64_t remaining;
+
+    bool in_frame, in_message;
+    uint8_t header[14];
+    size_t header_length;
+} websocket_reader;
+
+// Takes header bytes from `*input`, in any pieces. STATUS_WAITING until the header is whole.
+MUST_USE status websocket_read_header(websocket_reader *self, slice *input);
+// Takes as much of the frame's payload as `*input` has. `in_frame` is false once that is all of it.
+slice websocket_read_payload(websocket_reader *self, slice *input);
+// Reads whole frames and parts of them, only to check them.
+MUST_USE status websocket_check(websocket_reader *self, slice input);
+
+static inline bool websocket_is_control(uint8_t opcode) {
+    return opcode & 8;
+}
+
+// For a frame from a server, which has no mask.
+void websocket_write_header(bool final, uint8_t opcode, uint64_t length, buffer *out);

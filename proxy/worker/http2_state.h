@@ -1,0 +1,70 @@
+// What the files of HTTP/2 share: http2_session.c runs the connection, http2_frames.c takes what nghttp2
+// reports, and http2_stream.c serves each stream's user. nghttp2's callbacks only note and wake; they never
+// send or free what a user holds.
+#pragma once
+
+#include "proxy/wire/http2_budget.h"
+#include "proxy/wire/http2_head.h"
+#include "proxy/worker/http2.h"
+
+enum {
+    HTTP2_STREAMS_MAX = 128,
+    // The most that one stream buffers. An origin is far away, and needs more in flight.
+    HTTP2_CLIENT_WINDOW = 256 << 10,
+    HTTP2_ORIGIN_WINDOW = 2 << 20,
+    HTTP2_HEADS_MAX = 16, // informational responses that may wait for a stream's user
+};
+
+struct http2_session {
+    nghttp2_session *library; // NULL once the connection is over
+    transport *transport;
+    bool faces_client, has_opened;
+    list streams;
+    list arrived; // requests not yet accepted
+    size_t stream_count, user_count;
+    http2_arrival arrival; // the frames of one head are never mixed with others
+    http2_budget budget;
+    char *fault; // how the peer broke the protocol, or NULL
+};
+
+typedef struct {
+    list_link link;
+    http_head head;
+} http2_waiting_head;
+
+// It is freed once nghttp2 has closed it and nobody holds it.
+typedef struct {
+    stream stream;
+    http2_session *session;
+    list_link link, arrived;
+    int32_t id; // 0 until a request is submitted
+    bool held, closed, is_head;
+    uint64_t mark; // what the transport had sent before it
+
+    list heads;
+    size_t head_count;
+    buffer in;
+    http_head trailers_in;
+    bool final_head_came, in_ended;
+    char *fault; // as for the session
+    bool fault_is_size, was_reset;
+    uint32_t reset_code;
+
+    buffer out;
+    http_head trailers_out;
+    bool head_sent, has_body_out, out_ended, deferred, end_left;
+} http2_stream;
+
+// http2_stream.c
+http2_stream *http2_stream_new(http2_session *session);
+// Frees it if it is done with, and resets it if only the peer still has something to say.
+void http2_stream_settle(http2_stream *self);
+// Moves the first waiting head to `out`.
+void http2_stream_take_head(http2_stream *self, http_head *out);
+// Says why its incoming message will never be whole.
+status http2_stream_explain(http2_stream *self, refusal *why);
+
+// http2_frames.c
+void http2_frames_install(nghttp2_session_callbacks *callbacks);
+// Keeps the first cause given.
+void http2_note_fault(char **fault, const char *cause);
