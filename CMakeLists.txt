@@ -7,6 +7,7 @@ option(STILE_TESTS "Build the unit tests" OFF)
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 
 # Makes a target of the C files in one folder. The libraries that follow are all that it may include.
 function(stile_folder folder)
@@ -31,7 +32,7 @@ stile_folder(proxy/exchange wire policy vault PkgConfig::codings)
 stile_folder(proxy/channel policy vault PkgConfig::loop)
 stile_folder(proxy/net base PkgConfig::tls PkgConfig::dns PkgConfig::loop)
 stile_folder(proxy/worker channel exchange net PkgConfig::seccomp)
-stile_folder(proxy/keeper channel)
+stile_folder(proxy/keeper channel PkgConfig::web)
 
 # Each file in cli/commands defines the command that it is named after.
 file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)

@@ -32,7 +32,14 @@ typedef struct {
 } invocation;
 
 // The headings of `stile --help`.
-typedef enum { GROUP_PROXY, GROUP_RULES, GROUP_SECRETS, GROUP_RECORDS, GROUP_COUNT } command_group;
+typedef enum {
+    GROUP_PROXY,
+    GROUP_RULES,
+    GROUP_QUESTIONS,
+    GROUP_SECRETS,
+    GROUP_RECORDS,
+    GROUP_COUNT
+} command_group;
 
 typedef struct {
     const char *name; // one or two words: "secret set"

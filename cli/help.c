@@ -3,10 +3,8 @@
 #include "cli/arguments.h"
 
 static const char *const headings[GROUP_COUNT] = {
-    [GROUP_PROXY] = "Proxy",
-    [GROUP_RULES] = "Rules",
-    [GROUP_SECRETS] = "Secrets",
-    [GROUP_RECORDS] = "Records",
+    [GROUP_PROXY] = "Proxy",     [GROUP_RULES] = "Rules",     [GROUP_QUESTIONS] = "Questions",
+    [GROUP_SECRETS] = "Secrets", [GROUP_RECORDS] = "Records",
 };
 
 void help_print_commands(FILE *to, const char *prefix) {

@@ -16,6 +16,7 @@ stile_dependency(names libpsl libidn2)
 stile_dependency(patterns libpcre2-8)
 stile_dependency(seccomp libseccomp)
 stile_dependency(tls libssl>=3)
+stile_dependency(web libmicrohttpd)
 
 include(CheckLibraryExists)
 check_library_exists(nghttp2 nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation

@@ -1,0 +1,12 @@
+# Data that is built into the program. For each such FILE, "FILE.inc" is a list of its bytes:
+#
+#   static const unsigned char hosts[] = {
+#   #include "conf/open-hosts.txt.inc"
+#   };
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} conf/*.txt cli/page/*)
+foreach(name ${embedded})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name})
+  file(READ ${PROJECT_SOURCE_DIR}/${name} digits HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
+  file(CONFIGURE OUTPUT generated/${name}.inc CONTENT "${bytes}\n")
+endforeach()
