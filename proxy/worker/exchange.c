@@ -2,7 +2,8 @@
 
 #include "proxy/exchange/upgrade.h"
 
-enum { RESEND_MAX = 128 << 10, TRIES_MAX = 3 };
+// An origin that takes few requests on a connection turns the rest of a burst away, once for each connection.
+enum { RESEND_MAX = 128 << 10, TRIES_MAX = 32 };
 
 void exchange_respond(stream *client, const refusal *why, const authority *to, bool closes) {
     CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
@@ -77,7 +78,10 @@ static void tell_client(exchange *self, const refusal *why) {
     // a 502.
     bool as_if_direct = why->reason == REASON_ORIGIN_CLOSED && self->origin->reused && self->client->reused &&
                         !self->origin->multiplexed;
-    if (self->response_began || as_if_direct || why->reason == REASON_CLIENT_CLOSED)
+    // So does one that is told that its request never arrived, which only HTTP/2 can say.
+    self->client->unprocessed = self->origin && self->origin->unprocessed && self->client->multiplexed;
+    if (self->response_began || as_if_direct || self->client->unprocessed ||
+        why->reason == REASON_CLIENT_CLOSED)
         return;
     bool body_unread = self->request.has_body && !self->request_ended;
     bool untrusted = why->reason == REASON_MALFORMED_REQUEST || why->reason == REASON_NAME_MISMATCH;

@@ -109,8 +109,10 @@ static peer_state peer(stream *base) {
     return from_stream(base)->closed ? PEER_GONE : PEER_PRESENT;
 }
 
+// Once closed it swallows all, except the body of an unanswered request, which may yet go elsewhere.
 static bool has_room(const stream *base) {
-    return from_stream(base)->closed || buffer_length(&from_stream(base)->out) < TRANSPORT_WINDOW;
+    const http2_stream *self = from_stream(base);
+    return self->closed ? self->final_head_came : buffer_length(&self->out) < TRANSPORT_WINDOW;
 }
 
 // Says how much of `out` goes in the next frame. The bytes are taken when the frame is sent.
@@ -213,7 +215,8 @@ static void release(stream *base) {
     resume(self);
     // A client first gets what it was sent: see offer_body.
     if (self->id && !self->closed && !(to_client && self->head_sent)) {
-        reset(self, to_client ? NGHTTP2_INTERNAL_ERROR : NGHTTP2_CANCEL);
+        uint32_t failed = base->unprocessed ? NGHTTP2_REFUSED_STREAM : NGHTTP2_INTERNAL_ERROR;
+        reset(self, to_client ? failed : NGHTTP2_CANCEL);
         return;
     }
     http2_stream_settle(self);

@@ -1,0 +1,38 @@
+"""HTTP/2 when an origin turns requests away, answers early, or a peer asks for more than it should."""
+
+import contextlib
+import socket
+
+import pytest
+from h2.errors import ErrorCodes
+
+from harness.agent import fetch
+from harness.http2 import Http2, frame, serve_http2
+from harness.waiting import wait_for
+
+HEADERS, CONTINUATION, END_STREAM, END_HEADERS = 1, 9, 1, 4
+GET = b"\x82\x87\x84\x01\x01x"
+
+
+def refuse(connection, number):
+    connection.h2.reset_stream(number, ErrorCodes.REFUSED_STREAM)
+    connection.flush()
+
+
+def test_a_request_outlasts_many_refusals(proxy, origin, standin):
+    serve_http2(origin, lambda *stream: (refuse if len(origin.requests) < 12 else Http2.respond)(*stream))
+    assert fetch(proxy, "tls", origin.target).text == "hello"
+
+
+@pytest.mark.parametrize("size", [0, 300_000])
+def test_a_client_is_told_that_it_may_repeat_what_stile_cannot(proxy, origin, standin, size):
+    def answer(connection, number):
+        connection.finish(number)
+        refuse(connection, number)
+
+    serve_http2(origin, answer)
+    client = Http2.through(proxy, origin.target)
+    number = client.begin(method="POST", end=False)
+    client.send_data(number, bytes(size), end=True)
+    assert client.finish(number).reset == ErrorCodes.REFUSED_STREAM
+    assert proxy.logged(reason="origin_closed")
