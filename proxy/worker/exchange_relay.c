@@ -159,7 +159,8 @@ status exchange_relay(exchange *self, refusal *why) {
         TRY(down);
     if (is_over(self))
         return STATUS_OK;
-    TRY(follow_client(self, why));
+    if (!self->response_ended) // a client that has its answer may leave the last of its request behind
+        TRY(follow_client(self, why));
     if (up == STATUS_OK || down == STATUS_OK)
         task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
     if (task_is_overdue(&self->task))

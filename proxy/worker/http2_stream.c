@@ -213,8 +213,10 @@ static void release(stream *base) {
     self->held = false;
     self->session->user_count--;
     resume(self);
-    // A client first gets what it was sent: see offer_body.
-    if (self->id && !self->closed && !(to_client && self->head_sent)) {
+    // A client first gets what it was sent: see offer_body. So does an origin that answered a whole request
+    // early.
+    bool drains = to_client ? self->head_sent : self->in_ended && self->out_ended;
+    if (self->id && !self->closed && !drains) {
         uint32_t failed = base->unprocessed ? NGHTTP2_REFUSED_STREAM : NGHTTP2_INTERNAL_ERROR;
         reset(self, to_client ? failed : NGHTTP2_CANCEL);
         return;

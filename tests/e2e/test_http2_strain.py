@@ -36,3 +36,26 @@ def test_a_client_is_told_that_it_may_repeat_what_stile_cannot(proxy, origin, st
     client.send_data(number, bytes(size), end=True)
     assert client.finish(number).reset == ErrorCodes.REFUSED_STREAM
     assert proxy.logged(reason="origin_closed")
+
+
+def test_an_upload_arrives_whole_after_an_early_response(proxy, origin, standin):
+    def answer(connection, number):
+        request = connection.streams[number]
+        if number == 1:
+            request.stalled = True
+            return connection.send_head(number, {":status": "202"}, end=True)
+        connection.respond(number)
+        with contextlib.suppress(KeyError):
+            connection.streams[1].stalled = False
+            connection.h2.increment_flow_control_window(1 << 20, 1)
+            connection.flush()
+
+    serve_http2(origin, answer)
+    client = Http2.through(proxy, origin.target)
+    number = client.begin(method="PUT", end=False)
+    assert client.finish(number)[":status"] == "202"
+    client.send_data(number, bytes(250_000), end=True)
+    assert client.get().ended
+    upload = origin.requests[0]
+    wait_for(lambda: upload.ended or upload.reset is not None, "the upload to end")
+    assert (len(upload.body), upload.ended) == (250_000, True)
