@@ -9,6 +9,11 @@ static bool suits(const claim *self, bool http2) {
     return http2 == (self->offer == OFFER_HTTP2_THEN_HTTP1);
 }
 
+// An origin may speak both, and then a client such as gRPC needs the version that it came in.
+static bool would_downgrade(const claim *self, const origin *candidate) {
+    return self->offer == OFFER_HTTP2_THEN_HTTP1 && !candidate->http2 && !candidate->declined_http2;
+}
+
 // The latest is the least likely to have been closed. Its address is judged again, for this request.
 static origin *find_pooled(const claim *self, visit *admitted) {
     const list *available = &self->site->available;
@@ -17,7 +22,7 @@ static origin *find_pooled(const claim *self, visit *admitted) {
         refusal ignored;
         if (!origin_can_serve(candidate))
             task_wake(&candidate->task);
-        else if (suits(self, candidate->http2 != NULL) &&
+        else if (suits(self, candidate->http2 != NULL) && !would_downgrade(self, candidate) &&
                  visit_check_address(admitted, &candidate->address, candidate->fixed, &ignored) == STATUS_OK)
             return candidate;
     }
@@ -73,7 +78,9 @@ static status find_origin(claim *self, visit *admitted, origin **out, refusal *w
     if (self->secure)
         TRY(verify(self, admitted, why));
     bool http2 = self->secure ? tls_chose_http2(self->transport->tls) : suits(self, true);
-    return origin_new(self->site, TAKE(self->transport), http2, admitted, out);
+    TRY(origin_new(self->site, TAKE(self->transport), http2, admitted, out));
+    (*out)->declined_http2 = !http2 && self->offer == OFFER_HTTP2_THEN_HTTP1;
+    return STATUS_OK;
 }
 
 status claim_run(claim *self, visit *admitted, stream **out, refusal *why) {

@@ -13,6 +13,7 @@ typedef struct {
     ip_address address;
     bool fixed; // a `resolve` line gave the address
     bool busy;
+    bool declined_http2; // it was offered that first
     http1_stream http1;
     http2_session *http2; // NULL for HTTP/1
 } origin;

@@ -59,3 +59,22 @@ def test_an_upload_arrives_whole_after_an_early_response(proxy, origin, standin)
     upload = origin.requests[0]
     wait_for(lambda: upload.ended or upload.reset is not None, "the upload to end")
     assert (len(upload.body), upload.ended) == (250_000, True)
+
+
+def test_an_http2_client_is_not_given_a_connection_that_was_held_to_http1(proxy, origin, standin):
+    def serve(peer):
+        peer.socket = origin.context.wrap_socket(peer.socket, server_side=True)
+        if peer.socket.selected_alpn_protocol() == "h2":
+            connection = Http2(peer)
+            connection.until(lambda: connection.streams)
+            connection.respond(1, "two")
+        else:
+            while peer.read_some():
+                peer.respond("one")
+        peer.read_to_end()
+
+    origin.context.set_alpn_protocols(["h2", "http/1.1"])
+    origin.raw_handler = serve
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket"}
+    assert fetch(proxy, "tls", origin.target, fields=upgrade).text == "one"
+    assert Http2.through(proxy, origin.target).get().body == b"two"
