@@ -40,8 +40,12 @@ static int overspent(http2_session *self) {
 }
 
 static int on_begin_frame(nghttp2_session *library, const nghttp2_frame_hd *frame, void *context) {
-    (void)library;
     http2_session *self = context;
+    // Reading goes on while writing is blocked, and nghttp2 puts no limit on the resets that it queues.
+    if (nghttp2_session_get_outbound_queue_size(library) > HTTP2_QUEUE_MAX) {
+        status_describe("a flood of frames whose replies it does not read");
+        return overspent(self);
+    }
     return http2_budget_receive(&self->budget, frame, loop_now(self->transport->watch.task->loop))
                ? overspent(self)
                : 0;

@@ -12,7 +12,8 @@ enum {
     // The most that one stream buffers. An origin is far away, and needs more in flight.
     HTTP2_CLIENT_WINDOW = 256 << 10,
     HTTP2_ORIGIN_WINDOW = 2 << 20,
-    HTTP2_HEADS_MAX = 16, // informational responses that may wait for a stream's user
+    HTTP2_HEADS_MAX = 16,   // informational responses that may wait for a stream's user
+    HTTP2_QUEUE_MAX = 2048, // frames that may wait for a peer to read
 };
 
 struct http2_session {

@@ -167,7 +167,9 @@ static status send_head(stream *base, const http_head *head) {
         return STATUS_OK;
     wake_session(self);
     // Informational heads are not subject to flow control, and a client can do without them.
-    if (head->status && head->status < 200 && !transport_has_room(self->session->transport))
+    bool congested = !transport_has_room(self->session->transport) ||
+                     nghttp2_session_get_outbound_queue_size(self->session->library) > HTTP2_QUEUE_MAX / 2;
+    if (head->status && head->status < 200 && congested)
         return STATUS_OK;
     int result = submit_head(self, head);
     if (result >= 0)

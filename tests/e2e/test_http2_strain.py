@@ -78,3 +78,25 @@ def test_an_http2_client_is_not_given_a_connection_that_was_held_to_http1(proxy,
     upgrade = {"Connection": "Upgrade", "Upgrade": "websocket"}
     assert fetch(proxy, "tls", origin.target, fields=upgrade).text == "one"
     assert Http2.through(proxy, origin.target).get().body == b"two"
+
+
+def test_replies_do_not_pile_up_for_a_client_that_never_reads(proxy, origin, standin):
+    def pour(peer, request):
+        peer.begin_chunks()
+        peer.socket.settimeout(0.5)
+        with contextlib.suppress(socket.timeout):
+            for _ in range(1000):
+                peer.send(b"10000\r\n" + b"\n" * 0x10000 + b"\r\n")
+        clogged.append(peer)
+        peer.socket.settimeout(None)
+        peer.read_to_end()
+
+    clogged, origin.handler = [], pour
+    client = Http2.through(proxy, origin.target)
+    client.h2.increment_flow_control_window(1 << 30, client.begin())
+    client.flush()
+    wait_for(lambda: clogged, "every buffer to fill")
+    # Each stream beyond the limit is owed a reset.
+    with contextlib.suppress(OSError):
+        client.peer.send(*(frame(HEADERS, END_STREAM | END_HEADERS, n, GET) for n in range(3, 20_000, 2)))
+    assert "does not read" in proxy.logged(event="connection", reason="malformed_request")["detail"]
