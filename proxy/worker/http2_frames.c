@@ -68,11 +68,16 @@ static int on_header(nghttp2_session *library, const nghttp2_frame *frame, const
                      void *context) {
     http2_session *self = context;
     http2_stream *to = stream_of(library, frame->hd.stream_id);
-    if (to && !to->fault)
+    if (to && !to->fault) {
         fault_with_status(to, http2_arrival_add(&self->arrival, slice_bytes(name, name_length),
                                                 slice_bytes(value, value_length),
                                                 flags & NGHTTP2_NV_FLAG_NO_INDEX));
-    return 0;
+        return 0;
+    }
+    // A bad head is read on so that it can be answered, but not far: one byte can stand for a field of 4 KiB,
+    // which nghttp2 checks each time.
+    self->arrival.size += name_length + value_length;
+    return self->arrival.size > (size_t)2 * HTTP_HEAD_MAX ? NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE : 0;
 }
 
 // Without this, nghttp2 would drop the field in silence and pass the rest.

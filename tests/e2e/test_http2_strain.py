@@ -100,3 +100,18 @@ def test_replies_do_not_pile_up_for_a_client_that_never_reads(proxy, origin, sta
     with contextlib.suppress(OSError):
         client.peer.send(*(frame(HEADERS, END_STREAM | END_HEADERS, n, GET) for n in range(3, 20_000, 2)))
     assert "does not read" in proxy.logged(event="connection", reason="malformed_request")["detail"]
+
+
+def test_a_head_that_unpacks_to_hundreds_of_megabytes_is_not_read_to_its_end(proxy, origin, standin):
+    client = Http2.through(proxy, origin.target)
+    client.h2.send_headers(1, [(":method", "GET")], end_stream=True)
+    client.h2.data_to_send()  # the frames below take its place
+    indexed_field, repeat = b"\x40\x01a\x7f\x81\x1e" + b"v" * 3968, b"\xbe" * 16384
+    client.peer.send(
+        frame(HEADERS, END_STREAM, 1, GET + indexed_field), frame(CONTINUATION, 0, 1, repeat) * 6
+    )
+    client.peer.send(frame(CONTINUATION, END_HEADERS, 1))
+    refused = client.finish(1)
+    assert (refused.heads, refused.reset) == ([], ErrorCodes.INTERNAL_ERROR)
+    assert proxy.logged(reason="head_too_large")
+    assert client.get().body == b"hello"
