@@ -24,6 +24,12 @@ json_t *json_from_slice(slice text) {
     return valid.failed ? NULL : json_stringn(buffer_view(&valid).data, buffer_length(&valid));
 }
 
+json_t *json_from_time(milliseconds time) {
+    CLEANUP(buffer_free) buffer text = {0};
+    clock_format_time(time, false, &text);
+    return time ? json_from_slice(buffer_view(&text)) : json_null();
+}
+
 slice json_view(const json_t *value) {
     return json_is_string(value) ? (slice){json_string_value(value), json_string_length(value)} : SLICE("");
 }

@@ -1,7 +1,7 @@
 // jansson, in stile's terms.
 #pragma once
 
-#include "base/buffer.h"
+#include "base/clock.h"
 
 #include <jansson.h>
 
@@ -11,6 +11,8 @@ DEFINE_OWNED(json_t, json_decref)
 void json_wipe_on_free(void);
 // A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL if out of memory.
 json_t *json_from_slice(slice text);
+// RFC 3339 to the second, or null for 0. NULL if out of memory.
+json_t *json_from_time(milliseconds time);
 // Empty unless `value` is a string.
 slice json_view(const json_t *value);
 // Refuses duplicate keys. The message of a failure gives a position and never quotes the input.

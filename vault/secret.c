@@ -1,5 +1,13 @@
 #include "vault/secret.h"
 
+void pin_format(const pin *self, buffer *out) {
+    buffer_put_text(out, self->target.text);
+    if (self->scope.methods)
+        buffer_printf(out, " methods=%s", self->scope.methods);
+    if (self->scope.path)
+        buffer_printf(out, " path=%s", self->scope.path);
+}
+
 bool secret_is_pinned_to(const secret *self, const authority *to) {
     for (size_t i = 0; i < self->pin_count; i++) {
         if (target_has(&self->pins[i].target, to, MATCH_TO_GRANT))

@@ -26,6 +26,9 @@ typedef struct {
     scope scope;
 } pin;
 
+// "a.test methods=GET"
+void pin_format(const pin *self, buffer *out);
+
 typedef enum { PLACE_HEADER, PLACE_QUERY, PLACE_PATH, PLACE_FORM, PLACE_JSON } place_kind;
 
 // Somewhere in a request that a value may go, besides the credential headers.

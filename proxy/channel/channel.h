@@ -21,11 +21,14 @@ typedef enum {
     MESSAGE_ROOTS,     // a sealed file of the system's root certificates, as PEM
     MESSAGE_LEAF,      // name, DER certificate or nothing
     MESSAGE_LOG_STATE, // writable(1)
+    MESSAGE_REPLY,     // waiter(8), inquiry_reply(1), question id
     MESSAGE_STOP,
     // From the worker. The keeper checks each as hostile.
     MESSAGE_APPLIED, // generation(8)
     MESSAGE_WANT_ROOTS,
     MESSAGE_WANT_LEAF, // name, port(2), DER public key
+    MESSAGE_ASK,       // an inquiry (asking.h)
+    MESSAGE_WITHDRAW,  // waiter(8)
     MESSAGE_TRAFFIC,   // records (traffic.h)
     MESSAGE_TYPES,
 } message_type;

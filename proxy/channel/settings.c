@@ -2,6 +2,7 @@
 
 void settings_pack(const settings *self, buffer *out) {
     pack_slice(out, self->rules);
+    pack_slice(out, self->exceptions);
     pack_slice(out, self->secrets);
     pack_slice(out, self->trusted);
     pack_slice(out, self->hosts);
@@ -11,6 +12,7 @@ void settings_pack(const settings *self, buffer *out) {
 status settings_unpack(slice packed, settings *out) {
     unpacker fields = {.rest = packed};
     out->rules = unpack_slice(&fields);
+    out->exceptions = unpack_slice(&fields);
     out->secrets = unpack_slice(&fields);
     out->trusted = unpack_slice(&fields);
     out->hosts = unpack_slice(&fields);

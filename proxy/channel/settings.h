@@ -6,6 +6,7 @@
 // Borrows its text.
 typedef struct {
     slice rules;       // from policy_pack
+    slice exceptions;  // from exceptions_pack
     slice secrets;     // JSON, from secret_list_to_json
     slice trusted;     // PEM: roots beyond the system's
     slice hosts;       // the hosts file

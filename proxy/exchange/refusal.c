@@ -12,6 +12,7 @@ static const struct {
 } reasons[REASON_COUNT] = {
     [REASON_ALLOWED] = {"allowed", "proxy_internal_error", 500, false},
     [REASON_DENIED_BY_RULE] = {"denied_by_rule", "http_request_denied", 403, true},
+    [REASON_DENIED_BY_OWNER] = {"denied_by_owner", "http_request_denied", 403, true},
     [REASON_NOT_ALLOWED] = {"not_allowed", "http_request_denied", 403, true},
     [REASON_NEEDS_APPROVAL] = {"needs_approval", "http_request_denied", 403, true},
     [REASON_ADDRESS_REFUSED] = {"address_refused", "destination_ip_prohibited", 403, true},
@@ -66,6 +67,7 @@ status refusal_set(refusal *self, reason why, const char *format, ...) {
     format_printable(self->cause, sizeof self->cause, format, arguments);
     va_end(arguments);
     self->reason = why;
+    self->may_change = false;
     self->fix[0] = '\0';
     return STATUS_REFUSED;
 }
@@ -105,7 +107,8 @@ status refusal_respond(const refusal *self, const authority *to, http_head *head
                   to ? authority_format(to, 0).text : "the request", self->cause);
     buffer_printf(body, "%s.\n", buffer_text(&summary));
     if (code == 403)
-        buffer_put_text(body, "This is the owner's policy and not a network fault: a retry will not help.\n");
+        buffer_printf(body, "This is the owner's policy and not a network fault%s.\n",
+                      self->may_change ? "" : ": a retry will not help");
     if (self->fix[0])
         buffer_printf(body, "The owner can run: %s\n", self->fix);
     put_proxy_status(self, &proxy_status);

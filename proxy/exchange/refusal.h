@@ -8,6 +8,7 @@
 typedef enum {
     REASON_ALLOWED,
     REASON_DENIED_BY_RULE,
+    REASON_DENIED_BY_OWNER,
     REASON_NOT_ALLOWED,
     REASON_NEEDS_APPROVAL,
     REASON_ADDRESS_REFUSED,
@@ -42,6 +43,7 @@ typedef struct {
     reason reason;
     char cause[400]; // a clause, with no full stop: "no rule allows it"
     char fix[400];   // a command that the owner can run, with its arguments quoted, or ""
+    bool may_change; // it waits on the owner, so a retry is worth making
 } refusal;
 
 // Fills in `self` with no fix, and returns STATUS_REFUSED.

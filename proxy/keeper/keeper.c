@@ -29,6 +29,8 @@ static void on_tick(uv_timer_t *handle) {
     keeper *self = handle->data;
     note_log_state(self, ++self->ticks % TICKS_PER_SYNC ? audit_flush(self->audit) : audit_sync(self->audit));
     reload_if_changed(self);
+    questions_tend(self);
+    control_tend(self->control);
     if (!self->worker && clock_steady() >= self->restart_at && supervisor_start_worker(self))
         terminal_notice("%s", status_message());
 }
@@ -54,7 +56,7 @@ static void on_signal(uv_signal_t *handle, int number) {
     keeper_stop(handle->data, STATUS_OK);
 }
 
-static json_t *describe(const keeper *self) {
+json_t *keeper_describe(const keeper *self) {
     json_t *names = json_array();
     for (size_t i = 0; i < self->listener_count; i++)
         json_array_append_new(names, json_from_slice(slice_of(self->listeners[i].name)));
@@ -74,8 +76,9 @@ void keeper_note_applied(keeper *self) {
     if (self->ready)
         return;
     self->ready = true;
-    OWNED(json_decref) json_t *about = describe(self);
+    OWNED(json_decref) json_t *about = keeper_describe(self);
     json_object_set_new(about, "session", json_string(self->session));
+    json_object_set_new(about, "control", json_from_slice(slice_of(control_path(self->control))));
     json_object_set_new(about, "started", json_integer(clock_wall()));
     if (registry_join(self->home, self->session, about, &self->registration))
         terminal_notice("%s; other commands will not find this proxy", status_message());
@@ -140,8 +143,10 @@ status keeper_start(const keeper_options *options, keeper **out) {
     TRY(open_listeners(self, options));
     TRY(reload_vault_first(self));
     TRY(audit_open(self->home, self->session, vault_view(self->vault)->audit_key, &self->audit));
-    audit_event(self->audit, "start", describe(self));
+    audit_event(self->audit, "start", keeper_describe(self));
     TRY(audit_flush(self->audit));
+    self->last_used = json_object();
+    TRY(control_open(self, &self->control));
     TRY(start_handles(self));
     TRY(supervisor_start_worker(self));
     *out = TAKE(self);
@@ -163,6 +168,9 @@ static void close_handle(uv_handle_t *handle, void *unused) {
 
 void keeper_free(keeper *self) {
     registry_leave(&self->registration);
+    control_close(self->control);
+    questions_free(self);
+    json_decref(self->last_used);
     for (size_t i = 0; i < self->listener_count; i++)
         listening_close(&self->listeners[i]);
     uv_walk(&self->loop, close_handle, NULL);

@@ -40,6 +40,9 @@ static json_t *read_if_alive(int folder, const char *name) {
         return NULL;
     if (flock(file, LOCK_SH | LOCK_NB) == 0) {
         unlinkat(folder, name, 0);
+        char socket[NAME_MAX + 1];
+        if (text_format(socket, sizeof socket, "%.*s.sock", (int)(strlen(name) - strlen(".json")), name))
+            unlinkat(folder, socket, 0);
         return NULL;
     }
     CLEANUP(buffer_free) buffer text = {.ceiling = 1 << 20};

@@ -85,25 +85,42 @@ void reload_if_changed(keeper *self) {
         changed |= note_reload(self, &self->rules_watch, "rules", load_rules(self));
     if (has_settled(&self->vault_watch, file_stamp(vault_path(self->vault))))
         changed |= note_reload(self, &self->vault_watch, "secrets", load_vault(self));
-    if (changed && self->channel && reload_send_settings(self)) {
+    if (changed)
+        reload_publish(self);
+}
+
+// The first look notes each change, and the second finds it settled.
+void reload_now(keeper *self) {
+    reload_if_changed(self);
+    reload_if_changed(self);
+}
+
+void reload_publish(keeper *self) {
+    questions_review(self);
+    control_announce(self->control, json_pack("{ss}", "type", "settings"));
+    if (self->channel && reload_send_settings(self)) {
         terminal_notice("cannot give the worker the new settings: %s", status_message());
         supervisor_kill_worker(self);
     }
 }
 
 static status pack_settings(const keeper *self, buffer *out) {
-    CLEANUP(buffer_free) buffer rules = {0}, secrets = {0}, hosts = {.ceiling = 16 << 20}, servers = {0};
+    CLEANUP(buffer_free)
+    buffer rules = {0},
+           answers = {0}, secrets = {0}, hosts = {.ceiling = 16 << 20}, servers = {0};
     OWNED(json_decref) json_t *array = NULL;
     TRY(secret_list_to_json(&self->secrets, &array));
     TRY(json_write(array, &secrets));
     policy_pack(self->rules.policy, &rules);
     TRY(buffer_status(&rules));
+    exceptions_pack(&self->desk.exceptions, &answers);
+    TRY(buffer_status(&answers));
     system_dns_servers(policy_get_settings(self->rules.policy), &servers);
     TRY(buffer_status(&servers));
     if (file_read(SYSTEM_HOSTS, &hosts))
         buffer_clear(&hosts);
-    settings_pack(&(settings){buffer_view(&rules), buffer_view(&secrets), buffer_view(&self->rules.trusted),
-                              buffer_view(&hosts), buffer_view(&servers)},
+    settings_pack(&(settings){buffer_view(&rules), buffer_view(&answers), buffer_view(&secrets),
+                              buffer_view(&self->rules.trusted), buffer_view(&hosts), buffer_view(&servers)},
                   out);
     return buffer_status(out);
 }

@@ -173,3 +173,16 @@ status rule_edit_forget(const home *where, const char *path, const target *unwan
     TRY(buffer_status(removed));
     return found.any ? edit_save(&self, where) : STATUS_OK;
 }
+
+static bool has_text(const rule *candidate, void *text) {
+    return slice_is(*(slice *)text, candidate->text);
+}
+
+status rule_edit_remove(const home *where, const char *path, slice text) {
+    CLEANUP(edit_free) edit self = {.path = path, .lock = -1};
+    TRY(edit_begin(&self));
+    TRY(copy_lines(&self, has_text, &text));
+    if (buffer_length(&self.after) >= buffer_length(&self.before))
+        return failure(STATUS_NOT_FOUND, "that rule is no longer in %s", path);
+    return edit_save(&self, where);
+}

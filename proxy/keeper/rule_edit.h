@@ -9,6 +9,8 @@
 // earlier expiry. One that the file has already is left out, and *changed is false if all were.
 MUST_USE status rule_edit_add(const home *where, const char *path, slice line, const char *reason,
                               bool *changed);
+// Removes the rule that has this text, in its one spelling. STATUS_NOT_FOUND if there is none.
+MUST_USE status rule_edit_remove(const home *where, const char *path, slice text);
 // Removes each rule with exactly this target, and appends its text and a line end to `removed`.
 MUST_USE status rule_edit_forget(const home *where, const char *path, const target *unwanted,
                                  buffer *removed);

@@ -3,8 +3,10 @@
 
 #include "proxy/channel/channel.h"
 #include "proxy/keeper/audit.h"
+#include "proxy/keeper/control.h"
 #include "proxy/keeper/keeper.h"
 #include "proxy/keeper/listening.h"
+#include "proxy/keeper/questions.h"
 #include "proxy/keeper/registry.h"
 #include "proxy/keeper/rule_files.h"
 #include "vault/certificate.h"
@@ -41,6 +43,10 @@ struct keeper {
 
     audit *audit;
     bool log_failed;
+    json_t *last_used; // the time of each secret's last use, by name
+
+    control *control;
+    question_desk desk;
 
     struct worker_process *worker; // NULL between one and the next
     channel *channel;
@@ -50,6 +56,8 @@ struct keeper {
 };
 
 // keeper.c
+// As the log's first record and the control API have it.
+json_t *keeper_describe(const keeper *self);
 void keeper_stop(keeper *self, status outcome);
 // The worker has applied the latest settings.
 void keeper_note_applied(keeper *self);
@@ -61,6 +69,10 @@ MUST_USE status reload_rules_first(keeper *self);
 MUST_USE status reload_vault_first(keeper *self);
 // Reloads what has changed and then stayed still since the last call, so that a half-saved file is not read.
 void reload_if_changed(keeper *self);
+// The same at once, for a change that is known to be whole.
+void reload_now(keeper *self);
+// Tells the worker, the open questions and the subscribers that the settings have changed.
+void reload_publish(keeper *self);
 MUST_USE status reload_send_settings(keeper *self);
 
 // supervisor.c

@@ -3,7 +3,6 @@
 #include "proxy/channel/sealed_file.h"
 #include "proxy/keeper/state.h"
 #include "proxy/keeper/system_files.h"
-#include "proxy/policy/judge.h"
 
 static status on_applied(keeper *self, unpacker *fields) {
     if (unpack_number(fields, 8) == self->generation)
@@ -23,10 +22,9 @@ static status on_want_roots(keeper *self, unpacker *fields) {
 
 // The CA vouches only for a name that the rules let a client reach, and only where it must be inspected.
 static bool is_inspected(const keeper *self, const authority *to) {
-    judge_query query = {.to = to, .now = clock_wall()};
-    for (size_t i = 0; i < self->secrets.count; i++)
-        query.pinned |= secret_is_pinned_to(&self->secrets.items[i], to);
-    judgement judged = judge_request(self->rules.policy, &query);
+    judgement judged = questions_judge(self, &self->desk.exceptions, &(inquiry){.to = *to}).judgement;
+    if (judged.verdict == VERDICT_ASK)
+        judged = questions_judge(self, &self->desk.used, &(inquiry){.to = *to}).judgement;
     return judged.verdict == VERDICT_ALLOW && judged.inspect;
 }
 
@@ -50,11 +48,35 @@ static status on_want_leaf(keeper *self, unpacker *fields) {
     return channel_send(self->channel, MESSAGE_LEAF, &reply, -1);
 }
 
+static status on_ask(keeper *self, unpacker *fields) {
+    inquiry asked;
+    TRY(inquiry_unpack(fields, &asked));
+    return questions_ask(self, &asked);
+}
+
+static status on_withdraw(keeper *self, unpacker *fields) {
+    questions_withdraw(self, unpack_number(fields, 8));
+    return STATUS_OK;
+}
+
+static void note_use(keeper *self, const traffic *record) {
+    for (slice names = record->secrets; names.length;) {
+        slice name = slice_cut(&names, ',');
+        json_t *last = json_object_getn(self->last_used, name.data, name.length);
+        if (last)
+            json_integer_set(last, record->started);
+        else if (json_object_size(self->last_used) < SECRETS_MAX)
+            json_object_setn_new(self->last_used, name.data, name.length, json_integer(record->started));
+    }
+}
+
 static status on_traffic(keeper *self, unpacker *fields) {
     while (fields->rest.length) {
         traffic record;
         TRY(traffic_unpack(fields, &record));
         audit_traffic(self->audit, &record);
+        control_announce_traffic(self->control, &record);
+        note_use(self, &record);
         if (record.found.length && !record.open)
             terminal_notice(
                 "the agent holds the real value of %.*s, and put it in a request to %.*s; replace that key",
@@ -66,10 +88,9 @@ static status on_traffic(keeper *self, unpacker *fields) {
 
 status worker_request_handle(void *context, message *received) {
     static status (*const handlers[MESSAGE_TYPES])(keeper *, unpacker *) = {
-        [MESSAGE_APPLIED] = on_applied,
-        [MESSAGE_WANT_ROOTS] = on_want_roots,
-        [MESSAGE_WANT_LEAF] = on_want_leaf,
-        [MESSAGE_TRAFFIC] = on_traffic,
+        [MESSAGE_APPLIED] = on_applied,     [MESSAGE_WANT_ROOTS] = on_want_roots,
+        [MESSAGE_WANT_LEAF] = on_want_leaf, [MESSAGE_ASK] = on_ask,
+        [MESSAGE_WITHDRAW] = on_withdraw,   [MESSAGE_TRAFFIC] = on_traffic,
     };
     if (!handlers[received->type])
         return failure(STATUS_INVALID, "a type that only the keeper may send");

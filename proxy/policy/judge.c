@@ -71,6 +71,7 @@ typedef struct {
     best_match matched[VERDICT_ALLOW + 1];
     const rule *scoped[VERDICT_ALLOW + 1]; // with methods or a path, whether or not those match
     const rule *inspecting;
+    bool asks_about_request;
 } findings;
 
 static void consider(const rule *candidate, void *context) {
@@ -85,6 +86,7 @@ static void consider(const rule *candidate, void *context) {
         if (!query->method.length ||
             !scope_has(&candidate->scope, query->method, query->path, purpose_of(candidate)))
             return;
+        found->asks_about_request |= candidate->action == VERDICT_ASK;
     }
     offer_match(&found->matched[candidate->action], candidate);
 }
@@ -135,6 +137,7 @@ judgement judge_request(const policy *rules, const judge_query *query) {
     result.raw = !result.inspect && (passing->raw || passing->local_port);
     result.sniff = result.raw && !passing->raw;
     result.private = passing->private;
+    result.asks_about_request = found.asks_about_request;
     return result;
 }
 

@@ -25,7 +25,8 @@ typedef struct {
     bool raw;         // protocols other than TLS and HTTP are allowed; never with `inspect`
     bool sniff;       // with `raw`: TLS and HTTP are still checked, as for `allow localhost:PORT`
     bool private, mask, quiet;
-    uint64_t upload; // 0 for no limit
+    bool asks_about_request; // an ask rule with methods or a path matches
+    uint64_t upload;         // 0 for no limit
     inspection_cause inspection;
     const rule *inspection_rule; // for INSPECTION_SCOPED and INSPECTION_OPTION
 } judgement;

@@ -110,7 +110,7 @@ static void run(task *running) {
     client_free(self);
 }
 
-void client_start(worker *owner, int descriptor, const refusal *turned_away) {
+void client_start(worker *owner, int descriptor, uint32_t socket_inode, const refusal *turned_away) {
     client *self = calloc(1, sizeof *self);
     if (!self) {
         close(descriptor);
@@ -120,6 +120,7 @@ void client_start(worker *owner, int descriptor, const refusal *turned_away) {
     owner->client_count++;
     task_init(&self->task, &owner->loop, run);
     visit_begin(&self->visit, owner, &self->task, TRAFFIC_CONNECTION);
+    self->visit.socket_inode = socket_inode;
     if (transport_new(descriptor, &self->task, &self->transport)) {
         client_free(self);
         return;

@@ -5,4 +5,4 @@
 #include "proxy/worker/worker.h"
 
 // Takes the descriptor. With `turned_away`, the client is told that and nothing else.
-void client_start(worker *owner, int descriptor, const refusal *turned_away);
+void client_start(worker *owner, int descriptor, uint32_t socket_inode, const refusal *turned_away);

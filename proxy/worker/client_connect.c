@@ -87,7 +87,7 @@ static status check_hello(client *self, refusal *why) {
     if (named ? !host_equal(&name, &self->visit.to.host) : !self->visit.to.host.is_address)
         return refusal_set(why, REASON_NAME_MISMATCH, "its TLS ClientHello names %s instead",
                            named ? name.text : "no server");
-    if (self->origin && !self->visit.judgement.inspect)
+    if (self->origin && !self->visit.ruling.judgement.inspect)
         return start_tunnel(self, false);
     TRY(turn_to_inspection(self, PROTOCOL_TLS));
     return client_enter(self, &shaking_hands, CLIENT_PATIENCE);
@@ -108,7 +108,7 @@ static status act_on_protocol(client *self, refusal *why) {
     case PROTOCOL_OTHER:
         break;
     }
-    if (self->origin && self->visit.judgement.raw)
+    if (self->origin && self->visit.ruling.judgement.raw)
         return start_tunnel(self, true);
     refusal_set(why, REASON_PROTOCOL_REFUSED, "the client speaks neither TLS nor HTTP");
     refusal_set_fix(why, "stile allow %s raw", authority_format(&self->visit.to, 0).text);
@@ -126,7 +126,7 @@ static status sniff(client *self, refusal *why) {
     // Neither TLS nor HTTP has a server that speaks first, or a client that stops short of a line or a
     // record.
     bool stalled = wire->input != INPUT_OPEN || task_is_overdue(&self->task);
-    if (self->origin && self->visit.judgement.raw && (stalled || self->origin->watch.readable))
+    if (self->origin && self->visit.ruling.judgement.raw && (stalled || self->origin->watch.readable))
         return start_tunnel(self, true);
     if (!stalled)
         return STATUS_WAITING;
@@ -153,14 +153,20 @@ static const client_phase sniffing = {sniff, refuse_in_tls};
 status client_connect(client *self, slice granted, refusal *why) {
     visit *asked = &self->visit;
     TRY(visit_review(asked, why));
-    TRY(visit_admit(asked, why));
-    if (!asked->judgement.inspect)
+    if (asked->asking && self->transport->watch.ending)
+        return refusal_set(why, REASON_CLIENT_CLOSED, "the client gave up before the owner answered");
+    if (!asked->admitted) {
+        transport_flush(self->transport);
+        TRY(visit_admit(asked, why));
+        task_set_deadline(&self->task, visit_settings(asked)->connect_timeout);
+    }
+    if (!asked->ruling.judgement.inspect)
         TRY(approach_run(&self->approach, asked, &self->origin, why));
     approach_free(TAKE(self->approach));
     buffer_put(&self->transport->out, granted);
     self->connected = true;
     self->served = false;
-    if (self->origin && asked->judgement.raw && !asked->judgement.sniff)
+    if (self->origin && asked->ruling.judgement.raw && !asked->ruling.judgement.sniff)
         return start_tunnel(self, true);
     return client_enter(self, &sniffing, CLIENT_PATIENCE);
 }

@@ -22,8 +22,10 @@ static status connect_http1(client *self, refusal *why) {
 static const client_phase connecting = {connect_http1, client_refuse_in_http1};
 
 static status start_connect(client *self, const http_head *request, refusal *why) {
+    uint32_t socket_inode = self->visit.socket_inode;
     visit_drop(&self->visit);
     visit_begin(&self->visit, self->worker, &self->task, TRAFFIC_CONNECTION);
+    self->visit.socket_inode = socket_inode;
     TRY(addressing_settle_connect(request, &self->visit.to, why));
     return client_enter(self, &connecting, visit_settings(&self->visit)->connect_timeout);
 }
@@ -55,7 +57,7 @@ static status start_request(client *self, refusal *why) {
     if (!self->connected && slice_is(request.method, "CONNECT"))
         return start_connect(self, &request, why);
     entrance through = {self->connected ? &self->visit.to : NULL, self->transport->tls != NULL};
-    TRY(exchange_start(self->worker, &self->http1.stream, &through, &request));
+    TRY(exchange_start(&self->visit, &self->http1.stream, &through, &request));
     self->in_exchange = self->served = true;
     self->awaits_head = false;
     task_clear_deadline(&self->task);

@@ -24,7 +24,7 @@ static void start_exchanges(client *self) {
             return;
         self->served = true;
         if (result == STATUS_OK)
-            result = exchange_start(self->worker, arrived, &through, &request);
+            result = exchange_start(&self->visit, arrived, &through, &request);
         refusal_complete(&why, result);
         if (result)
             refuse_stream(self, arrived, &why);

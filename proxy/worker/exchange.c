@@ -64,7 +64,10 @@ static bool try_again(exchange *self) {
 
 static status advance(exchange *self, refusal *why) {
     TRY(visit_review(&self->visit, why));
-    if (self->phase != EXCHANGE_RELAYING && self->client->methods->peer(self->client) == PEER_GONE)
+    // A client that gave up on a question will retry, and the answer must not send its request as well.
+    peer_state client =
+        self->phase == EXCHANGE_RELAYING ? PEER_PRESENT : self->client->methods->peer(self->client);
+    if (client == PEER_GONE || (self->visit.asking && self->client->methods->is_closing(self->client)))
         return refusal_set(why, REASON_CLIENT_CLOSED, "the client left before its request was sent");
     if (self->phase == EXCHANGE_ADMITTING)
         TRY(admit(self, why));
@@ -124,12 +127,15 @@ static void run(task *running) {
     conclude(self, advance(self, &why), &why);
 }
 
-status exchange_start(worker *owner, stream *client, const entrance *through, http_head *request) {
+status exchange_start(const visit *connection, stream *client, const entrance *through, http_head *request) {
+    worker *owner = connection->worker;
     exchange *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
     task_init(&self->task, &owner->loop, run);
     visit_begin(&self->visit, owner, &self->task, TRAFFIC_REQUEST);
+    self->visit.socket_inode = connection->socket_inode;
+    self->visit.inherited = connection->once;
     self->request = http_head_take(request);
     self->sent_body.ceiling = RESEND_MAX;
     self->client = client;

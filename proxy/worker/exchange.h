@@ -4,10 +4,11 @@
 
 #include "proxy/exchange/addressing.h"
 #include "proxy/worker/stream.h"
-#include "proxy/worker/worker.h"
+#include "proxy/worker/visit.h"
 
 // Takes the contents of `request`. Unless it fails, the exchange runs by itself and in the end releases
 // `client`.
-MUST_USE status exchange_start(worker *owner, stream *client, const entrance *through, http_head *request);
+MUST_USE status exchange_start(const visit *connection, stream *client, const entrance *through,
+                               http_head *request);
 // Sends a whole refusal down a client's stream. `to` may be NULL.
 void exchange_respond(stream *client, const refusal *why, const authority *to, bool closes);

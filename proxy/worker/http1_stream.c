@@ -148,6 +148,11 @@ static peer_state peer(stream *base) {
     return wire->input == INPUT_OPEN || buffer_length(&wire->in) ? PEER_PRESENT : PEER_HUNG_UP;
 }
 
+static bool is_closing(const stream *base) {
+    const transport *wire = from_stream(base)->transport;
+    return wire->watch.ending || wire->input != INPUT_OPEN;
+}
+
 static bool has_room(const stream *base) {
     return transport_has_room(from_stream(base)->transport);
 }
@@ -236,8 +241,8 @@ static void release(stream *base) {
 }
 
 void http1_stream_init(http1_stream *self, transport *wire, bool faces_client) {
-    static const stream_methods methods = {peek,      consume,  peer,    has_room, send_head,
-                                           send_data, send_end, hang_up, release};
+    static const stream_methods methods = {peek,      consume,   peer,     is_closing, has_room,
+                                           send_head, send_data, send_end, hang_up,    release};
     *self = (http1_stream){.stream = {&methods},
                            .transport = wire,
                            .faces_client = faces_client,

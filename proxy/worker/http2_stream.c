@@ -110,6 +110,10 @@ static peer_state peer(stream *base) {
 }
 
 // Once closed it swallows all, except the body of an unanswered request, which may yet go elsewhere.
+static bool is_closing(const stream *base) {
+    return from_stream(base)->closed;
+}
+
 static bool has_room(const stream *base) {
     const http2_stream *self = from_stream(base);
     return self->closed ? self->final_head_came : buffer_length(&self->out) < TRANSPORT_WINDOW;
@@ -227,8 +231,8 @@ static void release(stream *base) {
 }
 
 http2_stream *http2_stream_new(http2_session *session) {
-    static const stream_methods methods = {peek,      consume,  peer,    has_room, send_head,
-                                           send_data, send_end, hang_up, release};
+    static const stream_methods methods = {peek,      consume,   peer,     is_closing, has_room,
+                                           send_head, send_data, send_end, hang_up,    release};
     http2_stream *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;

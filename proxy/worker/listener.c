@@ -21,34 +21,32 @@ typedef struct {
     endpoint address;
 } listener;
 
-static status find_user(const listener *self, int descriptor, const socket_address *from, uid_t *user) {
+static status identify(const listener *self, int descriptor, const socket_address *from, peer *who) {
     if (!self->is_tcp) {
-        struct ucred who;
-        if (getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &who, &(socklen_t){sizeof who}) < 0)
+        struct ucred named;
+        if (getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &named, &(socklen_t){sizeof named}) < 0)
             return failure_errno("SO_PEERCRED");
-        *user = who.uid;
+        who->user = named.uid;
         return STATUS_OK;
     }
     endpoint remote;
-    peer who;
     if (!endpoint_from_socket(&from->any, &remote))
         return failure(STATUS_INVALID, "it has no address");
-    TRY(peer_identify(self->worker->oracle, &self->address, &remote, &who));
-    *user = who.user;
-    return STATUS_OK;
+    return peer_identify(self->worker->oracle, &self->address, &remote, who);
 }
 
-static status check_client(const listener *self, int descriptor, const socket_address *from, refusal *why) {
+static status check_client(const listener *self, int descriptor, const socket_address *from, peer *who,
+                           refusal *why) {
     const worker *owner = self->worker;
-    uid_t user = 0;
+
     if (owner->client_count >= owner->client_limit)
         return refusal_set(why, REASON_OVERLOADED, "there are already %zu connections", owner->client_limit);
-    if (find_user(self, descriptor, from, &user))
+    if (identify(self, descriptor, from, who))
         return refusal_set(why, REASON_WRONG_USER, "the kernel cannot say who connected (%s)",
                            status_message());
-    if (user != owner->owner)
+    if (who->user != owner->owner)
         return refusal_set(why, REASON_WRONG_USER, "this proxy serves only user id %u, and the client is %u",
-                           owner->owner, user);
+                           owner->owner, who->user);
     return STATUS_OK;
 }
 
@@ -65,10 +63,12 @@ static void accept_clients(task *running) {
             return;
         }
         refusal why;
+        peer who = {0};
+        bool refused = check_client(self, descriptor, &from, &who, &why) != STATUS_OK;
         if (owner->client_count >= owner->client_limit + TOLD_OVERLOADED)
             close(descriptor);
         else
-            client_start(owner, descriptor, check_client(self, descriptor, &from, &why) ? &why : NULL);
+            client_start(owner, descriptor, who.inode, refused ? &why : NULL);
     }
     if (owner->snapshot)
         task_wake(running);

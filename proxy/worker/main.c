@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "proxy/net/peer.h"
+#include "proxy/worker/asking.h"
 #include "proxy/worker/listener.h"
 #include "proxy/worker/sandbox.h"
 #include "proxy/worker/visit.h"
@@ -19,6 +20,8 @@ static void review_everything(task *running) {
     worker *self = CONTAINER_OF(running, worker, expiry);
     visits_mark_stale(self);
     milliseconds now = clock_wall(), next = policy_next_expiry(self->snapshot->policy, now);
+    milliseconds answer_ends = exceptions_next_expiry(&self->snapshot->exceptions, now);
+    next = answer_ends && (!next || answer_ends < next) ? answer_ends : next;
     task_clear_deadline(running);
     // Expiry goes by the wall clock, which can jump, as it does when a laptop wakes.
     if (next)
@@ -34,6 +37,9 @@ static status apply_settings(worker *self, message *received) {
     TRY(certificates_trust(&self->certificates, given.trusted));
     snapshot *next = NULL;
     TRY(snapshot_new(&given, &next));
+    // A later worker starts at a later generation, so no two visits of a session have one id.
+    if (!self->snapshot)
+        self->visit_count = (unpack_number(&(unpacker){.rest = received->fields.rest}, 8) - 1) << 32;
     snapshot_release(self->snapshot);
     self->snapshot = next;
     pool_retire(&self->pool);
@@ -64,6 +70,8 @@ static status on_message(void *context, message *received) {
     case MESSAGE_LOG_STATE:
         self->reporter.log_failed = unpack_number(&received->fields, 1) == 0;
         return STATUS_OK;
+    case MESSAGE_REPLY:
+        return asking_take_reply(self, &received->fields);
     case MESSAGE_STOP:
         stop(self);
         return STATUS_OK;

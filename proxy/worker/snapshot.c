@@ -56,6 +56,7 @@ status snapshot_new(const settings *given, snapshot **out) {
         return failure_memory();
     self->references = 1;
     TRY(policy_unpack(given->rules, &self->policy));
+    TRY(exceptions_unpack(given->exceptions, &self->exceptions));
     TRY(read_secrets(given->secrets, &self->credentials));
     TRY(read_hosts(given->hosts, &self->hosts));
     *out = TAKE(self);
@@ -78,6 +79,7 @@ void snapshot_release(snapshot *self) {
     for (hosts_entry *entry = NULL; (entry = table_next(&self->hosts, &cursor));)
         free(entry);
     table_free(&self->hosts);
+    exceptions_free(&self->exceptions);
     free(self);
 }
 

@@ -5,12 +5,13 @@
 #include "base/table.h"
 #include "proxy/channel/settings.h"
 #include "proxy/net/resolver.h"
-#include "proxy/policy/policy.h"
+#include "proxy/policy/exceptions.h"
 #include "vault/credentials.h"
 
 typedef struct {
     size_t references;
     policy *policy;
+    exception_list exceptions;
     credentials *credentials;
     table hosts; // from the hosts file
 } snapshot;

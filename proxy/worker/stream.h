@@ -31,6 +31,9 @@ typedef struct {
     // Ends the life of the data that was last peeked.
     peer_state (*peer)(stream *self);
 
+    // Whether the peer has closed its side, even with bytes of its message still unread.
+    bool (*is_closing)(const stream *self);
+
     bool (*has_room)(const stream *self);
     status (*send_head)(stream *self, const http_head *head);
     void (*send_data)(stream *self, slice data);

@@ -2,6 +2,7 @@
 
 #include "base/terminal.h"
 #include "proxy/policy/address_class.h"
+#include "proxy/worker/asking.h"
 #include "vault/scan.h"
 
 enum { OPEN_REPORT_DELAY = 1000 };
@@ -22,12 +23,12 @@ static void add_redacted(worker *owner, traffic *record) {
 
 static void report(const visit *self, bool open, const refusal *why) {
     traffic record = self->record;
-    const rule *by = self->judgement.rule;
+    const rule *by = self->ruling.judgement.rule;
     char source[512];
     address_text address;
     record.open = open;
     record.allowed = self->admitted && !(why && reason_is_denial(why->reason));
-    record.quiet = self->judgement.quiet;
+    record.quiet = self->ruling.judgement.quiet;
     record.duration = loop_now(self->task->loop) - self->began;
     record.host = self->to.port ? host_view(&self->to.host) : SLICE("");
     record.port = self->to.port;
@@ -35,7 +36,10 @@ static void report(const visit *self, bool open, const refusal *why) {
     record.reason = slice_of(reason_name(why ? why->reason : REASON_ALLOWED));
     record.detail = slice_of(why ? why->cause : NULL);
     record.fix = slice_of(why ? why->fix : NULL);
-    if (by) {
+    if (self->ruling.by_owner) {
+        record.rule = self->ruling.by ? slice_of(self->ruling.by->text) : SLICE("once");
+        record.source = SLICE("answer");
+    } else if (by) {
         text_format(source, sizeof source, "%s:%u", by->source, by->line);
         record.rule = slice_of(by->text);
         record.source = slice_of(source);
@@ -51,9 +55,11 @@ static void report(const visit *self, bool open, const refusal *why) {
 }
 
 // What lasts is reported while it is still open, so that a crash cannot take every trace of it.
-static void report_open(task *running) {
-    visit *self = CONTAINER_OF(running, visit, lasting);
-    if (self->dialled)
+static void on_timer(task *running) {
+    visit *self = CONTAINER_OF(running, visit, timer);
+    if (self->asking)
+        task_wake(self->task);
+    else if (self->dialled)
         report(self, true, NULL);
 }
 
@@ -61,7 +67,7 @@ void visit_begin(visit *self, worker *owner, task *woken, traffic_kind kind) {
     *self = (visit){.worker = owner, .task = woken, .began = loop_now(&owner->loop)};
     self->record = (traffic){
         .kind = kind, .id = ++owner->visit_count, .started = clock_wall(), .client = SLICE("local")};
-    task_init(&self->lasting, &owner->loop, report_open);
+    task_init(&self->timer, &owner->loop, on_timer);
     list_append(&owner->visits, &self->link);
 }
 
@@ -82,15 +88,8 @@ static void judge(visit *self) {
     snapshot *earlier = self->snapshot;
     self->snapshot = snapshot_hold(self->worker->snapshot);
     snapshot_release(earlier);
-    judge_query query = query_of(self);
-    self->judgement = judge_request(self->snapshot->policy, &query);
-    // Origins differ over whether they honour an override, so both methods must be allowed.
-    query.method = self->override;
-    if (self->override.length && self->judgement.verdict != VERDICT_DENY) {
-        judgement other = judge_request(self->snapshot->policy, &query);
-        if (other.verdict < self->judgement.verdict)
-            self->judgement = other;
-    }
+    petition wanted = {query_of(self), self->override, self->record.path, self->once, self->inherited};
+    self->ruling = exceptions_rule(&self->snapshot->exceptions, self->snapshot->policy, &wanted);
     self->stale = false;
 }
 
@@ -101,17 +100,19 @@ static void suggest_forgetting(const rule *by, refusal *why) {
 }
 
 static status refuse(const visit *self, refusal *why) {
-    const rule *by = self->judgement.rule;
-    bool asks = self->judgement.verdict == VERDICT_ASK;
+    const rule *by = self->ruling.judgement.rule;
+    if (self->ruling.by_owner) {
+        answer given = self->ruling.by ? self->ruling.by->answer : self->once ? self->once : self->inherited;
+        return refusal_set(why, REASON_DENIED_BY_OWNER,
+                           given == ANSWER_READ ? "the owner allowed only reading from it"
+                                                : "the owner said no");
+    }
     if (by) {
-        refusal_set(why, asks ? REASON_NEEDS_APPROVAL : REASON_DENIED_BY_RULE,
-                    asks ? "the rule `%s` wants the owner's approval, and there is nobody to ask"
-                         : "the rule `%s` denies it",
-                    by->text);
+        refusal_set(why, REASON_DENIED_BY_RULE, "the rule `%s` denies it", by->text);
         suggest_forgetting(by, why);
         return STATUS_REFUSED;
     }
-    refusal_set(why, asks ? REASON_NEEDS_APPROVAL : REASON_NOT_ALLOWED, "no rule allows it");
+    refusal_set(why, REASON_NOT_ALLOWED, "no rule allows it");
     CLEANUP(buffer_free) buffer quoted = {0};
     terminal_quote(slice_of(visit_target(self).text), &quoted);
     refusal_set_fix(why, "stile allow %s", buffer_text(&quoted));
@@ -125,8 +126,13 @@ status visit_admit(visit *self, refusal *why) {
         return refusal_set(why, REASON_LOG_UNAVAILABLE,
                            "the audit log cannot be written, and nothing passes unrecorded; the owner should "
                            "check the disk");
+    if (self->stale && self->reply == REPLY_HELD)
+        self->reply = REPLY_AGAIN; // the new settings may have closed its question
     judge(self);
-    self->admitted = self->judgement.verdict == VERDICT_ALLOW;
+    if (self->ruling.judgement.verdict == VERDICT_ASK)
+        return asking_hold(self, why);
+    asking_withdraw(self);
+    self->admitted = self->ruling.judgement.verdict == VERDICT_ALLOW;
     return self->admitted ? STATUS_OK : refuse(self, why);
 }
 
@@ -134,16 +140,16 @@ status visit_review(visit *self, refusal *why) {
     if (!self->stale || !self->admitted)
         return STATUS_OK;
     judge(self);
-    if (self->judgement.verdict != VERDICT_ALLOW || (self->is_raw && !self->judgement.raw))
+    if (self->ruling.judgement.verdict != VERDICT_ALLOW || (self->is_raw && !self->ruling.judgement.raw))
         return refusal_set(why, REASON_REVOKED, "the rules no longer allow it");
-    if (self->record.kind == TRAFFIC_TUNNEL && self->judgement.inspect)
+    if (self->record.kind == TRAFFIC_TUNNEL && self->ruling.judgement.inspect)
         return refusal_set(why, REASON_REVOKED, "it must now be inspected, so it has to connect again");
     return self->dialled ? visit_check_address(self, &self->address, self->fixed, why) : STATUS_OK;
 }
 
 // The new rule names this host alone, and keeps the limits of the one that allowed it: allows add up.
 static void suggest_private(const visit *self, refusal *why) {
-    const rule *by = self->judgement.rule;
+    const rule *by = self->ruling.judgement.rule;
     CLEANUP(buffer_free) buffer words = {0};
     terminal_quote(slice_of(authority_format(&self->to, by->target.port ? 0 : self->to.port).text), &words);
     slice options = slice_of(by->text);
@@ -161,12 +167,15 @@ static void suggest_private(const visit *self, refusal *why) {
 status visit_check_address(visit *self, const ip_address *address, bool fixed, refusal *why) {
     judge_query query = query_of(self);
     const rule *by = NULL;
-    if (judge_address(self->snapshot->policy, &query, &self->judgement, address, fixed, &by) == STATUS_OK)
+    if (judge_address(self->snapshot->policy, &query, &self->ruling.judgement, address, fixed, &by) ==
+        STATUS_OK)
         return STATUS_OK;
     refusal_set(why, REASON_ADDRESS_REFUSED, "%s", status_message());
     bool only_private =
         !by && address_class_of(address) == ADDRESS_PRIVATE && !host_is_localhost(&self->to.host);
-    if (only_private && self->judgement.rule)
+    if (only_private && self->ruling.by_owner)
+        refusal_set_fix(why, "stile allow %s private", visit_target(self).text);
+    else if (only_private && self->ruling.judgement.rule)
         suggest_private(self, why);
     else
         refusal_set_fix(why, "stile explain %s --address %s", authority_format(&self->to, 443).text,
@@ -176,7 +185,7 @@ status visit_check_address(visit *self, const ip_address *address, bool fixed, r
 
 void visit_set_address(visit *self, const ip_address *address, bool fixed) {
     if (!self->dialled)
-        task_set_deadline(&self->lasting, OPEN_REPORT_DELAY);
+        task_set_deadline(&self->timer, OPEN_REPORT_DELAY);
     self->dialled = true;
     self->address = *address;
     self->fixed = fixed;
@@ -189,10 +198,11 @@ void visit_end(visit *self, const refusal *why) {
 }
 
 void visit_drop(visit *self) {
+    asking_withdraw(self);
     list_remove(&self->link);
-    task_cancel(&self->lasting);
+    task_cancel(&self->timer);
     snapshot_release(TAKE(self->snapshot));
-    self->judgement.rule = NULL;
+    self->ruling = (ruling){0};
     self->admitted = false;
 }
 

@@ -2,8 +2,9 @@
 // nothing is looked up or dialled without a verdict, and nothing ends without a record.
 #pragma once
 
+#include "proxy/channel/asking.h"
 #include "proxy/exchange/refusal.h"
-#include "proxy/policy/judge.h"
+
 #include "proxy/worker/worker.h"
 
 typedef struct visit {
@@ -12,7 +13,7 @@ typedef struct visit {
     task *task;     // woken when the rules change
     traffic record; // the owner fills in the kind, the counts and what it knows of a request
     milliseconds began;
-    task lasting; // runs if it is still open a while after it was dialled
+    task timer; // for a question that goes unanswered, or for still being open a while after it was dialled
 
     authority to;       // its port is 0 until it is known
     slice method, path; // as the rules judge them; borrowed
@@ -20,16 +21,23 @@ typedef struct visit {
     bool is_raw;        // it carries neither TLS nor HTTP
 
     snapshot *snapshot; // that gave the judgement, or NULL
-    judgement judgement;
+    ruling ruling;
     bool admitted, stale;
     bool dialled, fixed;
     ip_address address;
+
+    uint32_t socket_inode;  // the client's, by which a question finds its program
+    answer once, inherited; // see `petition`
+    bool asking;
+    inquiry_reply reply;
+    char question[QUESTION_ID_LENGTH + 1];
 } visit;
 
 void visit_begin(visit *self, worker *owner, task *woken, traffic_kind kind);
 
 // Each of these gives STATUS_REFUSED and fills in `why` if the visit must end.
-// Asks the rules about `to`, `method` and `path`. Does nothing once they have said yes.
+// Asks the rules about `to`, `method` and `path`. STATUS_WAITING while the owner is asked. Does nothing
+// after a yes.
 MUST_USE status visit_admit(visit *self, refusal *why);
 // Asks them again, if they have changed since.
 MUST_USE status visit_review(visit *self, refusal *why);

@@ -22,6 +22,7 @@ typedef struct worker {
 
     list visits;
     uint64_t visit_count;
+    table held; // the visits that wait for an answer, by id
     reporter reporter;
 
     resolver *resolver;

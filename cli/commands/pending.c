@@ -1,0 +1,70 @@
+#include "base/terminal.h"
+#include "cli/command.h"
+#include "cli/control_client.h"
+#include "cli/output.h"
+
+static slice text_of(const json_t *object, const char *name) {
+    return json_view(json_object_get(object, name));
+}
+
+static long long number_of(const json_t *object, const char *name) {
+    return json_integer_value(json_object_get(object, name));
+}
+
+static void add_row(const json_t *question, output_table *table) {
+    slice host = text_of(question, "host");
+    const json_t *program = json_object_get(question, "program"), *warning = NULL;
+    output_table_cell(table, "%.*s", SLICE_ARGS(text_of(question, "id")));
+    output_table_cell(table, slice_contains(host, ':') ? "[%.*s]:%lld" : "%.*s:%lld", SLICE_ARGS(host),
+                      number_of(question, "port"));
+    output_table_cell(table, "%lld", number_of(question, "waiting"));
+    if (json_is_object(program))
+        output_table_cell(table, "%.*s (%lld)", SLICE_ARGS(text_of(program, "name")),
+                          number_of(program, "pid"));
+    else
+        output_table_cell(table, "-");
+    CLEANUP(buffer_free) buffer notes = {0};
+    size_t index = 0;
+    json_array_foreach (json_object_get(question, "warnings"), index, warning)
+        buffer_printf(&notes, "warning: %.*s  ", SLICE_ARGS(text_of(warning, "text")));
+    if (text_of(question, "method").length)
+        buffer_printf(&notes, "%s %.*s %.*s",
+                      slice_is(text_of(question, "about"), "request") ? "only" : "first",
+                      SLICE_ARGS(text_of(question, "method")), SLICE_ARGS(text_of(question, "path")));
+    output_table_cell(table, "%.*s", SLICE_ARGS(slice_trim(buffer_view(&notes))));
+    output_table_end_row(table);
+}
+
+static status run(invocation *call) {
+    OWNED(json_decref) json_t *open = NULL;
+    TRY(control_list_questions(&call->home, &open));
+    CLEANUP(output_table_free) output_table table = {0};
+    for (slice headings = SLICE("ID HOST WAITING PROGRAM NOTES"); headings.length;) {
+        slice heading = slice_next_word(&headings);
+        output_table_cell(&table, "%.*s", SLICE_ARGS(heading));
+    }
+    output_table_end_row(&table);
+    size_t index = 0;
+    json_t *question = NULL;
+    json_array_foreach (open, index, question) {
+        if (invocation_has(call, "json"))
+            TRY(output_json(json_incref(question)));
+        else
+            add_row(question, &table);
+    }
+    if (invocation_has(call, "json"))
+        return STATUS_OK;
+    if (json_array_size(open))
+        return output_table_print(&table);
+    terminal_notice("no questions are open");
+    return STATUS_OK;
+}
+
+const command command_pending = {
+    .name = "pending",
+    .group = GROUP_QUESTIONS,
+    .summary = "List the open questions of every running proxy",
+    .flags = (const flag[]){{"json", NULL, "one JSON object a line", false}, {0}},
+    .example = "stile pending\nstile approve ID\n",
+    .run = run,
+};

@@ -1,0 +1,28 @@
+// The messages by which a held connection or request gets its question put to the owner.
+#pragma once
+
+#include "proxy/policy/exceptions.h"
+
+enum { QUESTION_ID_LENGTH = 6 };
+
+// Borrows its text.
+typedef struct {
+    uint64_t waiter; // the worker's number for what is held
+    authority to;
+    uint32_t socket_inode; // the client's, or 0
+    slice method, override, path;
+} inquiry;
+
+void inquiry_pack(const inquiry *self, buffer *out);
+MUST_USE status inquiry_unpack(unpacker *from, inquiry *out);
+
+// An answer that outlasts one use is not sent this way. It comes with new settings.
+typedef enum {
+    REPLY_HELD,     // the question is open, and someone is there to answer
+    REPLY_NOBODY,   // it is open, and nobody is
+    REPLY_TOO_MANY, // it was not opened
+    REPLY_AGAIN,    // its answer served another waiter, so ask anew
+    REPLY_DENY_ONCE,
+    REPLY_READ_ONCE,
+    REPLY_ALLOW_ONCE,
+} inquiry_reply;

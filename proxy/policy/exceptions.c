@@ -1,0 +1,175 @@
+#include "proxy/policy/exceptions.h"
+
+void petition_put_request(const petition *self, buffer *out) {
+    buffer_put(out, self->query.method);
+    if (self->override.length)
+        buffer_printf(out, "(%.*s)", SLICE_ARGS(self->override));
+    buffer_put_byte(out, ' ');
+    buffer_put(out, self->shown_path);
+}
+
+// Origins differ over whether they honour an override, so both methods must be allowed.
+static judgement judge_both_methods(const policy *rules, const petition *asked) {
+    judgement first = judge_request(rules, &asked->query);
+    if (!asked->override.length || first.verdict == VERDICT_DENY)
+        return first;
+    judge_query query = asked->query;
+    query.method = asked->override;
+    judgement second = judge_request(rules, &query);
+    judgement stricter = second.verdict < first.verdict ? second : first;
+    stricter.asks_about_request = first.asks_about_request || second.asks_about_request;
+    return stricter;
+}
+
+// Where the rules allow only some of a host's requests, an answer about another must not open the rest.
+static bool is_about_request(const policy *rules, const petition *asked, const judgement *judged) {
+    judge_query connection = {.to = asked->query.to, .pinned = asked->query.pinned, .now = asked->query.now};
+    return asked->query.method.length &&
+           (judged->asks_about_request || judge_request(rules, &connection).verdict == VERDICT_ALLOW);
+}
+
+static bool covers_host(const exception *self, const authority *to) {
+    slice name = host_view(&to->host), own = host_view(&self->to.host);
+    if (to->port != self->to.port || !slice_ends_with(name, own))
+        return false;
+    return name.length == own.length ||
+           (self->with_subdomains && name.data[name.length - own.length - 1] == '.');
+}
+
+// Of those that apply, the strictest.
+static const exception *find(const exception_list *self, const petition *asked, bool about_request) {
+    CLEANUP(buffer_free) buffer request = {0};
+    if (about_request)
+        petition_put_request(asked, &request);
+    const exception *found = NULL;
+    for (const exception *each = self->items; each && each < self->items + self->count; each++) {
+        bool same_kind = !request.failed && slice_is(buffer_view(&request), each->request);
+        bool denies_host = each->answer == ANSWER_DENY && !each->request[0];
+        if ((same_kind || denies_host) && covers_host(each, asked->query.to) &&
+            (!each->until || asked->query.now < each->until) && (!found || each->answer < found->answer))
+            found = each;
+    }
+    return found;
+}
+
+static bool only_reads(slice method) {
+    return !method.length || slice_is(method, "GET") || slice_is(method, "HEAD");
+}
+
+static void apply(answer given, const petition *asked, judgement *out) {
+    const host *named = &asked->query.to->host;
+    bool reads = only_reads(asked->query.method) && only_reads(asked->override);
+    out->verdict = given == ANSWER_ALLOW || (given == ANSWER_READ && reads) ? VERDICT_ALLOW : VERDICT_DENY;
+    out->inspect |= given == ANSWER_READ;
+    // An answer does what `allow HOST:PORT` would: the owner saw that it is an address, or this machine.
+    out->private |= named->is_address || host_is_localhost(named);
+    out->sniff |= host_is_localhost(named) && !out->raw;
+    out->raw = !out->inspect && (out->raw || host_is_localhost(named));
+}
+
+ruling exceptions_rule(const exception_list *self, const policy *rules, const petition *asked) {
+    ruling result = {.judgement = judge_both_methods(rules, asked)};
+    if (result.judgement.verdict != VERDICT_ASK)
+        return result;
+    result.about_request = is_about_request(rules, asked, &result.judgement);
+    result.by = find(self, asked, result.about_request);
+    answer given = result.by ? result.by->answer : asked->once;
+    if (!given && !result.about_request)
+        given = asked->inherited;
+    result.by_owner = given != ANSWER_NONE;
+    if (given)
+        apply(given, asked, &result.judgement);
+    return result;
+}
+
+static void exception_free(exception *self) {
+    free(self->request);
+    free(self->text);
+}
+
+static status add(exception_list *self, exception added, slice request, slice text) {
+    if (self->count == EXCEPTIONS_MAX)
+        return failure(STATUS_TOO_LARGE,
+                       "%d answers are in force already; answer \"always\", or restart stile",
+                       EXCEPTIONS_MAX);
+    exception *items = reallocarray(self->items, self->count + 1, sizeof *items);
+    if (!items)
+        return failure_memory();
+    self->items = items;
+    added.request = text_copy(request);
+    added.text = text_copy(text);
+    if (!added.request || !added.text) {
+        exception_free(&added);
+        return failure_memory();
+    }
+    self->items[self->count++] = added;
+    return STATUS_OK;
+}
+
+status exceptions_add(exception_list *self, const exception *added) {
+    return add(self, *added, slice_of(added->request), slice_of(added->text));
+}
+
+// `id` 0 matches none, and `now` 0 ends none.
+static bool remove_where(exception_list *self, uint32_t id, milliseconds now) {
+    size_t kept = 0, before = self->count;
+    for (size_t i = 0; i < before; i++) {
+        exception *each = &self->items[i];
+        if (each->id == id || (each->until && now >= each->until))
+            exception_free(each);
+        else
+            self->items[kept++] = *each;
+    }
+    self->count = kept;
+    return kept != before;
+}
+
+bool exceptions_remove(exception_list *self, uint32_t id) {
+    return remove_where(self, id, 0);
+}
+
+bool exceptions_prune(exception_list *self, milliseconds now) {
+    return remove_where(self, 0, now);
+}
+
+milliseconds exceptions_next_expiry(const exception_list *self, milliseconds now) {
+    milliseconds next = 0;
+    for (size_t i = 0; i < self->count; i++)
+        if (self->items[i].until > now && (!next || self->items[i].until < next))
+            next = self->items[i].until;
+    return next;
+}
+
+void exceptions_pack(const exception_list *self, buffer *out) {
+    for (size_t i = 0; i < self->count; i++) {
+        const exception *each = &self->items[i];
+        pack_number(out, 1, each->answer);
+        pack_slice(out, host_view(&each->to.host));
+        pack_number(out, 2, each->to.port);
+        pack_number(out, 1, each->with_subdomains);
+        pack_number(out, 8, (uint64_t)each->until);
+        pack_slice(out, slice_of(each->request));
+        pack_slice(out, slice_of(each->text));
+    }
+}
+
+status exceptions_unpack(slice packed, exception_list *out) {
+    for (unpacker fields = {.rest = packed}; fields.rest.length;) {
+        exception next = {.answer = (answer)unpack_number(&fields, 1)};
+        TRY(host_parse(unpack_slice(&fields), &next.to.host));
+        next.to.port = (uint16_t)unpack_number(&fields, 2);
+        next.with_subdomains = unpack_number(&fields, 1);
+        next.until = (milliseconds)unpack_number(&fields, 8);
+        slice request = unpack_slice(&fields);
+        slice text = unpack_slice(&fields);
+        TRY(fields.failed ? failure(STATUS_INVALID, "malformed exceptions") : add(out, next, request, text));
+    }
+    return STATUS_OK;
+}
+
+void exceptions_free(exception_list *self) {
+    for (size_t i = 0; i < self->count; i++)
+        exception_free(&self->items[i]);
+    free(self->items);
+    *self = (exception_list){0};
+}

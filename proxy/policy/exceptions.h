@@ -1,0 +1,59 @@
+// The owner's answers that are in force. They decide only what the rules would ask about, so no answer can
+// override a `deny`, and one about a host never covers a request that a rule asks about by its method or
+// path.
+#pragma once
+
+#include "base/pack.h"
+#include "proxy/policy/judge.h"
+
+enum { EXCEPTIONS_MAX = 1024, ASKED_REQUEST_MAX = 2048 };
+
+typedef enum { ANSWER_NONE, ANSWER_DENY, ANSWER_READ, ANSWER_ALLOW } answer;
+
+typedef struct {
+    uint32_t id;
+    answer answer;
+    authority to;
+    bool with_subdomains;
+    milliseconds until; // 0 for the session
+    char *request;      // as petition_put_request writes it, or "" for the whole host
+    char *text;         // in a rule's words
+} exception;
+
+// {0} is empty.
+typedef struct {
+    exception *items;
+    size_t count;
+} exception_list;
+
+// What a client wants.
+typedef struct {
+    judge_query query;
+    slice override;   // a method that the request asks the origin to use instead, or empty
+    slice shown_path; // as the log has it, with no query values
+    answer once;      // given for this very connection or request
+    answer inherited; // given once for the connection that it came on
+} petition;
+
+typedef struct {
+    judgement judgement;
+    bool about_request;  // a question would be about this method and path, not the whole host
+    bool by_owner;       // an answer gave the verdict
+    const exception *by; // that answer, unless it was for once
+} ruling;
+
+ruling exceptions_rule(const exception_list *self, const policy *rules, const petition *asked);
+// Appends what an answer about one request is tied to: "POST /v1/refunds".
+void petition_put_request(const petition *self, buffer *out);
+
+// Copies the texts.
+MUST_USE status exceptions_add(exception_list *self, const exception *added);
+// False if there is none with this id.
+bool exceptions_remove(exception_list *self, uint32_t id);
+// True if any had ended.
+bool exceptions_prune(exception_list *self, milliseconds now);
+// The first moment after `now` at which one ends, or 0.
+milliseconds exceptions_next_expiry(const exception_list *self, milliseconds now);
+void exceptions_pack(const exception_list *self, buffer *out);
+MUST_USE status exceptions_unpack(slice packed, exception_list *out);
+void exceptions_free(exception_list *self);
