@@ -44,9 +44,13 @@ slice log_member(slice record, const char *name) {
     return slice_skip(&value, SLICE("\"")) ? slice_cut(&value, '"') : slice_cut(&value, ',');
 }
 
+uint64_t log_number(slice record, const char *name) {
+    uint64_t number = 0;
+    return slice_to_number(log_member(record, name), INT64_MAX, &number) ? number : 0;
+}
+
 static status name_file(log_reader *self, const session *of) {
-    return file_path_format(&self->path, "%s/%s.%04llu.jsonl", self->folder.text, of->name.data,
-                            (unsigned long long)of->part);
+    return audit_path(self->folder.text, of->name.data, of->part, &self->path);
 }
 
 // STATUS_WAITING at the end of the session's last file.
@@ -174,7 +178,7 @@ status log_reader_next(log_reader *self, log_line *out) {
     if (self->current != last || last->line_count != lines_before)
         TRY(name_file(self, self->current));
     *out = (log_line){self->current->line, self->path.text, ++self->current->line_count,
-                      &self->current->context};
+                      &self->current->context, self->current->name};
     return STATUS_OK;
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     const char *path; // of its file
     size_t number;    // of its line
     void **context;   // the caller's own, one for each session; NULL at first
+    slice session;    // as the name of its file has it
 } log_line;
 
 typedef struct log_reader log_reader;
@@ -26,3 +27,5 @@ DEFINE_OWNED(log_reader, log_reader_close)
 // The value of a record's member, as written and without quotes, or an empty slice. The writer escapes every
 // quote within a string, so this needs no parser, and is fast enough to sift a long log.
 slice log_member(slice record, const char *name);
+// 0 unless the member is a number.
+uint64_t log_number(slice record, const char *name);

@@ -22,13 +22,12 @@ void log_view_size(uint64_t bytes, buffer *out) {
     buffer_printf(out, "%.*f %s", unit && size < 9.95, size, units[unit]);
 }
 
-static void put_local_time(const json_t *record, buffer *out) {
+void log_view_time(slice time, buffer *out) {
     milliseconds when = 0;
     struct tm local;
     char text[32];
-    if (clock_parse_time(text_of(record, "time"), &when) == STATUS_OK &&
-        localtime_r(&(time_t){when / 1000}, &local))
-        buffer_put(out, (slice){text, strftime(text, sizeof text, "%F %T  ", &local)});
+    if (clock_parse_time(time, &when) == STATUS_OK && localtime_r(&(time_t){when / 1000}, &local))
+        buffer_put(out, (slice){text, strftime(text, sizeof text, "%F %T", &local)});
 }
 
 static void put_destination(const json_t *record, buffer *out) {
@@ -65,16 +64,41 @@ static void put_traffic(const json_t *record, buffer *out) {
         buffer_printf(out, "; try: %.*s", SLICE_ARGS(text_of(record, "fix")));
 }
 
+// The members that an event's line leads with, bare. The others follow by name.
+static const char *put_subject(const json_t *record, buffer *out) {
+    if (text_of(record, "answer").length) {
+        buffer_printf(out, "  %.*s ", SLICE_ARGS(text_of(record, "answer")));
+        put_destination(record, out);
+        return "answer,method,host,port,path";
+    }
+    const char *subject = json_object_get(record, "name") ? "name" : "rule";
+    if (text_of(record, subject).length)
+        buffer_printf(out, "  %.*s", SLICE_ARGS(text_of(record, subject)));
+    return subject;
+}
+
+static bool says_nothing(const json_t *value) {
+    return json_is_null(value) || json_is_false(value) ||
+           (json_is_string(value) && !json_string_length(value)) ||
+           (json_is_array(value) && !json_array_size(value));
+}
+
 static void put_event(const json_t *record, buffer *out) {
     buffer_put(out, text_of(record, "event"));
+    slice shown = slice_of(put_subject(record, out));
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)record, name, value) {
-        if (slice_list_has(SLICE("v,seq,time,session,event,mac"), slice_of(name)))
+        if (slice_list_has(SLICE("v,seq,time,session,event,mac"), slice_of(name)) ||
+            slice_list_has(shown, slice_of(name)) || says_nothing(value))
             continue;
         buffer_printf(out, "  %s=", name);
         if (json_is_string(value))
             buffer_put(out, json_view(value));
+        else if (json_is_integer(value))
+            buffer_printf(out, "%lld", (long long)json_integer_value(value));
+        else if (json_is_true(value))
+            buffer_put_text(out, "true");
         else if (json_write(value, out))
             return;
     }
@@ -90,7 +114,8 @@ void log_view_describe(const json_t *record, bool colour, buffer *out) {
         label = "allow";
         shade = slice_is(text_of(record, "reason"), "allowed") ? "32" : "33";
     }
-    put_local_time(record, out);
+    log_view_time(text_of(record, "time"), out);
+    buffer_put_text(out, "  ");
     if (colour)
         buffer_printf(out, "\x1b[%sm%s\x1b[0m  ", shade, label);
     else

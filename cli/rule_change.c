@@ -1,6 +1,7 @@
 #include "cli/rule_change.h"
 
 #include "base/terminal.h"
+#include "cli/log_change.h"
 #include "cli/output.h"
 #include "proxy/keeper/rule_edit.h"
 #include "proxy/policy/judge.h"
@@ -68,6 +69,14 @@ static status report(const invocation *call, const policy *rules, const rule *ad
     return STATUS_OK;
 }
 
+static void publish(const invocation *call, const rule_line *added) {
+    CLEANUP(buffer_free) buffer rules = {0};
+    for (size_t i = 0; i < added->count; i++)
+        buffer_printf(&rules, "%s\n", added->items[i].rule.text);
+    log_change_rules(&call->home, "rule_added", buffer_view(&rules), rule_change_file(call),
+                     invocation_value(call, "reason"));
+}
+
 status rule_change_add(invocation *call, verdict action) {
     CLEANUP(buffer_free) buffer line = {0};
     TRY(spell_line(call, action, &line));
@@ -76,6 +85,8 @@ status rule_change_add(invocation *call, verdict action) {
                       invocation_value(call, "reason"), &changed));
     CLEANUP(rule_line_free) rule_line added = {0};
     TRY(rule_line_parse(action, slice_after(buffer_view(&line), strlen(verdict_name(action))), &added));
+    if (changed)
+        publish(call, &added);
     CLEANUP(rule_files_free) rule_files files = {0};
     TRY(rule_files_load(&call->home, &files));
     for (size_t i = 0; i < added.count; i++)

@@ -1,4 +1,5 @@
 #include "base/terminal.h"
+#include "cli/log_change.h"
 #include "cli/output.h"
 #include "cli/rule_change.h"
 #include "proxy/keeper/rule_edit.h"
@@ -36,6 +37,8 @@ static status run(invocation *call) {
     TRY(target_parse(slice_of(call->operands[0]), &unwanted));
     CLEANUP(buffer_free) buffer removed = {0};
     TRY(rule_edit_forget(&call->home, rule_change_file(call), &unwanted, &removed));
+    log_change_rules(&call->home, "rule_removed", buffer_view(&removed), rule_change_file(call),
+                     invocation_value(call, "reason"));
     TRY(print_removed(call, buffer_view(&removed)));
     TRY(mention_remaining(&call->home, &unwanted));
     if (!buffer_length(&removed))
@@ -52,6 +55,7 @@ const command command_forget = {
     .least_operands = 1,
     .most_operands = 1,
     .flags = (const flag[]){{"project", NULL, "remove them from this project's rules", false},
+                            {"reason", "TEXT", "keep this in the audit log", false},
                             {"json", NULL, "print one JSON object a removed rule", false},
                             {0}},
     .details = "Removes each allow, ask and deny rule with exactly this target. Exits 1 if there is none.\n",

@@ -1,7 +1,9 @@
 #include "base/terminal.h"
 #include "cli/command.h"
+#include "cli/log_filter.h"
+#include "cli/log_fold.h"
 #include "cli/log_reader.h"
-#include "cli/log_view.h"
+#include "cli/log_summary.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -10,65 +12,63 @@
 enum { FOLLOW_PAUSE = 200 };
 
 typedef struct {
-    bool json, denied, events, colour;
+    bool json, summarise;
     bool live; // what was there at the start has been shown
-} choices;
+    log_filter filter;
+    log_fold fold;
+    log_summary summary;
+} listing;
 
-static bool is_printable(char c) {
-    return c >= ' ' && c < 0x7f;
+static void listing_free(listing *self) {
+    log_filter_free(&self->filter);
+    log_fold_free(&self->fold);
+    log_summary_free(&self->summary);
 }
 
-static status print(const choices *chosen, slice record) {
-    CLEANUP(buffer_free) buffer line = {0};
-    OWNED(json_decref) json_t *parsed = NULL;
-    if (chosen->json && slice_all(record, is_printable) && slice_ends_with(record, SLICE("\"}"))) {
-        buffer_put(&line, record);
-    } else if (!chosen->json && json_parse(record, &parsed) == STATUS_OK) {
-        log_view_describe(parsed, chosen->colour, &line);
-    } else {
-        terminal_notice("a damaged record was left out; `stile log verify` says where");
-        return STATUS_OK;
-    }
-    TRY(buffer_status(&line));
-    return puts(buffer_text(&line)) < 0 ? failure_errno("cannot write the output") : STATUS_OK;
+static status show(listing *self, slice record) {
+    if (self->summarise)
+        return log_summary_add(&self->summary, record);
+    return self->json ? log_print_json(record) : log_fold_add(&self->fold, record);
 }
 
 // A record of something still open is held, in an object by id, until it is known whether its end follows.
-static status take(const choices *chosen, const log_line *line) {
-    slice verdict = log_member(line->text, "verdict");
-    if (chosen->denied ? !slice_is(verdict, "deny") : !verdict.length && !chosen->events)
-        return STATUS_OK;
-    slice id = log_member(line->text, "id");
+static status take(listing *self, const log_line *line) {
     json_t *open = *line->context;
-    if (!chosen->live && log_member(line->text, "open").length) {
-        open = *line->context = open ? open : json_object();
-        return json_object_setn_new(open, id.data, id.length, json_from_slice(line->text)) ? failure_memory()
-                                                                                           : STATUS_OK;
-    }
-    if (verdict.length && json_object_size(open))
+    if (json_object_size(open) && !log_filter_is_past(&self->filter, line->text)) {
+        slice id = log_member(line->text, "id");
         json_object_deln(open, id.data, id.length);
-    return print(chosen, line->text);
-}
-
-static status take_all(log_reader *reader, const choices *chosen) {
-    for (;;) {
-        log_line line;
-        status result = log_reader_next(reader, &line);
-        if (result)
-            return result == STATUS_WAITING ? STATUS_OK : result;
-        TRY(take(chosen, &line));
     }
+    if (!log_filter_passes(&self->filter, line->text))
+        return STATUS_OK;
+    if (self->live || !log_member(line->text, "open").length)
+        return show(self, line->text);
+    slice id = log_member(line->text, "id");
+    open = *line->context = open ? open : json_object();
+    return json_object_setn_new(open, id.data, id.length, json_from_slice(line->text)) ? failure_memory()
+                                                                                       : STATUS_OK;
 }
 
-static status print_still_open(const log_reader *reader, const choices *chosen) {
+static status show_still_open(listing *self, const log_reader *reader) {
     size_t cursor = 0;
     for (json_t *open = NULL; (open = log_reader_next_context(reader, &cursor));) {
         const char *id = NULL;
         json_t *record = NULL;
         json_object_foreach (open, id, record)
-            TRY(print(chosen, json_view(record)));
+            TRY(show(self, json_view(record)));
+        json_object_clear(open);
     }
     return STATUS_OK;
+}
+
+static status take_all(listing *self, log_reader *reader) {
+    log_line line;
+    status result = STATUS_OK;
+    while ((result = log_reader_next(reader, &line)) == STATUS_OK)
+        TRY(take(self, &line));
+    if (result != STATUS_WAITING)
+        return result;
+    TRY(show_still_open(self, reader));
+    return log_fold_flush(&self->fold);
 }
 
 static void release(void *open) {
@@ -76,17 +76,21 @@ static void release(void *open) {
 }
 
 static status run(invocation *call) {
-    choices chosen = {invocation_has(call, "json"), invocation_has(call, "denied"),
-                      invocation_has(call, "events"), terminal_has_colour(STDOUT_FILENO), false};
+    CLEANUP(listing_free)
+    listing self = {.json = invocation_has(call, "json"), .summarise = invocation_has(call, "summary")};
+    self.fold.colour = terminal_has_colour(STDOUT_FILENO);
+    bool follow = invocation_has(call, "follow");
+    if (self.summarise && (follow || invocation_has(call, "events")))
+        return failure(STATUS_INVALID, "--summary adds up past traffic; leave out --follow and --events");
+    TRY(log_filter_read(call, &self.filter));
     OWNED(log_reader_close) log_reader *reader = NULL;
     TRY(log_reader_open(&call->home, release, &reader));
-    TRY(take_all(reader, &chosen));
-    TRY(print_still_open(reader, &chosen));
-    for (chosen.live = true; invocation_has(call, "follow") && fflush(stdout) == 0; uv_sleep(FOLLOW_PAUSE)) {
+    TRY(take_all(&self, reader));
+    for (self.live = true; follow && fflush(stdout) == 0; uv_sleep(FOLLOW_PAUSE)) {
         TRY(log_reader_refresh(reader));
-        TRY(take_all(reader, &chosen));
+        TRY(take_all(&self, reader));
     }
-    return STATUS_OK;
+    return self.summarise ? log_summary_print(&self.summary, self.json) : STATUS_OK;
 }
 
 const command command_log = {
@@ -95,9 +99,16 @@ const command command_log = {
     .summary = "Show what was sent where, and what was refused",
     .flags = (const flag[]){{"follow", NULL, "go on printing records as they come", false},
                             {"denied", NULL, "only refusals", false},
-                            {"events", NULL, "also starts, stops and reloads", false},
-                            {"json", NULL, "one JSON object a line", false},
+                            {"verdict", "WORD", "only traffic with this verdict: allow or deny", false},
+                            {"host", "TARGET", "only this host, or *.name, a range or re:PATTERN", false},
+                            {"session", "ID", "only sessions whose id starts with this", false},
+                            {"since", "TIME", "only from this time, or from this long ago", false},
+                            {"until", "TIME", "only up to this time, or to this long ago", false},
+                            {"summary", NULL, "totals for each host", false},
+                            {"events", NULL, "every event, with starts, stops and reloads", false},
+                            {"json", NULL, "one JSON object a line; only traffic, without --events", false},
                             {0}},
-    .example = "stile log --denied\nstile log --follow --json\n",
+    .example =
+        "stile log --denied --since 1h\nstile log --summary --since 2027-01-31\nstile log --follow --json\n",
     .run = run,
 };

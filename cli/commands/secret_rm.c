@@ -1,5 +1,6 @@
 #include "base/terminal.h"
 #include "cli/command.h"
+#include "cli/log_change.h"
 #include "vault/vault.h"
 
 // The name is not quoted until it is known to be one.
@@ -24,6 +25,8 @@ static status run(invocation *call) {
     OWNED(vault_close) vault *store = NULL;
     TRY(vault_open(&call->home, VAULT_EXISTING, &store));
     TRY(vault_change(store, remove_named, call));
+    log_change_secret(&call->home, store, call->operands[0],
+                      invocation_has(call, "project") ? call->home.project.text : NULL);
     terminal_notice("removed %s", call->operands[0]);
     return STATUS_OK;
 }

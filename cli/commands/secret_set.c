@@ -2,6 +2,7 @@
 #include "base/terminal.h"
 #include "base/utf8.h"
 #include "cli/command.h"
+#include "cli/log_change.h"
 #include "cli/output.h"
 #include "cli/secret_view.h"
 #include "proxy/keeper/rule_files.h"
@@ -166,6 +167,7 @@ static status run(invocation *call) {
     if (!store)
         TRY(vault_open(&call->home, VAULT_CREATE, &store));
     TRY(vault_change(store, store_secret, &wanted));
+    log_change_secret(&call->home, store, wanted.name, wanted.project);
 
     const secret *stored = secret_list_find(&vault_view(store)->secrets, wanted.name, wanted.project);
     CLEANUP(buffer_free) buffer pins = {0};

@@ -1,5 +1,7 @@
 #include "proxy/keeper/audit.h"
 
+#include "base/terminal.h"
+#include "proxy/keeper/audit_commands.h"
 #include "proxy/keeper/audit_format.h"
 
 #include <errno.h>
@@ -9,8 +11,13 @@
 enum { QUEUE_MAX = 8 << 20 }; // what is kept while the disk is full
 
 struct audit {
-    file_path path;
+    file_path folder, path;
     int file;
+    uint64_t part;
+    size_t size;   // of this part
+    bool mid_line; // a short write left part of a record in it
+    secret_value *key;
+    uint64_t commands_stamp; // of the commands' file, when it was last sealed
     char *session;
     audit_chain *chain;
     uint64_t sequence;
@@ -22,6 +29,44 @@ struct audit {
 
 DEFINE_OWNED(audit, audit_close)
 
+static status sync_part(audit *self) {
+    if (self->unsynced && fdatasync(self->file) < 0 && errno != EINVAL)
+        return failure_errno("cannot sync the audit log %s", self->path.text);
+    self->unsynced = false;
+    return STATUS_OK;
+}
+
+// A reader takes a new part to mean that the one before is complete.
+static status begin_part(audit *self) {
+    TRY(sync_part(self));
+    file_path path;
+    TRY(audit_path(self->folder.text, self->session, self->part + 1, &path));
+    TRY(file_make_folders(self->folder.text));
+    int file = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+    if (file < 0)
+        return failure_errno("cannot make the audit log %s", path.text);
+    descriptor_close(&self->file);
+    self->file = file;
+    self->path = path;
+    self->part++;
+    self->size = 0;
+    return STATUS_OK;
+}
+
+// A fault in that file is no reason to stop traffic.
+void audit_seal_commands(audit *self) {
+    file_path path;
+    uint64_t stamp = audit_path(self->folder.text, AUDIT_COMMANDS, 1, &path) ? 0 : file_stamp(path.text);
+    if (!stamp || stamp == self->commands_stamp)
+        return;
+    status result = audit_commands_seal(path.text, self->key);
+    if (result == STATUS_WAITING)
+        return;
+    if (result)
+        terminal_notice("%s", status_message());
+    self->commands_stamp = stamp;
+}
+
 status audit_open(const home *where, const char *session, const secret_value *key, audit **out) {
     OWNED(audit_close) audit *self = calloc(1, sizeof *self);
     if (!self)
@@ -31,34 +76,22 @@ status audit_open(const home *where, const char *session, const secret_value *ke
     if (!self->session)
         return failure_memory();
     TRY(audit_chain_new(key, &self->chain));
-    TRY(file_path_format(&self->path, "%s/log/%s.0001.jsonl", where->state.text, session));
-    TRY(file_make_folders(file_path_parent(self->path.text).text));
-    self->file = open(self->path.text, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
-    if (self->file < 0)
-        return failure_errno("cannot make the audit log %s", self->path.text);
+    TRY(secret_value_new(secret_value_expose(key), &self->key));
+    TRY(file_path_format(&self->folder, "%s/log", where->state.text));
+    TRY(begin_part(self));
+    audit_seal_commands(self);
     *out = TAKE(self);
     return STATUS_OK;
 }
 
 // False if there is no room for it.
 static bool begin_record(audit *self, const char *event, size_t *start) {
-    buffer *out = &self->queue;
-    *start = buffer_length(out);
+    *start = buffer_length(&self->queue);
     if (*start > QUEUE_MAX) {
         self->dropped++;
         return false;
     }
-    buffer_put(out, SLICE("{\"v\":"));
-    buffer_put_number(out, AUDIT_VERSION);
-    buffer_put(out, SLICE(",\"seq\":"));
-    buffer_put_number(out, ++self->sequence);
-    buffer_put(out, SLICE(",\"time\":\""));
-    clock_format_time(clock_wall(), true, out);
-    buffer_put(out, SLICE("\",\"session\":\""));
-    buffer_put_text(out, self->session);
-    buffer_put(out, SLICE("\",\"event\":\""));
-    buffer_put_text(out, event);
-    buffer_put_byte(out, '"');
+    audit_put_head(++self->sequence, self->session, event, &self->queue);
     return true;
 }
 
@@ -75,30 +108,37 @@ void audit_traffic(audit *self, const traffic *record) {
 }
 
 void audit_event(audit *self, const char *event, json_t *fields) {
-    CLEANUP(buffer_free) buffer object = {.ceiling = AUDIT_LINE_MAX / 2};
-    bool written = json_write(fields, &object) == STATUS_OK;
-    json_decref(fields);
+    OWNED(json_decref) json_t *taken = fields;
     size_t start = 0;
     if (!begin_record(self, event, &start))
         return;
-    if (written && buffer_length(&object) > 2) {
-        buffer_put_byte(&self->queue, ',');
-        buffer_put(&self->queue,
-                   slice_after(slice_head(buffer_view(&object), buffer_length(&object) - 1), 1));
-    }
+    audit_put_fields(taken, &self->queue);
     end_record(self, start);
+}
+
+// Writes some of the queue, and nothing past the record that fills the part.
+static status write_some(audit *self) {
+    if (self->size >= AUDIT_PART_SIZE && !self->mid_line)
+        TRY(begin_part(self));
+    slice queued = buffer_view(&self->queue);
+    size_t room = AUDIT_PART_SIZE - size_min(self->size + 1, AUDIT_PART_SIZE);
+    if (queued.length > room)
+        queued.length = room + slice_find_byte(slice_after(queued, room), '\n') + 1;
+    ssize_t written = TEMP_FAILURE_RETRY(write(self->file, queued.data, queued.length));
+    if (written <= 0)
+        return failure_errno("cannot write the audit log %s", self->path.text);
+    self->mid_line = queued.data[written - 1] != '\n';
+    self->size += (size_t)written;
+    self->unsynced = true;
+    buffer_consume(&self->queue, (size_t)written);
+    return STATUS_OK;
 }
 
 status audit_flush(audit *self) {
     if (self->broken)
         return failure(STATUS_NO_MEMORY, "the audit log ran out of memory; restart stile");
     while (buffer_length(&self->queue)) {
-        slice queued = buffer_view(&self->queue);
-        ssize_t written = TEMP_FAILURE_RETRY(write(self->file, queued.data, queued.length));
-        if (written < 0)
-            return failure_errno("cannot write the audit log %s", self->path.text);
-        buffer_consume(&self->queue, (size_t)written);
-        self->unsynced = true;
+        TRY(write_some(self));
         if (self->dropped && !buffer_length(&self->queue)) {
             audit_event(self, "dropped", json_pack("{sI}", "records", (json_int_t)self->dropped));
             self->dropped = 0;
@@ -108,11 +148,9 @@ status audit_flush(audit *self) {
 }
 
 status audit_sync(audit *self) {
+    audit_seal_commands(self);
     TRY(audit_flush(self));
-    if (self->unsynced && fdatasync(self->file) < 0 && errno != EINVAL)
-        return failure_errno("cannot sync the audit log %s", self->path.text);
-    self->unsynced = false;
-    return STATUS_OK;
+    return sync_part(self);
 }
 
 void audit_close(audit *self) {
@@ -122,6 +160,7 @@ void audit_close(audit *self) {
     if (self->chain)
         audit_chain_free(self->chain);
     buffer_free(&self->queue);
+    secret_value_free(self->key);
     free(self->session);
     free(self);
 }

@@ -7,7 +7,7 @@
 
 typedef struct audit audit;
 
-// Makes this session's file. `session` is letters and digits. Copies the key.
+// Makes this session's first file. `session` is letters and digits. Copies the key.
 MUST_USE status audit_open(const home *where, const char *session, const secret_value *key, audit **out);
 // Each of these queues a record for the next flush.
 void audit_traffic(audit *self, const traffic *record);
@@ -18,5 +18,7 @@ void audit_event(audit *self, const char *event, json_t *fields);
 MUST_USE status audit_flush(audit *self);
 // Flushes, and waits until all that was written is on the disk.
 MUST_USE status audit_sync(audit *self);
+// Seals what commands have recorded without the key. audit_open and audit_sync do so too.
+void audit_seal_commands(audit *self);
 // Drops what is still queued. Takes NULL.
 void audit_close(audit *self);

@@ -7,6 +7,14 @@
 
 #define LINK_OPENS ",\"mac\":\""
 #define LINK_CLOSES "\"}"
+#define BLANK_LINK LINK_OPENS "--------------------------------" LINK_CLOSES
+
+enum { ENDING_SIZE = sizeof(LINK_OPENS LINK_CLOSES) - 1 + (size_t)AUDIT_LINK_SIZE * 2 };
+_Static_assert(sizeof BLANK_LINK - 1 == ENDING_SIZE, "a link is written over its blank");
+
+status audit_path(const char *folder, const char *session, uint64_t part, file_path *out) {
+    return file_path_format(out, "%s/%s.%04llu.jsonl", folder, session, (unsigned long long)part);
+}
 
 static bool is_plain(char c) {
     return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
@@ -53,6 +61,46 @@ static void put_names(slice name, slice names, buffer *out) {
         buffer_put(out, names.length ? SLICE(",") : SLICE(""));
     }
     buffer_put_byte(out, ']');
+}
+
+void audit_put_head(uint64_t sequence, const char *session, const char *event, buffer *out) {
+    put_number(SLICE("{\"v\":"), AUDIT_VERSION, out);
+    put_number(NAME("seq"), sequence, out);
+    buffer_put(out, SLICE(",\"time\":\""));
+    clock_format_time(clock_wall(), true, out);
+    buffer_put_byte(out, '"');
+    put_text(NAME("session"), slice_of(session), out);
+    put_text(NAME("event"), slice_of(event), out);
+}
+
+void audit_put_fields(const json_t *fields, buffer *out) {
+    CLEANUP(buffer_free) buffer object = {.ceiling = AUDIT_LINE_MAX / 2};
+    if (json_write(fields, &object) || buffer_length(&object) <= 2)
+        return;
+    buffer_put_byte(out, ',');
+    buffer_put(out, slice_after(slice_head(buffer_view(&object), buffer_length(&object) - 1), 1));
+}
+
+void audit_put_blank_link(buffer *out) {
+    buffer_put(out, SLICE(BLANK_LINK "\n"));
+}
+
+bool audit_awaits_seal(slice line) {
+    return slice_ends_with(line, SLICE(BLANK_LINK)) &&
+           slice_starts_with(slice_after(line, slice_find(line, NAME("event"))), SLICE(",\"event\":\"rule_"));
+}
+
+slice audit_text(slice line) {
+    return slice_head(line, line.length - size_min(line.length, ENDING_SIZE));
+}
+
+uint64_t audit_sequence(slice line) {
+    uint64_t sequence = 0;
+    slice_cut(&line, ',');
+    return slice_skip(&line, SLICE("\"seq\":")) &&
+                   slice_to_number(slice_cut(&line, ','), INT64_MAX, &sequence)
+               ? sequence
+               : 0;
 }
 
 const char *audit_traffic_event(const traffic *record) {
@@ -129,11 +177,24 @@ status audit_chain_seal(audit_chain *self, buffer *out, size_t start) {
 }
 
 bool audit_chain_check(audit_chain *self, slice line) {
-    size_t ending = sizeof(LINK_OPENS LINK_CLOSES) - 1 + (size_t)AUDIT_LINK_SIZE * 2;
+    audit_chain next = *self;
     CLEANUP(buffer_free) buffer expected = {0};
-    return line.length > ending &&
-           put_link(self, slice_take(&line, line.length - ending), &expected) == STATUS_OK &&
-           CRYPTO_memcmp(buffer_view(&expected).data, line.data, ending) == 0;
+    slice text = audit_text(line);
+    if (!text.length || put_link(&next, text, &expected) ||
+        CRYPTO_memcmp(buffer_view(&expected).data, line.data + text.length, ENDING_SIZE) != 0)
+        return false;
+    *self = next;
+    return true;
+}
+
+bool audit_chain_resume(audit_chain *self, slice line) {
+    CLEANUP(buffer_free) buffer link = {0};
+    slice ending = slice_after(line, audit_text(line).length);
+    if (!slice_skip(&ending, SLICE(LINK_OPENS)) || !hex_decode(slice_cut(&ending, '"'), &link) ||
+        buffer_length(&link) != AUDIT_LINK_SIZE)
+        return false;
+    bytes_copy(self->link, sizeof self->link, buffer_view(&link));
+    return true;
 }
 
 void audit_chain_free(audit_chain *self) {

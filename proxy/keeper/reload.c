@@ -2,6 +2,7 @@
 #include "base/terminal.h"
 #include "proxy/channel/sealed_file.h"
 #include "proxy/channel/settings.h"
+#include "proxy/keeper/audit_rules.h"
 #include "proxy/keeper/state.h"
 #include "proxy/keeper/system_files.h"
 
@@ -22,6 +23,7 @@ static status load_rules(keeper *self) {
         self->rules.paths = fresh.paths;
         fresh.paths = old.paths;
     } else {
+        audit_rules_reloaded(self->audit, old.policy, fresh.policy);
         self->rules = fresh;
         fresh = old;
     }

@@ -1,0 +1,12 @@
+// What follows a change that a command has saved: it is recorded in the audit log, and running proxies apply
+// it. The change stands in any case, so a failure here is only a warning.
+#pragma once
+
+#include "vault/vault.h"
+
+// `event` is rule_added or rule_removed. `rules` has one a line, and may be empty. `reason` may be NULL.
+void log_change_rules(const home *where, const char *event, slice rules, const char *file,
+                      const char *reason);
+// Records the secret's pins as `store` now has them, or that it is gone. `project` is NULL for the user's
+// own.
+void log_change_secret(const home *where, const vault *store, const char *name, const char *project);
