@@ -19,7 +19,7 @@ packages_for() {
             default-jdk-headless chromium libnss3-tools
         ;;
     lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
-    bench) echo python3 openssl nginx haproxy ;;
+    bench) echo python3 openssl nginx haproxy time ;;
     esac
 }
 
