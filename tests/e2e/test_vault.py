@@ -31,7 +31,11 @@ def names(stile, *flags, **options):
 
 
 def files(stile):
-    return {path.name: path.read_bytes() for path in stile.home.iterdir()}
+    return {
+        str(path.relative_to(stile.home)): path.read_bytes()
+        for path in stile.home.rglob("*")
+        if path.is_file()
+    }
 
 
 def refusal(stile, *command, status=1, input=VALUE, **options):
