@@ -3,7 +3,8 @@
 #include "proxy/exchange/upgrade.h"
 
 // An origin that takes few requests on a connection turns the rest of a burst away, once for each connection.
-enum { RESEND_MAX = 128 << 10, TRIES_MAX = 32 };
+// By then a request may have filled the usual window, its stream's buffer and one more read of the client.
+enum { RESEND_MAX = 512 << 10, TRIES_MAX = 32 };
 
 void exchange_respond(stream *client, const refusal *why, const authority *to, bool closes) {
     CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;

@@ -24,7 +24,7 @@ def test_a_request_outlasts_many_refusals(proxy, origin, standin):
     assert fetch(proxy, "tls", origin.target).text == "hello"
 
 
-@pytest.mark.parametrize("size", [0, 300_000])
+@pytest.mark.parametrize("size", [0, 600_000])
 def test_a_client_is_told_that_it_may_repeat_what_stile_cannot(proxy, origin, standin, size):
     def answer(connection, number):
         connection.finish(number)
@@ -99,7 +99,7 @@ def test_replies_do_not_pile_up_for_a_client_that_never_reads(proxy, origin, sta
     # Each stream beyond the limit is owed a reset.
     with contextlib.suppress(OSError):
         client.peer.send(*(frame(HEADERS, END_STREAM | END_HEADERS, n, GET) for n in range(3, 20_000, 2)))
-    assert "does not read" in proxy.logged(event="connection", reason="malformed_request")["detail"]
+    assert "a flood" in proxy.logged(event="connection", reason="malformed_request")["detail"]
 
 
 def test_a_head_that_unpacks_to_hundreds_of_megabytes_is_not_read_to_its_end(proxy, origin, standin):
@@ -115,3 +115,15 @@ def test_a_head_that_unpacks_to_hundreds_of_megabytes_is_not_read_to_its_end(pro
     assert (refused.heads, refused.reset) == ([], ErrorCodes.INTERNAL_ERROR)
     assert proxy.logged(reason="head_too_large")
     assert client.get().body == b"hello"
+
+
+def test_a_long_upload_that_was_refused_at_its_start_goes_again(proxy, origin, standin):
+    def answer(connection, number):
+        request = connection.streams[number]
+        if number > 1:
+            return connection.respond(number, str(len(connection.finish(number).body)))
+        connection.until(lambda: len(request.body) > 200_000)
+        refuse(connection, number)
+
+    serve_http2(origin, answer)
+    assert fetch(proxy, "tls", origin.target, method="POST", body=bytes(300_000)).text == "300000"
