@@ -145,9 +145,12 @@ static status follow_client(exchange *self, refusal *why) {
 }
 
 // After an early response the rest of the request goes on, for as long as the origin takes it.
+// HTTP/2 can stop an upload and keep the connection. HTTP/1 cannot, so there the rest is read and dropped.
 static bool is_over(exchange *self) {
-    return self->response_ended && (self->request_ended || self->origin_closes ||
-                                    self->origin->methods->peer(self->origin) != PEER_PRESENT);
+    if (!self->response_ended || self->request_ended || self->origin_closes)
+        return self->response_ended;
+    bool drops_rest = self->origin->multiplexed && !self->client->multiplexed;
+    return !drops_rest && self->origin->methods->peer(self->origin) != PEER_PRESENT;
 }
 
 status exchange_relay(exchange *self, refusal *why) {

@@ -127,3 +127,16 @@ def test_a_long_upload_that_was_refused_at_its_start_goes_again(proxy, origin, s
 
     serve_http2(origin, answer)
     assert fetch(proxy, "tls", origin.target, method="POST", body=bytes(300_000)).text == "300000"
+
+
+def test_an_http1_client_keeps_its_connection_after_an_early_response(proxy, origin, standin):
+    def answer(connection, number):
+        connection.send_head(number, {":status": "401"}, end=True)
+        if number == 1:
+            connection.h2.reset_stream(number, ErrorCodes.NO_ERROR)
+            connection.flush()
+
+    serve_http2(origin, answer)
+    peer = proxy.connect_tls(origin.target)
+    assert peer.request(origin.target, method="POST", body=bytes(3 << 20)).status == 401
+    assert peer.request(origin.target).status == 401
