@@ -4,12 +4,20 @@
 
 enum { FIELD_OVERHEAD = 32 }; // as SETTINGS_MAX_HEADER_LIST_SIZE counts
 
+// HTTP/2 has no reason phrase. HTTP/1 allows an empty one, but some clients then miss the status.
+static slice phrase_for(unsigned code) {
+    static const char *const classes[] = {"Informational", "OK", "Redirection", "Client Error",
+                                          "Server Error"};
+    return slice_of(classes[size_min(code / 100, COUNT(classes)) - 1]);
+}
+
 static status add_pseudo_field(http_head *head, slice name, slice value) {
     if (slice_is(name, ":status")) {
         uint64_t code = 0;
         if (!slice_to_number(value, 999, &code) || code < 100)
             return failure(STATUS_INVALID, "the status is not a number from 100 to 999");
         head->status = (unsigned)code;
+        head->reason = phrase_for(head->status);
         return STATUS_OK;
     }
     slice *member = slice_is(name, ":method")      ? &head->method

@@ -140,3 +140,8 @@ def test_an_http1_client_keeps_its_connection_after_an_early_response(proxy, ori
     peer = proxy.connect_tls(origin.target)
     assert peer.request(origin.target, method="POST", body=bytes(3 << 20)).status == 401
     assert peer.request(origin.target).status == 401
+
+
+def test_an_http1_client_gets_a_reason_phrase(proxy, origin, standin):
+    serve_http2(origin, Http2.respond)
+    assert proxy.curl("--http1.1", "-i", origin.url()).stdout.count("HTTP/1.1 200 OK\n") == 1
