@@ -53,13 +53,22 @@ status addressing_settle(const entrance *through, http_head *request, authority 
                       &request->authority);
 }
 
+// A server that hands fields on as CGI variables reads an underscore as a hyphen.
+static bool is_read_as(slice name, const char *wanted) {
+    if (name.length != strlen(wanted))
+        return false;
+    for (size_t i = 0; i < name.length; i++)
+        if ((name.data[i] == '_' ? '-' : ascii_lower(name.data[i])) != wanted[i])
+            return false;
+    return true;
+}
+
 status addressing_find_override(const http_head *request, slice *method, refusal *why) {
     *method = SLICE("");
     for (size_t i = 0; i < request->field_count; i++) {
         const http_field *field = &request->fields[i];
-        if (!slice_is_any_case(field->name, "x-http-method-override") &&
-            !slice_is_any_case(field->name, "x-http-method") &&
-            !slice_is_any_case(field->name, "x-method-override"))
+        if (!is_read_as(field->name, "x-http-method-override") && !is_read_as(field->name, "x-http-method") &&
+            !is_read_as(field->name, "x-method-override"))
             continue;
         if (method->length || !slice_all(field->value, ascii_is_token))
             return refusal_set(why, REASON_MALFORMED_REQUEST,

@@ -124,7 +124,9 @@ def test_no_spelling_gets_round_a_denied_path(proxy, origin):
     assert fetch(proxy, "tls", origin.target, "/administrators").status == 200
 
 
-@pytest.mark.parametrize("name", ["X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"])
+@pytest.mark.parametrize(
+    "name", ["X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override", "X_HTTP_METHOD_OVERRIDE"]
+)
 def test_a_header_cannot_change_the_method_that_was_judged(proxy, origin, name):
     proxy.serve(allow(origin), f"deny {origin.target} methods=DELETE")
     assert fetch(proxy, "tls", origin.target, fields={name: "delete"}, method="POST").status == 403
