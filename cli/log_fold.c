@@ -51,7 +51,7 @@ status log_fold_flush(log_fold *self) {
         return STATUS_OK;
     self->count = 0;
     OWNED(json_decref) json_t *record = NULL;
-    if (json_parse(buffer_view(&self->first), &record))
+    if (log_view_read(buffer_view(&self->first), &record))
         return leave_out();
     json_integer_set(json_object_get(record, "bytes_up"), (json_int_t)self->bytes_up);
     json_integer_set(json_object_get(record, "bytes_down"), (json_int_t)self->bytes_down);

@@ -17,6 +17,7 @@ typedef struct {
     off_t offset;
     size_t line_count;
     buffer read;
+    char *path;       // of the part that `read` is from
     slice line, time; // the next record, if there is one
     void *context;
 } session;
@@ -65,6 +66,11 @@ static status read_more(log_reader *self, session *of) {
     ssize_t got = file < 0 ? -1 : pread(file, room, wanted, of->offset);
     if (got < 0 && failure_errno("cannot read %s", self->path.text) != STATUS_NOT_FOUND)
         return STATUS_SYSTEM;
+    if (got > 0 && !of->offset) {
+        free(of->path);
+        if (!(of->path = text_copy(slice_of(self->path.text))))
+            return failure_memory();
+    }
     if (got > 0) {
         buffer_commit(&of->read, (size_t)got);
         of->offset += got;
@@ -165,7 +171,6 @@ static void choose_session(log_reader *self) {
 
 status log_reader_next(log_reader *self, log_line *out) {
     session *last = self->current;
-    size_t lines_before = last ? last->line_count : 0;
     if (last) {
         buffer_consume(&last->read, last->line.length + 1);
         last->line = (slice){0};
@@ -175,9 +180,7 @@ status log_reader_next(log_reader *self, log_line *out) {
         choose_session(self);
     if (!self->current)
         return STATUS_WAITING;
-    if (self->current != last || last->line_count != lines_before)
-        TRY(name_file(self, self->current));
-    *out = (log_line){self->current->line, self->path.text, ++self->current->line_count,
+    *out = (log_line){self->current->line, self->current->path, ++self->current->line_count,
                       &self->current->context, self->current->name};
     return STATUS_OK;
 }
@@ -196,6 +199,7 @@ void log_reader_close(log_reader *self) {
         if (self->sessions[i]->context)
             self->release(self->sessions[i]->context);
         buffer_free(&self->sessions[i]->read);
+        free(self->sessions[i]->path);
     }
     table_free(&self->by_name);
     arena_free(&self->memory);

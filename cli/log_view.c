@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/terminal.h"
+#include "cli/log_reader.h"
 
 #include <time.h>
 
@@ -62,6 +63,32 @@ static void put_traffic(const json_t *record, buffer *out) {
         buffer_printf(out, "  %.*s", SLICE_ARGS(text_of(record, "detail")));
     if (text_of(record, "fix").length)
         buffer_printf(out, "; try: %.*s", SLICE_ARGS(text_of(record, "fix")));
+}
+
+// A refusal with no escape and no list in it needs no parser, which would take half the time of `log
+// --denied`.
+static bool is_simple(slice line) {
+    return slice_is(log_member(line, "verdict"), "deny") && !slice_contains(line, '\\') &&
+           slice_ends_with(line, SLICE("\"}")) && slice_find(line, SLICE("[\"")) == SLICE_NOWHERE &&
+           !log_member(line, "open").length;
+}
+
+status log_view_read(slice line, json_t **out) {
+    static const char *const texts[] = {"time", "verdict", "host", "detail", "fix", "method", "path"};
+    static const char *const numbers[] = {"port", "status", "bytes_up", "bytes_down"};
+    if (!is_simple(line))
+        return json_parse(line, out);
+    OWNED(json_decref) json_t *record = json_object();
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        slice text = log_member(line, texts[i]);
+        if (json_object_set_new(record, texts[i], json_stringn(text.data, text.length)))
+            return json_parse(line, out);
+    }
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        if (json_object_set_new(record, numbers[i], json_integer((json_int_t)log_number(line, numbers[i]))))
+            return failure_memory();
+    *out = TAKE(record);
+    return STATUS_OK;
 }
 
 // The members that an event's line leads with, bare. The others follow by name.

@@ -143,6 +143,7 @@ def test_a_bad_filter_is_a_usage_error(stile, flags):
 def test_the_text_view_folds_repeats_and_shows_changes(stile, sample):
     text = stile.run("log").stdout
     [folded] = [line for line in text.splitlines() if "x.b.test" in line]
+    assert "deny   GET x.b.test:80/ 403  the rule `deny *.b.test` denies it; try: stile forget" in folded
     assert "(3 times, to " in folded
     assert "rule_added  deny c.test  reason=it tracks" in text and "secret_set  OTHER_KEY" in text
     assert " start " not in text and " start " in stile.run("log", "--events").stdout
@@ -225,3 +226,12 @@ def test_a_running_proxy_records_edits_by_hand(proxy):
     assert len(changes) == 102 and events(proxy, "added", "removed", event="rules_unlisted") == [(30, 0)]
     assert events(proxy, "to", event="default_changed")[0] == ("deny",)
     proxy.run("log", "verify")
+
+
+def test_a_change_is_in_force_and_sealed_when_its_command_returns(proxy, origin):
+    proxy.serve()
+    proxy.run("allow", origin.target, "private")
+    assert fetch(proxy, "plain", origin.target).status == 200
+    assert "sealed them" not in proxy.run("log", "verify").stdout
+    proxy.run("deny", origin.target)
+    assert fetch(proxy, "plain", origin.target).status == 403
