@@ -33,6 +33,7 @@ stile_folder(proxy/channel policy vault PkgConfig::loop)
 stile_folder(proxy/net base PkgConfig::tls PkgConfig::dns PkgConfig::loop)
 stile_folder(proxy/worker channel exchange net PkgConfig::seccomp)
 stile_folder(proxy/keeper channel PkgConfig::web)
+stile_folder(proxy/confine keeper PkgConfig::seccomp)
 
 # Each file in cli/commands defines the command that it is named after.
 file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)
@@ -40,9 +41,9 @@ list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "COMMAND(command_\\1)\n" OUTPUT_V
 string(JOIN "" command_list ${command_list})
 file(CONFIGURE OUTPUT generated/command_list.inc CONTENT "${command_list}")
 
-file(GLOB cli CONFIGURE_DEPENDS cli/*.c)
+file(GLOB cli CONFIGURE_DEPENDS cli/*.c cli/run/*.c cli/doctor/*.c)
 add_executable(stile ${cli} ${commands})
-target_link_libraries(stile PRIVATE keeper worker)
+target_link_libraries(stile PRIVATE confine keeper worker)
 
 if(STILE_TESTS)
   enable_testing()

@@ -28,7 +28,8 @@ LAYERS: dict[str, list[str]] = {
     "proxy/channel": ["proxy/policy", "vault"],
     "proxy/worker": ["proxy/channel", "proxy/exchange", "proxy/net"],
     "proxy/keeper": ["proxy/channel"],
-    "cli": ["proxy/keeper", "proxy/worker"],
+    "proxy/confine": ["proxy/keeper"],
+    "cli": ["proxy/confine", "proxy/worker"],
     "tests": ["cli"],
 }
 

@@ -6,7 +6,7 @@ packages_for() {
     build)
         echo gcc libc6-dev cmake ninja-build pkgconf ca-certificates libssl-dev libc-ares-dev libuv1-dev \
             libjansson-dev libsecret-1-dev libpcre2-dev libpsl-dev libidn2-dev libseccomp-dev zlib1g-dev \
-            libbrotli-dev libzstd-dev libnghttp2-dev libmicrohttpd-dev
+            libbrotli-dev libzstd-dev libnghttp2-dev libmicrohttpd-dev bubblewrap
         ;;
     demo) echo curl openssl python3 ;;
     test)
