@@ -10,3 +10,13 @@ foreach(name ${embedded})
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
   file(CONFIGURE OUTPUT generated/${name}.inc CONTENT "${bytes}\n")
 endforeach()
+
+# "page_files.inc" has a row for each file of the web page: its name, its bytes and their count.
+list(FILTER embedded INCLUDE REGEX "^cli/page/")
+set(rows "")
+foreach(name ${embedded})
+  get_filename_component(leaf ${name} NAME)
+  file(SIZE ${PROJECT_SOURCE_DIR}/${name} size)
+  string(APPEND rows "{\"${leaf}\", (const unsigned char[]){\n#include \"${name}.inc\"\n}, ${size}},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/page_files.inc CONTENT "${rows}")

@@ -16,7 +16,7 @@ packages_for() {
         ;;
     clients)
         echo nginx wget openssh-client openssh-server python3-pip python3-grpcio python3-websockets golang-go \
-            default-jdk-headless chromium libnss3-tools
+            default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools
         ;;
     lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
     bench) echo python3 openssl nginx haproxy time ;;
@@ -84,6 +84,15 @@ need_clients() {
     npm ls --prefix tests/e2e/clients >/dev/null 2>&1 && return
     step "Installing the SDKs, in tests/e2e/clients/"
     quietly npm install --prefix tests/e2e/clients --no-package-lock --ignore-scripts --no-audit --no-fund
+}
+
+# Installs the formatter and linter of the web page.
+need_biome() {
+    need_node
+    export PATH=$PWD/scripts/page/node_modules/.bin:$PWD/build-clients/node/bin:$PATH
+    npm ls --prefix scripts/page >/dev/null 2>&1 && return
+    step "Installing Biome, in scripts/page/"
+    quietly npm install --prefix scripts/page --no-package-lock --ignore-scripts --no-audit --no-fund
 }
 
 configure_checked() {
