@@ -6,13 +6,13 @@ packages_for() {
     build)
         echo gcc libc6-dev cmake ninja-build pkgconf ca-certificates libssl-dev libc-ares-dev libuv1-dev \
             libjansson-dev libsecret-1-dev libpcre2-dev libpsl-dev libidn2-dev libseccomp-dev zlib1g-dev \
-            libbrotli-dev libzstd-dev libnghttp2-dev libmicrohttpd-dev bubblewrap
+            libbrotli-dev libzstd-dev libnghttp2-dev libmicrohttpd-dev libglib2.0-dev bubblewrap
         ;;
     demo) echo curl openssl python3 ;;
     test)
         echo libcmocka-dev curl git openssl dbus-daemon dbus-bin gnome-keyring libsecret-tools \
             python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
-            python3-zstandard python3-h2 python3-requests python3-httpx
+            python3-zstandard python3-h2 python3-requests python3-httpx python3-pyte python3-dbus python3-gi
         ;;
     clients)
         echo nginx wget openssh-client openssh-server python3-pip python3-grpcio python3-websockets golang-go \
