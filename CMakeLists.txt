@@ -43,7 +43,7 @@ file(CONFIGURE OUTPUT generated/command_list.inc CONTENT "${command_list}")
 
 file(GLOB cli CONFIGURE_DEPENDS cli/*.c cli/run/*.c cli/doctor/*.c)
 add_executable(stile ${cli} ${commands})
-target_link_libraries(stile PRIVATE confine keeper worker)
+target_link_libraries(stile PRIVATE confine keeper worker PkgConfig::bus)
 
 if(STILE_TESTS)
   enable_testing()

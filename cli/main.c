@@ -4,6 +4,7 @@
 #include "base/terminal.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "cli/notifier.h"
 #include "proxy/channel/channel.h"
 
 #include <sys/prctl.h>
@@ -85,6 +86,8 @@ int main(int argc, char **argv) {
     json_wipe_on_free();
     if (argc == 1 && strcmp(argv[0], WORKER_NAME) == 0)
         return worker_main();
+    if (argc == NOTIFIER_WORD_COUNT && strcmp(argv[0], NOTIFIER_NAME) == 0)
+        return notifier_main(argv);
 
     char **words = argv + (argc > 0);
     bool help = *words && is_help(*words);

@@ -5,6 +5,7 @@ function(stile_dependency name)
   pkg_check_modules(${name} REQUIRED IMPORTED_TARGET GLOBAL ${ARGN})
 endfunction()
 
+stile_dependency(bus gio-2.0)
 stile_dependency(codings zlib libbrotlidec libzstd)
 stile_dependency(crypto libcrypto>=3)
 stile_dependency(dns libcares)

@@ -2,12 +2,12 @@
 #include "vault/keyring.h"
 
 #include "base/file.h"
+#include "base/session_bus.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libsecret/secret.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -71,17 +71,6 @@ static status look_up(SecretService *service, const request *asked, buffer *out)
     return buffer_status(out);
 }
 
-// Where GLib would find none, it would launch one.
-static bool has_bus(void) {
-    const char *address = getenv("DBUS_SESSION_BUS_ADDRESS"), *runtime = getenv("XDG_RUNTIME_DIR");
-    if (address)
-        return *address && !strstr(address, "autolaunch:");
-    file_path socket;
-    struct stat about;
-    return runtime && *runtime == '/' && file_path_format(&socket, "%s/bus", runtime) == STATUS_OK &&
-           stat(socket.text, &about) == 0 && S_ISSOCK(about.st_mode) && about.st_uid == geteuid();
-}
-
 static status failure_no_bus(void) {
     return failure(STATUS_NOT_FOUND,
                    "there is no D-Bus session to reach a keyring by; run stile in your desktop session");
@@ -112,7 +101,7 @@ static _Noreturn void answer(int parent, operation *run, const request *asked) {
 }
 
 static status run_in_child(operation *run, const request *asked, buffer *out) {
-    if (!has_bus())
+    if (!session_bus_is_named())
         return failure_no_bus();
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)

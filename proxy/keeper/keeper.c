@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "base/terminal.h"
+#include "proxy/keeper/notifier_start.h"
 #include "proxy/keeper/state.h"
 
 #include <time.h>
@@ -82,6 +83,7 @@ void keeper_note_applied(keeper *self) {
     json_object_set_new(about, "started", json_integer(clock_wall()));
     if (registry_join(self->home, self->session, about, &self->registration))
         terminal_notice("%s; other commands will not find this proxy", status_message());
+    notifier_start(&self->loop, &self->notifier, self->home, self->session);
     for (size_t i = 0; i < self->listener_count; i++)
         terminal_notice("listening on %s", self->listeners[i].name);
 }

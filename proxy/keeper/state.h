@@ -47,6 +47,7 @@ struct keeper {
 
     control *control;
     question_desk desk;
+    uv_process_t notifier;
 
     struct worker_process *worker; // NULL between one and the next
     channel *channel;

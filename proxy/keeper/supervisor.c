@@ -1,11 +1,12 @@
 // Starts the worker, passes on what it prints, and has another started if it dies.
 #include "base/terminal.h"
+#include "proxy/keeper/child_environment.h"
 #include "proxy/keeper/state.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { ENVIRONMENT_MAX = 32, RESTART_PAUSE = 1000, NOTICES_MAX = 200 };
+enum { RESTART_PAUSE = 1000, NOTICES_MAX = 200 };
 
 typedef struct worker_process {
     keeper *keeper;
@@ -89,17 +90,6 @@ static void on_worker_printed(uv_stream_t *stream, ssize_t count, const uv_buf_t
     buffer_consume(&self->line, buffer_length(&self->line) - rest.length);
 }
 
-// The owner's environment may hold keys. The worker gets only what configures its libraries.
-static void choose_environment(char *out[static ENVIRONMENT_MAX]) {
-    static const char *const prefixes[] = {"OPENSSL_", "LD_", "ASAN_", "LSAN_", "UBSAN_"};
-    size_t count = 0;
-    for (char **each = environ; *each; each++)
-        for (size_t i = 0; i < COUNT(prefixes) && count + 1 < ENVIRONMENT_MAX; i++)
-            if (slice_starts_with(slice_of(*each), slice_of(prefixes[i])))
-                out[count++] = *each;
-    out[count] = NULL;
-}
-
 static status spawn(keeper *owner, int its_end) {
     worker_process *self = calloc(1, sizeof *self);
     if (!self)
@@ -107,8 +97,8 @@ static status spawn(keeper *owner, int its_end) {
     *self = (worker_process){.keeper = owner, .open_handles = 2, .started = clock_steady()};
     self->process.data = self->errors.data = self;
     uv_pipe_init(&owner->loop, &self->errors, 0);
-    char name[] = WORKER_NAME, *environment[ENVIRONMENT_MAX];
-    choose_environment(environment);
+    char name[] = WORKER_NAME, *environment[CHILD_ENVIRONMENT_MAX];
+    child_environment_choose("", environment);
     uv_stdio_container_t descriptors[] = {
         [STDERR_FILENO] = {UV_CREATE_PIPE | UV_WRITABLE_PIPE, {.stream = (uv_stream_t *)&self->errors}},
         [CHANNEL_DESCRIPTOR] = {UV_INHERIT_FD, {.fd = its_end}},

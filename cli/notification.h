@@ -1,0 +1,11 @@
+// A question (docs/control.md) as a desktop notification, after freedesktop.org's specification. No I/O.
+#pragma once
+
+#include "base/json.h"
+
+#include <glib.h>
+
+// The arguments of Notify, as a floating reference.
+GVariant *notification_of(const json_t *question);
+// The answer that a button stands for, which the caller owns. NULL for any other action.
+json_t *notification_answer(const char *action);
