@@ -216,7 +216,7 @@ def test_json_prints_each_question_once_and_makes_it_wait(proxy, site, started):
     wait_for(lambda: [each["waiting"] for each in proxy.json("pending")] == [3], "three to wait")
     proxy.run("approve", json.loads(printer.expect("shop")[0])["id"])
     assert [outcome(peer) for peer in peers] == [200] * 3
-    ask(proxy, "b.test:443").close()
+    peers.append(ask(proxy, "b.test:443"))
     printer.expect("b.test")
     assert [json.loads(line)["host"] for line in printer.lines] == ["www.shop.test", "b.test"]
     printer.process.stdout.close()

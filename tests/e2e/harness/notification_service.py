@@ -1,7 +1,7 @@
 """A desktop's notification service. Run as a program, with its capabilities as arguments.
 
 It prints a JSON line for each call. It reads lines of [signal, arguments...] and sends them.
-With the argument "bystander" it does not take the service's name, and addresses its signals to everyone in turn.
+With the argument "bystander" it does not take the name, and addresses its signals to everyone in turn.
 """
 
 import json
