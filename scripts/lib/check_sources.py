@@ -35,7 +35,7 @@ LAYERS: dict[str, list[str]] = {
 
 COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 CALL = re.compile(r"(?<![\w.>])(\w+)\(")
-INCLUDE = re.compile(r'#include "(.+/.+)"')
+INCLUDE = re.compile(r'#include "(.+/.+\.[ch])"')
 
 Finding = tuple[int, str]
 
