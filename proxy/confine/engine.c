@@ -1,0 +1,130 @@
+#include "proxy/confine/engine.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SYSTEM_FOLDERS "/usr/bin:/usr/local/bin:/bin:/run/current-system/sw/bin"
+#define LAST_RESORT ". Or pass --unconfined, and the command can ignore the proxy and read the vault"
+
+static bool reads_as(const char *path, const char *value) {
+    CLEANUP(buffer_free) buffer text = {.ceiling = 1 << 20};
+    return file_read(path, &text) == STATUS_OK && slice_is(slice_without_line_end(buffer_view(&text)), value);
+}
+
+// A user namespace that does not map root shows root's files, like any stranger's, as the overflow user's.
+static bool is_root(uid_t owner) {
+    if (owner == 0)
+        return true;
+    CLEANUP(buffer_free) buffer map = {0};
+    char number[16];
+    if (owner == geteuid() || !text_format(number, sizeof number, "%u", owner) ||
+        !reads_as("/proc/sys/kernel/overflowuid", number) || file_read("/proc/self/uid_map", &map))
+        return false;
+    return slice_find(buffer_view(&map), SLICE("4294967295")) == SLICE_NOWHERE;
+}
+
+// `path` has no symbolic link in it.
+static bool only_root_can_change(file_path path) {
+    for (;; path = file_path_parent(path.text)) {
+        struct stat about;
+        if (lstat(path.text, &about) < 0 || !is_root(about.st_uid) || about.st_mode & (S_IWGRP | S_IWOTH))
+            return false;
+        if (slice_is(slice_of(path.text), "/"))
+            return true;
+    }
+}
+
+// The resolved path is both checked and returned, so a link that changes later changes nothing.
+static bool find_among(slice folders, file_path *out, file_path *distrusted) {
+    while (folders.length) {
+        slice folder = slice_cut(&folders, ':');
+        file_path named;
+        struct stat about;
+        if (!slice_starts_with(folder, SLICE("/")) ||
+            file_path_format(&named, "%.*s/bwrap", SLICE_ARGS(folder)) || !realpath(named.text, out->text) ||
+            stat(out->text, &about) < 0 || !S_ISREG(about.st_mode) || access(out->text, X_OK) < 0)
+            continue;
+        // A link could name any of root's programs, and have it run outside with bubblewrap's arguments.
+        if (slice_ends_with(slice_of(out->text), SLICE("/bwrap")) && only_root_can_change(*out))
+            return true;
+        *distrusted = named;
+    }
+    return false;
+}
+
+status engine_find(file_path *out) {
+    file_path distrusted = {""};
+    // The system's come first: an agent that root started writes files that are root's.
+    if (find_among(SLICE(SYSTEM_FOLDERS), out, &distrusted) ||
+        find_among(slice_of(getenv("PATH")), out, &distrusted))
+        return STATUS_OK;
+    if (distrusted.text[0])
+        return failure(STATUS_NOT_FOUND,
+                       "will not confine with %s: someone other than root can change it or a folder above "
+                       "it. Install the system's bubblewrap package" LAST_RESORT,
+                       distrusted.text);
+    return failure(STATUS_NOT_FOUND, "bubblewrap is not installed. Install it: `sudo apt install "
+                                     "bubblewrap`, or the same with dnf, zypper or pacman -S" LAST_RESORT);
+}
+
+static const struct {
+    const char *path, *value, *advice;
+} switches[] = {
+    {"/proc/sys/user/max_user_namespaces", "0",
+     "user namespaces are off. Turn them on: `sudo sysctl user.max_user_namespaces=15000`"},
+    {"/proc/sys/user/max_net_namespaces", "0",
+     "network namespaces are off. Turn them on: `sudo sysctl user.max_net_namespaces=15000`"},
+    {"/proc/sys/user/max_mnt_namespaces", "0",
+     "mount namespaces are off. Turn them on: `sudo sysctl user.max_mnt_namespaces=15000`"},
+    {"/proc/sys/user/max_pid_namespaces", "0",
+     "process namespaces are off. Turn them on: `sudo sysctl user.max_pid_namespaces=15000`"},
+    {"/proc/sys/user/max_ipc_namespaces", "0",
+     "IPC namespaces are off. Turn them on: `sudo sysctl user.max_ipc_namespaces=15000`"},
+    {"/proc/sys/kernel/unprivileged_userns_clone", "0",
+     "user namespaces are for root alone. Allow them: `sudo sysctl kernel.unprivileged_userns_clone=1`"},
+    {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1",
+     "AppArmor limits user namespaces. Give stile and bwrap a profile with `userns,`, or lift the limit for "
+     "every program: `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"},
+};
+
+static bool mentions(slice printed, const char *words) {
+    return slice_find(printed, slice_of(words)) != SLICE_NOWHERE;
+}
+
+static bool is_in_container(void) {
+    return access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
+           access("/run/systemd/container", F_OK) == 0 || getenv("KUBERNETES_SERVICE_HOST");
+}
+
+// NULL if the failure is of another kind, such as a path that cannot be mounted.
+static const char *find_advice(slice printed) {
+    if (mentions(printed, "mount proc"))
+        return "parts of /proc are masked, as in a container. Start it with `--security-opt "
+               "systempaths=unconfined` (Docker) or `--security-opt unmask=ALL` (Podman)";
+    if (!mentions(printed, "namespace") && !mentions(printed, "id map") && !mentions(printed, "loopback") &&
+        !mentions(printed, "make / slave") && !mentions(printed, "pivot_root"))
+        return NULL;
+    for (size_t i = 0; i < COUNT(switches); i++)
+        if (reads_as(switches[i].path, switches[i].value))
+            return switches[i].advice;
+    if (mentions(printed, "ENOSPC"))
+        return "no more namespaces can be made. Raise the limits that `sysctl user` shows, or start stile "
+               "outside any other sandbox";
+    if (is_in_container())
+        return "this container forbids namespaces. Start it with `--security-opt seccomp=unconfined "
+               "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`, or run stile "
+               "outside it";
+    return "the kernel refused a namespace. Start stile outside any other sandbox or chroot, on a kernel "
+           "with user namespaces (under Windows, WSL 2)";
+}
+
+status engine_explain(slice printed) {
+    const char *advice = find_advice(printed);
+    slice said = slice_head(slice_cut(&printed, '\n'), 300);
+    if (!said.length)
+        said = SLICE("bubblewrap ended without a word");
+    if (!advice)
+        return failure(STATUS_SYSTEM, "cannot confine (%.*s). `stile doctor` checks the set-up" LAST_RESORT,
+                       SLICE_ARGS(said));
+    return failure(STATUS_SYSTEM, "cannot confine (%.*s): %s" LAST_RESORT, SLICE_ARGS(said), advice);
+}
