@@ -4,10 +4,12 @@
 #include "base/terminal.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "cli/run/job.h"
 #include "cli/notifier.h"
 #include "proxy/channel/channel.h"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 const command *const all_commands[] = {
 #define COMMAND(name) &(name),
@@ -86,6 +88,8 @@ int main(int argc, char **argv) {
     json_wipe_on_free();
     if (argc == 1 && strcmp(argv[0], WORKER_NAME) == 0)
         return worker_main();
+    if (argc > 1 && strcmp(argv[1], JOB_INSIDE_FLAG) == 0)
+        _exit(job_inside_main(argv + 2));
     if (argc == NOTIFIER_WORD_COUNT && strcmp(argv[0], NOTIFIER_NAME) == 0)
         return notifier_main(argv);
 
