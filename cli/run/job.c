@@ -3,7 +3,7 @@
 #include "cli/run/job.h"
 
 #include "base/file.h"
-#include "cli/run/relay.h"
+#include "cli/run/asker.h"
 #include "cli/run/streams.h"
 #include "cli/run/wrapper.h"
 
@@ -13,7 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { WATCH_LIFELINE, WATCH_INSIDE, WATCH_SIGNALS, WATCH_RELAYS };
+enum { WATCH_LIFELINE, WATCH_INSIDE, WATCH_SIGNALS, WATCH_QUESTIONS, WATCH_RELAYS };
+// How often to look for what no event tells, while the command is without the keyboard.
+enum { LOOK_INTERVAL = 200 };
 
 struct job {
     const job_options *options;
@@ -21,10 +23,12 @@ struct job {
     wrapper wrapper;
     relay relays[STREAM_COUNT]; // the first has the keyboard
     size_t relay_count;
+    asker asker;
     int signals;
     sigset_t mask_before;
-    bool wants_keyboard; // in a pipeline, only once the command has tried to use it
-    bool in_foreground;  // of its own terminal
+    bool wants_keyboard;             // in a pipeline, only once the command has tried to use it
+    bool in_foreground;              // of its own terminal
+    milliseconds seems_wanted_since; // or 0
     bool orphaned;
     int stop_request; // the signal that asked this process to stop, or 0
     bool ended;
@@ -73,10 +77,10 @@ static bool is_foreground(const job *self) {
 
 // Holds the keyboard if the command should have it now, and tells whether it should.
 static bool settle_keyboard(job *self) {
-    bool granted = self->wants_keyboard && is_foreground(self);
+    bool foreground = is_foreground(self), granted = foreground && self->wants_keyboard;
     if (granted && !self->relays->holding)
         relay_hold(self->relays);
-    else if (!granted)
+    else if (!granted && !(foreground && self->relays->diverted))
         relay_release(self->relays);
     return granted;
 }
@@ -88,7 +92,20 @@ static void follow_foreground(job *self) {
     self->in_foreground = granted;
 }
 
+// A command that waits for input with poll is never stopped for it, as one that reads is.
+static void guess_at_keyboard(job *self) {
+    if (self->wants_keyboard || self->streams.layout[STDIN_FILENO] != '0' || self->relays->holding)
+        return;
+    if (!is_foreground(self) || !relay_seems_wanted(self->relays))
+        self->seems_wanted_since = 0;
+    else if (!self->seems_wanted_since)
+        self->seems_wanted_since = clock_steady();
+    else
+        self->wants_keyboard = clock_steady() - self->seems_wanted_since >= LOOK_INTERVAL / 2;
+}
+
 static void leave_terminals(job *self) {
+    asker_leave(&self->asker);
     for (size_t i = 0; i < self->relay_count; i++) {
         relay_drain(&self->relays[i]);
         relay_release(&self->relays[i]);
@@ -176,10 +193,14 @@ static status take_turn(job *self, int lifeline) {
         [WATCH_LIFELINE] = {lifeline, POLLIN, 0},
         [WATCH_INSIDE] = {self->wrapper.socket, POLLIN, 0},
         [WATCH_SIGNALS] = {self->signals, POLLIN, 0},
+        [WATCH_QUESTIONS] = {question_queue_descriptor(&self->asker.queue), POLLIN, 0},
     };
     for (size_t i = 0; i < self->relay_count; i++)
         relay_watch(&self->relays[i], &watched[WATCH_RELAYS + i * RELAY_WATCHED]);
-    if (poll(watched, WATCH_RELAYS + self->relay_count * RELAY_WATCHED, -1) < 0)
+    int patience = asker_patience(&self->asker);
+    if (patience < 0 && self->relay_count && !self->in_foreground)
+        patience = LOOK_INTERVAL;
+    if (poll(watched, WATCH_RELAYS + self->relay_count * RELAY_WATCHED, patience) < 0)
         return errno == EINTR ? STATUS_OK : failure_errno("cannot wait for the command");
     if (watched[WATCH_LIFELINE].revents)
         return failure(STATUS_SYSTEM, "the proxy has died, so the command was ended");
@@ -190,6 +211,9 @@ static status take_turn(job *self, int lifeline) {
         hear_signal(self, (int)caught.ssi_signo);
     if (watched[WATCH_INSIDE].revents)
         hear_inside(self);
+    if (!self->ended)
+        asker_step(&self->asker, watched[WATCH_QUESTIONS].revents);
+    guess_at_keyboard(self);
     // A shell sends no signal when it brings a running job to the foreground.
     follow_foreground(self);
     return STATUS_OK;
@@ -221,9 +245,12 @@ static status run_command(job *self, int lifeline) {
 }
 
 status job_run(job *self, int lifeline, int *wait_status) {
+    if (self->relay_count)
+        TRY(asker_open(&self->asker, self->options->home, self->options->session, self->relays));
     TRY(catch_signals(self));
     status result = run_command(self, lifeline);
     wrapper_stop(&self->wrapper);
+    asker_close(&self->asker);
     leave_terminals(self);
     share_interrupt(self);
     release_signals(self);
@@ -232,6 +259,7 @@ status job_run(job *self, int lifeline, int *wait_status) {
 }
 
 void job_free(job *self) {
+    asker_close(&self->asker);
     wrapper_stop(&self->wrapper);
     for (size_t i = 0; i < self->relay_count; i++)
         relay_close(&self->relays[i]);

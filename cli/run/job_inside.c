@@ -157,11 +157,13 @@ static bool obey(inside *self) {
 
 // False once the command has ended.
 static bool report(const inside *self) {
-    struct signalfd_siginfo caught;
-    if (read(self->signals, &caught, sizeof caught) == sizeof caught && caught.ssi_signo == SIGHUP) {
-        pass_signal(self, SIGHUP);
+    struct signalfd_siginfo caught = {0};
+    int number = read(self->signals, &caught, sizeof caught) > 0 ? (int)caught.ssi_signo : 0;
+    // The terminal sends these here when it hangs up, or while the command is in the background.
+    if (number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTSTP)
+        pass_signal(self, number);
+    if (number == SIGHUP)
         pass_signal(self, SIGCONT);
-    }
     int state = 0;
     if (waitpid(self->command, &state, WNOHANG | WUNTRACED) <= 0)
         return true;

@@ -1,6 +1,7 @@
 #include "cli/run/relay.h"
 
 #include "base/file.h"
+#include "cli/run/fence.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +27,7 @@ status relay_open(relay *self, int stream, int master, bool shared) {
         return failure_errno("cannot use the terminal");
     // In the background those were the modes of the shell's line editor.
     self->modes_copied = relay_is_foreground(self);
+    self->filter.utf8 = self->modes.c_iflag & IUTF8;
     relay_copy_size(self);
     return STATUS_OK;
 }
@@ -37,12 +39,28 @@ void relay_close(relay *self) {
     descriptor_close(&self->master);
     buffer_free(&self->to_real);
     buffer_free(&self->to_master);
+    buffer_free(&self->diverted_input);
+    escape_filter_free(&self->filter);
+    display_modes_free(&self->display);
 }
 
 bool relay_is_foreground(const relay *self) {
     pid_t group = tcgetpgrp(self->real);
     // Job control applies only to a controlling terminal.
     return group < 0 ? errno == ENOTTY : group == getpgrp();
+}
+
+bool relay_is_taken_by_another(const relay *self) {
+    struct termios now;
+    return self->shared && !self->holding && tcgetattr(self->real, &now) == 0 &&
+           ~now.c_lflag & (ICANON | ECHO);
+}
+
+bool relay_seems_wanted(const relay *self) {
+    struct termios own;
+    if (tcgetattr(self->master, &own) == 0 && self->modes_copied && own.c_lflag != self->modes.c_lflag)
+        return true;
+    return !relay_is_taken_by_another(self) && poll(&(struct pollfd){self->real, POLLIN, 0}, 1, 0) > 0;
 }
 
 void relay_copy_size(const relay *self) {
@@ -90,6 +108,17 @@ void relay_release(relay *self) {
     self->holding = false;
 }
 
+void relay_divert(relay *self, bool diverted) {
+    self->diverted = diverted;
+    if (diverted && !self->holding)
+        relay_hold(self);
+}
+
+void relay_type(relay *self, slice keys) {
+    self->interrupted |= slice_contains(keys, (char)self->modes.c_cc[VINTR]);
+    buffer_put(&self->to_master, keys);
+}
+
 static bool adds_returns(const relay *self) {
     struct termios now;
     return (self->shared || !self->holding) && tcgetattr(self->real, &now) == 0 && now.c_oflag & OPOST &&
@@ -97,13 +126,27 @@ static bool adds_returns(const relay *self) {
 }
 
 // Where both terminals would put a CR before each LF, one of them is taken out.
-static void queue_output(relay *self, slice bytes) {
-    size_t at = adds_returns(self) ? slice_find(bytes, SLICE("\r\n")) : SLICE_NOWHERE;
+static void queue_piece(relay *self, slice bytes, bool drop_returns) {
+    size_t at = drop_returns ? slice_find(bytes, SLICE("\r\n")) : SLICE_NOWHERE;
     for (; at != SLICE_NOWHERE; at = slice_find(bytes, SLICE("\r\n"))) {
         buffer_put(&self->to_real, slice_take(&bytes, at));
         slice_take(&bytes, 1);
     }
     buffer_put(&self->to_real, bytes);
+}
+
+static void queue_output(relay *self, slice bytes) {
+    bool drop_returns = adds_returns(self);
+    // After a SIGSTOP the shell may have taken the terminal back unnoticed.
+    bool gets_replies = self->holding && relay_is_foreground(self);
+    for (slice piece; (piece = escape_filter_next(&self->filter, &bytes)).length;) {
+        bool asks = escape_may_get_reply(piece);
+        if (asks && !gets_replies)
+            continue; // the reply would be typed into another program
+        self->owes_replies |= asks;
+        display_modes_observe(&self->display, piece);
+        queue_piece(self, piece, drop_returns);
+    }
 }
 
 // Tells whether there was any.
@@ -121,8 +164,10 @@ static void read_input(relay *self) {
     char bytes[READ_SIZE];
     ssize_t got = read(self->real, bytes, sizeof bytes);
     slice typed = slice_bytes(bytes, got > 0 ? (size_t)got : 0);
-    self->interrupted |= slice_contains(typed, (char)self->modes.c_cc[VINTR]);
-    buffer_put(&self->to_master, typed);
+    if (self->diverted)
+        buffer_put(&self->diverted_input, typed);
+    else
+        relay_type(self, typed);
 }
 
 // What cannot be written at all is dropped.
@@ -137,8 +182,9 @@ static void write_some(int descriptor, buffer *queue) {
 
 void relay_watch(const relay *self, struct pollfd watched[RELAY_WATCHED]) {
     bool output_waits = buffer_length(&self->to_real), input_waits = buffer_length(&self->to_master);
-    int real = (self->holding && !input_waits ? POLLIN : 0) | (output_waits ? POLLOUT : 0);
-    int master = (output_waits ? 0 : POLLIN) | (input_waits ? POLLOUT : 0);
+    int real =
+        (self->holding && (self->diverted || !input_waits) ? POLLIN : 0) | (output_waits ? POLLOUT : 0);
+    int master = self->diverted ? 0 : (output_waits ? 0 : POLLIN) | (input_waits ? POLLOUT : 0);
     watched[0] = (struct pollfd){self->real, (short)real, 0};
     watched[1] = (struct pollfd){master ? self->master : -1, (short)master, 0};
 }
@@ -163,8 +209,24 @@ static void flush(relay *self) {
     }
 }
 
+static void swallow_replies(relay *self) {
+    fence last;
+    fence_raise(&last, clock_steady(), &self->to_real);
+    flush(self);
+    struct pollfd input = {self->real, POLLIN, 0};
+    for (milliseconds left = 0; (left = fence_patience(&last, clock_steady()));) {
+        char bytes[READ_SIZE];
+        ssize_t got = poll(&input, 1, (int)left) > 0 ? read(self->real, bytes, sizeof bytes) : 0;
+        if (got <= 0 || fence_pass(&last, &(slice){bytes, (size_t)got}, clock_steady()))
+            return;
+    }
+}
+
 void relay_drain(relay *self) {
     for (size_t i = 0; i < DRAIN_READS && read_output(self); i++)
         continue;
     flush(self);
+    if (self->owes_replies && self->holding && relay_is_foreground(self))
+        swallow_replies(self);
+    self->owes_replies = false;
 }

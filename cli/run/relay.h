@@ -5,20 +5,25 @@
 // and the pseudo-terminal does the echoing, the editing and the signals.
 #pragma once
 
-#include "base/buffer.h"
+#include "cli/run/display_modes.h"
+#include "cli/run/escape_filter.h"
 
 #include <poll.h>
 #include <termios.h>
 
-// The fields may be read from outside.
+// The fields may be read from outside. Whoever has diverted the relay uses its buffers.
 typedef struct {
     int real, master; // both -1 once the real terminal has hung up
     bool shared;      // other programs of a pipeline may use the real terminal
     bool holding;
     bool modes_copied;
+    bool diverted;
+    bool owes_replies;    // the real terminal may have been asked something
     bool interrupted;     // the owner has typed the interrupt key
     struct termios modes; // to give back
-    buffer to_real, to_master;
+    buffer to_real, to_master, diverted_input;
+    escape_filter filter;
+    display_modes display;
 } relay;
 
 enum { RELAY_WATCHED = 2 };
@@ -29,12 +34,22 @@ MUST_USE status relay_open(relay *self, int stream, int master, bool shared);
 void relay_close(relay *self);
 
 bool relay_is_foreground(const relay *self);
+// Whether a program such as a pager has set the real terminal up for itself.
+bool relay_is_taken_by_another(const relay *self);
+// Whether the command has changed its terminal's modes, or a typed line lies unread.
+bool relay_seems_wanted(const relay *self);
 // Holding again repairs the modes, which a shell changes while this process is stopped.
 void relay_hold(relay *self);
 void relay_release(relay *self);
 void relay_copy_size(const relay *self);
 
+// While diverted, it holds the keyboard, the command's output waits, and input collects in `diverted_input`.
+void relay_divert(relay *self, bool diverted);
+// Passes keys to the command.
+void relay_type(relay *self, slice keys);
+
 void relay_watch(const relay *self, struct pollfd watched[RELAY_WATCHED]);
 void relay_move(relay *self, const struct pollfd watched[RELAY_WATCHED]);
-// Shows all that the command has written so far. Blocks.
+// Shows all that the command has written so far, and swallows the replies to its queries, which
+// the owner's shell would take as typed. Blocks.
 void relay_drain(relay *self);

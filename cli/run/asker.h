@@ -1,0 +1,32 @@
+// Borrows the terminal from the command to ask its proxy's questions, and gives it back.
+#pragma once
+
+#include "cli/question_prompt.h"
+#include "cli/run/fence.h"
+#include "cli/run/question_queue.h"
+#include "cli/run/relay.h"
+
+// {0} asks nothing. The fields may be read from outside.
+typedef struct {
+    const home *home;
+    relay *relay;
+    question_queue queue;
+    enum { ASKER_IDLE, ASKER_FENCING, ASKER_SHOWING } state;
+    fence fence;
+    question_prompt prompt;
+    buffer drawn;   // what is on the screen
+    buffer notices; // to print once the command has the screen again
+    bool pausing;   // as last drawn
+    bool grown;     // the command has been told of a row too many, to make it draw
+    milliseconds shrink_at;
+} asker;
+
+// The arguments must outlive the asker.
+MUST_USE status asker_open(asker *self, const home *where, const char *session, relay *terminal);
+// Call after every wait. `has_news` if the queue's descriptor was readable.
+void asker_step(asker *self, bool has_news);
+// How long that wait may be, or -1.
+int asker_patience(const asker *self);
+// Gives the screen back now. An open question is asked again at the next step.
+void asker_leave(asker *self);
+void asker_close(asker *self);
