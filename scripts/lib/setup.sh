@@ -12,7 +12,8 @@ packages_for() {
     test)
         echo libcmocka-dev curl git openssl dbus-daemon dbus-bin gnome-keyring libsecret-tools \
             python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
-            python3-zstandard python3-h2 python3-requests python3-httpx python3-pyte python3-dbus python3-gi
+            python3-zstandard python3-h2 python3-requests python3-httpx python3-pyte python3-dbus python3-gi \
+            tmux less
         ;;
     clients)
         echo nginx wget openssh-client openssh-server python3-pip python3-grpcio python3-websockets golang-go \

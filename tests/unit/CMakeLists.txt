@@ -9,3 +9,7 @@ foreach(source ${tests})
   target_compile_definitions(${name} PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# cli/ is no library, so the parts of it that do no I/O are named.
+set(run ${PROJECT_SOURCE_DIR}/cli/run)
+target_sources(test_escapes PRIVATE ${run}/escape_filter.c ${run}/fence.c)
