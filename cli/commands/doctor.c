@@ -1,0 +1,64 @@
+#include "base/terminal.h"
+#include "cli/command.h"
+#include "cli/doctor/setup.h"
+#include "cli/doctor/trial.h"
+#include "cli/doctor/tries.h"
+
+#include <stdio.h>
+
+static status examine_here(const home *where, json_t *findings) {
+    OWNED(json_decref) json_t *targets = NULL;
+    const char *given = getenv(TRIAL_TARGETS);
+    TRY(given ? json_parse(slice_of(given), &targets) : tries_find_targets(where, &targets));
+    tries_on_network(targets, findings);
+    tries_on_files(targets, findings);
+    return STATUS_OK;
+}
+
+static status examine_run(const home *where, json_t *findings) {
+    bool has_passphrase = false;
+    setup_check(where, findings, &has_passphrase);
+    return findings_count(findings, FINDING_FAILED) ? STATUS_OK : trial_run(where, has_passphrase, findings);
+}
+
+static void conclude(const json_t *findings) {
+    size_t open = findings_count(findings, FINDING_OPEN), unknown = findings_count(findings, FINDING_UNKNOWN);
+    (void)fflush(stdout);
+    if (open)
+        terminal_notice("%zu of the tries got through", open);
+    else if (findings_count(findings, FINDING_FAILED))
+        terminal_notice("the boundary is unproven until what failed is fixed");
+    else if (unknown)
+        terminal_notice("no try got through, but %zu could not be judged from here", unknown);
+    else
+        terminal_notice("no try got through");
+}
+
+static status run(invocation *call) {
+    OWNED(json_decref) json_t *findings = json_array();
+    if (!findings)
+        return failure_memory();
+    TRY(invocation_has(call, "here") ? examine_here(&call->home, findings)
+                                     : examine_run(&call->home, findings));
+    TRY(findings_print(findings, invocation_has(call, "json")));
+    if (!invocation_has(call, "json"))
+        conclude(findings);
+    if (findings_count(findings, FINDING_OPEN) || findings_count(findings, FINDING_FAILED))
+        call->exit_code = EXIT_FAILURE;
+    return STATUS_OK;
+}
+
+const command command_doctor = {
+    .name = "doctor",
+    .group = GROUP_PROXY,
+    .summary = "Check the set-up, and try what a confined agent must not be able to do",
+    .flags = (const flag[]){{.name = "here", .help = "Make the tries from here, to check another sandbox"},
+                            {.name = "json", .help = "Print one JSON object a check"},
+                            {0}},
+    .details =
+        "It tries a direct connection, a DNS query, a denied host, the vault and its key, the keyring,\n"
+        "the control sockets, the rules and a write outside the workspace, all inside a `stile run`.\n"
+        "The exit code is 1 if a try gets through or a check fails.\n",
+    .example = "stile doctor\nother-sandbox stile doctor --here\n",
+    .run = run,
+};

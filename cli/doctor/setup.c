@@ -1,0 +1,68 @@
+#include "cli/doctor/setup.h"
+
+#include "proxy/confine/engine.h"
+#include "proxy/keeper/rule_files.h"
+#include "vault/certificate.h"
+#include "vault/key_source.h"
+#include "vault/vault.h"
+
+#include <openssl/pem.h>
+
+DEFINE_OWNED(BIO, BIO_free)
+DEFINE_OWNED(X509, X509_free)
+
+static void check_engine(json_t *findings) {
+    file_path engine;
+    if (engine_find(&engine))
+        findings_set(findings, "bubblewrap", FINDING_FAILED, NULL, "%s", status_message());
+    else
+        findings_set(findings, "bubblewrap", FINDING_OK, NULL, "%s", engine.text);
+}
+
+static void check_rules(const home *where, json_t *findings) {
+    CLEANUP(rule_files_free) rule_files rules = {0};
+    if (rule_files_load(where, &rules))
+        findings_set(findings, "config", FINDING_FAILED, "correct that line", "%s", status_message());
+    else
+        findings_set(findings, "config", FINDING_OK, NULL, "the rules load");
+}
+
+static void check_ca(const vault_contents *contents, json_t *findings) {
+    OWNED(issuer_free) issuer *signer = NULL;
+    OWNED(BIO_free) BIO *text = BIO_new_mem_buf(contents->ca_certificate, -1);
+    OWNED(X509_free) X509 *certificate = text ? PEM_read_bio_X509(text, NULL, NULL, NULL) : NULL;
+    if (issuer_new(contents->ca_key, contents->ca_certificate, &signer) || !certificate)
+        findings_set(findings, "ca", FINDING_FAILED, "restore the vault from a backup", "%s",
+                     status_message());
+    else if (X509_cmp_current_time(X509_get0_notBefore(certificate)) >= 0)
+        findings_set(findings, "ca", FINDING_FAILED, "set the system's clock", "the CA is not valid yet");
+    else if (X509_cmp_current_time(X509_get0_notAfter(certificate)) <= 0)
+        findings_set(findings, "ca", FINDING_FAILED,
+                     "check the system's clock. If it is right, move the vault aside to start afresh",
+                     "the CA has expired");
+    else
+        findings_set(findings, "ca", FINDING_OK, NULL, "the CA is in date, and its key fits");
+}
+
+static const key_source *source_of(const vault *store) {
+    CLEANUP(buffer_free) buffer file = {0};
+    envelope sealed;
+    if (file_read(vault_path(store), &file) || envelope_parse(buffer_view(&file), &sealed))
+        return NULL;
+    return key_source_named(sealed.source);
+}
+
+void setup_check(const home *where, json_t *findings, bool *has_passphrase) {
+    check_engine(findings);
+    check_rules(where, findings);
+    OWNED(vault_close) vault *store = NULL;
+    if (vault_open(where, VAULT_CREATE, &store)) {
+        findings_set(findings, "key_source", FINDING_FAILED, NULL, "%s", status_message());
+        return;
+    }
+    const key_source *source = source_of(store);
+    *has_passphrase = source == &key_source_passphrase;
+    findings_set(findings, "key_source", FINDING_OK, NULL, "the vault opens, with its key from the %s",
+                 source ? source->name : "vault");
+    check_ca(vault_view(store), findings);
+}
