@@ -1,6 +1,7 @@
 """Fixtures for every end-to-end test. Each test has its own stile, folders and ports."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness.agent import KEY, allow  # noqa: E402
 from harness.certificates import Authority  # noqa: E402
+from harness.confined import Confined  # noqa: E402
 from harness.dns import DnsServer  # noqa: E402
 from harness.matrix import NAME, Route, nginx  # noqa: E402
 from harness.origin import Origin  # noqa: E402
@@ -59,6 +61,18 @@ def proxy(stile, dns, authority):
     stile.user_roots = str(authority.file)
     stile.write_rules()
     return stile
+
+
+@pytest.fixture(params=["root", "user"])
+def confined(request, binary, dns, authority):
+    """Like `proxy`, for `stile run`: once as root and once as an ordinary user."""
+    with tempfile.TemporaryDirectory(prefix="stile-") as root:
+        instance = Confined(binary, Path(root).resolve(), request.param)
+        instance.user_roots = shutil.copy(authority.file, f"{instance.root}/roots.pem")
+        instance.settings += [f"dns {dns.address}", f"trust {instance.user_roots}"]
+        instance.write_rules()
+        yield instance
+        instance.stop()
 
 
 @pytest.fixture

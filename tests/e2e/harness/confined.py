@@ -1,0 +1,57 @@
+"""`stile run`, started by root or by an ordinary user, whoever runs the tests."""
+
+import os
+import shutil
+import subprocess
+
+from harness.stile import Stile
+
+ORDINARY_ID = 54321
+
+
+class Confined(Stile):
+    """Every command runs as `account`, "root" or "user", which is first given all that is under `root`."""
+
+    def __init__(self, binary, root, account):
+        super().__init__(root / "bin/stile", root)
+        self.account = account
+        self.user_home = root / "home"
+        # A copy, since the build folder may be closed to the ordinary user, and tests try to overwrite it.
+        self.binary.parent.mkdir()
+        shutil.copy(binary, self.binary)
+        self._changes_id = account == "user" and os.geteuid() == 0
+        # The words that start a program as the account.
+        self.prefix = []
+        if self._changes_id:
+            self.prefix = ["setpriv", f"--reuid={ORDINARY_ID}", f"--regid={ORDINARY_ID}", "--clear-groups"]
+        elif account == "root" and os.geteuid() != 0:
+            self.prefix = ["unshare", "--map-root-user"]
+
+    def hand_over(self, folder=None):
+        """Gives the account what the test has made. Call it before using `prefix` directly."""
+        if self._changes_id:
+            owner = f"{ORDINARY_ID}:{ORDINARY_ID}"
+            # A running stile's files come and go, so chown may miss some. They are the account's already.
+            subprocess.run(["chown", "-fhR", f"--from={os.geteuid()}", owner, folder or self.root])
+
+    def execute(self, command, **options):
+        self.hand_over()
+        return super().execute([*self.prefix, *command], **options)
+
+    def inside(self, *command, flags=(), **options):
+        """`stile run FLAGS -- COMMAND`, to its end. Takes the options of `run`."""
+        return self.run("run", *flags, "--", *command, **options)
+
+    def shell(self, script, *flags, **options):
+        return self.inside("sh", "-c", script, flags=flags, **options)
+
+    def start(self, *arguments, env=None, cwd=None, **options):
+        """Starts one stile command with a pipe on each stream. The caller ends it."""
+        self.hand_over()
+        pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+        return subprocess.Popen(
+            [str(word) for word in (*self.prefix, self.binary, *arguments)],
+            env=self._environment(env),
+            cwd=cwd or self.directory,
+            **{**pipes, "text": True, "start_new_session": True, **options},
+        )
