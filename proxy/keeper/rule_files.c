@@ -122,6 +122,16 @@ static status fetch(const loader *self, const open_file *file, buffer *out) {
     return result == STATUS_NOT_FOUND && !file->includer ? STATUS_OK : result;
 }
 
+static status note_path(rule_files *out, const policy_file *named) {
+    slice path = named->path;
+    if (slice_starts_with(path, SLICE("$")) ||
+        (slice_starts_with(path, SLICE("~")) && path.length > 1 && path.data[1] != '/'))
+        return failure(STATUS_INVALID, "only ~/ is expanded in a path; write this one in full");
+    buffer *list = named->kind == POLICY_FILE_HIDDEN ? &out->hidden : &out->writable;
+    buffer_printf(list, "%.*s%c", SLICE_ARGS(path), '\0');
+    return buffer_status(list);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): INCLUDE_DEPTH_MAX bounds it
 static status read_rules(loader *self, const char *path, const open_file *includer) {
     remember(&self->out->paths, path);
@@ -132,6 +142,11 @@ static status read_rules(loader *self, const char *path, const open_file *includ
     for (slice rest = buffer_view(&text); rest.length;) {
         policy_file named;
         TRY(policy_read_line(self->out->policy, path, ++file.line, slice_cut(&rest, '\n'), &named));
+        if (named.kind == POLICY_FILE_HIDDEN || named.kind == POLICY_FILE_WRITABLE) {
+            if (note_path(self->out, &named))
+                return blame(&file);
+            continue;
+        }
         if (named.kind == POLICY_FILE_NONE)
             continue;
         file_path other;
@@ -166,4 +181,6 @@ void rule_files_free(rule_files *self) {
     policy_free(TAKE(self->policy));
     buffer_free(&self->trusted);
     buffer_free(&self->paths);
+    buffer_free(&self->hidden);
+    buffer_free(&self->writable);
 }

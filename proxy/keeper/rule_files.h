@@ -8,8 +8,9 @@
 // {0} is empty.
 typedef struct {
     policy *policy;
-    buffer trusted; // the PEM text of every `trust` file
-    buffer paths;   // each file that was read or looked for, with a NUL after it
+    buffer trusted;          // the PEM text of every `trust` file
+    buffer paths;            // each file that was read or looked for, with a NUL after it
+    buffer hidden, writable; // the path of each `hide` and `write` line as written, with a NUL after it
 } rule_files;
 
 // A missing rules file reads as an empty one. A failure is STATUS_INVALID, as "FILE:LINE: cause", and leaves

@@ -71,6 +71,14 @@ static status apply_trust(directive_use *use) {
     return name_file(use, POLICY_FILE_ROOTS);
 }
 
+static status apply_hide(directive_use *use) {
+    return name_file(use, POLICY_FILE_HIDDEN);
+}
+
+static status apply_write(directive_use *use) {
+    return name_file(use, POLICY_FILE_WRITABLE);
+}
+
 static status check_listen(slice where) {
     if (!slice_skip(&where, SLICE("unix:")))
         return endpoint_parse(where, &(endpoint){0});
@@ -158,6 +166,7 @@ static status apply_timeout(directive_use *use) {
 static const directive directives[] = {
     {"default", apply_default, "ask|deny"},
     {"dns", apply_dns, "ADDR:PORT"},
+    {"hide", apply_hide, "PATH"},
     {"include", apply_include, "FILE"},
     {"inspect", apply_inspect, "all"},
     {"listen", apply_listen, "ADDR:PORT|unix:PATH"},
@@ -165,6 +174,7 @@ static const directive directives[] = {
     {"timeout", apply_timeout, "ask|connect|idle DURATION"},
     {"trust", apply_trust, "FILE"},
     {"version", apply_version, "1"},
+    {"write", apply_write, "PATH"},
 };
 
 static status explain_unknown(slice keyword) {

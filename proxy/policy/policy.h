@@ -37,9 +37,15 @@ typedef struct {
     size_t dns_count;
 } policy_settings;
 
-typedef enum { POLICY_FILE_NONE, POLICY_FILE_RULES, POLICY_FILE_ROOTS } policy_file_kind;
+typedef enum {
+    POLICY_FILE_NONE,
+    POLICY_FILE_RULES,
+    POLICY_FILE_ROOTS,
+    POLICY_FILE_HIDDEN,
+    POLICY_FILE_WRITABLE
+} policy_file_kind;
 
-// The file that an `include` or a `trust` line names.
+// The file that an `include`, `trust`, `hide` or `write` line names.
 typedef struct {
     policy_file_kind kind;
     slice path; // within the line

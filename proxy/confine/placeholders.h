@@ -1,0 +1,20 @@
+// Only what exists can be mounted on, so a path that must not be created gets a placeholder for the run.
+//
+// Removing one would undo its mount in every other run. So each run holds a shared lock on it, and the last
+// to leave removes it. A placeholder is known by its mode, so those of a killed run go with the next.
+#pragma once
+
+#include "base/arena.h"
+#include "base/file.h"
+
+// {0} holds none.
+typedef struct {
+    arena memory;
+    struct placeholder *last;
+} placeholders;
+
+// Makes what is missing of the real path `path`, and holds each placeholder along it. `contents` is NULL for
+// a folder. STATUS_REFUSED if it is absent and this user could not create it by any means.
+MUST_USE status placeholders_hold(placeholders *self, const char *path, const char *contents);
+// Leaves any that the owner has put something in.
+void placeholders_release(placeholders *self);
