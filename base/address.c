@@ -31,6 +31,10 @@ address_text address_format(const ip_address *self) {
     return out;
 }
 
+ip_address address_loopback(bool v4) {
+    return v4 ? address_from_bytes(SLICE("\x7f\0\0\1")) : (ip_address){{[15] = 1}};
+}
+
 bool address_is_v4(const ip_address *self) {
     return address_is_within(self, &v4_prefix, 96);
 }

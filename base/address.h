@@ -31,6 +31,8 @@ ip_address address_from_bytes(slice bytes);
 // Its 4 or 16 bytes in network order.
 slice address_bytes(const ip_address *self);
 address_text address_format(const ip_address *self);
+// 127.0.0.1 or ::1.
+ip_address address_loopback(bool v4);
 bool address_is_v4(const ip_address *self);
 bool address_is_loopback(const ip_address *self);
 bool address_equal(const ip_address *a, const ip_address *b);

@@ -89,6 +89,10 @@ bool host_is_localhost(const host *self) {
     return slice_is(host_view(self), "localhost") || slice_ends_with(host_view(self), SLICE(".localhost"));
 }
 
+bool host_is_this_machine(const host *self) {
+    return slice_list_has(SLICE("localhost,127.0.0.1,::1"), host_view(self));
+}
+
 status authority_parse(slice text, uint16_t default_port, authority *out) {
     size_t bracket = slice_starts_with(text, SLICE("[")) ? slice_find_byte(text, ']') : SLICE_NOWHERE;
     TRY(host_parse(slice_take(&text, bracket == SLICE_NOWHERE ? slice_find_byte(text, ':') : bracket + 1),

@@ -33,6 +33,8 @@ void host_from_address(const ip_address *address, host *out);
 bool host_equal(const host *a, const host *b);
 // `localhost`, or a name under it (RFC 6761).
 bool host_is_localhost(const host *self);
+// Exactly `localhost`, 127.0.0.1 or ::1, which clients use for one another.
+bool host_is_this_machine(const host *self);
 
 static inline slice host_view(const host *self) {
     return (slice){self->text, self->length};

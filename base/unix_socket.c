@@ -2,10 +2,12 @@
 
 #include "base/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 // The address is good while *folder is open.
 static status prepare(const char *path, int *folder, struct sockaddr_un *address, int *made) {
@@ -41,4 +43,48 @@ status unix_socket_connect(const char *path, int *descriptor) {
         return failure_errno("cannot connect to %s", path);
     *descriptor = descriptor_take(&made);
     return STATUS_OK;
+}
+
+// The kernel makes the accepted socket in the namespace of the one that connected.
+bool unix_socket_is_from_here(int accepted, int listener) {
+    uint64_t theirs = 0, ours = 0;
+    if (getsockopt(listener, SOL_SOCKET, SO_NETNS_COOKIE, &ours, &(socklen_t){sizeof ours}) < 0)
+        return errno == ENOPROTOOPT;
+    return getsockopt(accepted, SOL_SOCKET, SO_NETNS_COOKIE, &theirs, &(socklen_t){sizeof theirs}) == 0 &&
+           theirs == ours;
+}
+
+typedef union {
+    char bytes[CMSG_SPACE(sizeof(int))];
+    struct cmsghdr header;
+} descriptor_control;
+
+ssize_t unix_socket_send(int socket, slice bytes, int descriptor) {
+    descriptor_control control = {0};
+    struct msghdr header = {.msg_iov = &(struct iovec){(void *)bytes.data, bytes.length}, .msg_iovlen = 1};
+    if (descriptor >= 0) {
+        header.msg_control = &control;
+        header.msg_controllen = sizeof control;
+        control.header = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        bytes_copy(CMSG_DATA(&control.header), sizeof(int), slice_bytes(&descriptor, sizeof(int)));
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL));
+}
+
+ssize_t unix_socket_receive(int socket, void *into, size_t room, int *descriptor) {
+    descriptor_control control = {0};
+    struct msghdr header = {.msg_iov = &(struct iovec){into, room}, .msg_iovlen = 1};
+    if (descriptor) {
+        header.msg_control = &control;
+        header.msg_controllen = sizeof control;
+    }
+    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
+    if (descriptor && control.header.cmsg_type == SCM_RIGHTS &&
+        control.header.cmsg_len == CMSG_LEN(sizeof(int)))
+        bytes_copy(descriptor, sizeof(int), slice_bytes(CMSG_DATA(&control.header), sizeof(int)));
+    if (length < 0 || !(header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)))
+        return length;
+    errno = EMSGSIZE;
+    return -1;
 }

@@ -1,10 +1,22 @@
-// Unix stream sockets at paths of any length. A socket's address holds only 107 bytes, so the folder is named
-// through a descriptor.
+// Unix sockets: passing descriptors, and paths of any length. A socket's address holds only 107 bytes, so the
+// folder is named through a descriptor.
 #pragma once
 
+#include "base/slice.h"
 #include "base/status.h"
+
+#include <sys/types.h>
 
 // The file is for its owner alone, and must not exist. The socket does not block.
 MUST_USE status unix_socket_listen(const char *path, int *descriptor);
 // Fails at once if the listener's queue is full. The socket then blocks.
 MUST_USE status unix_socket_connect(const char *path, int *descriptor);
+
+// Whether the peer of an accepted socket is in this network namespace. A socket file can be reached from any.
+// True on a kernel too old to tell (before 5.14).
+bool unix_socket_is_from_here(int accepted, int listener);
+
+// As send and recv, with a descriptor beside the bytes. `descriptor` is -1 for none, or NULL to take none. A
+// message that does not fit gives EMSGSIZE.
+ssize_t unix_socket_send(int socket, slice bytes, int descriptor);
+ssize_t unix_socket_receive(int socket, void *into, size_t room, int *descriptor);

@@ -1,6 +1,7 @@
 #include "proxy/channel/channel.h"
 
 #include "base/file.h"
+#include "base/unix_socket.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,11 +25,6 @@ struct channel {
     bool ended;
 };
 
-typedef union {
-    char bytes[CMSG_SPACE(sizeof(int))];
-    struct cmsghdr header;
-} descriptor_control;
-
 static void on_ready(uv_poll_t *handle, int result, int events);
 
 static void update_poll(channel *self) {
@@ -48,18 +44,8 @@ static void drop(channel *self, queued *item) {
 
 // False if it must be tried again. A peer that is gone is noticed by reading.
 static bool send_one(const channel *self, const queued *item) {
-    slice bytes = buffer_view(&item->bytes);
-    descriptor_control control = {0};
-    struct msghdr header = {.msg_iov = &(struct iovec){(void *)bytes.data, bytes.length}, .msg_iovlen = 1};
-    if (item->descriptor >= 0) {
-        header.msg_control = &control;
-        header.msg_controllen = sizeof control;
-        control.header = (struct cmsghdr){
-            .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-        bytes_copy(CMSG_DATA(&control.header), sizeof(int), slice_bytes(&item->descriptor, sizeof(int)));
-    }
-    return TEMP_FAILURE_RETRY(sendmsg(self->socket, &header, MSG_NOSIGNAL)) >= 0 || errno == EPIPE ||
-           errno == ECONNRESET;
+    return unix_socket_send(self->socket, buffer_view(&item->bytes), item->descriptor) >= 0 ||
+           errno == EPIPE || errno == ECONNRESET;
 }
 
 static void send_queued(channel *self) {
@@ -97,13 +83,11 @@ status channel_send(channel *self, message_type type, const buffer *fields, int 
 // STATUS_NOT_FOUND when the other side has closed.
 static status receive_one(channel *self) {
     char bytes[MESSAGE_MAX];
-    descriptor_control control = {0};
-    struct msghdr header = {.msg_iov = &(struct iovec){bytes, sizeof bytes}, .msg_iovlen = 1};
-    if (self->handler.takes_descriptors) {
-        header.msg_control = &control;
-        header.msg_controllen = sizeof control;
-    }
-    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(self->socket, &header, MSG_CMSG_CLOEXEC));
+    message received = {.descriptor = -1};
+    ssize_t length = unix_socket_receive(self->socket, bytes, sizeof bytes,
+                                         self->handler.takes_descriptors ? &received.descriptor : NULL);
+    if (length < 0 && errno == EMSGSIZE)
+        return failure(STATUS_INVALID, "a message is too large, or has a descriptor that cannot be taken");
     if (length < 0 && errno == EAGAIN)
         return STATUS_WAITING;
     // The reset of a side that left messages unread comes ahead of those that it had sent.
@@ -112,10 +96,9 @@ static status receive_one(channel *self) {
     if (length <= 0)
         return STATUS_NOT_FOUND;
 
-    message received = {(uint8_t)bytes[0], {.rest = {bytes + 1, (size_t)length - 1}}, -1};
-    if (control.header.cmsg_type == SCM_RIGHTS && control.header.cmsg_len == CMSG_LEN(sizeof(int)))
-        bytes_copy(&received.descriptor, sizeof(int), slice_bytes(CMSG_DATA(&control.header), sizeof(int)));
-    bool valid = !(header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) && received.type < MESSAGE_TYPES;
+    received.type = (uint8_t)bytes[0];
+    received.fields.rest = (slice){bytes + 1, (size_t)length - 1};
+    bool valid = received.type < MESSAGE_TYPES;
     status result = valid ? self->handler.on_message(self->handler.context, &received)
                           : failure(STATUS_INVALID, "a malformed message");
     descriptor_close(&received.descriptor);

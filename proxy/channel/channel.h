@@ -16,7 +16,7 @@ enum {
 // A message is one byte of type, then fields laid out as by base/pack.h.
 typedef enum {
     // From the keeper. Only these carry a descriptor.
-    MESSAGE_LISTENER,  // a listening socket
+    MESSAGE_SOCKET,    // socket_role(1) (inside.h); the socket
     MESSAGE_SETTINGS,  // generation(8); a sealed file of settings (settings.h)
     MESSAGE_ROOTS,     // a sealed file of the system's root certificates, as PEM
     MESSAGE_LEAF,      // name, DER certificate or nothing

@@ -11,6 +11,7 @@ typedef struct {
     slice trusted;     // PEM: roots beyond the system's
     slice hosts;       // the hosts file
     slice dns_servers; // ADDRESS:PORT, with commas between
+    bool learning;     // see policy_extend
 } settings;
 
 void settings_pack(const settings *self, buffer *out);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/json.h"
+#include "proxy/channel/inside.h"
 #include "proxy/keeper/rule_files.h"
-
-#define STUB_RESOLVER "127.0.0.53" // the only name server inside
 
 typedef struct {
     const home *home;
@@ -15,12 +14,14 @@ typedef struct {
 
 typedef struct file_plan file_plan;
 
-// Changes nothing on disk. STATUS_INVALID, with the reason and the fix, if the command cannot be confined here.
+// Changes nothing on disk. STATUS_INVALID, with the reason and the fix, if the command cannot be confined
+// here.
 MUST_USE status file_plan_new(const file_plan_options *options, file_plan **out);
 // Adds and removes what the plan needs in the command's environment, an object of strings: caches, temporary
 // folders, and variables that name sockets which are gone.
 MUST_USE status file_plan_adjust_environment(const file_plan *self, json_t *environment);
-// Appends whole lines for a person, escaped for a terminal: what can be written, what is read-only, what is hidden.
+// Appends whole lines for a person, escaped for a terminal: what can be written, what is read-only, what is
+// hidden.
 void file_plan_describe(const file_plan *self, buffer *out);
 // Makes what must exist, and appends bubblewrap's options to `arguments`, each with a NUL after it. The
 // descriptors that they name are left open, without close-on-exec, until the plan is freed.

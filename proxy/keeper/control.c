@@ -18,6 +18,7 @@ enum {
 struct control {
     keeper *keeper;
     file_path path;
+    int listener; // the daemon's
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
     uv_idle_t soon; // libmicrohttpd must not be run from within itself
@@ -183,6 +184,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     (void)version;
     caller *from = *state;
     if (!from) {
+        const union MHD_ConnectionInfo *about =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+        if (!about || !unix_socket_is_from_here(about->connect_fd, ((control *)context)->listener))
+            return MHD_NO; // a confined agent must not answer its own questions
         *state = from = calloc(1, sizeof *from);
         if (from)
             *from =
@@ -211,13 +216,13 @@ static void on_request_done(void *context, struct MHD_Connection *connection, vo
 }
 
 static status start_daemon(control *self) {
-    int listener = -1;
+
     TRY(file_path_format(&self->path, "%s/run/%s.sock", self->keeper->home->runtime.text,
                          self->keeper->session));
     TRY(file_make_folders(file_path_parent(self->path.text).text));
-    TRY(unix_socket_listen(self->path.text, &listener));
+    TRY(unix_socket_listen(self->path.text, &self->listener));
     self->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, self,
-                                    MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
+                                    MHD_OPTION_LISTEN_SOCKET, self->listener, MHD_OPTION_CONNECTION_LIMIT,
                                     (unsigned)CONNECTIONS_MAX, MHD_OPTION_NOTIFY_COMPLETED, on_request_done,
                                     NULL, MHD_OPTION_END);
     const union MHD_DaemonInfo *about =

@@ -57,12 +57,24 @@ static void on_signal(uv_signal_t *handle, int number) {
     keeper_stop(handle->data, STATUS_OK);
 }
 
+static void on_lifeline_cut(uv_poll_t *handle, int result, int events) {
+    (void)result, (void)events;
+    uv_poll_stop(handle);
+    keeper_stop(handle->data, STATUS_OK);
+}
+
+keeper_facts keeper_get_facts(const keeper *self) {
+    return (keeper_facts){self->session, self->listener_count ? self->listeners[0].name : DEFAULT_LISTEN,
+                          vault_view(self->vault), &self->secrets};
+}
+
 json_t *keeper_describe(const keeper *self) {
     json_t *names = json_array();
     for (size_t i = 0; i < self->listener_count; i++)
         json_array_append_new(names, json_from_slice(slice_of(self->listeners[i].name)));
-    return json_pack("{ss,ss,si,so,so}", "kind", "serve", "version", STILE_VERSION, "pid", getpid(),
-                     "project", json_from_slice(slice_of(self->home->project.text)), "listen", names);
+    return json_pack("{ss,ss,si,so,so}", "kind", self->privacy ? "run" : "serve", "version", STILE_VERSION,
+                     "pid", getpid(), "project", json_from_slice(slice_of(self->home->project.text)),
+                     "listen", names);
 }
 
 static void announce(watched *changed, const char *what) {
@@ -72,8 +84,10 @@ static void announce(watched *changed, const char *what) {
 }
 
 void keeper_note_applied(keeper *self) {
-    announce(&self->rules_watch, "rules");
-    announce(&self->vault_watch, "vault");
+    if (!self->privacy) { // the terminal is the command's
+        announce(&self->rules_watch, "rules");
+        announce(&self->vault_watch, "vault");
+    }
     if (self->ready)
         return;
     self->ready = true;
@@ -84,11 +98,15 @@ void keeper_note_applied(keeper *self) {
     if (registry_join(self->home, self->session, about, &self->registration))
         terminal_notice("%s; other commands will not find this proxy", status_message());
     notifier_start(&self->loop, &self->notifier, self->home, self->session);
-    for (size_t i = 0; i < self->listener_count; i++)
+    if (self->privacy && self->privacy->on_serving && self->privacy->on_serving(self->privacy->serving))
+        keeper_stop(self, STATUS_OK);
+    for (size_t i = 0; i < self->listener_count && !self->privacy; i++)
         terminal_notice("listening on %s", self->listeners[i].name);
 }
 
 static status open_listeners(keeper *self, const keeper_options *options) {
+    if (self->privacy && !options->listen_count)
+        return STATUS_OK;
     const policy_settings *chosen = policy_get_settings(self->rules.policy);
     const char *const *names = options->listen_count ? options->listen : chosen->listen;
     size_t count = options->listen_count ? options->listen_count : chosen->listen_count;
@@ -139,6 +157,7 @@ status keeper_start(const keeper_options *options, keeper **out) {
     }
     OWNED(keeper_free) keeper *self = made;
     self->home = options->home;
+    self->privacy = options->privacy;
     self->registration.lock = -1;
     name_session(self);
     TRY(reload_rules_first(self));
@@ -156,6 +175,10 @@ status keeper_start(const keeper_options *options, keeper **out) {
 }
 
 status keeper_run(keeper *self) {
+    self->lifeline.data = self;
+    if (self->privacy && (uv_poll_init(&self->loop, &self->lifeline, self->privacy->lifeline) ||
+                          uv_poll_start(&self->lifeline, UV_READABLE, on_lifeline_cut)))
+        keeper_stop(self, STATUS_SYSTEM);
     uv_run(&self->loop, UV_RUN_DEFAULT);
     audit_event(self->audit, "stop", json_object());
     TRY(audit_sync(self->audit));
@@ -175,6 +198,8 @@ void keeper_free(keeper *self) {
     json_decref(self->last_used);
     for (size_t i = 0; i < self->listener_count; i++)
         listening_close(&self->listeners[i]);
+    for (size_t i = 0; i < self->inside_count; i++)
+        descriptor_close(&self->inside[i].descriptor);
     uv_walk(&self->loop, close_handle, NULL);
     uv_run(&self->loop, UV_RUN_DEFAULT);
     uv_loop_close(&self->loop);

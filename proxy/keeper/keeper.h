@@ -2,18 +2,47 @@
 // no traffic.
 #pragma once
 
-#include "base/home.h"
+#include "vault/vault.h"
 
+// What makes a proxy one command's own.
 typedef struct {
-    const home *home;          // must outlive the keeper
-    const char *const *listen; // if there are none, the rules' `listen` lines or the default
+    const char *const *allowed; // see policy_extend
+    bool learning;
+    // Edits the project's secrets, each time that they are loaded.
+    status (*choose_secrets)(void *context, secret_list *secrets);
+    void *choosing;
+    int lifeline;                        // the keeper stops when this becomes readable
+    status (*on_serving)(void *context); // may be NULL
+    void *serving;
+} keeper_privacy;
+
+// What these point to must outlive the keeper.
+typedef struct {
+    const home *home;
+    const char *const *listen; // if there are none: for `serve` the rules' `listen` lines or the default
     size_t listen_count;
+    const keeper_privacy *privacy; // NULL for `serve`
 } keeper_options;
 
 typedef struct keeper keeper;
 
 // Reads the rules, opens the vault, the listeners and the log, and starts the worker.
 MUST_USE status keeper_start(const keeper_options *options, keeper **out);
+
+// Valid until keeper_run.
+typedef struct {
+    const char *session;
+    const char *address; // that its clients are given
+    const vault_contents *vault;
+    const secret_list *secrets; // that it swaps
+} keeper_facts;
+
+keeper_facts keeper_get_facts(const keeper *self);
+// Opens its sockets in the namespace that the porter (porter.h) has joined. The line stays the caller's.
+MUST_USE status keeper_move_in(keeper *self, int porter);
+// Makes a port of the host's loopback lead to the same port in that namespace.
+MUST_USE status keeper_publish(keeper *self, uint16_t port);
+
 // Returns after SIGINT, SIGTERM or SIGHUP, or if no worker can be kept running.
 MUST_USE status keeper_run(keeper *self);
 void keeper_free(keeper *self);

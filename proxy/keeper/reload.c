@@ -18,6 +18,8 @@ static uint64_t stamp_of(slice paths) {
 static status load_rules(keeper *self) {
     CLEANUP(rule_files_free) rule_files fresh = {0};
     status result = rule_files_load(self->home, &fresh);
+    if (!result && self->privacy)
+        result = policy_extend(fresh.policy, self->privacy->allowed, self->privacy->learning);
     rule_files old = self->rules;
     if (result) {
         self->rules.paths = fresh.paths;
@@ -33,6 +35,8 @@ static status load_rules(keeper *self) {
 static status use_vault(keeper *self) {
     CLEANUP(secret_list_free) secret_list secrets = {0};
     TRY(vault_secrets_for(self->vault, self->home->project.text, &secrets));
+    if (self->privacy)
+        TRY(self->privacy->choose_secrets(self->privacy->choosing, &secrets));
     secret_list old = self->secrets;
     self->secrets = secrets;
     secrets = old;
@@ -98,6 +102,7 @@ void reload_now(keeper *self) {
 }
 
 void reload_publish(keeper *self) {
+    inside_follow_rules(self);
     questions_review(self);
     control_announce(self->control, json_pack("{ss}", "type", "settings"));
     if (self->channel && reload_send_settings(self)) {
@@ -107,9 +112,8 @@ void reload_publish(keeper *self) {
 }
 
 static status pack_settings(const keeper *self, buffer *out) {
-    CLEANUP(buffer_free)
-    buffer rules = {0},
-           answers = {0}, secrets = {0}, hosts = {.ceiling = 16 << 20}, servers = {0};
+    CLEANUP(buffer_free) buffer rules = {0}, answers = {0}, secrets = {0};
+    CLEANUP(buffer_free) buffer hosts = {.ceiling = 16 << 20}, servers = {0};
     OWNED(json_decref) json_t *array = NULL;
     TRY(secret_list_to_json(&self->secrets, &array));
     TRY(json_write(array, &secrets));
@@ -122,7 +126,8 @@ static status pack_settings(const keeper *self, buffer *out) {
     if (file_read(SYSTEM_HOSTS, &hosts))
         buffer_clear(&hosts);
     settings_pack(&(settings){buffer_view(&rules), buffer_view(&answers), buffer_view(&secrets),
-                              buffer_view(&self->rules.trusted), buffer_view(&hosts), buffer_view(&servers)},
+                              buffer_view(&self->rules.trusted), buffer_view(&hosts), buffer_view(&servers),
+                              self->privacy && self->privacy->learning},
                   out);
     return buffer_status(out);
 }

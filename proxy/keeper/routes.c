@@ -108,6 +108,15 @@ static status get_secrets(keeper *self, call *made) {
     return STATUS_OK;
 }
 
+static status post_publish(keeper *self, call *made) {
+    json_int_t port = json_integer_value(json_object_get(made->body, "port"));
+    if (port < 1 || port > UINT16_MAX)
+        return failure(STATUS_INVALID, "the port must be from 1 to 65535");
+    TRY(keeper_publish(self, (uint16_t)port));
+    made->reply = json_pack("{sI}", "port", port);
+    return STATUS_OK;
+}
+
 static status post_reload(keeper *self, call *made) {
     reload_now(self);
     made->reply = json_object();
@@ -125,6 +134,7 @@ static const struct {
     {"POST", "/v1/rules/revoke", post_revoke},
     {"DELETE", "/v1/exceptions/*", delete_exception},
     {"GET", "/v1/secrets", get_secrets},
+    {"POST", "/v1/publish", post_publish},
     {"POST", "/v1/reload", post_reload},
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proxy/channel/channel.h"
+#include "proxy/channel/inside.h"
 #include "proxy/keeper/audit.h"
 #include "proxy/keeper/control.h"
 #include "proxy/keeper/keeper.h"
@@ -12,7 +13,7 @@
 #include "vault/certificate.h"
 #include "vault/vault.h"
 
-enum { LISTENERS_MAX = 16 };
+enum { LISTENERS_MAX = 16, INSIDE_SOCKETS_MAX = 256 };
 
 // Something that is reloaded when its files change.
 typedef struct {
@@ -21,7 +22,15 @@ typedef struct {
     bool announce;   // tell the owner once the worker has it
 } watched;
 
+typedef struct {
+    socket_role role;
+    endpoint address;
+    int descriptor; // -1 if it could not be opened
+} inside_socket;
+
 struct keeper {
+    const keeper_privacy *privacy;
+    uv_poll_t lifeline;
     const home *home;
     char session[sizeof "20270131-180000-abcdef"];
     uv_loop_t loop;
@@ -39,6 +48,9 @@ struct keeper {
 
     listening listeners[LISTENERS_MAX];
     size_t listener_count;
+    int porter;
+    inside_socket inside[INSIDE_SOCKETS_MAX];
+    size_t inside_count;
     registration registration;
 
     audit *audit;
@@ -64,6 +76,11 @@ void keeper_stop(keeper *self, status outcome);
 void keeper_note_applied(keeper *self);
 // Writes what is queued for the log, and tells the worker and the owner if that starts or stops failing.
 void keeper_flush_log(keeper *self);
+
+// inside.c
+MUST_USE status keeper_give_socket(keeper *self, socket_role role, int descriptor);
+// Listens on each port that the rules name, if there is a namespace to listen in.
+void inside_follow_rules(keeper *self);
 
 // reload.c
 MUST_USE status reload_rules_first(keeper *self);

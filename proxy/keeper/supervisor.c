@@ -129,7 +129,10 @@ static status brief(keeper *self, int own_end) {
     pack_number(&writable, 1, !self->log_failed);
     TRY(channel_send(self->channel, MESSAGE_LOG_STATE, &writable, -1));
     for (size_t i = 0; i < self->listener_count; i++)
-        TRY(channel_send(self->channel, MESSAGE_LISTENER, NULL, self->listeners[i].descriptor));
+        TRY(keeper_give_socket(self, SOCKET_FOR_OWNER, self->listeners[i].descriptor));
+    for (size_t i = 0; i < self->inside_count; i++)
+        if (self->inside[i].descriptor >= 0)
+            TRY(keeper_give_socket(self, self->inside[i].role, self->inside[i].descriptor));
     return reload_send_settings(self);
 }
 

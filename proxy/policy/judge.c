@@ -101,7 +101,7 @@ static judgement decide(const policy *rules, const findings *found) {
     const rule *hope = found->scoped[VERDICT_ALLOW];
     if (!hope && otherwise == VERDICT_DENY)
         hope = found->scoped[VERDICT_ASK];
-    if (hope && !found->query->method.length)
+    if (hope && otherwise != VERDICT_ALLOW && !found->query->method.length)
         return (judgement){.verdict = VERDICT_ALLOW, .rule = hope, .quiet = hope->quiet};
     return (judgement){.verdict = otherwise};
 }

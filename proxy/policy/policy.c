@@ -141,3 +141,15 @@ status policy_unpack(slice packed, policy **out) {
     *out = TAKE(self);
     return STATUS_OK;
 }
+
+status policy_extend(policy *self, const char *const *allowed, bool learning) {
+    for (unsigned i = 0; allowed && allowed[i]; i++) {
+        CLEANUP(buffer_free) buffer line = {0};
+        buffer_printf(&line, "allow %s", allowed[i]);
+        TRY(buffer_status(&line));
+        TRY(policy_add_line(self, "--allow", i + 1, buffer_view(&line)));
+    }
+    if (learning)
+        self->settings.otherwise = VERDICT_ALLOW;
+    return STATUS_OK;
+}

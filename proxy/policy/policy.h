@@ -59,6 +59,9 @@ MUST_USE status policy_add_line(policy *self, const char *source, unsigned line,
 // The same, for a caller that reads files: tells which one the line names, if any.
 MUST_USE status policy_read_line(policy *self, const char *source, unsigned line, slice text,
                                  policy_file *named);
+// For one run: adds an allow rule for each of `allowed`, which is NULL or ends with NULL. With `learning`,
+// the default becomes to allow, which no file can say and policy_pack does not carry.
+MUST_USE status policy_extend(policy *self, const char *const *allowed, bool learning);
 void policy_free(policy *self);
 DEFINE_OWNED(policy, policy_free)
 

@@ -110,7 +110,8 @@ static void run(task *running) {
     client_free(self);
 }
 
-void client_start(worker *owner, int descriptor, uint32_t socket_inode, const refusal *turned_away) {
+void client_start(worker *owner, int descriptor, uint32_t socket_inode, bool transparent,
+                  const refusal *turned_away) {
     client *self = calloc(1, sizeof *self);
     if (!self) {
         close(descriptor);
@@ -126,7 +127,7 @@ void client_start(worker *owner, int descriptor, uint32_t socket_inode, const re
         return;
     }
     http1_stream_init(&self->http1, self->transport, true);
-    client_enter(self, &entering, CLIENT_PATIENCE);
+    client_enter(self, transparent ? &client_arriving_transparently : &entering, CLIENT_PATIENCE);
     if (turned_away)
         refuse(self, turned_away);
 }

@@ -4,5 +4,7 @@
 
 #include "proxy/worker/worker.h"
 
-// Takes the descriptor. With `turned_away`, the client is told that and nothing else.
-void client_start(worker *owner, int descriptor, uint32_t socket_inode, const refusal *turned_away);
+// Takes the descriptor. A `transparent` client does not know that it has reached a proxy.
+// With `turned_away`, the client is told that and nothing else.
+void client_start(worker *owner, int descriptor, uint32_t socket_inode, bool transparent,
+                  const refusal *turned_away);

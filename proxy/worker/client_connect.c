@@ -84,7 +84,9 @@ static status check_hello(client *self, refusal *why) {
         return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
     TRY(result);
     // RFC 6066, 3: a client that connects to an address sends no name.
-    if (named ? !host_equal(&name, &self->visit.to.host) : !self->visit.to.host.is_address)
+    const host *expected = &self->visit.to.host;
+    bool is_local = host_is_this_machine(expected) && (!named || host_is_this_machine(&name));
+    if (!is_local && (named ? !host_equal(&name, expected) : !expected->is_address))
         return refusal_set(why, REASON_NAME_MISMATCH, "its TLS ClientHello names %s instead",
                            named ? name.text : "no server");
     if (self->origin && !self->visit.ruling.judgement.inspect)
@@ -140,11 +142,10 @@ static status sniff(client *self, refusal *why) {
     return STATUS_REFUSED;
 }
 
-// RFC 8446, 6: a fatal access_denied.
 static void refuse_in_tls(client *self, const refusal *why) {
     (void)why;
     if (sniff_protocol(buffer_view(&self->transport->in)) == PROTOCOL_TLS)
-        buffer_put(&self->transport->out, SLICE("\x15\x03\x03\x00\x02\x02\x31"));
+        buffer_put(&self->transport->out, CLIENT_HELLO_DENIED);
 }
 
 static const client_phase sniffing = {sniff, refuse_in_tls};

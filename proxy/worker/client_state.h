@@ -39,9 +39,10 @@ struct client {
     relay relay;
 };
 
-extern const client_phase client_reading_requests;  // client_http1.c
-extern const client_phase client_greeting_in_socks; // client_socks.c
-extern const client_phase client_closing;           // client.c
+extern const client_phase client_reading_requests;       // client_http1.c
+extern const client_phase client_greeting_in_socks;      // client_socks.c
+extern const client_phase client_arriving_transparently; // client_transparent.c
+extern const client_phase client_closing;                // client.c
 
 // Moves to a phase, which may last for `patience`. Returns STATUS_OK.
 status client_enter(client *self, const client_phase *phase, milliseconds patience);

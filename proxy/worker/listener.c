@@ -1,5 +1,6 @@
 #include "proxy/worker/listener.h"
 
+#include "base/unix_socket.h"
 #include "proxy/net/peer.h"
 #include "proxy/worker/client.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     task task;
     watch watch;
     worker *worker;
+    socket_role role;
     bool is_tcp;
     endpoint address;
 } listener;
@@ -27,12 +29,21 @@ static status identify(const listener *self, int descriptor, const socket_addres
         if (getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &named, &(socklen_t){sizeof named}) < 0)
             return failure_errno("SO_PEERCRED");
         who->user = named.uid;
-        return STATUS_OK;
+        return unix_socket_is_from_here(descriptor, self->watch.descriptor)
+                   ? STATUS_OK
+                   : failure(STATUS_REFUSED, "it is in another network namespace");
     }
     endpoint remote;
     if (!endpoint_from_socket(&from->any, &remote))
         return failure(STATUS_INVALID, "it has no address");
-    return peer_identify(self->worker->oracle, &self->address, &remote, who);
+    if (self->role == SOCKET_FOR_OWNER)
+        return peer_identify(self->worker->oracle, &self->address, &remote, who);
+    socket_address bound = {0};
+    endpoint local;
+    if (getsockname(descriptor, &bound.any, &(socklen_t){sizeof bound}) < 0 ||
+        !endpoint_from_socket(&bound.any, &local))
+        return failure(STATUS_INVALID, "it has no address");
+    return peer_identify(self->worker->inside_oracle, &local, &remote, who);
 }
 
 static status check_client(const listener *self, int descriptor, const socket_address *from, peer *who,
@@ -41,7 +52,11 @@ static status check_client(const listener *self, int descriptor, const socket_ad
 
     if (owner->client_count >= owner->client_limit)
         return refusal_set(why, REASON_OVERLOADED, "there are already %zu connections", owner->client_limit);
-    if (identify(self, descriptor, from, who))
+    status known = identify(self, descriptor, from, who);
+    // Only the confined command can reach a listener inside. Who it is serves just to name it in a question.
+    if (self->role != SOCKET_FOR_OWNER)
+        return STATUS_OK;
+    if (known)
         return refusal_set(why, REASON_WRONG_USER, "the kernel cannot say who connected (%s)",
                            status_message());
     if (who->user != owner->owner)
@@ -68,13 +83,14 @@ static void accept_clients(task *running) {
         if (owner->client_count >= owner->client_limit + TOLD_OVERLOADED)
             close(descriptor);
         else
-            client_start(owner, descriptor, who.inode, refused ? &why : NULL);
+            client_start(owner, descriptor, who.inode, self->role == SOCKET_TRANSPARENT,
+                         refused ? &why : NULL);
     }
     if (owner->snapshot)
         task_wake(running);
 }
 
-status listener_start(worker *owner, int descriptor) {
+status listener_start(worker *owner, socket_role role, int descriptor) {
     socket_address bound = {0};
     listener *self = calloc(1, sizeof *self);
     if (!self || getsockname(descriptor, &bound.any, &(socklen_t){sizeof bound}) < 0) {
@@ -83,6 +99,7 @@ status listener_start(worker *owner, int descriptor) {
         return failure_errno("cannot use a listener");
     }
     self->worker = owner;
+    self->role = role;
     self->is_tcp = endpoint_from_socket(&bound.any, &self->address);
     task_init(&self->task, &owner->loop, accept_clients);
     list_append(&owner->listeners, &self->link);
@@ -97,7 +114,7 @@ void listeners_wake(worker *owner) {
 bool listeners_have(const worker *owner, const endpoint *address) {
     LIST_EACH (link, &owner->listeners) {
         const listener *each = CONTAINER_OF(link, listener, link);
-        if (each->is_tcp && endpoint_equal(&each->address, address))
+        if (each->role == SOCKET_FOR_OWNER && each->is_tcp && endpoint_equal(&each->address, address))
             return true;
     }
     return false;

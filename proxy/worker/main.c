@@ -49,6 +49,15 @@ static status apply_settings(worker *self, message *received) {
     return channel_send(self->keeper, MESSAGE_APPLIED, &reply, -1);
 }
 
+static status take_socket(worker *self, socket_role role, int descriptor) {
+    if (role == SOCKET_RESOLVER)
+        return stub_start(&self->stub, &self->loop, descriptor);
+    if (role != SOCKET_ORACLE)
+        return listener_start(self, role, descriptor);
+    self->inside_oracle = descriptor;
+    return STATUS_OK;
+}
+
 static void stop(worker *self) {
     visits_end_all(self);
     reporter_flush(&self->reporter);
@@ -59,8 +68,9 @@ static void stop(worker *self) {
 static status on_message(void *context, message *received) {
     worker *self = context;
     switch (received->type) {
-    case MESSAGE_LISTENER:
-        return listener_start(self, descriptor_take(&received->descriptor));
+    case MESSAGE_SOCKET:
+        return take_socket(self, (socket_role)unpack_number(&received->fields, 1),
+                           descriptor_take(&received->descriptor));
     case MESSAGE_SETTINGS:
         return apply_settings(self, received);
     case MESSAGE_ROOTS:
@@ -110,6 +120,7 @@ static status start(worker *self) {
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     mallopt(M_TRIM_THRESHOLD, 8 << 20);
     self->owner = geteuid();
+    self->inside_oracle = -1;
     self->client_limit = raise_client_limit();
 
     secret_memory_init();

@@ -56,6 +56,7 @@ status snapshot_new(const settings *given, snapshot **out) {
         return failure_memory();
     self->references = 1;
     TRY(policy_unpack(given->rules, &self->policy));
+    TRY(policy_extend(self->policy, NULL, given->learning));
     TRY(exceptions_unpack(given->exceptions, &self->exceptions));
     TRY(read_secrets(given->secrets, &self->credentials));
     TRY(read_hosts(given->hosts, &self->hosts));
@@ -94,8 +95,9 @@ void snapshot_known_addresses(const snapshot *self, const host *name, address_li
         for (size_t i = 0; i < count; i++)
             address_list_add(out, &given[i]);
     } else if (host_is_localhost(name)) {
-        address_list_add(out, &(ip_address){{[10] = 0xff, [11] = 0xff, [12] = 127, [15] = 1}});
-        address_list_add(out, &(ip_address){{[15] = 1}});
+        const ip_address both[] = {address_loopback(true), address_loopback(false)};
+        address_list_add(out, &both[0]);
+        address_list_add(out, &both[1]);
     } else if (entry) {
         *out = entry->addresses;
     }

@@ -44,8 +44,9 @@ static void report(const visit *self, bool open, const refusal *why) {
         record.rule = slice_of(by->text);
         record.source = slice_of(source);
     } else if (self->snapshot) {
-        bool asks = policy_get_settings(self->snapshot->policy)->otherwise == VERDICT_ASK;
-        record.rule = asks ? SLICE("default ask") : SLICE("default deny");
+        static const char *const defaults[] = {
+            [VERDICT_DENY] = "default deny", [VERDICT_ASK] = "default ask", [VERDICT_ALLOW] = "learn"};
+        record.rule = slice_of(defaults[policy_get_settings(self->snapshot->policy)->otherwise]);
     }
     if (self->dialled) {
         address = address_format(&self->address);
@@ -173,9 +174,9 @@ status visit_check_address(visit *self, const ip_address *address, bool fixed, r
     refusal_set(why, REASON_ADDRESS_REFUSED, "%s", status_message());
     bool only_private =
         !by && address_class_of(address) == ADDRESS_PRIVATE && !host_is_localhost(&self->to.host);
-    if (only_private && self->ruling.by_owner)
+    if (only_private && (self->ruling.by_owner || !self->ruling.judgement.rule))
         refusal_set_fix(why, "stile allow %s private", visit_target(self).text);
-    else if (only_private && self->ruling.judgement.rule)
+    else if (only_private)
         suggest_private(self, why);
     else
         refusal_set_fix(why, "stile explain %s --address %s", authority_format(&self->to, 443).text,

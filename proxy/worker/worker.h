@@ -5,6 +5,7 @@
 #include "proxy/worker/pool.h"
 #include "proxy/worker/reporter.h"
 #include "proxy/worker/snapshot.h"
+#include "proxy/worker/stub.h"
 
 #include "proxy/net/relay.h"
 #include "proxy/net/resolver.h"
@@ -17,7 +18,8 @@ typedef struct worker {
 
     list listeners;
     uid_t owner;
-    int oracle; // see net/peer.h
+    int oracle, inside_oracle; // see net/peer.h
+    stub stub;
     size_t client_count, client_limit;
 
     list visits;

@@ -1,0 +1,153 @@
+#include "base/terminal.h"
+#include "cli/run/dry_run.h"
+#include "cli/run/environment.h"
+#include "cli/run/job.h"
+#include "cli/run/private_proxy.h"
+#include "cli/run/summary.h"
+#include "proxy/confine/engine.h"
+#include "proxy/confine/sandbox_command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+enum { EXIT_BY_SIGNAL = 128 };
+
+static void free_list(char **list) {
+    free(list);
+}
+DEFINE_OWNED(char *, free_list)
+
+// `words` each have a NUL after them. The list points into them, and ends with NULL.
+static char **list_of(slice words) {
+    size_t count = 0;
+    for (slice rest = words; rest.length; count++)
+        slice_cut(&rest, '\0');
+    char **list = calloc(count + 1, sizeof *list);
+    for (size_t i = 0; list && i < count; i++)
+        list[i] = (char *)slice_cut(&words, '\0').data;
+    return list;
+}
+
+static status finish_environment(const private_proxy *proxy, const file_plan *files, buffer *out) {
+    OWNED(json_decref) json_t *variables = NULL;
+    TRY(environment_to_json(proxy->environment, &variables));
+    if (files)
+        TRY(file_plan_adjust_environment(files, variables));
+    return environment_from_json(variables, out);
+}
+
+// `files` is NULL for an unconfined command.
+static status launch(const run_request *request, const file_path *engine, file_plan *files,
+                     private_proxy *proxy, int *ended) {
+    CLEANUP(buffer_free) buffer entries = {0};
+    CLEANUP(sandbox_command_free) sandbox_command sandbox = SANDBOX_COMMAND_NONE;
+    TRY(finish_environment(proxy, files, &entries));
+    if (files)
+        TRY(sandbox_command_make(engine, files, &sandbox));
+    OWNED(free_list)
+    char **wrapper = list_of(buffer_view(&sandbox.words)), **environment = list_of(buffer_view(&entries));
+    if (!wrapper || !environment)
+        return failure_memory();
+    job_options options = {request->home,    proxy->session, wrapper,
+                           request->command, environment,    files ? sandbox.descriptors : (int[]){-1}};
+    OWNED(job_free) job *started = NULL;
+    status result = job_start(&options, &started);
+    TRY(result && files ? engine_explain(slice_of(status_message())) : result);
+    pid_t inside = 0;
+    if (files)
+        TRY(sandbox_command_find_process(&sandbox, &inside));
+    TRY(private_proxy_serve(proxy, inside));
+    return job_run(started, proxy->lifeline, ended);
+}
+
+static void warn(const run_request *request) {
+    if (!request->confined)
+        terminal_notice(
+            "warning: --unconfined: the command can ignore the proxy, open the vault and change the rules");
+    else if (request->all_files)
+        terminal_notice("warning: --all-files: the command can read your credentials, and plant a way out in "
+                        "a file such as ~/.bashrc");
+    if (request->learning)
+        terminal_notice("WARNING: --learn: EVERY public host that no rule restricts is ALLOWED, so the "
+                        "command can send what it reads anywhere");
+}
+
+// It is opened before the command runs, and not through a link: the command could plant one.
+static status open_report(const char *path, int *out) {
+    *out = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644) : -1;
+    return path && *out < 0 ? failure(STATUS_INVALID, "cannot write the report %s: %s", path, strerror(errno))
+                            : STATUS_OK;
+}
+
+static status run_planned(invocation *call, const run_request *request, int *ended) {
+    CLEANUP(rule_files_free) rule_files rules = {0};
+    TRY(rule_files_load(&call->home, &rules));
+    TRY(policy_extend(rules.policy, request->allowed, request->learning));
+    OWNED(file_plan_free) file_plan *files = NULL;
+    if (request->confined)
+        TRY(file_plan_new(&(file_plan_options){&call->home, &rules, request->all_files, request->sockets},
+                          &files));
+    if (invocation_has(call, "dry-run"))
+        return dry_run_print(request, rules.policy, files);
+    file_path engine;
+    if (files)
+        TRY(engine_find(&engine));
+    CLEANUP(descriptor_close) int report = -1;
+    TRY(open_report(invocation_value(call, "report"), &report));
+    warn(request);
+
+    CLEANUP(private_proxy_free) private_proxy proxy = PRIVATE_PROXY_NONE;
+    TRY(private_proxy_start(request, &proxy));
+    TRY(launch(request, &engine, files, &proxy, ended));
+    private_proxy_stop(&proxy);
+    call->exit_code = WIFSIGNALED(*ended) ? EXIT_BY_SIGNAL + WTERMSIG(*ended) : WEXITSTATUS(*ended);
+    bool refused = false;
+    TRY(summary_finish(
+        &(summary_options){&call->home, proxy.session, request->learning, report, call->exit_code},
+        &refused));
+    if (refused && invocation_has(call, "fail-on-deny"))
+        return failure(STATUS_REFUSED, "something was refused, and --fail-on-deny was given");
+    return STATUS_OK;
+}
+
+static status run(invocation *call) {
+    CLEANUP(run_request_free) run_request request = {0};
+    TRY(run_request_read(call, &request));
+    int ended = 0;
+    TRY(run_planned(call, &request, &ended));
+    // A shell stops a loop only if its command died of the Ctrl-C, not if it exited with that code.
+    if (WIFSIGNALED(ended) && signal(WTERMSIG(ended), SIG_DFL) != SIG_ERR)
+        (void)raise(WTERMSIG(ended));
+    return STATUS_OK;
+}
+
+const command command_run = {
+    .name = "run",
+    .group = GROUP_PROXY,
+    .summary = "Run a command confined, with a private proxy as its only way out",
+    .operands = "-- COMMAND...",
+    .most_operands = SIZE_MAX,
+    .flags =
+        (const flag[]){
+            {"allow", "TARGET", "allow this too, for this run", true},
+            {"secret", "NAME", "give it only the secrets that are named", true},
+            {"secret-from-env", "NAME[@HOST]", "take a key from the environment, and store it nowhere", true},
+            {"learn", NULL, "allow every public host that no rule restricts, and print the rules needed",
+             false},
+            {"all-files", NULL, "let it read and write your files, stile's own aside", false},
+            {"socket", "PATH", "pass in a socket file, such as an ssh agent's", true},
+            {"publish", "PORT", "let your browser reach this port inside", true},
+            {"report", "FILE", "write the summary as JSON", false},
+            {"fail-on-deny", NULL, "exit 1 if anything was refused", false},
+            {"dry-run", NULL, "print what it could write, read and reach, and run nothing", false},
+            {"unconfined", NULL, "run it with no sandbox, where none can be made", false},
+            {0}},
+    .details = "The command can write only the working directory, and gets a stand-in for each secret. A new "
+               "host is\n"
+               "asked about in this terminal. stile exits as the command did.\n",
+    .example = "stile run -- aider\nstile run --allow pypi.org --allow files.pythonhosted.org -- pip install "
+               "httpx\n",
+    .run = run,
+};

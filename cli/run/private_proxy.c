@@ -1,0 +1,138 @@
+#include "cli/run/private_proxy.h"
+
+#include "base/pack.h"
+#include "base/terminal.h"
+#include "cli/run/environment.h"
+#include "cli/run/secret_choice.h"
+#include "proxy/keeper/keeper.h"
+#include "proxy/keeper/porter.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// The keeper reports twice: when it has started, and when it serves. A report is a status, a length and a
+// text.
+enum { REPORT_HEAD = 5 };
+
+static status report(int lifeline, status result, slice text) {
+    CLEANUP(buffer_free) buffer message = {0};
+    pack_number(&message, 1, result);
+    pack_slice(&message, result ? slice_of(status_message()) : text);
+    TRY(buffer_status(&message));
+    return descriptor_write_all(lifeline, buffer_view(&message));
+}
+
+static status receive(int lifeline, size_t count, buffer *out) {
+    char *room = buffer_reserve(out, count);
+    if (!room)
+        return buffer_status(out);
+    for (size_t done = 0; done < count;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(lifeline, room + done, count - done));
+        if (got <= 0)
+            return failure(STATUS_SYSTEM, "the proxy ended before the command could start");
+        done += (size_t)got;
+    }
+    buffer_commit(out, count);
+    return STATUS_OK;
+}
+
+static status await_report(int lifeline, buffer *text) {
+    CLEANUP(buffer_free) buffer head = {0};
+    TRY(receive(lifeline, REPORT_HEAD, &head));
+    unpacker fields = {.rest = buffer_view(&head)};
+    status result = (status)unpack_number(&fields, 1);
+    TRY(receive(lifeline, unpack_number(&fields, 4), text));
+    return result ? failure(result, "%s", buffer_text(text)) : STATUS_OK;
+}
+
+static status report_serving(void *lifeline) {
+    return report(*(int *)lifeline, STATUS_OK, SLICE(""));
+}
+
+static status greet(const run_request *request, const keeper *running, int lifeline) {
+    keeper_facts facts = keeper_get_facts(running);
+    client_setup setup = {request->home, facts.address, facts.vault->ca_certificate, facts.secrets};
+    CLEANUP(buffer_free) buffer greeting = {0};
+    buffer_put(&greeting, (slice){facts.session, strlen(facts.session) + 1});
+    TRY(environment_make(&setup, &facts.vault->secrets, &greeting));
+    return report(lifeline, STATUS_OK, buffer_view(&greeting));
+}
+
+static status keep(const run_request *request, int lifeline, int porter_line) {
+    CLEANUP(secret_choice_free) secret_choice choice = {.request = request};
+    keeper_privacy privacy = {request->allowed, request->learning, secret_choice_apply, &choice, lifeline,
+                              report_serving,   &lifeline};
+    static const char *const anywhere[] = {"127.0.0.1:0"};
+    keeper_options options = {request->home, anywhere, !request->confined, &privacy};
+    OWNED(keeper_free) keeper *running = NULL;
+    TRY(keeper_start(&options, &running));
+    // Any passphrase has been asked for. From here on, Ctrl-C and Ctrl-Z are for the command alone.
+    (void)setsid();
+    TRY(greet(request, running, lifeline));
+    CLEANUP(buffer_free) buffer go = {0};
+    status result = receive(lifeline, 1, &go);
+    if (!result && request->confined)
+        result = keeper_move_in(running, porter_line);
+    for (const char **each = request->published; *each && !result; each++) {
+        uint16_t port = 0;
+        result = run_request_read_port(*each, &port);
+        result = result ? result : keeper_publish(running, port);
+    }
+    // Its parent stops it, by closing the lifeline.
+    if (result && report(lifeline, result, SLICE("")) == STATUS_OK)
+        privacy.on_serving = NULL;
+    return keeper_run(running);
+}
+
+status private_proxy_start(const run_request *request, private_proxy *out) {
+    if (request->confined)
+        TRY(porter_start(&out->porter_line, &out->porter));
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return failure_errno("cannot start the proxy");
+    out->lifeline = ends[0];
+    CLEANUP(descriptor_close) int its_end = ends[1];
+    out->keeper = fork();
+    if (out->keeper < 0)
+        return failure_errno("cannot start the proxy");
+    if (out->keeper == 0) {
+        descriptor_close(&out->lifeline);
+        (void)signal(SIGPIPE, SIG_IGN);
+        status result = keep(request, its_end, out->porter_line);
+        exit(result && report(its_end, result, SLICE("")) != STATUS_OK ? EXIT_FAILURE : EXIT_SUCCESS);
+    }
+    descriptor_close(&its_end);
+    TRY(await_report(out->lifeline, &out->greeting));
+    out->environment = buffer_view(&out->greeting);
+    out->session = slice_cut(&out->environment, '\0').data;
+    return STATUS_OK;
+}
+
+status private_proxy_serve(private_proxy *self, pid_t inside) {
+    if (inside)
+        TRY(porter_join(self->porter_line, inside));
+    descriptor_close(&self->porter_line);
+    CLEANUP(buffer_free) buffer text = {0};
+    (void)send(self->lifeline, "", 1, MSG_NOSIGNAL); // if the keeper is gone, its last report says why
+    return await_report(self->lifeline, &text);
+}
+
+static void reap(pid_t *process) {
+    if (*process > 0)
+        (void)TEMP_FAILURE_RETRY(waitpid(*process, NULL, 0));
+    *process = 0;
+}
+
+void private_proxy_stop(private_proxy *self) {
+    descriptor_close(&self->lifeline);
+    descriptor_close(&self->porter_line);
+    reap(&self->keeper);
+    reap(&self->porter);
+}
+
+void private_proxy_free(private_proxy *self) {
+    private_proxy_stop(self);
+    buffer_free(&self->greeting);
+}

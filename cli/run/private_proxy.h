@@ -1,0 +1,26 @@
+// A run's own keeper, in a child process. The process that the owner started handles the command's terminal,
+// and so it is kept away from the vault.
+#pragma once
+
+#include "cli/run/request.h"
+
+// Start from PRIVATE_PROXY_NONE.
+typedef struct {
+    pid_t keeper, porter;
+    int lifeline; // each side ends when the other closes it
+    int porter_line;
+    buffer greeting;
+    const char *session; // within `greeting`
+    slice environment;   // likewise: NAME=VALUE entries, each with a NUL after it
+} private_proxy;
+
+#define PRIVATE_PROXY_NONE ((private_proxy){.lifeline = -1, .porter_line = -1})
+
+// May ask for the vault's passphrase.
+MUST_USE status private_proxy_start(const run_request *request, private_proxy *out);
+// Opens its listeners in the network namespace of the process `inside`, which is 0 for an unconfined command.
+// Returns once it serves.
+MUST_USE status private_proxy_serve(private_proxy *self, pid_t inside);
+// Returns once its log is whole. Does nothing the second time.
+void private_proxy_stop(private_proxy *self);
+void private_proxy_free(private_proxy *self);

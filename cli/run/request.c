@@ -1,0 +1,45 @@
+#include "cli/run/request.h"
+
+static status collect(const invocation *call, const char *flag_name, const char ***out) {
+    *out = calloc(call->flag_count + 1, sizeof **out);
+    if (!*out)
+        return failure_memory();
+    for (size_t cursor = 0, count = 0; ((*out)[count] = invocation_next(call, flag_name, &cursor));)
+        count++;
+    return STATUS_OK;
+}
+
+status run_request_read_port(const char *text, uint16_t *out) {
+    uint64_t port = 0;
+    if (!slice_to_number(slice_of(text), UINT16_MAX, &port) || port == 0)
+        return failure(STATUS_INVALID, "\"%s\" is not a port from 1 to 65535", text);
+    *out = (uint16_t)port;
+    return STATUS_OK;
+}
+
+status run_request_read(const invocation *call, run_request *out) {
+    *out = (run_request){.home = &call->home,
+                         .command = call->operands,
+                         .learning = invocation_has(call, "learn"),
+                         .all_files = invocation_has(call, "all-files"),
+                         .confined = !invocation_has(call, "unconfined")};
+    TRY(collect(call, "allow", &out->allowed));
+    TRY(collect(call, "secret", &out->secrets));
+    TRY(collect(call, "secret-from-env", &out->secrets_from_environment));
+    TRY(collect(call, "socket", &out->sockets));
+    TRY(collect(call, "publish", &out->published));
+    for (const char **each = out->published; *each; each++)
+        TRY(run_request_read_port(*each, &(uint16_t){0}));
+    if (!out->command[0] && !invocation_has(call, "dry-run"))
+        return failure(STATUS_INVALID,
+                       "there is no command to run; put one after --, as in `stile run -- aider`");
+    return STATUS_OK;
+}
+
+void run_request_free(run_request *self) {
+    free(self->allowed);
+    free(self->secrets);
+    free(self->secrets_from_environment);
+    free(self->sockets);
+    free(self->published);
+}

@@ -1,0 +1,59 @@
+#include "proxy/confine/sandbox_command.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+// Every path among the words is absolute, so none is taken for an option.
+static status list_descriptors(sandbox_command *self) {
+    slice words = buffer_view(&self->words);
+    size_t count = 0;
+    self->descriptors = calloc(words.length / sizeof "--file" + 1, sizeof(int));
+    if (!self->descriptors)
+        return failure_memory();
+    while (words.length) {
+        uint64_t number = 0;
+        if (slice_list_has(SLICE("--info-fd,--ro-bind-data,--bind-data,--file,--seccomp"),
+                           slice_cut(&words, '\0')) &&
+            slice_to_number(slice_cut(&words, '\0'), INT_MAX, &number))
+            self->descriptors[count++] = (int)number;
+    }
+    self->descriptors[count] = -1;
+    return STATUS_OK;
+}
+
+status sandbox_command_make(const file_path *engine, file_plan *files, sandbox_command *out) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return failure_errno("cannot start bubblewrap");
+    out->information = ends[0];
+    out->its_end = ends[1];
+    // --unshare-all only tries for a user namespace. Started by root, the command keeps its capabilities
+    // unless they are dropped.
+    buffer_printf(&out->words, "%s%c", engine->text, '\0');
+    buffer_put(&out->words,
+               SLICE("--unshare-all\0--unshare-user\0--cap-drop\0ALL\0--die-with-parent\0--info-fd\0"));
+    buffer_printf(&out->words, "%d%c", out->its_end, '\0');
+    TRY(file_plan_prepare(files, &out->words));
+    buffer_put(&out->words, SLICE("--\0"));
+    if (fcntl(out->information, F_SETFL, O_NONBLOCK) < 0)
+        return failure_errno("cannot start bubblewrap");
+    TRY(buffer_status(&out->words));
+    return list_descriptors(out);
+}
+
+status sandbox_command_find_process(sandbox_command *self, pid_t *out) {
+    char text[4096];
+    ssize_t length = read(self->information, text, sizeof text);
+    OWNED(json_decref) json_t *about = NULL;
+    *out = length > 0 && json_parse((slice){text, (size_t)length}, &about) == STATUS_OK
+               ? (pid_t)json_integer_value(json_object_get(about, "child-pid"))
+               : 0;
+    return *out > 0 ? STATUS_OK : failure(STATUS_SYSTEM, "bubblewrap did not say which process it started");
+}
+
+void sandbox_command_free(sandbox_command *self) {
+    buffer_free(&self->words);
+    free(self->descriptors);
+    descriptor_close(&self->information);
+    descriptor_close(&self->its_end);
+}

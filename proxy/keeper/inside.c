@@ -1,0 +1,99 @@
+// The sockets of a private proxy within its command's network namespace.
+#include "base/terminal.h"
+#include "proxy/keeper/porter.h"
+#include "proxy/keeper/state.h"
+
+status keeper_give_socket(keeper *self, socket_role role, int descriptor) {
+    CLEANUP(buffer_free) buffer fields = {0};
+    pack_number(&fields, 1, role);
+    return self->channel ? channel_send(self->channel, MESSAGE_SOCKET, &fields, descriptor) : STATUS_OK;
+}
+
+static bool has_tried(const keeper *self, const endpoint *where) {
+    for (size_t i = 0; i < self->inside_count; i++)
+        if (endpoint_equal(&self->inside[i].address, where))
+            return true;
+    return false;
+}
+
+static status open_inside(keeper *self, socket_role role, endpoint where) {
+    if (has_tried(self, &where))
+        return STATUS_OK;
+    if (self->inside_count == COUNT(self->inside))
+        return failure(STATUS_TOO_LARGE, "the rules name more than %zu hosts with ports",
+                       COUNT(self->inside));
+    inside_socket *made = &self->inside[self->inside_count++];
+    *made = (inside_socket){role, where, -1};
+    TRY(role == SOCKET_ORACLE
+            ? porter_open_oracle(self->porter, &made->descriptor)
+            : porter_listen(self->porter, &where, role == SOCKET_RESOLVER ? SOCK_DGRAM : SOCK_STREAM,
+                            role == SOCKET_TRANSPARENT, &made->descriptor));
+    return keeper_give_socket(self, role, made->descriptor);
+}
+
+static ip_address any_address(void) {
+    return address_from_bytes(SLICE("\0\0\0\0"));
+}
+
+// Each listens at as narrow an address as it can, to leave the same port of 127.0.0.1 to the agent.
+static status open_for_target(keeper *self, const target *about) {
+    host name;
+    if (about->kind == TARGET_ADDRESS && !address_is_loopback(&about->network))
+        return STATUS_OK; // there is no route to it inside
+    if (about->kind == TARGET_ADDRESS)
+        return open_inside(self, SOCKET_TRANSPARENT, (endpoint){about->network, about->port});
+    if (about->kind != TARGET_NAME)
+        return about->kind == TARGET_RANGE
+                   ? STATUS_OK
+                   : open_inside(self, SOCKET_TRANSPARENT, (endpoint){any_address(), about->port});
+    TRY(host_parse(about->name, &name));
+    ip_address address = host_is_localhost(&name) ? address_loopback(true) : inside_address_of(&name, 0);
+    return open_inside(self, SOCKET_TRANSPARENT, (endpoint){address, about->port});
+}
+
+void inside_follow_rules(keeper *self) {
+    size_t cursor = 0;
+    for (const rule *each = NULL;
+         self->inside_count && (each = policy_next_rule(self->rules.policy, &cursor));) {
+        uint16_t port = each->target.port;
+        if (each->action == VERDICT_DENY || !port || port == 80 || port == 443)
+            continue;
+        status result = open_for_target(self, &each->target);
+        if (result)
+            terminal_notice("%s; %s is reached only through the proxy", status_message(), each->target.text);
+        if (result == STATUS_TOO_LARGE)
+            return;
+    }
+}
+
+status keeper_move_in(keeper *self, int porter) {
+    self->porter = porter;
+    endpoint proxy, resolver;
+    TRY(endpoint_parse(SLICE(DEFAULT_LISTEN), &proxy));
+    TRY(endpoint_parse(SLICE(STUB_RESOLVER ":53"), &resolver));
+    TRY(open_inside(self, SOCKET_ORACLE, (endpoint){0}));
+    TRY(open_inside(self, SOCKET_FOR_INSIDE, proxy));
+    TRY(open_inside(self, SOCKET_RESOLVER, resolver));
+    TRY(open_inside(self, SOCKET_TRANSPARENT, (endpoint){any_address(), 80}));
+    TRY(open_inside(self, SOCKET_TRANSPARENT, (endpoint){any_address(), 443}));
+    inside_follow_rules(self);
+    return STATUS_OK;
+}
+
+status keeper_publish(keeper *self, uint16_t port) {
+    if (!self->inside_count)
+        return failure(STATUS_REFUSED, "this proxy confines no command, so there is no port to publish");
+    // Its listeners inside trust whoever reaches them.
+    if (has_tried(self, &(endpoint){address_loopback(true), port}) ||
+        has_tried(self, &(endpoint){any_address(), port}))
+        return failure(STATUS_INVALID,
+                       "port %u inside is stile's own, for the proxy or for a rule; use another", port);
+    CLEANUP(listening_close) listening outside = {.descriptor = -1};
+    if (listening_open(endpoint_format(&(endpoint){address_loopback(true), port}).text, &outside))
+        return failure(STATUS_INVALID,
+                       "cannot publish port %u: it is in use on this machine, or needs root; use another",
+                       port);
+    TRY(porter_publish(self->porter, outside.descriptor, port));
+    audit_event(self->audit, "publish", json_pack("{si}", "port", port));
+    return STATUS_OK;
+}
