@@ -10,8 +10,8 @@ enum { USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
 // For a program to notice one size before it gets the next.
 enum { REDRAW_TIME = 250 };
 
-status asker_open(asker *self, const home *where, const char *session, relay *terminal) {
-    *self = (asker){.home = where, .relay = terminal};
+status asker_open(asker *self, const home *where, const char *session, relay *terminal, bool piped) {
+    *self = (asker){.home = where, .relay = terminal, .piped = piped};
     return question_queue_open(&self->queue, where, session);
 }
 
@@ -42,12 +42,13 @@ void asker_leave(asker *self) {
     self->state = ASKER_IDLE;
 }
 
+// The command names the host, not an id, so it means what it says whoever else can write to the screen.
 static void announce(asker *self, json_t *question, const char *why) {
     question_queue_mark(question, MARK_ANNOUNCED);
     buffer_put_text(&self->notices, "\r\nstile: ");
     question_text_destination(question, &self->notices);
     buffer_printf(&self->notices, " waits for you, but %s.\r\nstile: answer with `stile approve ", why);
-    terminal_escape(json_view(json_object_get(question, "id")), &self->notices);
+    terminal_escape(json_view(json_object_get(question, "host")), &self->notices);
     buffer_put_text(&self->notices, "` or `stile watch`\r\n");
 }
 
@@ -61,6 +62,9 @@ static void set_all_aside(asker *self, const char *why) {
 
 // NULL if a question can be asked now.
 static const char *obstacle(const asker *self) {
+    // Through `| tee`, the command could draw over the question and query the terminal after the fence.
+    if (self->piped)
+        return "output into a pipe cannot be held back";
     if (!relay_is_foreground(self->relay))
         return "this job is in the background";
     if (relay_is_taken_by_another(self->relay))

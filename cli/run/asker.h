@@ -10,6 +10,7 @@
 typedef struct {
     const home *home;
     relay *relay;
+    bool piped;
     question_queue queue;
     enum { ASKER_IDLE, ASKER_FENCING, ASKER_SHOWING } state;
     fence fence;
@@ -21,8 +22,8 @@ typedef struct {
     milliseconds shrink_at;
 } asker;
 
-// The arguments must outlive the asker.
-MUST_USE status asker_open(asker *self, const home *where, const char *session, relay *terminal);
+// The arguments must outlive the asker. `piped` if some of the command's output does not go by the relay.
+MUST_USE status asker_open(asker *self, const home *where, const char *session, relay *terminal, bool piped);
 // Call after every wait. `has_news` if the queue's descriptor was readable.
 void asker_step(asker *self, bool has_news);
 // How long that wait may be, or -1.

@@ -246,7 +246,8 @@ static status run_command(job *self, int lifeline) {
 
 status job_run(job *self, int lifeline, int *wait_status) {
     if (self->relay_count)
-        TRY(asker_open(&self->asker, self->options->home, self->options->session, self->relays));
+        TRY(asker_open(&self->asker, self->options->home, self->options->session, self->relays,
+                       self->streams.piped));
     TRY(catch_signals(self));
     status result = run_command(self, lifeline);
     wrapper_stop(&self->wrapper);

@@ -26,7 +26,7 @@ static char number_terminal(descriptor_list *known, int stream) {
 
 status streams_survey(streams *out) {
     static const char *const names[] = {"input", "output", "error"};
-    *out = (streams){.shared = !isatty(STDIN_FILENO)};
+    *out = (streams){0};
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         struct stat about;
         // One that closes on exec was not inherited: it is stile's own, in the place of a closed stream.
@@ -42,8 +42,9 @@ status streams_survey(streams *out) {
         } else {
             out->layout[stream] = STREAM_PASSED;
             out->passed.items[out->passed.count++] = stream;
-            out->shared |= S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode);
+            out->piped |= stream != STDIN_FILENO && (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode));
         }
     }
+    out->shared = out->piped || !isatty(STDIN_FILENO);
     return STATUS_OK;
 }

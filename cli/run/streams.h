@@ -9,6 +9,7 @@ typedef struct {
     descriptor_list terminals;     // one stream for each different terminal
     descriptor_list passed;
     bool shared; // other programs of a pipeline may want the keyboard
+    bool piped;  // one of them may show the command's output on the terminal
 } streams;
 
 // The descriptors in `out` are borrowed.
