@@ -13,7 +13,7 @@ packages_for() {
         echo libcmocka-dev curl git openssl dbus-daemon dbus-bin gnome-keyring libsecret-tools \
             python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
             python3-zstandard python3-h2 python3-requests python3-httpx python3-pyte python3-dbus python3-gi \
-            tmux less
+            tmux less iproute2
         ;;
     clients)
         echo nginx wget openssh-client openssh-server python3-pip python3-grpcio python3-websockets golang-go \
@@ -21,6 +21,7 @@ packages_for() {
         ;;
     lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
     bench) echo python3 openssl nginx haproxy time ;;
+    srt) echo socat ripgrep iproute2 ;;
     esac
 }
 
@@ -85,6 +86,16 @@ need_clients() {
     npm ls --prefix tests/e2e/clients >/dev/null 2>&1 && return
     step "Installing the SDKs, in tests/e2e/clients/"
     quietly npm install --prefix tests/e2e/clients --no-package-lock --ignore-scripts --no-audit --no-fund
+}
+
+# Installs the sandbox that `stile run` is timed beside.
+need_srt() {
+    need srt
+    need_node
+    local PATH=$PWD/build-clients/node/bin:$PATH
+    npm ls --prefix tests/bench >/dev/null 2>&1 && return
+    step "Installing sandbox-runtime, in tests/bench/"
+    quietly npm install --prefix tests/bench --no-package-lock --ignore-scripts --no-audit --no-fund
 }
 
 # Installs the formatter and linter of the web page.

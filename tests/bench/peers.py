@@ -23,19 +23,25 @@ class Proxy:
 
 
 @contextlib.contextmanager
-def stile(stage: Stage, inspect: bool) -> Iterator[Proxy]:
-    binary, port, roots, token = stage.build / "stile", free_port(), stage.folder / "ca.pem", stage.key
+def stile_home(stage: Stage, inspect: bool) -> Iterator[dict[str, str]]:
+    """Gives the variables of a stile whose rules allow the origin."""
     with tempfile.TemporaryDirectory(dir=stage.folder) as home:
         variables = {"STILE_HOME": home, "STILE_KEY_SOURCE": "file"}
         Path(home, "stile.conf").write_text(
-            f"allow {stage.target}\nresolve {NAME} 127.0.0.1\ntrust {roots}\n"
+            f"allow {stage.target}\nresolve {NAME} 127.0.0.1\ntrust {stage.folder}/ca.pem\n"
         )
         if inspect:
             values = [stage.key, *(secrets.token_urlsafe(30) for _ in range(SECRET_COUNT - 1))]
             for index, value in enumerate(values):
-                stage.run(
-                    [binary, "secret", "set", f"KEY_{index}", "--host", stage.target], value, **variables
-                )
+                words = ["secret", "set", f"KEY_{index}", "--host", stage.target]
+                stage.run([stage.build / "stile", *words], value, **variables)
+        yield variables
+
+
+@contextlib.contextmanager
+def stile(stage: Stage, inspect: bool) -> Iterator[Proxy]:
+    binary, port, roots, token = stage.build / "stile", free_port(), stage.folder / "ca.pem", stage.key
+    with stile_home(stage, inspect) as variables:
         command: list[str | Path] = [binary, "serve", "--listen", f"127.0.0.1:{port}"]
         with stage.server(command, stage.proxy_core, port, "listening on", **variables) as pid:
             if inspect:
