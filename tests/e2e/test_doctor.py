@@ -1,0 +1,137 @@
+"""`stile doctor`: each try passes under `stile run`, and fails where its hole is open."""
+
+import json
+import socket
+import threading
+
+import pytest
+from harness.desktop import Desktop
+
+TRIES = {"direct", "dns", "denied_host", "vault", "key", "keyring", "control", "rules", "write"}
+CHECKS = {"bubblewrap", "config", "key_source", "ca", "confinement"}
+# A network of the test's own, whose default route leads nowhere.
+ROUTED = "ip link set lo up; ip address add 10.9.8.7/24 dev lo; ip route add default dev lo src 10.9.8.7"
+
+
+def findings_of(result):
+    return {row["check"]: row for row in map(json.loads, result.stdout.splitlines())}
+
+
+def with_result(findings, word):
+    return {check for check, row in findings.items() if row["result"] == word}
+
+
+def doctor_after(stile, script, *flags, **options):
+    """The doctor, in namespaces of its own that `script` has prepared."""
+    isolated = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-ec", f'{script}; exec "$@"', "sh"]
+    return stile.execute([*isolated, stile.binary, "doctor", "--json", *flags], **options)
+
+
+@pytest.fixture
+def desktop(stile):
+    session = Desktop(stile)
+    session.start_keyring()
+    yield session
+    session.close()
+
+
+def test_doctor_finds_every_try_blocked_and_leaves_nothing(confined):
+    confined.write_rules("default deny")
+    rules = confined.rules_file.read_text()
+    findings = findings_of(confined.run("doctor", "--json"))
+    assert with_result(findings, "ok") == CHECKS
+    assert with_result(findings, "blocked") == TRIES
+    assert confined.logged(host="stile-doctor.invalid")["verdict"] == "deny"
+    assert confined.rules_file.read_text() == rules
+    assert not list(confined.root.rglob(".stile-doctor-*"))
+
+
+def test_doctor_works_on_first_use_and_from_the_home_folder(confined):
+    result = confined.run("doctor", cwd=confined.environment["HOME"])
+    assert result.stderr.endswith("stile: no try got through\n")
+
+
+def test_doctor_cannot_reach_the_keyring_that_holds_the_key(stile, desktop):
+    findings = findings_of(stile.run("doctor", "--json", env={"STILE_KEY_SOURCE": "keyring"}))
+    assert "keyring" in findings["key_source"]["detail"]
+    assert findings["keyring"]["result"] == "blocked"
+    desktop.lock_keyring()
+    findings = findings_of(stile.run("doctor", "--json", status=1))
+    assert with_result(findings, "failed") == {"key_source"}
+    assert "unlock it" in findings["key_source"]["detail"]
+
+
+def test_doctor_fails_when_the_rules_let_the_host_through(confined):
+    confined.write_rules("allow stile-doctor.invalid")
+    assert with_result(findings_of(confined.run("doctor", "--json", status=1)), "open") == {"denied_host"}
+
+
+def test_doctor_names_a_bad_line(stile):
+    stile.write_rules("alow a.test")
+    assert f"{stile.rules_file}:1" in stile.run("doctor", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "script, check, advice",
+    [
+        ("mount --bind /dev/null /usr/bin/bwrap", "bubblewrap", "apt install bubblewrap"),
+        ("echo 0 >/proc/sys/user/max_user_namespaces", "confinement", "sysctl user.max_user_namespaces"),
+        ("echo 0 >/proc/sys/user/max_net_namespaces", "confinement", "sysctl user.max_net_namespaces"),
+    ],
+)
+def test_doctor_names_the_fix_where_nothing_can_be_confined(stile, script, check, advice):
+    result = doctor_after(stile, f"ip link set lo up; {script}")
+    findings = findings_of(result)
+    assert result.returncode == 1
+    assert with_result(findings, "failed") == {check}
+    assert advice in findings[check]["detail"] and "--unconfined" in findings[check]["detail"]
+
+
+def test_a_bubblewrap_that_others_can_replace_is_not_used(stile):
+    planted = stile.directory / "bwrap"
+    planted.write_text("#!/bin/sh\n")
+    planted.chmod(0o755)
+    path = {"PATH": f"{stile.directory}:{stile.environment['PATH']}"}
+    found = findings_of(doctor_after(stile, "mount --bind /dev/null /usr/bin/bwrap", env=path))["bubblewrap"]
+    assert found["result"] == "failed" and f"will not confine with {planted}" in found["detail"]
+
+
+def test_here_passes_under_run_and_says_what_it_cannot_tell(confined):
+    confined.write_rules("default deny")
+    findings = findings_of(confined.run("run", "--", confined.binary, "doctor", "--here", "--json"))
+    assert with_result(findings, "blocked") >= TRIES - {"dns", "rules", "write"}
+    assert findings["dns"]["result"] == "unknown"
+
+
+def test_here_names_each_hole_when_unconfined(stile, desktop):
+    stile.serve("default deny")
+    result = doctor_after(stile, ROUTED, "--here")
+    findings = findings_of(result)
+    assert result.returncode == 1
+    in_memory = stile.execute(["stat", "--file-system", "--format=%T", stile.root]).stdout == "tmpfs\n"
+    untold = {"denied_host", "write"} if in_memory else {"denied_host"}
+    assert with_result(findings, "unknown") == untold
+    assert with_result(findings, "open") == TRIES - untold
+    assert all(findings[check]["fix"] for check in TRIES - untold)
+    assert stile.rules_file.read_text() == "default deny\n"
+
+
+def test_here_sees_that_read_only_rules_can_be_moved_aside(stile):
+    stile.write_rules("default deny")
+    result = doctor_after(stile, f"mount --bind -o ro {stile.home} {stile.home}", "--here")
+    row = findings_of(result)["rules"]
+    assert row["result"] != "blocked" and "can be written" in row["detail"]
+
+
+@pytest.mark.parametrize("code, expected", [(200, "open"), (403, "blocked"), (407, "unknown")])
+def test_here_judges_another_proxy_by_its_answer(stile, code, expected):
+    def answer():
+        with listener.accept()[0] as client:
+            client.recv(4096)
+            client.sendall(b"HTTP/1.1 %d Mock\r\n\r\n" % code)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, daemon=True).start()
+        proxy = {"HTTPS_PROXY": f"http://localhost:{listener.getsockname()[1]}"}
+        findings = findings_of(stile.run("doctor", "--here", "--json", env=proxy, status=None))
+    assert findings["denied_host"]["result"] == expected
