@@ -94,7 +94,7 @@ static status spawn_and_wait(const trial *self, char *const *words, bool needs_t
                                                              : STATUS_OK;
 }
 
-static status run_inside(trial *self, home where, bool needs_terminal, int *ending) {
+static status run_inside(trial *self, const home *where, bool needs_terminal, int *ending) {
     file_path program;
     if (!realpath("/proc/self/exe", program.text))
         return failure_errno("cannot find stile's own program");
@@ -103,10 +103,11 @@ static status run_inside(trial *self, home where, bool needs_terminal, int *endi
     if (self->output < 0 || self->errors < 0)
         return failure_errno("cannot make a file in memory");
     // A relative one would name another folder in a scratch workspace.
-    if (getenv("STILE_HOME") && *getenv("STILE_HOME") && setenv("STILE_HOME", where.config.text, 1) < 0)
+    if (slice_of(getenv("STILE_HOME")).length && setenv("STILE_HOME", where->config.text, 1) < 0)
         return failure_memory();
+    file_path rules = where->rules;
     char *words[] = {
-        program.text, (char[]){"run"},    (char[]){"--config"}, where.rules.text,   (char[]){"--"},
+        program.text, (char[]){"run"},    (char[]){"--config"}, rules.text,         (char[]){"--"},
         program.text, (char[]){"doctor"}, (char[]){"--here"},   (char[]){"--json"}, NULL};
     return spawn_and_wait(self, words, needs_terminal, ending);
 }
@@ -148,7 +149,7 @@ status trial_run(const home *where, bool needs_terminal, json_t *findings) {
     int ending = 0;
     TRY(choose_workspace(&self));
     TRY(set_targets(&self, where));
-    TRY(run_inside(&self, *where, needs_terminal, &ending));
+    TRY(run_inside(&self, where, needs_terminal, &ending));
     TRY(collect(&self, ending, findings));
     if (was_reached(self.tcp))
         findings_set(findings, "direct", FINDING_OPEN, FIX_NETWORK,
