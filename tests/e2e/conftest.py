@@ -69,6 +69,7 @@ def confined(request, binary, dns, authority):
     with tempfile.TemporaryDirectory(prefix="stile-") as root:
         instance = Confined(binary, Path(root).resolve(), request.param)
         instance.user_roots = shutil.copy(authority.file, f"{instance.root}/roots.pem")
+        instance.environment["SSL_CERT_FILE"] = instance.user_roots
         instance.settings += [f"dns {dns.address}", f"trust {instance.user_roots}"]
         instance.write_rules()
         yield instance

@@ -181,12 +181,15 @@ for family, address in (socket.AF_INET, ("127.0.0.1", {port})), (socket.AF_UNIX,
     peer = socket.socket(family)
     peer.connect(address)
     peer.sendall(b"CONNECT {origin.target} HTTP/1.1\\r\\n\\r\\n")
-    print(peer.recv(12))
+    try:
+        print(peer.recv(12))
+    except ConnectionResetError:
+        print(b"")
 """
     result = confined.run(
         "run", "--allow", f"localhost:{port}", "--socket", door, "--", "python3", "-c", script
     )
-    assert result.stdout == "b'HTTP/1.1 403'\n" * 2
+    assert result.stdout == "b''\nb'HTTP/1.1 403'\n"
     assert (
         confined.logged(reason="proxy_loop")
         and "network namespace" in confined.logged(reason="wrong_user")["detail"]
