@@ -12,7 +12,9 @@ static bool is_continuation(char byte) {
 
 // U+0080 to U+009F start sequences in some terminals and not in others. They become no-break spaces.
 static char without_c1(char before, char byte) {
-    return before == '\xc2' && is_continuation(byte) && (unsigned char)byte < 0xa0 ? '\xa0' : byte;
+    if (before == '\xc2' && is_continuation(byte) && (unsigned char)byte < 0xa0)
+        return '\xa0';
+    return byte;
 }
 
 static bool is_plain(char byte) {
@@ -78,7 +80,8 @@ static bool add_to_string(escape_filter *self, char byte) {
     bool bell_ends = !held.length || held.data[1] == ']';
     self->complete = escaped ? byte == '\\' : byte == '\a' && bell_ends;
     self->string_escape = byte == ESCAPE && !escaped;
-    buffer_put_byte(&self->held, held.length ? without_c1(held.data[held.length - 1], byte) : byte);
+    if (held.length)
+        buffer_put_byte(&self->held, without_c1(held.data[held.length - 1], byte));
     return true;
 }
 
