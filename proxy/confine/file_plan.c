@@ -134,14 +134,13 @@ static status make_if_absent(file_plan *self, mount *item) {
     if (item->if_absent == ABSENT_SKIP)
         return STATUS_OK;
     bool is_file = item->if_absent == ABSENT_HOLD_FILE;
-    if (item->if_absent == ABSENT_MAKE_FOLDER) {
+    if (item->if_absent == ABSENT_MAKE_FOLDER)
         TRY(file_make_folders(item->path));
-    } else {
-        const char *contents = item->text ? item->text : "";
-        status result = placeholders_hold(&self->placeholders, item->path, is_file ? contents : NULL);
-        if (result)
-            return result == STATUS_REFUSED ? STATUS_OK : result;
-    }
+    // Even such a folder is held: it may be another run's placeholder.
+    const char *contents = item->text ? item->text : "";
+    status result = placeholders_hold(&self->placeholders, item->path, is_file ? contents : NULL);
+    if (result)
+        return result == STATUS_REFUSED ? STATUS_OK : result;
     if (item->kind == PATH_ABSENT)
         item->kind = is_file ? PATH_FILE : PATH_FOLDER;
     return STATUS_OK;
