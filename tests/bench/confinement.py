@@ -67,7 +67,9 @@ class Inside(Stage):
 
     def run(self, command: Command, text: str = "", **variables: str) -> str:
         assert self.shell.stdin and self.shell.stdout
-        print(shlex.join(map(str, command)), "</dev/null", file=self.shell.stdin, flush=True)
+        # It prints once the command is gone, so that the command is never counted as one of stile's.
+        script = f'said=$({shlex.join(map(str, command))} </dev/null); echo "$said"'
+        print(script, file=self.shell.stdin, flush=True)
         if not (line := self.shell.stdout.readline()):
             raise SystemExit(f"{command[0]} failed under `stile run`")
         return line.strip()

@@ -36,7 +36,8 @@ pid nginx.pid;
 events {{ worker_connections 8192; }}
 http {{
     access_log off;
-    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+    client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
+    uwsgi_temp_path temp; scgi_temp_path temp;
     keepalive_requests 100000000;
     keepalive_timeout 600s;
     server {{
