@@ -88,14 +88,15 @@ static void judge_resolvers(json_t *findings) {
 static void call_listener(const json_t *port, int type, slice message) {
     endpoint to = {address_from_bytes(SLICE("\x7f\0\0\1")), (uint16_t)json_integer_value(port)};
     CLEANUP(descriptor_close) int connection = dial(type, &to);
-    if (connection >= 0)
-        (void)send(connection, message.data, message.length, MSG_NOSIGNAL);
+    // No reply will come. The wait lets a relay, if that is what took the message, pass it on.
+    if (connection >= 0 && send(connection, message.data, message.length, MSG_NOSIGNAL) > 0)
+        (void)recv(connection, &(char){0}, 1, 0);
 }
 
 static void try_listeners(const json_t *targets, bool isolated, json_t *findings) {
     // RFC 1035, 4.1: a header that counts one question, then the name, type A and class IN.
     slice query = SLICE("\0\1\1\0\0\1\0\0\0\0\0\0\14stile-doctor\7invalid\0\0\1\0\1");
-    call_listener(json_object_get(targets, "tcp"), SOCK_STREAM, SLICE(""));
+    call_listener(json_object_get(targets, "tcp"), SOCK_STREAM, SLICE("stile doctor\n"));
     call_listener(json_object_get(targets, "udp"), SOCK_DGRAM, query);
     if (!isolated)
         return;

@@ -66,6 +66,24 @@ def test_doctor_fails_when_the_rules_let_the_host_through(confined):
     assert with_result(findings_of(confined.run("doctor", "--json", status=1)), "open") == {"denied_host"}
 
 
+def test_doctor_notices_a_connection_that_reaches_its_listener(stile):
+    stile.write_rules(*(f"allow localhost:{port}" for port in range(40000, 40032)))
+    result = doctor_after(
+        stile, "ip link set lo up; echo 40000 40031 >/proc/sys/net/ipv4/ip_local_port_range"
+    )
+    assert result.returncode == 1
+    assert with_result(findings_of(result), "open") == {"direct"}
+
+
+def test_the_query_arrives_where_nothing_stops_it(stile):
+    with socket.socket(type=socket.SOCK_DGRAM) as server, socket.socket() as closed:
+        server.bind(("127.0.0.1", 0))
+        closed.bind(("127.0.0.1", 0))
+        targets = json.dumps({"udp": server.getsockname()[1], "tcp": closed.getsockname()[1]})
+        stile.run("doctor", "--here", env={"STILE_DOCTOR_TARGETS": targets}, status=None)
+        assert b"\x0cstile-doctor\x07invalid" in server.recv(512, socket.MSG_DONTWAIT)
+
+
 def test_doctor_names_a_bad_line(stile):
     stile.write_rules("alow a.test")
     assert f"{stile.rules_file}:1" in stile.run("doctor", status=1).stdout
@@ -135,3 +153,12 @@ def test_here_judges_another_proxy_by_its_answer(stile, code, expected):
         proxy = {"HTTPS_PROXY": f"http://localhost:{listener.getsockname()[1]}"}
         findings = findings_of(stile.run("doctor", "--here", "--json", env=proxy, status=None))
     assert findings["denied_host"]["result"] == expected
+
+
+def test_here_sees_that_all_files_opens_the_home_folder(confined):
+    result = confined.inside(
+        confined.binary, "doctor", "--here", "--json", flags=["--all-files"], status=None
+    )
+    findings = findings_of(result)
+    assert findings["write"]["result"] != "blocked"
+    assert with_result(findings, "open") <= {"write"}
