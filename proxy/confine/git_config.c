@@ -3,7 +3,7 @@
 #include "base/ascii.h"
 
 static char take(git_config *self) {
-    return self->rest.length ? slice_take(&self->rest, 1).data[0] : '\n';
+    return (char)(self->rest.length ? slice_take(&self->rest, 1).data[0] : '\n');
 }
 
 static slice take_name(git_config *self) {

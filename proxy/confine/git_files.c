@@ -11,7 +11,7 @@ enum { DEPTH_MAX = 12, FILES_MAX = 5000, FILE_SIZE_MAX = 1 << 20 };
 typedef struct {
     file_survey *survey;
     unsigned files;       // how many were read
-    const char *git;      // the repository's own folder
+    file_path git;        // the repository's own folder
     file_path checkout;   // where a relative core.hooksPath starts
     bool worktree_config; // whether git reads config.worktree
 } repository;
@@ -76,7 +76,7 @@ static status guard_settings(repository *self, const char *folder, const char *n
         if (!value.length)
             continue;
         if (git_config_is(&setting, "core", "worktree")) {
-            TRY(locate(self, value, self->git, &self->checkout));
+            TRY(locate(self, value, self->git.text, &self->checkout));
         } else if (git_config_is(&setting, "core", "hooksPath")) {
             TRY(locate(self, value, self->checkout.text, &path));
             TRY(guard(self, path.text, "", ABSENT_HOLD_FOLDER));
@@ -95,7 +95,7 @@ static status guard_checkout(repository *self, const char *common) {
     self->worktree_config = false;
     TRY(guard_settings(self, common, "config", 0));
     if (self->worktree_config)
-        TRY(guard_settings(self, self->git, "config.worktree", 0));
+        TRY(guard_settings(self, self->git.text, "config.worktree", 0));
     for (slice rest = buffer_view(&self->survey->git_settings); rest.length;) {
         const char *path = slice_cut(&rest, '\0').data;
         if (file_stamp(path) && strcmp(path, "/dev/null") != 0)
@@ -103,7 +103,7 @@ static status guard_checkout(repository *self, const char *common) {
     }
     // Git takes hooks and settings from the folder that this file names. The placeholder names its own.
     mount pointer = {.role = MOUNT_GUARDED, .if_absent = ABSENT_HOLD_FILE, .text = "./\n"};
-    TRY(mounts_add_in(&self->survey->mounts, self->git, "commondir", pointer));
+    TRY(mounts_add_in(&self->survey->mounts, self->git.text, "commondir", pointer));
     return has(self->checkout.text, ".git", S_IFREG) ? guard(self, self->checkout.text, ".git", ABSENT_SKIP)
                                                      : STATUS_OK;
 }
@@ -133,7 +133,7 @@ static status visit_folders(repository *self, const char *parent, const char *na
 static folder_visitor guard_worktree, guard_module;
 
 static status guard_repository(repository *self, const char *common, unsigned depth) {
-    self->git = common;
+    TRY(file_path_format(&self->git, "%s", common));
     TRY(guard(self, common, "hooks", ABSENT_HOLD_FOLDER));
     TRY(guard_checkout(self, common));
     TRY(visit_folders(self, common, "worktrees", guard_worktree, depth));
@@ -144,7 +144,7 @@ static status guard_worktree(repository *self, const char *parent, const char *f
     file_path marker;
     TRY(read_pointer(self, folder, "gitdir", &marker));
     TRY(guard(self, folder, "gitdir", ABSENT_SKIP));
-    self->git = folder;
+    TRY(file_path_format(&self->git, "%s", folder));
     TRY(file_path_format(&self->checkout, "%s",
                          marker.text[0] ? file_path_parent(marker.text).text : folder));
     TRY(guard_checkout(self, parent));
@@ -171,14 +171,14 @@ static status find_git_folder(const repository *self, const char *folder, file_p
 }
 
 status survey_git(file_survey *survey, const char *folder) {
-    file_path git, common;
-    repository self = {.survey = survey, .git = git.text};
-    TRY(find_git_folder(&self, folder, &git));
-    if (!git.text[0])
+    file_path common;
+    repository self = {.survey = survey};
+    TRY(find_git_folder(&self, folder, &self.git));
+    if (!self.git.text[0])
         return STATUS_OK;
-    TRY(read_pointer(&self, git.text, "commondir", &common));
+    TRY(read_pointer(&self, self.git.text, "commondir", &common));
     if (!common.text[0])
-        common = git;
+        common = self.git;
     TRY(file_path_format(&self.checkout, "%s", folder));
     TRY(guard_checkout(&self, common.text));
     TRY(file_path_format(&self.checkout, "%s", folder));
