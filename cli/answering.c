@@ -8,12 +8,20 @@ static slice text_of(const json_t *object, const char *name) {
     return json_view(json_object_get(object, name));
 }
 
-static bool is_named(const json_t *question, slice name) {
+static bool has_id(const json_t *questions, slice id) {
+    size_t index = 0;
+    const json_t *question = NULL;
+    json_array_foreach (questions, index, question)
+        if (slice_equal(id, text_of(question, "id")))
+            return true;
+    return false;
+}
+
+static bool is_for_host(const json_t *question, slice name) {
     authority named;
     uint16_t port = (uint16_t)json_integer_value(json_object_get(question, "port"));
-    return slice_equal(name, text_of(question, "id")) ||
-           (authority_parse(name, port, &named) == STATUS_OK && named.port == port &&
-            slice_is(text_of(question, "host"), named.host.text));
+    return authority_parse(name, port, &named) == STATUS_OK && named.port == port &&
+           slice_is(text_of(question, "host"), named.host.text);
 }
 
 static bool is_alike(const json_t *a, const json_t *b) {
@@ -25,10 +33,13 @@ static bool is_alike(const json_t *a, const json_t *b) {
 static status find_named(const invocation *call, json_t *named) {
     OWNED(json_decref) json_t *open = NULL;
     TRY(control_list_questions(&call->home, &open));
+    // A refusal tells the agent its question's id, and it can then ask for a host of that name.
+    slice name = slice_of(call->operands[0]);
+    bool by_id = has_id(open, name);
     size_t index = 0;
     json_t *question = NULL;
     json_array_foreach (open, index, question) {
-        if (!is_named(question, slice_of(call->operands[0])))
+        if (by_id ? !slice_equal(name, text_of(question, "id")) : !is_for_host(question, name))
             continue;
         if (json_array_size(named) && !is_alike(json_array_get(named, 0), question))
             return failure(STATUS_INVALID,

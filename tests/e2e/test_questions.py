@@ -214,6 +214,16 @@ def test_a_request_whose_client_gave_up_is_not_sent(proxy, attend, origin):
     assert [request.path for request in origin.requests] == ["/retry"]
 
 
+def test_an_id_does_not_also_answer_for_a_host_of_that_name(proxy, attend):
+    control = attend()
+    control.approver.close()
+    assert_refused(fetch(proxy, "tls", "a.test:443"))
+    name = control.question(host="a.test")["id"]
+    assert_refused(fetch(proxy, "tls", f"{name}:443"))
+    assert proxy.run("approve", name).stdout == "allow a.test:443 (session)\n"
+    assert [each["host"] for each in control.questions()] == [name]
+
+
 def test_a_new_rule_settles_a_question(proxy, attend, later, origin):
     control = attend()
     response = later(fetch, proxy, "tls", origin.target)
