@@ -34,3 +34,5 @@ MUST_USE status file_make_folders(const char *path);
 MUST_USE status file_lock(const char *path, int *descriptor);
 // A number that changes when the file does. 0 if it cannot be seen.
 uint64_t file_stamp(const char *path);
+// One stamp for several files. Start from 0.
+uint64_t file_stamp_with(uint64_t others, const char *path);

@@ -10,7 +10,7 @@
 static uint64_t stamp_of(slice paths) {
     uint64_t stamp = 0;
     while (paths.length)
-        stamp = stamp * 31 + file_stamp(slice_cut(&paths, '\0').data);
+        stamp = file_stamp_with(stamp, slice_cut(&paths, '\0').data);
     return stamp;
 }
 
@@ -18,6 +18,7 @@ static uint64_t stamp_of(slice paths) {
 static status load_rules(keeper *self) {
     CLEANUP(rule_files_free) rule_files fresh = {0};
     status result = rule_files_load(self->home, &fresh);
+    self->rules_watch.loaded = fresh.stamp;
     if (!result && self->privacy)
         result = policy_extend(fresh.policy, self->privacy->allowed, self->privacy->learning);
     rule_files old = self->rules;
@@ -47,7 +48,6 @@ static status use_vault(keeper *self) {
 
 status reload_rules_first(keeper *self) {
     TRY(load_rules(self));
-    self->rules_watch.loaded = stamp_of(buffer_view(&self->rules.paths));
     self->system_watch.loaded = stamp_of(SLICE(SYSTEM_HOSTS "\0" SYSTEM_RESOLVER "\0"));
     return STATUS_OK;
 }

@@ -28,6 +28,12 @@ static void remember(buffer *list, const char *path) {
     buffer_put_byte(list, '\0');
 }
 
+// Stamped before it is read, so that no change can fall between the two.
+static void watch(rule_files *self, const char *path) {
+    remember(&self->paths, path);
+    self->stamp = file_stamp_with(self->stamp, path);
+}
+
 static bool is_remembered(const buffer *list, const char *path) {
     for (slice rest = buffer_view(list); rest.length;)
         if (slice_is(slice_cut(&rest, '\0'), path))
@@ -86,7 +92,7 @@ static status copy_certificates(slice pem, buffer *out) {
 }
 
 static status read_roots(loader *self, const char *path) {
-    remember(&self->out->paths, path);
+    watch(self->out, path);
     CLEANUP(buffer_free) buffer pem = {0};
     TRY(file_read(path, &pem));
     status result = copy_certificates(buffer_view(&pem), &self->out->trusted);
@@ -134,7 +140,7 @@ static status note_path(rule_files *out, const policy_file *named) {
 
 // NOLINTNEXTLINE(misc-no-recursion): INCLUDE_DEPTH_MAX bounds it
 static status read_rules(loader *self, const char *path, const open_file *includer) {
-    remember(&self->out->paths, path);
+    watch(self->out, path);
     open_file file = {path, identity_of(path), 0, includer ? includer->depth + 1 : 0, includer};
     CLEANUP(buffer_free) buffer text = {0};
     if (fetch(self, &file, &text))

@@ -11,6 +11,7 @@ typedef struct {
     buffer trusted;          // the PEM text of every `trust` file
     buffer paths;            // each file that was read or looked for, with a NUL after it
     buffer hidden, writable; // the path of each `hide` and `write` line as written, with a NUL after it
+    uint64_t stamp;          // of the files in `paths`, as they were when read
 } rule_files;
 
 // A missing rules file reads as an empty one. A failure is STATUS_INVALID, as "FILE:LINE: cause", and leaves

@@ -8,6 +8,7 @@ import pytest
 
 from harness import processes
 from harness.agent import KEY, allow, assert_refused, bearer, both_relays, fetch
+from harness.control import Control
 from harness.waiting import wait_for
 
 SECCOMP_FILTER = "2"
@@ -71,6 +72,17 @@ def test_a_broken_file_leaves_the_old_rules_in_force(proxy, origin, stranger):
     assert_refused(fetch(proxy, "tls", stranger.target))
     proxy.change_rules(allow(stranger))
     assert fetch(proxy, "tls", stranger.target).status == 200
+
+
+def test_one_change_of_the_rules_is_read_once(proxy, origin):
+    proxy.serve(allow(origin))
+    for line in ("alow c.test", "allow c.test"):
+        proxy.write_rules(line)
+        for _ in range(3):
+            assert Control(proxy).call("POST", "/v1/reload")[0] == 200
+    proxy.stop()
+    events = [each["event"] for each in proxy.json("log", "--events") if each.get("of") == "rules"]
+    assert events == ["reload_failed", "reload"]
 
 
 def test_a_broken_file_stops_start_up(proxy):
