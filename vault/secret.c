@@ -57,11 +57,45 @@ status secret_add_retired(secret *self, secret_value *value) {
     return STATUS_OK;
 }
 
+static void pin_free(pin *self) {
+    target_free(&self->target);
+    scope_free(&self->scope);
+}
+
+static bool has_pin(const secret *self, const pin *wanted) {
+    for (const pin *each = self->pins; each < self->pins + self->pin_count; each++)
+        if (slice_is(slice_of(each->target.text), wanted->target.text) &&
+            slice_equal(slice_of(each->scope.methods), slice_of(wanted->scope.methods)) &&
+            slice_equal(slice_of(each->scope.path), slice_of(wanted->scope.path)))
+            return true;
+    return false;
+}
+
+static bool has_place(const secret *self, const place *wanted) {
+    for (const place *each = self->places; each < self->places + self->place_count; each++)
+        if (each->kind == wanted->kind && slice_is(slice_of(each->name), wanted->name))
+            return true;
+    return false;
+}
+
+void secret_drop_repeats(secret *self) {
+    size_t pin_count = self->pin_count, place_count = self->place_count;
+    self->pin_count = self->place_count = 0;
+    for (size_t i = 0; i < pin_count; i++)
+        if (has_pin(self, &self->pins[i]))
+            pin_free(&self->pins[i]);
+        else
+            self->pins[self->pin_count++] = self->pins[i];
+    for (size_t i = 0; i < place_count; i++)
+        if (has_place(self, &self->places[i]))
+            free(self->places[i].name);
+        else
+            self->places[self->place_count++] = self->places[i];
+}
+
 void secret_clear_pins(secret *self) {
-    for (size_t i = 0; i < self->pin_count; i++) {
-        target_free(&self->pins[i].target);
-        scope_free(&self->pins[i].scope);
-    }
+    for (size_t i = 0; i < self->pin_count; i++)
+        pin_free(&self->pins[i]);
     free(TAKE(self->pins));
     self->pin_count = 0;
 }

@@ -75,6 +75,8 @@ MUST_USE status secret_add_place(secret *self, place **out);
 MUST_USE status secret_list_add(secret_list *self, secret **out);
 // Takes `value`, whether it succeeds or not.
 MUST_USE status secret_add_retired(secret *self, secret_value *value);
+// Keeps the first of each set of equal pins, and of equal places.
+void secret_drop_repeats(secret *self);
 void secret_clear_pins(secret *self);
 void secret_clear_places(secret *self);
 void secret_free(secret *self);

@@ -58,6 +58,7 @@ static status apply_flags(const invocation *call, secret *out) {
         TRY(place_parse(slice_of(text), added));
         TRY(admit_place(added));
     }
+    secret_drop_repeats(out);
     return STATUS_OK;
 }
 

@@ -258,3 +258,14 @@ def test_a_silent_bus_does_not_hang_stile(stile):
         bus.listen()
         changes = {"STILE_KEY_SOURCE": None, "DBUS_SESSION_BUS_ADDRESS": f"unix:path={stile.root}/silent"}
         assert "did not answer" in refusal(stile, env=changes)
+
+
+def test_adding_a_pin_or_place_again_changes_nothing(stile):
+    flags = ("--host", "a.test", "--in", "header:X-Key")
+    stile.set_secret("API_KEY", "a-long-enough-value", *flags)
+    before = stile.json("secret", "list")[0]
+    stile.set_secret("API_KEY", "a-long-enough-value", "--add", "--host", "A.test", *flags)
+    after = stile.json("secret", "list")[0]
+    assert (after["pins"], after["places"]) == (before["pins"], before["places"])
+    stile.set_secret("API_KEY", "a-long-enough-value", "--add", "--host", "a.test", "--methods", "GET")
+    assert len(stile.json("secret", "list")[0]["pins"]) == 2
