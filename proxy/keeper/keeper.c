@@ -167,6 +167,7 @@ status keeper_start(const keeper_options *options, keeper **out) {
     audit_event(self->audit, "start", keeper_describe(self));
     TRY(audit_flush(self->audit));
     self->last_used = json_object();
+    self->last_found = json_object();
     TRY(control_open(self, &self->control));
     TRY(start_handles(self));
     TRY(supervisor_start_worker(self));
@@ -196,6 +197,7 @@ void keeper_free(keeper *self) {
     control_close(self->control);
     questions_free(self);
     json_decref(self->last_used);
+    json_decref(self->last_found);
     for (size_t i = 0; i < self->listener_count; i++)
         listening_close(&self->listeners[i]);
     for (size_t i = 0; i < self->inside_count; i++)

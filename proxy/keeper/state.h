@@ -55,7 +55,8 @@ struct keeper {
 
     audit *audit;
     bool log_failed;
-    json_t *last_used; // the time of each secret's last use, by name
+    json_t *last_used;  // the time of each secret's last use, by name
+    json_t *last_found; // when the owner was last told that the agent holds each, on the steady clock
 
     control *control;
     question_desk desk;

@@ -4,6 +4,8 @@
 #include "proxy/keeper/state.h"
 #include "proxy/keeper/system_files.h"
 
+#define FOUND_NOTICE_GAP MINUTES(10) // for each secret
+
 static status on_applied(keeper *self, unpacker *fields) {
     if (unpack_number(fields, 8) == self->generation)
         keeper_note_applied(self);
@@ -59,14 +61,30 @@ static status on_withdraw(keeper *self, unpacker *fields) {
     return STATUS_OK;
 }
 
+// False if there is no room for another name.
+static bool note_time(json_t *times, slice name, milliseconds time) {
+    json_t *last = json_object_getn(times, name.data, name.length);
+    if (last)
+        return json_integer_set(last, time) == 0;
+    return json_object_size(times) < SECRETS_MAX &&
+           json_object_setn_new(times, name.data, name.length, json_integer(time)) == 0;
+}
+
 static void note_use(keeper *self, const traffic *record) {
-    for (slice names = record->secrets; names.length;) {
+    for (slice names = record->secrets; names.length;)
+        note_time(self->last_used, slice_cut(&names, ','), record->started);
+}
+
+// The log has every such request. The agent must not be able to fill the owner's terminal with them.
+static void warn_of_found(keeper *self, const traffic *record) {
+    for (slice names = record->found; names.length && !record->open;) {
         slice name = slice_cut(&names, ',');
-        json_t *last = json_object_getn(self->last_used, name.data, name.length);
-        if (last)
-            json_integer_set(last, record->started);
-        else if (json_object_size(self->last_used) < SECRETS_MAX)
-            json_object_setn_new(self->last_used, name.data, name.length, json_integer(record->started));
+        const json_t *last = json_object_getn(self->last_found, name.data, name.length);
+        if ((!last || clock_steady() - json_integer_value(last) >= FOUND_NOTICE_GAP) &&
+            note_time(self->last_found, name, clock_steady()))
+            terminal_notice(
+                "the agent holds the real value of %.*s, and put it in a request to %.*s; replace that key",
+                SLICE_ARGS(name), SLICE_ARGS(record->host));
     }
 }
 
@@ -77,10 +95,7 @@ static status on_traffic(keeper *self, unpacker *fields) {
         audit_traffic(self->audit, &record);
         control_announce_traffic(self->control, &record);
         note_use(self, &record);
-        if (record.found.length && !record.open)
-            terminal_notice(
-                "the agent holds the real value of %.*s, and put it in a request to %.*s; replace that key",
-                SLICE_ARGS(record.found), SLICE_ARGS(record.host));
+        warn_of_found(self, &record);
     }
     keeper_flush_log(self);
     return STATUS_OK;

@@ -149,3 +149,12 @@ def test_promise_5_a_value_in_a_method_or_a_host_name_is_not_logged(proxy, origi
     assert_refused(fetch(proxy, "plain", f"{value}.test:80", method=value))
     proxy.logged(reason="needs_approval")
     assert_no_trace(proxy.log_text(), value)
+
+
+def test_the_owner_is_told_once_that_the_agent_holds_a_value(proxy, origin, standin):
+    server = proxy.server
+    for _ in range(5):
+        fetch(proxy, "tls", origin.target, fields=bearer(KEY))
+    proxy.stop()
+    assert [each["found"] for each in proxy.json("log") if each["event"] == "request"] == [["API_KEY"]] * 5
+    assert server.output.count("holds the real value of API_KEY") == 1
