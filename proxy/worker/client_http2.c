@@ -31,6 +31,15 @@ static void start_exchanges(client *self) {
     }
 }
 
+static status await_head(client *self, milliseconds began, refusal *why) {
+    milliseconds left = began + CLIENT_PATIENCE - loop_now(self->task.loop);
+    if (left <= 0)
+        return refusal_set(why, REASON_CLIENT_TIMEOUT, "the client took more than %d s to send a head",
+                           CLIENT_PATIENCE / 1000);
+    task_set_deadline(&self->task, left);
+    return STATUS_WAITING;
+}
+
 static status serve_streams(client *self, refusal *why) {
     uint64_t sent = self->transport->sent;
     status result = http2_session_run(self->http2, why);
@@ -45,6 +54,9 @@ static status serve_streams(client *self, refusal *why) {
         return STATUS_WAITING;
     }
     TRY(visit_review(&self->visit, why));
+    milliseconds head_began = http2_session_head_began(self->http2);
+    if (head_began)
+        return await_head(self, head_began, why);
     if (!self->task.deadline || (self->served && self->transport->sent != sent))
         task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
     return task_is_overdue(&self->task) ? client_enter(self, &client_closing, CLIENT_LINGER) : STATUS_WAITING;

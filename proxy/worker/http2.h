@@ -12,6 +12,8 @@ MUST_USE status http2_session_new(transport *wire, bool faces_client, http2_sess
 // Then STATUS_NOT_FOUND, or STATUS_REFUSED with `why` if the peer broke the protocol.
 MUST_USE status http2_session_run(http2_session *self, refusal *why);
 bool http2_session_is_in_use(const http2_session *self);
+// When a request's head that is not yet whole began to arrive, on the loop's clock, or 0.
+milliseconds http2_session_head_began(const http2_session *self);
 // Says goodbye. Call it only when no stream has a user. Takes NULL.
 void http2_session_free(http2_session *self);
 

@@ -13,8 +13,10 @@ static http2_stream *stream_of(nghttp2_session *library, int32_t id) {
 
 // A client's stream is announced once: with its head, or with what was wrong with that.
 static void announce(http2_stream *self) {
-    if (self->session->faces_client && !self->final_head_came)
+    if (self->session->faces_client && !self->final_head_came) {
         list_append(&self->session->arrived, &self->arrived);
+        self->session->head_began = 0;
+    }
     self->final_head_came = true;
 }
 
@@ -60,6 +62,7 @@ static int on_begin_headers(nghttp2_session *library, const nghttp2_frame *frame
     if (!made)
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     made->id = frame->hd.stream_id;
+    self->head_began = loop_now(self->transport->watch.task->loop);
     return nghttp2_session_set_stream_user_data(library, made->id, made);
 }
 
@@ -157,6 +160,8 @@ static int on_stream_close(nghttp2_session *library, int32_t id, uint32_t code, 
     http2_stream *closed = stream_of(library, id);
     if (!closed)
         return 0;
+    if (!closed->final_head_came)
+        closed->session->head_began = 0;
     closed->closed = true;
     closed->reset_code = code;
     if (!closed->was_reset && (code == NGHTTP2_PROTOCOL_ERROR || code == NGHTTP2_FLOW_CONTROL_ERROR))

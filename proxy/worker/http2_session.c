@@ -120,6 +120,10 @@ bool http2_session_is_in_use(const http2_session *self) {
     return self->user_count > 0;
 }
 
+milliseconds http2_session_head_began(const http2_session *self) {
+    return self->head_began;
+}
+
 static stream *hand_over(http2_stream *given) {
     given->held = true;
     given->session->user_count++;

@@ -23,7 +23,8 @@ struct http2_session {
     list streams;
     list arrived; // requests not yet accepted
     size_t stream_count, user_count;
-    http2_arrival arrival; // the frames of one head are never mixed with others
+    http2_arrival arrival;   // the frames of one head are never mixed with others
+    milliseconds head_began; // see http2_session_head_began
     http2_budget budget;
     char *fault; // how the peer broke the protocol, or NULL
 };

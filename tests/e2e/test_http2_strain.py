@@ -145,3 +145,14 @@ def test_an_http1_client_keeps_its_connection_after_an_early_response(proxy, ori
 def test_an_http1_client_gets_a_reason_phrase(proxy, origin, standin):
     serve_http2(origin, Http2.respond)
     assert proxy.curl("--http1.1", "-i", origin.url()).stdout.count("HTTP/1.1 200 OK\n") == 1
+
+
+@pytest.mark.slow
+def test_a_half_sent_head_is_not_waited_for_as_long_as_an_idle_connection(proxy, origin, standin):
+    idle, stalled = (Http2.through(proxy, origin.target) for _ in range(2))
+    assert idle.get().ended
+    stalled.peer.send(frame(HEADERS, END_STREAM, 1, GET))
+    stalled.peer.socket.settimeout(60)
+    stalled.peer.read_to_end()
+    assert "to send a head" in proxy.logged(reason="client_timeout")["detail"]
+    assert idle.get().body == b"hello"
