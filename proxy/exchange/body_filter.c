@@ -2,8 +2,9 @@
 #include "proxy/exchange/frame_filter.h"
 #include "proxy/exchange/inbound.h"
 #include "proxy/exchange/screen.h"
+#include "proxy/wire/grpc.h"
 
-enum { OUTPUT_MAX = 128 << 10, PARTIAL_CONTENT = 206 };
+enum { OUTPUT_MAX = 128 << 10, OK = 200, PARTIAL_CONTENT = 206 };
 
 struct body_filter {
     frame_filter *frames; // for WebSocket; then nothing else is used
@@ -12,7 +13,8 @@ struct body_filter {
     redactor redactor;
     slice decoded; // not yet redacted
     slice ready;   // not yet given out
-    bool has_failed;
+    grpc_reader messages;
+    bool is_grpc, has_failed;
 };
 
 DEFINE_OWNED(body_filter, body_filter_free)
@@ -73,6 +75,8 @@ status body_filter_new(const credentials *secrets, coding_set asked, http_head *
     if (!self)
         return failure_memory();
     self->redactor.needles = credentials_values(secrets);
+    self->is_grpc = response->version == HTTP_2 && response->status == OK && kind == CODING_IDENTITY &&
+                    response->length == HTTP_NO_LENGTH && grpc_is_type_of(response);
     if (is_decoded)
         TRY(decoder_new(kind, &self->decoder));
     else if (kind != CODING_IDENTITY)
@@ -90,6 +94,13 @@ status body_filter_for_frames(const credentials *secrets, body_filter **out) {
     return STATUS_OK;
 }
 
+static status redact_next(body_filter *self, slice *in) {
+    slice offered = *in;
+    TRY(redactor_next(&self->redactor, in, &self->ready));
+    return self->is_grpc ? grpc_read(&self->messages, slice_head(offered, offered.length - in->length))
+                         : STATUS_OK;
+}
+
 // Works until something is ready, or nothing more can be made of the input.
 static status refill(body_filter *self, slice *in) {
     while (self->ready.length == 0) {
@@ -100,8 +111,11 @@ static status refill(body_filter *self, slice *in) {
             break;
         TRY(self->frames   ? frame_filter_next(self->frames, source, &self->ready)
             : self->screen ? screen_next(self->screen, source, &self->ready)
-                           : redactor_next(&self->redactor, source, &self->ready));
+                           : redact_next(self, source));
     }
+    // A gRPC client may wait for all of one message before it asks for the next.
+    if (!self->ready.length && self->is_grpc && grpc_is_between_messages(&self->messages))
+        self->ready = redactor_finish(&self->redactor);
     return STATUS_OK;
 }
 

@@ -72,6 +72,29 @@ def test_a_stream_flows_both_ways_with_trailers(proxy, origin, standin):
     assert isinstance(secret, hpack.NeverIndexedHeaderTuple)
 
 
+def grpc_message(text):
+    return b"\0" + len(text).to_bytes(4, "big") + text.encode()
+
+
+def test_a_whole_grpc_message_is_not_held_back_and_a_part_is(proxy, origin, standin):
+    def converse(connection, number):
+        connection.send_head(number, {":status": "200", "content-type": "application/grpc+proto"})
+        message = grpc_message(KEY)
+        for turn, part in enumerate([message[:-4], message[-4:], grpc_message("word"), b"not a message"]):
+            connection.until(lambda: len(connection.streams[number].body) == turn)
+            connection.send_data(number, part)
+
+    serve_http2(origin, converse)
+    client = Http2.through(proxy, origin.target)
+    number = client.begin(method="POST", end=False)
+    first = grpc_message(standin)
+    for expected in (first[:4], first, first + grpc_message("word")):
+        client.until(lambda: client.streams[number].body.startswith(expected))
+        client.send_data(number, "x")
+    assert client.finish(number).reset is not None
+    assert client.streams[number].body == expected
+
+
 def test_trailers_and_cookies_cross_between_versions(proxy, origin, standin):
     def answer(peer, request):
         peer.send(head("HTTP/1.1 103 Early Hints", {"Link": "</a>"}))
