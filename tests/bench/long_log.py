@@ -41,7 +41,7 @@ def write_log(folder: Path, one_in: int) -> None:
 
 
 def read_log(stage: Stage, home: str, expected: int) -> tuple[float, float]:
-    """Seconds, and the peak in MiB. A child of this process would count Python's memory, so `time` starts it."""
+    """Seconds, and the peak in MiB. `time` starts it, or Python's memory would count too."""
     with tempfile.TemporaryFile(dir=home) as output:
         began = time.monotonic()
         result = subprocess.run(

@@ -14,7 +14,7 @@ FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 
 @pytest.fixture
 def sample(stile):
-    """Installs the version 1 log. Gives its files: two parts of one session, another session, and commands."""
+    """Installs the version 1 log. Gives its files: two of one session, another session, and commands."""
     shutil.copytree(FIXTURES / "vault-1/file", stile.home, dirs_exist_ok=True)
     (stile.home / "vault.key").chmod(0o600)
     shutil.copytree(FIXTURES / "log-1", stile.home / "log")
