@@ -99,7 +99,7 @@ status claim_run(claim *self, visit *admitted, stream **out, refusal *why) {
 void claim_cancel(claim *self) {
     if (self->waiter)
         list_remove(&TAKE(self->waiter)->waiting);
-    if (self->is_pioneer) {
+    if (self->site && self->is_pioneer) {
         self->site->has_pioneer = self->is_pioneer = false;
         task_wake_all(&self->site->waiters);
     }
