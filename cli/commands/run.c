@@ -56,8 +56,10 @@ static status launch(const run_request *request, const file_path *engine, file_p
     status result = job_start(&options, &started);
     TRY(result && files ? engine_explain(slice_of(status_message())) : result);
     pid_t inside = 0;
-    if (files)
+    if (files) {
         TRY(sandbox_command_find_process(&sandbox, &inside));
+        TRY(file_plan_watch(files, inside));
+    }
     TRY(private_proxy_serve(proxy, inside));
     return job_run(started, proxy->lifeline, ended);
 }

@@ -164,6 +164,10 @@ status file_plan_prepare(file_plan *self, buffer *arguments) {
     return buffer_status(arguments);
 }
 
+status file_plan_watch(file_plan *self, pid_t first) {
+    return placeholders_hand_over(&self->placeholders, first);
+}
+
 void file_plan_free(file_plan *self) {
     if (!self)
         return;

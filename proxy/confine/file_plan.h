@@ -26,6 +26,8 @@ void file_plan_describe(const file_plan *self, buffer *out);
 // Makes what must exist, and appends bubblewrap's options to `arguments`, each with a NUL after it. The
 // descriptors that they name are left open, without close-on-exec, until the plan is freed.
 MUST_USE status file_plan_prepare(file_plan *self, buffer *arguments);
+// Call it once the sandbox stands, with its first process.
+MUST_USE status file_plan_watch(file_plan *self, pid_t first);
 // Call it once the command has ended. It removes what was made only to be mounted on.
 void file_plan_free(file_plan *self);
 DEFINE_OWNED(file_plan, file_plan_free)

@@ -1,7 +1,8 @@
 // Only what exists can be mounted on, so a path that must not be created gets a placeholder for the run.
 //
 // Removing one would undo its mount in every other run. So each run holds a shared lock on it, and the last
-// to leave removes it. A placeholder is known by its mode, so those of a killed run go with the next.
+// to leave removes it. A placeholder is known by its mode, so those that a crash of the machine left
+// go with the next run.
 #pragma once
 
 #include "base/arena.h"
@@ -11,10 +12,14 @@
 typedef struct {
     arena memory;
     struct placeholder *last;
+    pid_t sweeper;
 } placeholders;
 
 // Makes what is missing of the real path `path`, and holds each placeholder along it. `contents` is NULL for
 // a folder. STATUS_REFUSED if it is absent and this user could not create it by any means.
 MUST_USE status placeholders_hold(placeholders *self, const char *path, const char *contents);
+// Leaves their removal to a child, which waits until the sandbox whose first process is `first` is empty. So
+// they outlast every process that they hold back, and go even if stile is killed.
+MUST_USE status placeholders_hand_over(placeholders *self, pid_t first);
 // Leaves any that the owner has put something in.
 void placeholders_release(placeholders *self);

@@ -229,10 +229,9 @@ def test_one_runs_placeholder_can_be_anothers_rules_folder(confined):
             assert second.communicate("\n", PATIENCE)[0] == "held\n"
 
 
-def test_the_next_run_clears_up_after_a_killed_one(confined):
-    with start_waiting(confined, "true") as run:
-        run.kill()
-        run.communicate(timeout=PATIENCE)
+def test_the_next_run_clears_up_after_a_crash(confined):
+    confined.execute(["mkdir", "-m", "1700", ".vscode"])
+    assert tree(confined.directory) != []
     confined.inside("true")
     assert tree(confined.directory) == tree(confined.user_home) == []
 
