@@ -4,8 +4,8 @@
 #include "base/terminal.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
-#include "cli/run/job.h"
 #include "cli/notifier.h"
+#include "cli/run/job.h"
 #include "proxy/channel/channel.h"
 
 #include <sys/prctl.h>

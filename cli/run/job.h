@@ -1,5 +1,5 @@
-// Runs a command as a job of the owner's terminal, without letting it touch that terminal, and asks its proxy's
-// questions there.
+// Runs a command as a job of the owner's terminal, without letting it touch that terminal, and asks its
+// proxy's questions there.
 #pragma once
 
 #include "base/home.h"

@@ -8,6 +8,7 @@
 #include "proxy/keeper/porter.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -60,7 +61,7 @@ static status greet(const run_request *request, const keeper *running, int lifel
     return report(lifeline, STATUS_OK, buffer_view(&greeting));
 }
 
-static status keep(const run_request *request, int lifeline, int porter_line) {
+static status keep(const run_request *request, int lifeline, int porter_line, int notices) {
     CLEANUP(secret_choice_free) secret_choice choice = {.request = request};
     keeper_privacy privacy = {request->allowed, request->learning, secret_choice_apply, &choice, lifeline,
                               report_serving,   &lifeline};
@@ -70,6 +71,8 @@ static status keep(const run_request *request, int lifeline, int porter_line) {
     TRY(keeper_start(&options, &running));
     // Any passphrase has been asked for. From here on, Ctrl-C and Ctrl-Z are for the command alone.
     (void)setsid();
+    if (notices >= 0 && dup2(notices, STDERR_FILENO) < 0)
+        return failure_errno("cannot start the proxy");
     TRY(greet(request, running, lifeline));
     CLEANUP(buffer_free) buffer go = {0};
     status result = receive(lifeline, 1, &go);
@@ -94,13 +97,19 @@ status private_proxy_start(const run_request *request, private_proxy *out) {
         return failure_errno("cannot start the proxy");
     out->lifeline = ends[0];
     CLEANUP(descriptor_close) int its_end = ends[1];
+    // A notice could land in the middle of the command's screen, or of a question. What overflows is dropped.
+    int held[2] = {-1, -1};
+    if (isatty(STDERR_FILENO) && pipe2(held, O_CLOEXEC | O_NONBLOCK) < 0)
+        return failure_errno("cannot start the proxy");
+    out->notices = held[0];
+    CLEANUP(descriptor_close) int its_notices = held[1];
     out->keeper = fork();
     if (out->keeper < 0)
         return failure_errno("cannot start the proxy");
     if (out->keeper == 0) {
         descriptor_close(&out->lifeline);
         (void)signal(SIGPIPE, SIG_IGN);
-        status result = keep(request, its_end, out->porter_line);
+        status result = keep(request, its_end, out->porter_line, its_notices);
         exit(result && report(its_end, result, SLICE("")) != STATUS_OK ? EXIT_FAILURE : EXIT_SUCCESS);
     }
     descriptor_close(&its_end);
@@ -130,6 +139,11 @@ void private_proxy_stop(private_proxy *self) {
     descriptor_close(&self->porter_line);
     reap(&self->keeper);
     reap(&self->porter);
+    char text[4096];
+    for (ssize_t got; self->notices >= 0 && (got = read(self->notices, text, sizeof text)) > 0;)
+        if (descriptor_write_all(STDERR_FILENO, (slice){text, (size_t)got}))
+            break;
+    descriptor_close(&self->notices);
 }
 
 void private_proxy_free(private_proxy *self) {

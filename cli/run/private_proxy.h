@@ -9,18 +9,19 @@ typedef struct {
     pid_t keeper, porter;
     int lifeline; // each side ends when the other closes it
     int porter_line;
+    int notices; // what the keeper prints while the terminal is the command's; -1 if it prints for itself
     buffer greeting;
     const char *session; // within `greeting`
     slice environment;   // likewise: NAME=VALUE entries, each with a NUL after it
 } private_proxy;
 
-#define PRIVATE_PROXY_NONE ((private_proxy){.lifeline = -1, .porter_line = -1})
+#define PRIVATE_PROXY_NONE ((private_proxy){.lifeline = -1, .porter_line = -1, .notices = -1})
 
 // May ask for the vault's passphrase.
 MUST_USE status private_proxy_start(const run_request *request, private_proxy *out);
 // Opens its listeners in the network namespace of the process `inside`, which is 0 for an unconfined command.
 // Returns once it serves.
 MUST_USE status private_proxy_serve(private_proxy *self, pid_t inside);
-// Returns once its log is whole. Does nothing the second time.
+// Returns once its log is whole and its notices are printed. Does nothing the second time.
 void private_proxy_stop(private_proxy *self);
 void private_proxy_free(private_proxy *self);

@@ -11,6 +11,6 @@ typedef struct {
     int exit_code; // the command's, for the report
 } summary_options;
 
-// Prints on standard error, and nothing if there was no traffic. *refused tells whether anything was denied that
-// no `quiet` rule covers.
+// Prints on standard error, and nothing if there was no traffic. *refused tells whether anything was denied
+// that no `quiet` rule covers.
 MUST_USE status summary_finish(const summary_options *options, bool *refused);

@@ -47,7 +47,8 @@ def test_promise_1_there_is_no_other_route(confined, origin, dns):
 import socket
 print(socket.gethostbyname("leak.example").split(".")[0], [name for _, name in socket.if_nameindex()])
 socket.socket(type=socket.SOCK_DGRAM).sendto(bytes(12) + b"\\4leak\\0\\0\\1\\0\\1", ("{host}", {port}))
-print(socket.socket().connect_ex(("127.0.0.1", {origin.port})) != 0, len(open("/proc/net/route").readlines()) < 2)
+routes = open("/proc/net/route").readlines()
+print(socket.socket().connect_ex(("127.0.0.1", {origin.port})) != 0, len(routes) < 2)
 """
     assert confined.run("run", "--", "python3", "-c", script).stdout == "127 ['lo']\nTrue True\n"
     assert (origin.connections, dns.queries) == (0, [])
@@ -189,7 +190,8 @@ for family, address in (socket.AF_INET, ("127.0.0.1", {port})), (socket.AF_UNIX,
     result = confined.run(
         "run", "--allow", f"localhost:{port}", "--socket", door, "--", "python3", "-c", script
     )
-    assert result.stdout == "b''\nb'HTTP/1.1 403'\n"
+    # A refusal is in HTTP only if the request came before stile had tried the port for a server's greeting.
+    assert result.stdout in ("b''\nb'HTTP/1.1 403'\n", "b'HTTP/1.1 403'\n" * 2)
     assert (
         confined.logged(reason="proxy_loop")
         and "network namespace" in confined.logged(reason="wrong_user")["detail"]

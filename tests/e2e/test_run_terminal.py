@@ -1,4 +1,4 @@
-"""The terminal under `stile run`: job control as without stile, and questions that only the owner can answer."""
+"""The terminal under `stile run`: job control as without stile, and questions that only the owner answers."""
 
 import os
 import re
@@ -280,3 +280,11 @@ def test_with_no_terminal_it_is_not_an_approver(confined, origin):
     confined.write_rules("resolve a.test 127.0.0.1", "timeout ask 10m")
     result = confined.run("run", "--", "curl", "-s", "-w", "%{http_connect}", origin.url(), status=56)
     assert result.stdout == "403"
+
+
+def test_a_notice_waits_until_the_command_ends(confined, terminal, script):
+    terminal.enter(script("echo ready; read line; echo last")).expect("ready")
+    confined.write_rules("alow a.test")
+    wait_for(lambda: "reload_failed" in confined.log_text(), "the reload")
+    assert "stay in force" not in terminal.text
+    assert re.search("last\n.*stay in force", terminal.press("Enter").expect("stay in force"), re.S)

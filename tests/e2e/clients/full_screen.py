@@ -1,4 +1,4 @@
-"""A full-screen program that draws only when it must. Each key is listed, `g` fetches the URL, and `q` quits."""
+"""A full-screen program that draws only when it must. It lists keys; `g` fetches the URL, and `q` quits."""
 
 import curses
 import subprocess
