@@ -79,6 +79,9 @@ static void warn(const run_request *request) {
 // It is opened before the command runs, and not through a link: the command could plant one.
 static status open_report(const char *path, int *out) {
     *out = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644) : -1;
+    if (path && *out < 0 && errno == ELOOP)
+        return failure(STATUS_INVALID, "the report %s is a symbolic link; name a file by its real path",
+                       path);
     return path && *out < 0 ? failure(STATUS_INVALID, "cannot write the report %s: %s", path, strerror(errno))
                             : STATUS_OK;
 }
@@ -89,7 +92,8 @@ static status run_planned(invocation *call, const run_request *request, int *end
     TRY(policy_extend(rules.policy, request->allowed, request->learning));
     OWNED(file_plan_free) file_plan *files = NULL;
     if (request->confined)
-        TRY(file_plan_new(&(file_plan_options){&call->home, &rules, request->all_files, request->sockets},
+        TRY(file_plan_new(&(file_plan_options){&call->home, &rules, request->all_files, request->sockets,
+                                               invocation_value(call, "report")},
                           &files));
     if (invocation_has(call, "dry-run"))
         return dry_run_print(request, rules.policy, files);

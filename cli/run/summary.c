@@ -4,7 +4,9 @@
 #include "cli/log_view.h"
 #include "cli/run/tally.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { REPORT_VERSION = 1, ROWS_SHOWN = 8 };
 
@@ -117,6 +119,9 @@ static status write_report(const summary_options *options, json_t *totals) {
     TRY(json_write(report, &text));
     buffer_put_byte(&text, '\n');
     TRY(buffer_status(&text));
+    // The command may have written to it under another name. A pipe has no length.
+    if (ftruncate(options->report, 0) < 0 && errno != EINVAL)
+        return failure_errno("cannot empty the report");
     status result = descriptor_write_all(options->report, buffer_view(&text));
     return result ? failure(result, "the report is incomplete: %s", status_message()) : STATUS_OK;
 }

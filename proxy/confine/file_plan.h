@@ -10,6 +10,7 @@ typedef struct {
     const rule_files *rules; // its `hide` and `write` lines, and every file that it was read from
     bool all_files;
     const char *const *sockets; // that the owner passes in; ends with NULL
+    const char *report;         // a file that stile fills once the command has ended, or NULL
 } file_plan_options;
 
 typedef struct file_plan file_plan;

@@ -43,15 +43,17 @@ static status guard_rules_folder(file_survey *self, const char *rules) {
     return mounts_add(&self->mounts, (mount){folder.text, MOUNT_RULES, .if_absent = ABSENT_HOLD_FOLDER});
 }
 
+static status add_named(file_survey *self, const char *named, mount wish) {
+    return mounts_add_in(&self->mounts, *named == '/' ? "" : self->workspace.text, named, wish);
+}
+
 static status hide_passphrase(file_survey *self) {
     const char *named = getenv("STILE_PASSPHRASE_FILE");
-    file_path path;
     // A descriptor, as from <(...), is not there inside.
     if (!named || !*named || path_is_within(named, "/dev/fd") || path_is_within(named, "/proc") ||
         strcmp(named, "/dev/stdin") == 0)
         return STATUS_OK;
-    TRY(file_path_format(&path, "%s/%s", *named == '/' ? "" : self->workspace.text, named));
-    return mounts_add(&self->mounts, (mount){path.text, .role = MOUNT_PRIVATE});
+    return add_named(self, named, (mount){.role = MOUNT_PRIVATE});
 }
 
 static status show_binary(file_survey *self) {
@@ -77,6 +79,8 @@ status survey_own(file_survey *self, const file_plan_options *options) {
     TRY(mounts_add_in(&self->mounts, where->data.text, "vault.key", (mount){.role = MOUNT_PRIVATE}));
     TRY(mounts_add_in(&self->mounts, where->state.text, "log", (mount){.role = MOUNT_PRIVATE}));
     TRY(hide_passphrase(self));
+    if (options->report)
+        TRY(add_named(self, options->report, (mount){.role = MOUNT_RULES, .if_absent = ABSENT_HOLD_FILE}));
     TRY(mounts_add_in(&self->mounts, where->state.text, "trust",
                       (mount){.role = MOUNT_SHOWN, .if_absent = ABSENT_MAKE_FOLDER}));
     return show_binary(self);

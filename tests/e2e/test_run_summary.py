@@ -79,3 +79,20 @@ def test_learned_rules_are_enough_for_the_next_run(confined, origin, stranger):
     confined.write_rules(*known, *pasted)
     _, report = run_script(confined, needed, "--fail-on-deny")
     assert [(row["count"], row["failed"]) for row in report["hosts"]] == [(1, 0), (2, 0)]
+
+
+def test_the_command_cannot_forge_the_report(confined):
+    folder = confined.directory / "out"
+    folder.mkdir()
+    report = folder / "report.json"
+    report.touch()
+    (confined.directory / "alias").hardlink_to(report)
+    script = "seq 999 > alias; rm out/report.json; mv out old; mkdir out; echo forged > out/report.json; exit 7"
+    confined.shell(script, "--report", "out/report.json", status=7)
+    assert json.loads(report.read_text())["exit_code"] == 7
+
+    precious = confined.user_home / "report.json"
+    precious.write_text("kept")
+    (confined.directory / "planted").symlink_to(confined.user_home)
+    assert "symbolic link" in confined.shell("true", "--report", "planted/report.json", status=2).stderr
+    assert precious.read_text() == "kept"
