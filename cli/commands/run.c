@@ -114,7 +114,7 @@ static status run_planned(invocation *call, const run_request *request, int *end
         &(summary_options){&call->home, proxy.session, request->learning, report, call->exit_code},
         &refused));
     if (refused && invocation_has(call, "fail-on-deny"))
-        return failure(STATUS_REFUSED, "something was refused, and --fail-on-deny was given");
+        return failure(STATUS_REFUSED, "something was refused or not logged, and --fail-on-deny was given");
     return STATUS_OK;
 }
 

@@ -130,8 +130,12 @@ status summary_finish(const summary_options *options, bool *refused) {
     OWNED(json_decref) json_t *totals = NULL;
     // A log that cannot be read does not show that nothing was refused.
     *refused = true;
-    TRY(tally_session(options->home, options->session, &totals));
-    *refused = tally_number(totals, "refused") > 0;
+    bool whole = false;
+    TRY(tally_session(options->home, options->session, &totals, &whole));
+    *refused = !whole || tally_number(totals, "refused") > 0;
     TRY(print(options, totals));
+    if (!whole)
+        terminal_notice("this run's log lost records, so more may have been reached or refused; see whether "
+                        "the disk is full");
     return options->report < 0 ? STATUS_OK : write_report(options, totals);
 }

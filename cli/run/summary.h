@@ -12,5 +12,5 @@ typedef struct {
 } summary_options;
 
 // Prints on standard error, and nothing if there was no traffic. *refused tells whether anything was denied
-// that no `quiet` rule covers.
+// that no `quiet` rule covers, or may have been and is missing from the log.
 MUST_USE status summary_finish(const summary_options *options, bool *refused);

@@ -13,6 +13,7 @@ typedef struct {
     json_t *hosts, *secrets, *refusals, *learned;
     json_t *open; // records that await their second, by id
     json_int_t refused, unlisted;
+    bool dropped, stopped; // whether the log has an event of that name
 } tally;
 
 static void tally_free(tally *self) {
@@ -131,8 +132,12 @@ static status count(tally *self, slice record) {
 }
 
 static status read_record(tally *self, slice record) {
-    if (slice_is(log_member(record, "event"), "dropped"))
+    slice event = log_member(record, "event");
+    self->stopped |= slice_is(event, "stop");
+    if (slice_is(event, "dropped")) {
+        self->dropped = true;
         self->unlisted += (json_int_t)log_number(record, "records");
+    }
     if (!log_member(record, "verdict").length)
         return STATUS_OK;
     slice id = log_member(record, "id");
@@ -176,10 +181,12 @@ static json_t *values_of(json_t *rows) {
     return TAKE(values);
 }
 
-status tally_session(const home *where, const char *session, json_t **out) {
+status tally_session(const home *where, const char *session, json_t **out, bool *whole) {
     CLEANUP(tally_free)
-    tally self = {json_object(), json_object(), json_object(), json_object(), json_object(), 0, 0};
+    tally self = {json_object(), json_object(), json_object(), json_object(), .open = json_object()};
     TRY(read_parts(&self, where, session));
+    *whole = self.stopped && !self.dropped;
+    self.unlisted += !self.stopped; // that event, at least
     const char *id = NULL;
     json_t *unfinished = NULL;
     json_object_foreach (self.open, id, unfinished) {

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from harness.agent import KEY, allow, assert_no_trace
+from harness.waiting import PATIENCE
 
 SAMPLE = Path(__file__).parents[1] / "fixtures/report-1.json"
 
@@ -87,7 +88,9 @@ def test_the_command_cannot_forge_the_report(confined):
     report = folder / "report.json"
     report.touch()
     (confined.directory / "alias").hardlink_to(report)
-    script = "seq 999 > alias; rm out/report.json; mv out old; mkdir out; echo forged > out/report.json; exit 7"
+    script = (
+        "seq 999 > alias; rm out/report.json; mv out old; mkdir out; echo forged > out/report.json; exit 7"
+    )
     confined.shell(script, "--report", "out/report.json", status=7)
     assert json.loads(report.read_text())["exit_code"] == 7
 
@@ -96,3 +99,16 @@ def test_the_command_cannot_forge_the_report(confined):
     (confined.directory / "planted").symlink_to(confined.user_home)
     assert "symbolic link" in confined.shell("true", "--report", "planted/report.json", status=2).stderr
     assert precious.read_text() == "kept"
+
+
+def test_fail_on_deny_fails_if_the_log_lost_records(confined):
+    confined.write_rules("default deny")
+    script = "echo ready; read go; " + get("https://b.test/")
+    # Python ignores SIGXFSZ, and so stile will: its writes fail as on a full disk.
+    with confined.start("run", "--fail-on-deny", "--", "sh", "-c", script, restore_signals=False) as run:
+        assert run.stdout.readline() == "ready\n"
+        for child in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
+            confined.execute(["prlimit", "--fsize=0", "--pid", child])
+        _, printed = run.communicate("\n", timeout=PATIENCE)
+    assert "b.test" not in confined.log_text()
+    assert run.returncode == 1 and "log lost records" in printed
