@@ -117,6 +117,9 @@ void secret_free(secret *self) {
     free(self->retired);
     secret_clear_pins(self);
     secret_clear_places(self);
+    json_decref(self->source);
+    json_decref(self->signing);
+    json_decref(self->oauth);
     json_decref(self->notes);
     *self = (secret){0};
 }

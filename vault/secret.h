@@ -56,7 +56,11 @@ typedef struct {
     size_t place_count;
     bool shared; // its hosts take other credentials too
     milliseconds created, changed;
-    json_t *notes; // what a later version recorded and this one need only keep, or NULL
+    // Each of these is NULL, or an object that its own module reads.
+    json_t *source;  // the value is fetched from elsewhere
+    json_t *signing; // it signs requests, and is never sent
+    json_t *oauth;   // it belongs to an OAuth login
+    json_t *notes;   // what a later version recorded and this one need only keep, or NULL
 } secret;
 
 // {0} is empty.

@@ -57,12 +57,13 @@ static status retired_from_json(const json_t *text, secret *out) {
 }
 
 status secret_to_json(const secret *self, json_t **out) {
-    *out = json_pack("{ss ss* so ss sI so so so sb sI sI sO*}", "name", self->name, "project", self->project,
-                     "value", member_from_value(self->value), "standin", self->standin, "public_length",
-                     (json_int_t)self->public_length, "retired", retired_to_json(self), "pins",
-                     secret_pins_to_json(self), "places", secret_places_to_json(self), "shared", self->shared,
-                     "created", (json_int_t)self->created, "changed", (json_int_t)self->changed, "notes",
-                     self->notes);
+    *out =
+        json_pack("{ss ss* so ss sI so so so sb sI sI sO* sO* sO* sO*}", "name", self->name, "project",
+                  self->project, "value", member_from_value(self->value), "standin", self->standin,
+                  "public_length", (json_int_t)self->public_length, "retired", retired_to_json(self), "pins",
+                  secret_pins_to_json(self), "places", secret_places_to_json(self), "shared", self->shared,
+                  "created", (json_int_t)self->created, "changed", (json_int_t)self->changed, "source",
+                  self->source, "signing", self->signing, "oauth", self->oauth, "notes", self->notes);
     return *out ? STATUS_OK : failure_memory();
 }
 
@@ -93,12 +94,15 @@ static status read_scalars(const json_t *object, secret *out) {
 }
 
 static status secret_from_json(const json_t *object, secret *out) {
-    TRY(members_check(
-        object, "name,project,value,standin,public_length,retired,pins,places,shared,created,changed,notes"));
+    TRY(members_check(object, "name,project,value,standin,public_length,retired,pins,places,shared,created,"
+                              "changed,source,signing,oauth,notes"));
     TRY(read_scalars(object, out));
     TRY(member_to_value(json_object_get(object, "value"), &out->value));
     if (out->public_length > secret_value_expose(out->value).length)
         return members_malformed("a secret");
+    out->source = json_incref(json_object_get(object, "source"));
+    out->signing = json_incref(json_object_get(object, "signing"));
+    out->oauth = json_incref(json_object_get(object, "oauth"));
     out->notes = json_incref(json_object_get(object, "notes"));
     TRY(read_each(json_object_get(object, "retired"), retired_from_json, out));
     TRY(read_each(json_object_get(object, "pins"), pin_from_json, out));
