@@ -25,6 +25,7 @@ static const struct {
     [REASON_REVOKED] = {"revoked", "http_request_denied", 403, true},
     [REASON_MALFORMED_REQUEST] = {"malformed_request", "http_request_error", 400, true},
     [REASON_HEAD_TOO_LARGE] = {"head_too_large", "http_request_error", 431, true},
+    [REASON_BODY_TOO_LARGE] = {"body_too_large", "http_request_error", 413, true},
     [REASON_CLIENT_TIMEOUT] = {"client_timeout", "http_request_error", 408, false},
     [REASON_CLIENT_TLS_FAILED] = {"client_tls_failed", "tls_protocol_error", 400, true},
     [REASON_CLIENT_CLOSED] = {"client_closed", "connection_terminated", 400, false},

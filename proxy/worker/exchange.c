@@ -30,6 +30,8 @@ static status admit(exchange *self, refusal *why) {
     TRY(outbound_prepare(secrets, &self->visit.to, self->claim.secure, request, &self->notes, why));
     TRY(inbound_negotiate(secrets, request, &self->codings));
     self->visit.record.found = buffer_view(&self->notes.found);
+    if (self->holds_body)
+        return exchange_begin_holding(self, why);
     self->phase = EXCHANGE_CONNECTING;
     task_set_deadline(&self->task, visit_settings(&self->visit)->connect_timeout);
     return STATUS_OK;
@@ -41,6 +43,7 @@ static status reach_origin(exchange *self, refusal *why) {
     self->visit.record.secrets = buffer_view(&self->notes.used);
     self->can_resend = (self->origin->reused || self->origin->multiplexed) && ++self->tries < TRIES_MAX;
     self->request_ended = self->hung_up = false;
+    self->held_sent = 0;
     task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
     TRY(self->origin->methods->send_head(self->origin, &self->request));
     self->origin->methods->send_data(self->origin, buffer_view(&self->sent_body));
@@ -72,6 +75,8 @@ static status advance(exchange *self, refusal *why) {
         return refusal_set(why, REASON_CLIENT_CLOSED, "the client left before its request was sent");
     if (self->phase == EXCHANGE_ADMITTING)
         TRY(admit(self, why));
+    if (self->phase == EXCHANGE_HOLDING)
+        TRY(exchange_hold(self, why));
     if (self->phase == EXCHANGE_CONNECTING)
         TRY(reach_origin(self, why));
     return exchange_relay(self, why);
@@ -109,6 +114,7 @@ static void finish(exchange *self, const refusal *why) {
     outbound_notes_free(&self->notes);
     buffer_free(&self->logged_path);
     buffer_free(&self->sent_body);
+    exchange_drop_held(self);
     http_head_free(&self->request);
     free(self);
 }

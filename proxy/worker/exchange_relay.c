@@ -22,6 +22,8 @@ static status end_request(exchange *self, const stream_event *event, refusal *wh
 static status move_request(exchange *self, refusal *why) {
     if (self->request_ended || !self->origin->methods->has_room(self->origin))
         return STATUS_WAITING;
+    if (exchange_send_held(self))
+        return STATUS_OK;
     stream_event event;
     TRY(self->client->methods->peek(self->client, &event, why));
     if (event.kind == EVENT_END)
@@ -57,6 +59,8 @@ static status forward_head(exchange *self, http_head *head, refusal *why) {
     const credentials *secrets = self->snapshot->credentials;
     self->can_resend = false;
     buffer_free(&self->sent_body);
+    if (self->held_sent == buffer_length(&self->held_body))
+        exchange_drop_held(self);
     bool final = head->status >= 200 || head->status == 101;
     if (head->status == 101) {
         TRY(switch_to_frames(self, head, why));

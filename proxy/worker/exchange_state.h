@@ -1,5 +1,5 @@
-// What the files of an exchange share: exchange.c has its phases, and exchange_relay.c moves its two
-// messages.
+// What the files of an exchange share: exchange.c has its phases, exchange_hold.c gathers a body that
+// must be edited, and exchange_relay.c moves its two messages.
 #pragma once
 
 #include "proxy/exchange/inbound.h"
@@ -11,7 +11,7 @@
 typedef struct {
     task task;
     visit visit;
-    enum { EXCHANGE_ADMITTING, EXCHANGE_CONNECTING, EXCHANGE_RELAYING } phase;
+    enum { EXCHANGE_ADMITTING, EXCHANGE_HOLDING, EXCHANGE_CONNECTING, EXCHANGE_RELAYING } phase;
     stream *client, *origin;
     claim claim;
     snapshot *snapshot; // whose secrets were swapped in, and so must be redacted
@@ -25,6 +25,10 @@ typedef struct {
     unsigned tries;
     buffer sent_body;
 
+    bool holds_body;  // set during admission, to have the whole body before any of the request is sent
+    buffer held_body; // kept until it has been sent and the response has begun
+    size_t held_sent, held_charge;
+
     coding_set codings;
     body_filter *filter;
     bool filter_has_more;
@@ -33,6 +37,15 @@ typedef struct {
     bool upgraded; // both messages are now WebSocket frames
     websocket_reader client_frames;
 } exchange;
+
+MUST_USE status exchange_begin_holding(exchange *self, refusal *why);
+// STATUS_WAITING until the body is whole and edited.
+MUST_USE status exchange_hold(exchange *self, refusal *why);
+// Records that the exchange now holds `size` bytes, or refuses if that is too many for it or for the worker.
+MUST_USE status exchange_charge(exchange *self, uint64_t size, refusal *why);
+// Sends the next piece of a held body. False if there is none.
+bool exchange_send_held(exchange *self);
+void exchange_drop_held(exchange *self);
 
 // Moves what it can in both directions. STATUS_WAITING until there is no more to move.
 MUST_USE status exchange_relay(exchange *self, refusal *why);

@@ -24,7 +24,8 @@ typedef struct worker {
 
     list visits;
     uint64_t visit_count;
-    table held; // the visits that wait for an answer, by id
+    size_t held_bytes; // of request bodies: see exchange_hold.c
+    table held;        // the visits that wait for an answer, by id
     reporter reporter;
 
     resolver *resolver;
