@@ -35,11 +35,13 @@ static status find_folders(const file_path *directory, home *out) {
     if (single) {
         TRY(make_absolute(single, directory, &out->config));
         out->data = out->state = out->runtime = out->config;
-        return STATUS_OK;
+        return file_path_format(&out->cache, "%s/cache", out->state.text);
     }
     TRY(find_xdg("XDG_CONFIG_HOME", ".config", &out->config));
     TRY(find_xdg("XDG_DATA_HOME", ".local/share", &out->data));
     TRY(find_xdg("XDG_STATE_HOME", ".local/state", &out->state));
+    if (find_xdg("XDG_CACHE_HOME", ".cache", &out->cache))
+        TRY(file_path_format(&out->cache, "%s/cache", out->state.text));
     const char *runtime = variable("XDG_RUNTIME_DIR");
     if (runtime && *runtime == '/' && access(runtime, W_OK) == 0)
         return file_path_format(&out->runtime, "%s/stile", runtime);

@@ -3,12 +3,13 @@
 
 #include "base/file.h"
 
-// Every path is absolute. With STILE_HOME set, the first four are that folder.
+// Every path is absolute. With STILE_HOME set, the first four are that folder and the cache is within it.
 typedef struct {
     file_path config;        // the rules
     file_path data;          // the vault, its key file and the CA certificate
     file_path state;         // the audit log, under log/
     file_path runtime;       // what running proxies publish, under run/
+    file_path cache;         // what confined commands may write, in a folder for each project
     file_path rules;         // the user's rules file
     file_path project;       // the repository around the working directory, or else that directory
     file_path project_rules; // the project's rules file, under `config`

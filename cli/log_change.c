@@ -43,3 +43,11 @@ void log_change_secret(const home *where, const vault *store, const char *name, 
         records = json_pack("[{ss,ss*}]", "name", name, "project", project);
     publish(where, contents->audit_key, stored ? "secret_set" : "secret_removed", records);
 }
+
+status log_change_vault(const home *where, const vault *store, const char *event, json_t *fields) {
+    OWNED(json_decref) json_t *records = json_pack("[o]", fields);
+    control_reload_all(where);
+    status result = append(where, vault_view(store)->audit_key, event, records);
+    return result ? failure(result, "cannot record %s in the audit log: %s", event, status_message())
+                  : STATUS_OK;
+}

@@ -94,9 +94,20 @@ status admit_target(const target *pinned) {
     return STATUS_OK;
 }
 
+// RFC 6901, 3.
+static bool is_pointer(const char *text) {
+    for (const char *c = text; *c; c++)
+        if (*c == '~' && c[1] != '0' && c[1] != '1')
+            return false;
+    return *text == '/';
+}
+
 status admit_place(const place *wanted) {
+    if (wanted->kind == PLACE_JSON && !is_pointer(wanted->name))
+        return failure(STATUS_INVALID, "a JSON pointer has a slash before each key, like json:/auth/token; "
+                                       "within a key, write ~ as ~0 and / as ~1");
     if (wanted->kind != PLACE_HEADER)
-        return failure(STATUS_INVALID, "only header:NAME is supported by this version");
+        return STATUS_OK;
     slice framing =
         SLICE("host,content-length,transfer-encoding,connection,keep-alive,upgrade,te,trailer,expect,"
               "content-encoding,accept-encoding,proxy-authorization,proxy-connection");

@@ -24,6 +24,8 @@ struct credentials {
     table sites_by_host; // by a name, a wildcard's parent or an address's bytes
     site *unkeyed_sites; // ranges and patterns, which must be tried one by one
     bool has_declared_headers;
+    declared_place *places; // few secrets have any, so they are tried one by one
+    size_t place_count;
 };
 
 static bool is_credential_header(slice name) {
@@ -77,6 +79,20 @@ static status index_value(credentials *self, const secret *owner, const secret_v
     return spellings_add(self->values, bytes, standin, has_prefix ? owner->public_length : 0, owner);
 }
 
+static status index_places(credentials *self, const secret *owner) {
+    for (size_t i = 0; i < owner->place_count; i++) {
+        const place *each = &owner->places[i];
+        if (each->kind == PLACE_HEADER)
+            continue;
+        declared_place *places = reallocarray(self->places, self->place_count + 1, sizeof *places);
+        if (!places)
+            return failure_memory();
+        self->places = places;
+        places[self->place_count++] = (declared_place){owner, each->kind, slice_of(each->name)};
+    }
+    return STATUS_OK;
+}
+
 static status index_secret(credentials *self, secret *item) {
     slice standin = slice_of(item->standin);
     needle as_needle = {.text = standin, .replacement = standin, .owner = item, .is_verbatim = true};
@@ -87,7 +103,7 @@ static status index_secret(credentials *self, secret *item) {
         TRY(index_value(self, item, item->retired[i]));
     for (size_t i = 0; i < item->pin_count; i++)
         TRY(index_pin(self, item, &item->pins[i].target));
-    return STATUS_OK;
+    return index_places(self, item);
 }
 
 status credentials_new(secret_list *secrets, credentials **out) {
@@ -162,6 +178,16 @@ bool credentials_is_place(const secret *item, slice header) {
     return is_credential_header(header);
 }
 
+const declared_place *credentials_next_place(const credentials *self, const authority *to, place_kind kind,
+                                             size_t *cursor) {
+    while (*cursor < self->place_count) {
+        const declared_place *each = &self->places[(*cursor)++];
+        if (each->kind == kind && secret_is_pinned_to(each->owner, to))
+            return each;
+    }
+    return NULL;
+}
+
 bool credentials_are_empty(const credentials *self) {
     return self->secrets.count == 0;
 }
@@ -187,6 +213,7 @@ void credentials_free(credentials *self) {
     table_free(&self->sites);
     table_free(&self->sites_by_host);
     table_free(&self->by_name);
+    free(self->places);
     arena_free(&self->memory);
     needle_set_free(self->values);
     needle_set_free(self->standins);

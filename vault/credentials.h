@@ -21,5 +21,16 @@ const needle_set *credentials_standins(const credentials *self);
 bool credentials_is_place(const secret *item, slice header);
 // A secret that is pinned to `to`, has this header as a place and is not shared; or NULL.
 const secret *credentials_claimant(const credentials *self, const authority *to, slice header);
+
+// A place that is not a header.
+typedef struct {
+    const secret *owner;
+    place_kind kind;
+    slice name;
+} declared_place;
+
+// The next place of this kind among the secrets that are pinned to `to`, or NULL. Start `*cursor` at 0.
+const declared_place *credentials_next_place(const credentials *self, const authority *to, place_kind kind,
+                                             size_t *cursor);
 void credentials_free(credentials *self);
 DEFINE_OWNED(credentials, credentials_free)

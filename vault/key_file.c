@@ -1,6 +1,8 @@
 // A random key in a file beside the vault.
 #include "vault/key_source.h"
 
+#include <unistd.h>
+
 static status key_path(const home *where, file_path *out) {
     return file_path_format(out, "%s/vault.key", where->data.text);
 }
@@ -32,10 +34,17 @@ static status make(const home *where, buffer *parameters, secret_value **key) {
     return file_replace(path.text, buffer_view(&text), 0600);
 }
 
+static status forget(const home *where, __attribute__((unused)) slice parameters) {
+    file_path path;
+    TRY(key_path(where, &path));
+    return unlink(path.text) < 0 ? failure_errno("cannot remove %s", path.text) : STATUS_OK;
+}
+
 const key_source key_source_file = {
     .name = "file",
     .wrong_key =
         "vault.key is the wrong key for it, or it was altered; restore the two files from one backup",
     .make = make,
     .find = find,
+    .forget = forget,
 };

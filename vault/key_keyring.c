@@ -34,9 +34,16 @@ static status find(__attribute__((unused)) const home *where, slice parameters, 
     return key_parse(buffer_view(&text), "its item in the keyring", key);
 }
 
+static status forget(__attribute__((unused)) const home *where, slice parameters) {
+    CLEANUP(buffer_free) buffer name = {0};
+    hex_encode(slice_head(parameters, ID_SIZE), &name);
+    return keyring_remove(buffer_text(&name));
+}
+
 const key_source key_source_keyring = {
     .name = "keyring",
     .wrong_key = "the keyring holds the wrong key for it, or it was altered; restore both from one backup",
     .make = make,
     .find = find,
+    .forget = forget,
 };

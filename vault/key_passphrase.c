@@ -34,12 +34,16 @@ static status read_file(const char *path, buffer *out) {
     CLEANUP(buffer_free) buffer contents = {.ceiling = PASSPHRASE_FILE_MAX};
     // The path is not quoted, in case it is the passphrase itself.
     if (file < 0 ? failure_errno("cannot open it") : descriptor_read_all(file, &contents))
-        return failure(STATUS_INVALID, "the file in STILE_PASSPHRASE_FILE: %s", status_message());
+        return failure(STATUS_INVALID,
+                       "the passphrase's file (STILE_PASSPHRASE_FILE or --passphrase-file): %s",
+                       status_message());
     buffer_put(out, slice_without_line_end(buffer_view(&contents)));
     return buffer_status(out);
 }
 
-static status ask(const char *question, buffer *out) {
+static status ask(const char *opening, const char *of, buffer *out) {
+    char question[64];
+    text_format(question, sizeof question, "%s%s: ", opening, of);
     status result = prompt_hidden(question, out);
     if (result == STATUS_NOT_FOUND)
         return failure(STATUS_INVALID,
@@ -47,28 +51,29 @@ static status ask(const char *question, buffer *out) {
     return result;
 }
 
-static status ask_twice(buffer *out) {
+static status ask_twice(const char *of, buffer *out) {
     CLEANUP(buffer_free) buffer again = {0};
-    TRY(ask("Passphrase for the new vault: ", out));
-    TRY(ask("The same again: ", &again));
+    TRY(ask("Passphrase for the new ", of, out));
+    TRY(ask("The same again", "", &again));
     if (!slice_equal(buffer_view(out), buffer_view(&again)))
         return failure(STATUS_INVALID, "the passphrases differ; try again");
     return STATUS_OK;
 }
 
-static status obtain(const derivation *how, bool is_new, secret_value **key) {
+static status obtain(const char *of, const char *file, const derivation *how, bool is_new,
+                     secret_value **key) {
     CLEANUP(buffer_free) buffer passphrase = {0};
-    const char *path = getenv("STILE_PASSPHRASE_FILE");
+    const char *path = file ? file : getenv("STILE_PASSPHRASE_FILE");
     if (path && *path)
         TRY(read_file(path, &passphrase));
     else
-        TRY(is_new ? ask_twice(&passphrase) : ask("Passphrase for the vault: ", &passphrase));
+        TRY(is_new ? ask_twice(of, &passphrase) : ask("Passphrase for the ", of, &passphrase));
     if (!buffer_length(&passphrase))
         return failure(STATUS_INVALID, "the passphrase is empty");
     return derive(how, buffer_view(&passphrase), key);
 }
 
-static status make(__attribute__((unused)) const home *where, buffer *parameters, secret_value **key) {
+status key_passphrase_make(const char *of, const char *file, buffer *parameters, secret_value **key) {
     uint8_t salt[SALT_SIZE];
     random_fill(salt, sizeof salt);
     derivation how = {COST_NEW, BLOCK_SIZE, 1, slice_bytes(salt, sizeof salt)};
@@ -76,10 +81,10 @@ static status make(__attribute__((unused)) const home *where, buffer *parameters
     pack_number(parameters, 1, how.block_size);
     pack_number(parameters, 1, how.lanes);
     buffer_put(parameters, how.salt);
-    return obtain(&how, true, key);
+    return obtain(of, file, &how, true, key);
 }
 
-static status find(__attribute__((unused)) const home *where, slice parameters, secret_value **key) {
+status key_passphrase_find(const char *of, const char *file, slice parameters, secret_value **key) {
     unpacker reader = {.rest = parameters};
     derivation how;
     how.cost = unpack_number(&reader, 1);
@@ -89,7 +94,15 @@ static status find(__attribute__((unused)) const home *where, slice parameters, 
     if (!unpack_is_done(&reader) || how.cost < COST_LEAST || how.cost > COST_MOST ||
         how.block_size != BLOCK_SIZE || how.lanes < 1 || how.lanes > LANES_MOST)
         return failure(STATUS_REFUSED, "its scrypt settings are out of bounds; restore it from a backup");
-    return obtain(&how, false, key);
+    return obtain(of, file, &how, false, key);
+}
+
+static status make(__attribute__((unused)) const home *where, buffer *parameters, secret_value **key) {
+    return key_passphrase_make("vault", NULL, parameters, key);
+}
+
+static status find(__attribute__((unused)) const home *where, slice parameters, secret_value **key) {
+    return key_passphrase_find("vault", NULL, parameters, key);
 }
 
 const key_source key_source_passphrase = {

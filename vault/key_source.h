@@ -11,9 +11,16 @@ typedef struct {
     status (*make)(const home *where, buffer *parameters, secret_value **key);
     // Never makes a key. `parameters` are not yet authenticated.
     status (*find)(const home *where, slice parameters, secret_value **key);
+    // Destroys a key that no vault needs any longer. NULL if it was never stored.
+    status (*forget)(const home *where, slice parameters);
 } key_source;
 
 extern const key_source key_source_keyring, key_source_passphrase, key_source_file;
+
+// The `make` and `find` of a passphrase, for a vault or a backup as `of` says. With `file` NULL, it is read
+// from STILE_PASSPHRASE_FILE or the terminal.
+MUST_USE status key_passphrase_make(const char *of, const char *file, buffer *parameters, secret_value **key);
+MUST_USE status key_passphrase_find(const char *of, const char *file, slice parameters, secret_value **key);
 
 // NULL if there is none.
 const key_source *key_source_named(slice name);

@@ -21,6 +21,7 @@ static const SecretSchema schema = {
 
 typedef struct {
     const char *id, *label, *text;
+    json_t *attributes;
 } request;
 
 // Runs in the child, which frees nothing: it ends as soon as it has answered.
@@ -51,6 +52,43 @@ static status store(SecretService *service, const request *asked, __attribute__(
     return STATUS_OK;
 }
 
+static status read_item(SecretItem *item, buffer *out) {
+    GError *error = NULL;
+    if (secret_item_get_locked(item))
+        return failure_locked();
+    SecretValue *value =
+        secret_item_load_secret_sync(item, NULL, &error) ? secret_item_get_secret(item) : NULL;
+    if (!value)
+        return failure_keyring(error);
+    gsize length = 0;
+    const char *bytes = secret_value_get(value, &length);
+    buffer_put(out, (slice){bytes, length});
+    return buffer_status(out);
+}
+
+static status search(SecretService *service, const request *asked, buffer *out) {
+    GError *error = NULL;
+    GHashTable *attributes = g_hash_table_new(g_str_hash, g_str_equal);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (asked->attributes, name, value)
+        g_hash_table_insert(attributes, (char *)name, (char *)json_view(value).data);
+    GList *items = secret_service_search_sync(service, NULL, attributes, SECRET_SEARCH_ALL, NULL, &error);
+    if (error)
+        return failure_keyring(error);
+    if (!items || items->next)
+        return failure(STATUS_REFUSED, "the keyring has %s item with those attributes",
+                       items ? "more than one" : "no");
+    return read_item(items->data, out);
+}
+
+static status clear(__attribute__((unused)) SecretService *service, const request *asked,
+                    __attribute__((unused)) buffer *out) {
+    GError *error = NULL;
+    secret_password_clear_sync(&schema, NULL, &error, "application", "stile", "vault", asked->id, NULL);
+    return error ? failure_keyring(error) : STATUS_OK;
+}
+
 static status look_up(SecretService *service, const request *asked, buffer *out) {
     GError *error = NULL;
     GHashTable *attributes =
@@ -61,14 +99,7 @@ static status look_up(SecretService *service, const request *asked, buffer *out)
     if (!items)
         return failure(STATUS_REFUSED, "the keyring does not hold its key; restore the keyring, or move the "
                                        "vault aside to start afresh");
-    if (secret_item_get_locked(items->data))
-        return failure_locked();
-    SecretValue *value =
-        secret_item_load_secret_sync(items->data, NULL, &error) ? secret_item_get_secret(items->data) : NULL;
-    if (!value)
-        return failure_keyring(error);
-    buffer_put_text(out, secret_value_get_text(value));
-    return buffer_status(out);
+    return read_item(items->data, out);
 }
 
 static status failure_no_bus(void) {
@@ -125,9 +156,18 @@ static status run_in_child(operation *run, const request *asked, buffer *out) {
 
 status keyring_store(const char *id, const char *label, const char *text) {
     CLEANUP(buffer_free) buffer reply = {0};
-    return run_in_child(store, &(request){id, label, text}, &reply);
+    return run_in_child(store, &(request){id, label, text, NULL}, &reply);
 }
 
 status keyring_look_up(const char *id, buffer *out) {
     return run_in_child(look_up, &(request){.id = id}, out);
+}
+
+status keyring_remove(const char *id) {
+    CLEANUP(buffer_free) buffer reply = {0};
+    return run_in_child(clear, &(request){.id = id}, &reply);
+}
+
+status keyring_search(json_t *attributes, buffer *out) {
+    return run_in_child(search, &(request){.attributes = attributes}, out);
 }

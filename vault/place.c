@@ -27,7 +27,8 @@ status place_parse(slice text, place *out) {
             *letter = ascii_lower(*letter);
         return STATUS_OK;
     }
-    return failure(STATUS_INVALID, "a place is written like header:X-Token");
+    return failure(STATUS_INVALID,
+                   "a place is written as header:NAME, query:NAME, path, form:FIELD or json:POINTER");
 }
 
 void place_format(const place *self, buffer *out) {

@@ -135,6 +135,38 @@ status vault_change(vault *self, status (*edit)(vault_contents *contents, void *
     return STATUS_OK;
 }
 
+static status make_key(vault *self, const home *where, const char *passphrase_file) {
+    TRY(self->source == &key_source_passphrase
+            ? key_passphrase_make("key", passphrase_file, &self->parameters, &self->key)
+            : self->source->make(where, &self->parameters, &self->key));
+    return buffer_status(&self->parameters);
+}
+
+// At every step the file on disk has a key that opens it.
+status vault_rekey(vault *self, const home *where, slice source, const char *passphrase_file) {
+    OWNED(vault_close) vault *next = calloc(1, sizeof *next);
+    if (!next)
+        return failure_memory();
+    *next = (vault){.path = self->path, .source = key_source_named(source)};
+    if (!next->source)
+        return failure(STATUS_INVALID, "the key source must be keyring, passphrase or file");
+    if (next->source == &key_source_file && self->source == &key_source_file)
+        return failure(STATUS_INVALID,
+                       "the key is in a file already; for a new one, move it to a passphrase and back");
+    TRY(make_key(next, where, passphrase_file));
+    CLEANUP(descriptor_close) int lock = -1;
+    TRY(file_lock(self->path.text, &lock));
+    TRY(explain(self, "open", read_again(self, &next->contents)));
+    TRY(explain(self, "change", write_sealed(next, &next->contents)));
+    vault old = *self;
+    *self = *next;
+    *next = old;
+    if (old.source->forget && old.source->forget(where, buffer_view(&old.parameters)))
+        return failure(STATUS_SYSTEM, "the vault has its new key, but the old one is left: %s",
+                       status_message());
+    return STATUS_OK;
+}
+
 status vault_secrets_for(const vault *self, const char *project, secret_list *out) {
     const secret_list *all = &self->contents.secrets;
     OWNED(json_decref) json_t *chosen = json_array();

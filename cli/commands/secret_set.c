@@ -4,12 +4,14 @@
 #include "cli/command.h"
 #include "cli/log_change.h"
 #include "cli/output.h"
+#include "cli/secret_source.h"
 #include "cli/secret_view.h"
 #include "proxy/keeper/rule_files.h"
 #include "proxy/policy/judge.h"
 #include "vault/admission.h"
 #include "vault/members.h"
 #include "vault/rotation.h"
+#include "vault/source.h"
 #include "vault/vault.h"
 
 #include <unistd.h>
@@ -19,6 +21,7 @@ typedef struct {
     const char *name, *project;
     slice value;
     bool existed;
+    json_t *source; // or NULL
 } setting;
 
 static status narrow(const invocation *call, scope *out) {
@@ -108,7 +111,9 @@ static status store_secret(vault_contents *contents, void *context) {
     TRY(apply_flags(wanted->call, chosen));
     if (!chosen->pin_count)
         return failure_unpinned();
-    return rotation_set_value(chosen, &contents->secrets, wanted->value, clock_wall());
+    TRY(rotation_set_value(chosen, &contents->secrets, wanted->value, clock_wall()));
+    json_decref(TAKE(chosen->source));
+    return wanted->source ? source_attach(chosen, wanted->source) : STATUS_OK;
 }
 
 // A destination that the target holds. False for a pattern, which has no obvious one.
@@ -164,7 +169,12 @@ static status run(invocation *call) {
     OWNED(vault_close) vault *store = NULL;
     TRY(check_early(&wanted, &store));
     CLEANUP(buffer_free) buffer typed = {.ceiling = SECRET_VALUE_MAX + sizeof "\r\n"};
-    TRY(read_value(wanted.name, &typed, &wanted.value));
+    OWNED(json_decref) json_t *source = NULL;
+    TRY(secret_source_read(call, &source, &typed));
+    wanted.source = source;
+    wanted.value = buffer_view(&typed);
+    if (!source)
+        TRY(read_value(wanted.name, &typed, &wanted.value));
     if (!store)
         TRY(vault_open(&call->home, VAULT_CREATE, &store));
     TRY(vault_change(store, store_secret, &wanted));
@@ -189,10 +199,11 @@ const command command_secret_set = {
     .flags =
         (const flag[]){
             {"host", "TARGET", "pin it to this host", true},
-            {"in", "PLACE", "also swap it in header:NAME", true},
+            {"in", "PLACE", "also swap in header:NAME, query:NAME, path, form:FIELD or json:POINTER", true},
             {"add", NULL, "keep the pins and places that it has", false},
             {"methods", "LIST", "only for these methods, like GET,HEAD", false},
             {"path", "PATTERN", "only for these paths, like /v1/**", false},
+            SECRET_SOURCE_FLAGS,
             {"shared", NULL, "let other credentials go to its hosts too", false},
             {"project", NULL, "only for this repository or directory", false},
             {"json", NULL, "print it as `secret list --json` does", false},

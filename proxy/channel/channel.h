@@ -26,10 +26,11 @@ typedef enum {
     // From the worker. The keeper checks each as hostile.
     MESSAGE_APPLIED, // generation(8)
     MESSAGE_WANT_ROOTS,
-    MESSAGE_WANT_LEAF, // name, port(2), DER public key
-    MESSAGE_ASK,       // an inquiry (asking.h)
-    MESSAGE_WITHDRAW,  // waiter(8)
-    MESSAGE_TRAFFIC,   // records (traffic.h)
+    MESSAGE_WANT_VALUE, // name; the reply is new settings
+    MESSAGE_WANT_LEAF,  // name, port(2), DER public key
+    MESSAGE_ASK,        // an inquiry (asking.h)
+    MESSAGE_WITHDRAW,   // waiter(8)
+    MESSAGE_TRAFFIC,    // records (traffic.h)
     MESSAGE_TYPES,
 } message_type;
 

@@ -5,13 +5,14 @@
 
 // Borrows its text.
 typedef struct {
-    slice rules;       // from policy_pack
-    slice exceptions;  // from exceptions_pack
-    slice secrets;     // JSON, from secret_list_to_json
-    slice trusted;     // PEM: roots beyond the system's
-    slice hosts;       // the hosts file
-    slice dns_servers; // ADDRESS:PORT, with commas between
-    bool learning;     // see policy_extend
+    slice rules;          // from policy_pack
+    slice exceptions;     // from exceptions_pack
+    slice secrets;        // JSON, from secret_list_to_json
+    slice trusted;        // PEM: roots beyond the system's
+    slice hosts;          // the hosts file
+    slice dns_servers;    // ADDRESS:PORT, with commas between
+    slice ca_certificate; // PEM: when it changes, so must every leaf
+    bool learning;        // see policy_extend
 } settings;
 
 void settings_pack(const settings *self, buffer *out);

@@ -47,20 +47,11 @@ static status grant_line(file_survey *self, slice written) {
     return walk.kind == PATH_FOLDER ? guard_inside(self, walk.real.text) : STATUS_OK;
 }
 
-static status find_caches(const file_survey *self, const home *where, file_path *out) {
-    const char *single = getenv("STILE_HOME"), *shared = getenv("XDG_CACHE_HOME");
-    if ((single && *single) || !self->user_home.text[0])
-        return file_path_format(out, "%s/cache", where->state.text);
-    return shared && *shared == '/' ? file_path_format(out, "%s/stile", shared)
-                                    : file_path_format(out, "%s/.cache/stile", self->user_home.text);
-}
-
 // A shared cache would let one project's agent poison what the owner builds elsewhere.
 static status grant_cache(file_survey *self, const home *where) {
-    file_path caches;
-    TRY(find_caches(self, where, &caches));
+
     CLEANUP(path_walk_free) path_walk walk = {0};
-    TRY(path_walk_follow(caches.text, &walk));
+    TRY(path_walk_follow(where->cache.text, &walk));
     slice name = slice_of(strrchr(where->project_rules.text, '/') + 1);
     name = slice_cut(&name, '.');
     TRY(file_path_format(&self->cache, "%s/%.*s", walk.real.text, SLICE_ARGS(name)));
@@ -68,7 +59,8 @@ static status grant_cache(file_survey *self, const home *where) {
     TRY(path_walk_follow(self->cache.text, &own));
     if (buffer_length(&own.links))
         return failure(STATUS_INVALID, "the cache %s is a symbolic link; remove it", self->cache.text);
-    TRY(mounts_add(&self->mounts, (mount){caches.text, MOUNT_PRIVATE, .if_absent = ABSENT_MAKE_FOLDER}));
+    TRY(mounts_add(&self->mounts,
+                   (mount){where->cache.text, MOUNT_PRIVATE, .if_absent = ABSENT_MAKE_FOLDER}));
     return mounts_add(&self->mounts,
                       (mount){self->cache.text, MOUNT_WORKSPACE, .if_absent = ABSENT_MAKE_FOLDER});
 }

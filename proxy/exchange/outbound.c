@@ -5,29 +5,17 @@
 #include "base/terminal.h"
 #include "proxy/exchange/addressing.h"
 #include "proxy/exchange/foreign.h"
+#include "proxy/exchange/places.h"
 #include "vault/mentions.h"
 
 enum { HTTPS_PORT = 443 };
 
-typedef struct {
-    const credentials *secrets;
-    const authority *to;
-    bool secure;
-    http_head *request;
-    slice method, override, path; // as they came
-    outbound_notes *notes;
-    refusal *why;
-} journey;
+static const char *const spot_words[] = {
+    [PLACE_HEADER] = "the header ",   [PLACE_QUERY] = "the query parameter ", [PLACE_PATH] = "the path",
+    [PLACE_FORM] = "the form field ", [PLACE_JSON] = "the JSON member ",
+};
 
-// One part of a request, being rewritten.
-typedef struct {
-    slice header; // empty unless the part is a header's value
-    buffer text;  // what will be sent
-    buffer rest;  // the part without its secrets, as foreign.h reads it
-    bool carries_value;
-} rewrite;
-
-static void rewrite_free(rewrite *self) {
+void rewrite_free(rewrite *self) {
     buffer_free(&self->text);
     buffer_free(&self->rest);
 }
@@ -81,13 +69,22 @@ static bool is_in_scope(const journey *self, const secret *item) {
            (!self->override.length || secret_may_go(item, self->to, self->override, self->path));
 }
 
-static bool may_carry(const journey *self, const secret *item, slice header) {
-    return self->secure && header.length && credentials_is_place(item, header) &&
-           !slice_is_any_case(self->method, "TRACE") && is_in_scope(self, item);
+static bool is_place(const secret *item, spot at) {
+    if (at.kind == PLACE_HEADER)
+        return at.name.length && credentials_is_place(item, at.name);
+    for (size_t i = 0; i < item->place_count; i++)
+        if (item->places[i].kind == at.kind && slice_is(at.name, item->places[i].name))
+            return true;
+    return false;
+}
+
+static bool may_carry(const journey *self, const secret *item, spot at) {
+    return self->secure && is_place(item, at) && !slice_is_any_case(self->method, "TRACE") &&
+           is_in_scope(self, item);
 }
 
 // Says which of the conditions of may_carry failed.
-static status refuse_misplaced(const journey *self, const secret *item, slice header) {
+static status refuse_misplaced(const journey *self, const secret *item, spot at) {
     const reason misplaced = REASON_SECRET_MISPLACED;
     const char *name = item->name;
     if (!self->secure)
@@ -105,25 +102,30 @@ static status refuse_misplaced(const journey *self, const secret *item, slice he
         return refusal_set(
             self->why, misplaced,
             "the secret %s is not pinned to this method and path (`stile secret list` shows its pins)", name);
-    if (header.length == 0 || credentials_is_place(item, header))
+    if (is_place(item, at))
         return refusal_set(self->why, misplaced,
-                           "the secret %s is not swapped in a URL, in a header's name or under escapes: "
-                           "send it as it is in a header such as Authorization",
-                           name);
-    refusal_set(self->why, misplaced, "the header %.*s is not a place of the secret %s",
-                SLICE_ARGS(slice_head(header, SECRET_NAME_MAX)), name);
-    CLEANUP(buffer_free) buffer wanted = {0};
-    buffer_printf(&wanted, "header:%.*s", SLICE_ARGS(header));
+                           "the secret %s is not swapped under escapes: send it as it is", name);
+    if (at.kind == PLACE_HEADER && !at.name.length)
+        return refusal_set(
+            self->why, misplaced,
+            "the secret %s is not swapped in a header's name or in this part of a URL: send it in a "
+            "header such as Authorization, unless it was set with --in query:NAME or --in path",
+            name);
+    refusal_set(self->why, misplaced, "%s%.*s is not a place of the secret %s", spot_words[at.kind],
+                SLICE_ARGS(slice_head(at.name, SECRET_NAME_MAX)), name);
+    CLEANUP(buffer_free) buffer text = {0}, wanted = {0};
+    buffer_put(&text, at.name);
+    place_format(&(place){at.kind, (char *)buffer_text(&text)}, &wanted);
     return with_fix(self, slice_of(name), item, "--in", buffer_view(&wanted));
 }
 
-static bool is_sendable(const journey *self, const mention *item, slice header) {
+static bool is_sendable(const journey *self, const mention *item, spot at) {
     if (!item->secret || (item->kind != MENTION_TEMPLATE && !mention_is_verbatim(item)))
         return false;
     if (item->kind == MENTION_VALUE &&
         !slice_equal(item->needle->text, secret_value_expose(item->secret->value)))
         return false; // retired
-    return may_carry(self, item->secret, header);
+    return may_carry(self, item->secret, at);
 }
 
 static status put_mention(const journey *self, const mention *item, slice text, rewrite *out) {
@@ -131,7 +133,7 @@ static status put_mention(const journey *self, const mention *item, slice text, 
         return refuse_unknown(self, slice_after(slice_head(text, item->end), item->start));
     if (item->kind == MENTION_VALUE)
         note(&self->notes->found, item->secret);
-    if (is_sendable(self, item, out->header)) {
+    if (is_sendable(self, item, out->at)) {
         note(&self->notes->used, item->secret);
         buffer_put(&out->text, secret_value_expose(item->secret->value));
         out->carries_value = true;
@@ -139,7 +141,7 @@ static status put_mention(const journey *self, const mention *item, slice text, 
         buffer_put(&out->text,
                    item->needle->is_verbatim ? slice_of(item->secret->standin) : item->needle->replacement);
     } else {
-        return refuse_misplaced(self, item->secret, out->header);
+        return refuse_misplaced(self, item->secret, out->at);
     }
     buffer_put_byte(&out->rest, FOREIGN_GAP);
     return STATUS_OK;
@@ -151,10 +153,10 @@ static void put_plain(slice text, rewrite *out) {
 }
 
 // Of secrets that have the same value, one that may go here is the one that was meant.
-static const mention *choose(const journey *self, const mention_list *found, size_t index, slice header) {
+static const mention *choose(const journey *self, const mention_list *found, size_t index, spot at) {
     const mention *first = &found->items[index];
     for (const mention *twin = first + 1; twin < found->items + found->count; twin++)
-        if (twin->start == first->start && twin->end == first->end && is_sendable(self, twin, header))
+        if (twin->start == first->start && twin->end == first->end && is_sendable(self, twin, at))
             return twin;
     return first;
 }
@@ -163,7 +165,7 @@ static status rewrite_text(const journey *self, slice text, const mention_list *
     size_t done = 0;
     for (size_t i = 0; i < found->count; i++) {
         if (found->items[i].start >= done) {
-            const mention *item = choose(self, found, i, out->header);
+            const mention *item = choose(self, found, i, out->at);
             put_plain(slice_after(slice_head(text, item->start), done), out);
             TRY(put_mention(self, item, text, out));
         }
@@ -195,17 +197,24 @@ static status clean_part(const journey *self, slice *part, bool (*is_valid)(char
     return arena_copy(&self->request->memory, buffer_view(&cleaned.text), part);
 }
 
-// Clients escape the braces of a template in a URL.
-static status refuse_escaped_template(const journey *self) {
-    if (!slice_contains(self->path, '%'))
-        return STATUS_OK;
-    CLEANUP(buffer_free) buffer decoded = {0};
-    percent_decode(self->path, &decoded);
-    TRY(buffer_status(&decoded));
+status journey_rewrite(const journey *self, slice text, rewrite *out) {
     mention_list found;
-    TRY(find(self, buffer_view(&decoded), &found));
+    TRY(find(self, text, &found));
+    return rewrite_text(self, text, &found, out);
+}
+
+status journey_clean_url(const journey *self, slice text, buffer *out) {
+    slice cleaned = text;
+    TRY(clean_part(self, &cleaned, ascii_is_visible));
+    buffer_put(out, cleaned);
+    if (!slice_contains(text, '%'))
+        return STATUS_OK;
+    // Clients escape the braces of a template in a URL.
+    CLEANUP(buffer_free) buffer decoded = {0};
+    percent_decode(text, &decoded);
+    TRY(buffer_status(&decoded));
     CLEANUP(rewrite_free) rewrite unused = {0};
-    return found.count ? rewrite_text(self, buffer_view(&decoded), &found, &unused) : STATUS_OK;
+    return journey_rewrite(self, buffer_view(&decoded), &unused);
 }
 
 // RFC 7617. A secret may also be the whole of the base64, and is then swapped like any other token.
@@ -233,14 +242,18 @@ static status store_value(const journey *self, http_field *field, const rewrite 
     return http_head_replace(self->request, field, value);
 }
 
+status journey_refuse_foreign(const journey *self, spot at, const secret *claimant) {
+    refusal_set(self->why, REASON_FOREIGN_CREDENTIAL,
+                "%s%.*s holds a credential other than the secret %s, which is pinned to this host",
+                spot_words[at.kind], SLICE_ARGS(slice_head(at.name, SECRET_NAME_MAX)), claimant->name);
+    return with_fix(self, slice_of(claimant->name), claimant, "--shared", SLICE(""));
+}
+
 static status refuse_foreign(const journey *self, slice header, slice rest, bool is_basic) {
     const secret *claimant = credentials_claimant(self->secrets, self->to, header);
     if (!claimant || !(is_basic ? foreign_in_basic(rest) : foreign_in_value(rest)))
         return STATUS_OK;
-    refusal_set(self->why, REASON_FOREIGN_CREDENTIAL,
-                "the header %.*s holds a credential other than the secret %s, which is pinned to this host",
-                SLICE_ARGS(slice_head(header, SECRET_NAME_MAX)), claimant->name);
-    return with_fix(self, slice_of(claimant->name), claimant, "--shared", SLICE(""));
+    return journey_refuse_foreign(self, (spot){PLACE_HEADER, header}, claimant);
 }
 
 static status prepare_field(const journey *self, http_field *field) {
@@ -255,7 +268,7 @@ static status prepare_field(const journey *self, http_field *field) {
     if (found.count == 0)
         return refuse_foreign(self, field->name, text, is_basic);
 
-    CLEANUP(rewrite_free) rewrite edit = {.header = field->name};
+    CLEANUP(rewrite_free) rewrite edit = {.at = {PLACE_HEADER, field->name}};
     TRY(rewrite_text(self, text, &found, &edit));
     TRY(refuse_foreign(self, field->name, buffer_view(&edit.rest), is_basic));
     return store_value(self, field, &edit, is_basic);
@@ -264,8 +277,7 @@ static status prepare_field(const journey *self, http_field *field) {
 static status prepare_head(const journey *self) {
     http_head *request = self->request;
     TRY(clean_part(self, &request->method, ascii_is_token));
-    TRY(clean_part(self, &request->path, ascii_is_visible));
-    TRY(refuse_escaped_template(self));
+    TRY(places_edit_url(self));
     TRY(clean_part(self, &request->upgrade, ascii_is_visible));
     for (size_t i = 0; i < request->field_count; i++)
         TRY(prepare_field(self, &request->fields[i]));

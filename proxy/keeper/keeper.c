@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "base/terminal.h"
+#include "proxy/keeper/last_use.h"
 #include "proxy/keeper/notifier_start.h"
 #include "proxy/keeper/state.h"
 
@@ -26,9 +27,17 @@ void keeper_flush_log(keeper *self) {
     note_log_state(self, audit_flush(self->audit));
 }
 
+// If it fails, the log still has each use, and is what the owner is told about.
+static void save_last_use(keeper *self) {
+    if (self->last_used_unsaved)
+        self->last_used_unsaved = last_use_save(self->home, &self->secrets, self->last_used) != STATUS_OK;
+}
+
 static void on_tick(uv_timer_t *handle) {
     keeper *self = handle->data;
     note_log_state(self, ++self->ticks % TICKS_PER_SYNC ? audit_flush(self->audit) : audit_sync(self->audit));
+    if (self->ticks % TICKS_PER_SYNC == 0)
+        save_last_use(self);
     reload_if_changed(self);
     questions_tend(self);
     control_tend(self->control);
@@ -181,6 +190,7 @@ status keeper_run(keeper *self) {
                           uv_poll_start(&self->lifeline, UV_READABLE, on_lifeline_cut)))
         keeper_stop(self, STATUS_SYSTEM);
     uv_run(&self->loop, UV_RUN_DEFAULT);
+    save_last_use(self);
     audit_event(self->audit, "stop", json_object());
     TRY(audit_sync(self->audit));
     return self->outcome ? failure(self->outcome, "the worker could not start") : STATUS_OK;
@@ -196,6 +206,7 @@ void keeper_free(keeper *self) {
     registry_leave(&self->registration);
     control_close(self->control);
     questions_free(self);
+    refresh_free(self);
     json_decref(self->last_used);
     json_decref(self->last_found);
     for (size_t i = 0; i < self->listener_count; i++)

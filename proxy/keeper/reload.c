@@ -38,6 +38,7 @@ static status use_vault(keeper *self) {
     TRY(vault_secrets_for(self->vault, self->home->project.text, &secrets));
     if (self->privacy)
         TRY(self->privacy->choose_secrets(self->privacy->choosing, &secrets));
+    refresh_carry_over(&self->secrets, &secrets);
     secret_list old = self->secrets;
     self->secrets = secrets;
     secrets = old;
@@ -127,6 +128,7 @@ static status pack_settings(const keeper *self, buffer *out) {
         buffer_clear(&hosts);
     settings_pack(&(settings){buffer_view(&rules), buffer_view(&answers), buffer_view(&secrets),
                               buffer_view(&self->rules.trusted), buffer_view(&hosts), buffer_view(&servers),
+                              slice_of(vault_view(self->vault)->ca_certificate),
                               self->privacy && self->privacy->learning},
                   out);
     return buffer_status(out);

@@ -8,6 +8,7 @@
 #include "proxy/keeper/keeper.h"
 #include "proxy/keeper/listening.h"
 #include "proxy/keeper/questions.h"
+#include "proxy/keeper/refresh.h"
 #include "proxy/keeper/registry.h"
 #include "proxy/keeper/rule_files.h"
 #include "vault/certificate.h"
@@ -44,6 +45,7 @@ struct keeper {
     vault *vault;
     secret_list secrets; // this project's
     issuer *issuer;
+    refresher refresher;
     watched rules_watch, vault_watch, system_watch;
 
     listening listeners[LISTENERS_MAX];
@@ -58,6 +60,7 @@ struct keeper {
     json_t *last_used;  // the time of each secret's last use, by name
     json_t *last_found; // when the owner was last told that the agent holds each, on the steady clock
 
+    bool last_used_unsaved;
     control *control;
     question_desk desk;
     uv_process_t notifier;

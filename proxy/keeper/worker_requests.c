@@ -56,6 +56,10 @@ static status on_ask(keeper *self, unpacker *fields) {
     return questions_ask(self, &asked);
 }
 
+static status on_want_value(keeper *self, unpacker *fields) {
+    return refresh_want(self, unpack_slice(fields));
+}
+
 static status on_withdraw(keeper *self, unpacker *fields) {
     questions_withdraw(self, unpack_number(fields, 8));
     return STATUS_OK;
@@ -71,6 +75,7 @@ static bool note_time(json_t *times, slice name, milliseconds time) {
 }
 
 static void note_use(keeper *self, const traffic *record) {
+    self->last_used_unsaved |= record->secrets.length > 0;
     for (slice names = record->secrets; names.length;)
         note_time(self->last_used, slice_cut(&names, ','), record->started);
 }
@@ -103,9 +108,13 @@ static status on_traffic(keeper *self, unpacker *fields) {
 
 status worker_request_handle(void *context, message *received) {
     static status (*const handlers[MESSAGE_TYPES])(keeper *, unpacker *) = {
-        [MESSAGE_APPLIED] = on_applied,     [MESSAGE_WANT_ROOTS] = on_want_roots,
-        [MESSAGE_WANT_LEAF] = on_want_leaf, [MESSAGE_ASK] = on_ask,
-        [MESSAGE_WITHDRAW] = on_withdraw,   [MESSAGE_TRAFFIC] = on_traffic,
+        [MESSAGE_APPLIED] = on_applied,
+        [MESSAGE_WANT_ROOTS] = on_want_roots,
+        [MESSAGE_WANT_VALUE] = on_want_value,
+        [MESSAGE_WANT_LEAF] = on_want_leaf,
+        [MESSAGE_ASK] = on_ask,
+        [MESSAGE_WITHDRAW] = on_withdraw,
+        [MESSAGE_TRAFFIC] = on_traffic,
     };
     if (!handlers[received->type])
         return failure(STATUS_INVALID, "a type that only the keeper may send");

@@ -95,7 +95,7 @@ void http2_fields_of(const http_head *head, http2_fields *out) {
         add(out, SLICE(":method"), head->method, false);
         add(out, SLICE(":scheme"), head->scheme, false);
         add(out, SLICE(":authority"), head->authority, false);
-        add(out, SLICE(":path"), head->path, false);
+        add(out, SLICE(":path"), head->path, head->path_is_sensitive);
         if (head->takes_trailers)
             add(out, SLICE("te"), SLICE("trailers"), false);
     }

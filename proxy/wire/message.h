@@ -24,10 +24,11 @@ typedef struct {
     http_version version;
 
     slice method;
-    slice scheme;    // empty unless the request named one
-    slice authority; // from the target, if that named one. A writer sends this.
-    slice host;      // the Host field, as it came
-    slice path;      // with its query; empty for CONNECT
+    slice scheme;           // empty unless the request named one
+    slice authority;        // from the target, if that named one. A writer sends this.
+    slice host;             // the Host field, as it came
+    slice path;             // with its query; empty for CONNECT
+    bool path_is_sensitive; // as a field can be
 
     unsigned status; // 0 in a request
     slice reason;

@@ -50,6 +50,9 @@ status websocket_read_header(websocket_reader *self, slice *input) {
     self->remaining = width ? unpack_number(&(unpacker){.rest = slice_bytes(self->header + 2, width)}, width)
                             : self->header[1] & LENGTH;
     TRY(check_header(self));
+    self->length = self->remaining;
+    if (self->masked)
+        bytes_copy(&self->mask, sizeof self->mask, slice_bytes(self->header + 2 + width, sizeof self->mask));
     self->in_frame = true;
     if (!websocket_is_control(self->opcode))
         self->in_message = !self->final;
@@ -73,9 +76,29 @@ status websocket_check(websocket_reader *self, slice input) {
     return STATUS_OK;
 }
 
-void websocket_write_header(bool final, uint8_t opcode, uint64_t length, buffer *out) {
+static void write_header(bool final, uint8_t opcode, unsigned masked, uint64_t length, buffer *out) {
+    size_t width = length > UINT16_MAX ? 8 : length >= LENGTH_IN_2 ? 2 : 0;
     pack_number(out, 1, (final ? FINAL : 0U) | opcode);
-    if (length >= LENGTH_IN_2)
-        pack_number(out, 1, length > UINT16_MAX ? LENGTH_IN_8 : LENGTH_IN_2);
-    pack_number(out, length > UINT16_MAX ? 8 : length >= LENGTH_IN_2 ? 2 : 1, length);
+    pack_number(out, 1, masked | (width == 8 ? LENGTH_IN_8 : width ? LENGTH_IN_2 : length));
+    if (width)
+        pack_number(out, width, length);
+}
+
+void websocket_write_header(bool final, uint8_t opcode, uint64_t length, buffer *out) {
+    write_header(final, opcode, 0, length, out);
+}
+
+void websocket_write_masked_header(bool final, uint8_t opcode, uint64_t length, websocket_mask mask,
+                                   buffer *out) {
+    write_header(final, opcode, MASKED, length, out);
+    buffer_put(out, slice_bytes(&mask, sizeof mask));
+}
+
+void websocket_put_masked(slice payload, websocket_mask mask, uint64_t offset, buffer *out) {
+    char *room = payload.length ? buffer_reserve(out, payload.length) : NULL;
+    if (!room)
+        return;
+    for (size_t i = 0; i < payload.length; i++)
+        room[i] = (char)(payload.data[i] ^ mask.bytes[(offset + i) % sizeof mask]);
+    buffer_commit(out, payload.length);
 }

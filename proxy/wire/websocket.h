@@ -3,7 +3,11 @@
 
 #include "base/buffer.h"
 
-enum { WEBSOCKET_CONTINUATION = 0, WEBSOCKET_CONTROL_MAX = 125 };
+enum { WEBSOCKET_CONTINUATION = 0, WEBSOCKET_TEXT = 1, WEBSOCKET_CONTROL_MAX = 125 };
+
+typedef struct {
+    char bytes[4];
+} websocket_mask;
 
 // {0} reads a server's frames. Set `masked` for a client's.
 typedef struct {
@@ -11,7 +15,8 @@ typedef struct {
     // Of the frame being read.
     bool final;
     uint8_t opcode;
-    uint64_t remaining;
+    uint64_t length, remaining;
+    websocket_mask mask;
 
     bool in_frame, in_message;
     uint8_t header[14];
@@ -31,3 +36,8 @@ static inline bool websocket_is_control(uint8_t opcode) {
 
 // For a frame from a server, which has no mask.
 void websocket_write_header(bool final, uint8_t opcode, uint64_t length, buffer *out);
+// For a frame from a client.
+void websocket_write_masked_header(bool final, uint8_t opcode, uint64_t length, websocket_mask mask,
+                                   buffer *out);
+// Appends `payload`, which starts `offset` bytes into its frame, with the mask put on or taken off.
+void websocket_put_masked(slice payload, websocket_mask mask, uint64_t offset, buffer *out);

@@ -129,3 +129,13 @@ status certificates_trust(certificates *self, slice pem) {
     buffer_put(&self->trusted, pem);
     return buffer_status(&self->trusted);
 }
+
+status certificates_note_issuer(certificates *self, slice pem) {
+    if (slice_equal(pem, buffer_view(&self->issuer)))
+        return STATUS_OK;
+    LIST_EACH (link, &self->leaves_by_age)
+        CONTAINER_OF(link, leaf, age)->made_at = 0;
+    buffer_clear(&self->issuer);
+    buffer_put(&self->issuer, pem);
+    return buffer_status(&self->issuer);
+}

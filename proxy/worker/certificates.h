@@ -14,6 +14,7 @@ typedef struct {
     table leaves;
     list leaves_by_age;
     buffer trusted; // PEM, beyond the system's roots
+    buffer issuer;  // the CA that signed the leaves
     X509_STORE *roots;
     bool roots_asked;
     list roots_waiters;
@@ -26,5 +27,6 @@ MUST_USE status certificates_find_roots(certificates *self, task *woken, X509_ST
 
 // From the keeper.
 MUST_USE status certificates_trust(certificates *self, slice pem);
+MUST_USE status certificates_note_issuer(certificates *self, slice pem);
 MUST_USE status certificates_take_leaf(certificates *self, unpacker *fields);
 MUST_USE status certificates_take_roots(certificates *self, int file);

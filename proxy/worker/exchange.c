@@ -1,6 +1,7 @@
 #include "proxy/worker/exchange_state.h"
 
 #include "proxy/exchange/upgrade.h"
+#include "proxy/worker/fresh_values.h"
 
 // An origin that takes few requests on a connection turns the rest of a burst away, once for each connection.
 // By then a request may have filled the usual window, its stream's buffer and one more read of the client.
@@ -18,6 +19,8 @@ void exchange_respond(stream *client, const refusal *why, const authority *to, b
 
 static status admit(exchange *self, refusal *why) {
     TRY(visit_admit(&self->visit, why));
+    if (slice_is(self->request.scheme, "https"))
+        TRY(fresh_values_await(&self->visit, why));
     self->snapshot = snapshot_hold(self->visit.snapshot);
     const credentials *secrets = self->snapshot->credentials;
     http_head *request = &self->request;
@@ -30,6 +33,7 @@ static status admit(exchange *self, refusal *why) {
     TRY(outbound_prepare(secrets, &self->visit.to, self->claim.secure, request, &self->notes, why));
     TRY(inbound_negotiate(secrets, request, &self->codings));
     self->visit.record.found = buffer_view(&self->notes.found);
+    exchange_plan_places(self);
     if (self->holds_body)
         return exchange_begin_holding(self, why);
     self->phase = EXCHANGE_CONNECTING;
@@ -38,11 +42,13 @@ static status admit(exchange *self, refusal *why) {
 }
 
 static status reach_origin(exchange *self, refusal *why) {
+    TRY(fresh_values_check(self->snapshot, buffer_view(&self->notes.used), why));
     TRY(claim_run(&self->claim, &self->visit, &self->origin, why));
     self->phase = EXCHANGE_RELAYING;
     self->visit.record.secrets = buffer_view(&self->notes.used);
     self->can_resend = (self->origin->reused || self->origin->multiplexed) && ++self->tries < TRIES_MAX;
     self->request_ended = self->hung_up = false;
+    self->visit.record.bytes_up -= self->held_sent;
     self->held_sent = 0;
     task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
     TRY(self->origin->methods->send_head(self->origin, &self->request));

@@ -1,12 +1,12 @@
 // A request's body that must be edited or hashed is gathered whole before its origin is looked up.
 #include "proxy/worker/exchange_state.h"
 
-enum { HELD_BODY_MAX = 16 << 20, HELD_TOTAL_MAX = 128 << 20, EVENTS_PER_TURN = 256, PIECE = 16 << 10 };
+enum { EVENTS_PER_TURN = 256, PIECE = 16 << 10 };
 
 // Each step may change `held_body` and the head. Whatever hashes the body comes last. If one gives
 // STATUS_WAITING, all are called again when the task next wakes.
 static status edit_held_body(exchange *self, refusal *why) {
-    (void)why;
+    TRY(exchange_edit_places(self, why));
     return buffer_status(&self->held_body);
 }
 
@@ -85,18 +85,27 @@ status exchange_hold(exchange *self, refusal *why) {
     return STATUS_OK;
 }
 
+// `kept` bytes are still held elsewhere.
+static void empty_held(exchange *self, size_t kept) {
+    self->visit.worker->held_bytes -= self->held_charge - kept;
+    self->held_charge = kept;
+    self->held_sent = 0;
+    buffer_free(&self->held_body);
+}
+
 bool exchange_send_held(exchange *self) {
     slice piece = slice_head(slice_after(buffer_view(&self->held_body), self->held_sent), PIECE);
     if (!piece.length)
         return false;
     self->origin->methods->send_data(self->origin, piece);
     self->held_sent += piece.length;
-    self->visit.record.bytes_up = self->held_sent;
+    self->visit.record.bytes_up += piece.length;
+    if (self->upgraded && self->held_sent == buffer_length(&self->held_body))
+        empty_held(self, buffer_length(&self->message));
     return true;
 }
 
 void exchange_drop_held(exchange *self) {
-    self->visit.worker->held_bytes -= self->held_charge;
-    self->held_charge = self->held_sent = 0;
-    buffer_free(&self->held_body);
+    empty_held(self, 0);
+    buffer_free(&self->message);
 }

@@ -28,6 +28,8 @@ static status move_request(exchange *self, refusal *why) {
     TRY(self->client->methods->peek(self->client, &event, why));
     if (event.kind == EVENT_END)
         return end_request(self, &event, why);
+    if (self->upgraded && self->edits_messages)
+        return exchange_edit_frames(self, event.data, why);
     if (self->upgraded && websocket_check(&self->client_frames, event.data))
         return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
     self->origin->methods->send_data(self->origin, event.data);

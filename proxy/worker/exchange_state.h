@@ -8,6 +8,8 @@
 #include "proxy/worker/claim.h"
 #include "proxy/worker/exchange.h"
 
+enum { HELD_BODY_MAX = 16 << 20, HELD_TOTAL_MAX = 128 << 20 };
+
 typedef struct {
     task task;
     visit visit;
@@ -28,6 +30,8 @@ typedef struct {
     bool holds_body;  // set during admission, to have the whole body before any of the request is sent
     buffer held_body; // kept until it has been sent and the response has begun
     size_t held_sent, held_charge;
+    bool edits_body, edits_messages; // a secret has a place in them
+    place_kind body_kind;
 
     coding_set codings;
     body_filter *filter;
@@ -36,6 +40,8 @@ typedef struct {
 
     bool upgraded; // both messages are now WebSocket frames
     websocket_reader client_frames;
+    bool in_text; // a text message is being gathered, to be edited
+    buffer message;
 } exchange;
 
 MUST_USE status exchange_begin_holding(exchange *self, refusal *why);
@@ -46,6 +52,12 @@ MUST_USE status exchange_charge(exchange *self, uint64_t size, refusal *why);
 // Sends the next piece of a held body. False if there is none.
 bool exchange_send_held(exchange *self);
 void exchange_drop_held(exchange *self);
+
+// Decides, during admission, whether the body or the WebSocket messages must be edited.
+void exchange_plan_places(exchange *self);
+MUST_USE status exchange_edit_places(exchange *self, refusal *why);
+// Consumes some of the client's `input`, and leaves any frames that are ready in `held_body`.
+MUST_USE status exchange_edit_frames(exchange *self, slice input, refusal *why);
 
 // Moves what it can in both directions. STATUS_WAITING until there is no more to move.
 MUST_USE status exchange_relay(exchange *self, refusal *why);

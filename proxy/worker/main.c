@@ -35,6 +35,7 @@ static status apply_settings(worker *self, message *received) {
     TRY(settings_unpack(buffer_view(&packed), &given));
     TRY(resolver_set_servers(self->resolver, given.dns_servers));
     TRY(certificates_trust(&self->certificates, given.trusted));
+    TRY(certificates_note_issuer(&self->certificates, given.ca_certificate));
     snapshot *next = NULL;
     TRY(snapshot_new(&given, &next));
     // A later worker starts at a later generation, so no two visits of a session have one id.

@@ -42,12 +42,20 @@ static status read_hosts(slice text, table *hosts) {
     return STATUS_OK;
 }
 
-static status read_secrets(slice text, credentials **out) {
+static status read_secrets(slice text, snapshot *self) {
     OWNED(json_decref) json_t *array = NULL;
     TRY(json_parse(text, &array));
     CLEANUP(secret_list_free) secret_list secrets = {0};
     TRY(secret_list_from_json(array, &secrets));
-    return credentials_new(&secrets, out);
+    TRY(credentials_new(&secrets, &self->credentials));
+    self->sourced = calloc(json_array_size(array) + 1, sizeof(const secret *));
+    for (size_t i = 0; self->sourced && i < json_array_size(array); i++) {
+        const secret *each = credentials_named(self->credentials,
+                                               json_view(json_object_get(json_array_get(array, i), "name")));
+        if (each && each->source)
+            self->sourced[self->sourced_count++] = each;
+    }
+    return self->sourced ? STATUS_OK : failure_memory();
 }
 
 status snapshot_new(const settings *given, snapshot **out) {
@@ -58,7 +66,7 @@ status snapshot_new(const settings *given, snapshot **out) {
     TRY(policy_unpack(given->rules, &self->policy));
     TRY(policy_extend(self->policy, NULL, given->learning));
     TRY(exceptions_unpack(given->exceptions, &self->exceptions));
-    TRY(read_secrets(given->secrets, &self->credentials));
+    TRY(read_secrets(given->secrets, self));
     TRY(read_hosts(given->hosts, &self->hosts));
     *out = TAKE(self);
     return STATUS_OK;
@@ -80,6 +88,7 @@ void snapshot_release(snapshot *self) {
     for (hosts_entry *entry = NULL; (entry = table_next(&self->hosts, &cursor));)
         free(entry);
     table_free(&self->hosts);
+    free(self->sourced);
     exceptions_free(&self->exceptions);
     free(self);
 }

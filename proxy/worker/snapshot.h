@@ -13,6 +13,8 @@ typedef struct {
     policy *policy;
     exception_list exceptions;
     credentials *credentials;
+    const secret **sourced; // those of the secrets whose values are fetched
+    size_t sourced_count;
     table hosts; // from the hosts file
 } snapshot;
 

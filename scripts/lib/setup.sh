@@ -10,7 +10,7 @@ packages_for() {
         ;;
     demo) echo curl openssl python3 ;;
     test)
-        echo libcmocka-dev curl git openssl dbus-daemon dbus-bin gnome-keyring libsecret-tools \
+        echo libcmocka-dev curl git openssl dbus-daemon dbus-bin gnome-keyring libsecret-tools strace \
             python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
             python3-zstandard python3-h2 python3-requests python3-httpx python3-pyte python3-dbus python3-gi \
             tmux less iproute2

@@ -1,0 +1,33 @@
+#include "cli/secret_source.h"
+
+#include "proxy/keeper/agent_reach.h"
+#include "vault/source.h"
+
+static status read_ttl(const invocation *call, milliseconds *out) {
+    const char *text = invocation_value(call, "ttl");
+    TRY(clock_parse_duration(slice_of(text ? text : "10m"), out));
+    return *out >= SECONDS(1) ? STATUS_OK : failure(STATUS_INVALID, "--ttl must be at least 1s");
+}
+
+status secret_source_read(const invocation *call, json_t **source, buffer *value) {
+    const char *line = invocation_value(call, "from-command"), *pair = NULL;
+    bool keyring = invocation_has(call, "from-keyring");
+    if (!line && !keyring && !invocation_has(call, "ttl"))
+        return STATUS_OK;
+    if ((line != NULL) == keyring)
+        return failure(STATUS_INVALID, "give one source: --from-command or --from-keyring");
+    milliseconds ttl = 0;
+    TRY(read_ttl(call, &ttl));
+    CLEANUP(rule_files_free) rule_files rules = {0};
+    CLEANUP(buffer_free) buffer unsafe = {0};
+    TRY(rule_files_load(&call->home, &rules));
+    TRY(agent_reach_list(&call->home, &rules, &unsafe));
+    if (line)
+        TRY(source_from_command(slice_of(line), ttl, buffer_view(&unsafe), source));
+    for (size_t cursor = 0; (pair = invocation_next(call, "from-keyring", &cursor));)
+        TRY(source_add_attribute(slice_of(pair), ttl, source));
+    unsetenv(call->operands[0]); // it may hold the stand-in, which a command such as gh would print back
+    if (source_fetch(*source, buffer_view(&unsafe), &(secret_list){0}, value))
+        return failure(STATUS_INVALID, "the source gave no value: %s", status_message());
+    return STATUS_OK;
+}
