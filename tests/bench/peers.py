@@ -10,7 +10,13 @@ from pathlib import Path
 
 from stage import NAME, Stage, free_port
 
-SECRET_COUNT = 20
+
+@dataclass(frozen=True)
+class Setup:
+    """What a stile is given, beyond the rule that allows the origin."""
+
+    secret_count: int = 20
+    rules: str = ""
 
 
 @dataclass(frozen=True)
@@ -23,15 +29,15 @@ class Proxy:
 
 
 @contextlib.contextmanager
-def stile_home(stage: Stage, inspect: bool) -> Iterator[dict[str, str]]:
+def stile_home(stage: Stage, inspect: bool, setup: Setup = Setup()) -> Iterator[dict[str, str]]:
     """Gives the variables of a stile whose rules allow the origin."""
     with tempfile.TemporaryDirectory(dir=stage.folder) as home:
         variables = {"STILE_HOME": home, "STILE_KEY_SOURCE": "file"}
         Path(home, "stile.conf").write_text(
-            f"allow {stage.target}\nresolve {NAME} 127.0.0.1\ntrust {stage.folder}/ca.pem\n"
+            f"allow {stage.target}\nresolve {NAME} 127.0.0.1\ntrust {stage.folder}/ca.pem\n{setup.rules}"
         )
         if inspect:
-            values = [stage.key, *(secrets.token_urlsafe(30) for _ in range(SECRET_COUNT - 1))]
+            values = [stage.key, *(secrets.token_urlsafe(30) for _ in range(setup.secret_count - 1))]
             for index, value in enumerate(values):
                 words = ["secret", "set", f"KEY_{index}", "--host", stage.target]
                 stage.run([stage.build / "stile", *words], value, **variables)
@@ -39,9 +45,9 @@ def stile_home(stage: Stage, inspect: bool) -> Iterator[dict[str, str]]:
 
 
 @contextlib.contextmanager
-def stile(stage: Stage, inspect: bool) -> Iterator[Proxy]:
+def stile(stage: Stage, inspect: bool, setup: Setup = Setup()) -> Iterator[Proxy]:
     binary, port, roots, token = stage.build / "stile", free_port(), stage.folder / "ca.pem", stage.key
-    with stile_home(stage, inspect) as variables:
+    with stile_home(stage, inspect, setup) as variables:
         command: list[str | Path] = [binary, "serve", "--listen", f"127.0.0.1:{port}"]
         with stage.server(command, stage.proxy_core, port, "listening on", **variables) as pid:
             if inspect:
