@@ -17,6 +17,10 @@
 #define PROXY_OPTION_START " -o 'ProxyCommand="
 #define PROXY_COMMAND_END " connect %h %p"
 
+// In HTTP/2, git on libcurl 7.88 can hang at the end of a large push, if flow control splits its last write.
+#define VERSION_KEY "http.version"
+#define VERSION_VALUE "HTTP/1.1"
+
 // In git's patterns a "*" is one label, so each depth needs its own.
 enum { SUBDOMAIN_DEPTH = 3 };
 
@@ -47,7 +51,9 @@ static status add_users_entries(json_t *entries) {
             return failure(STATUS_INVALID, "GIT_CONFIG_KEY_%llu is not set; set it or lower GIT_CONFIG_COUNT",
                            (unsigned long long)i);
         bool is_own_reset = i + 1 < count && is_own_helper(i + 1);
-        if (!is_own_reset && !is_own_helper(i))
+        bool is_own_version =
+            i == 0 && slice_is(slice_of(key), VERSION_KEY) && slice_is(slice_of(value), VERSION_VALUE);
+        if (!is_own_version && !is_own_reset && !is_own_helper(i))
             TRY(add_entry(entries, key, value ? value : ""));
     }
     return STATUS_OK;
@@ -137,6 +143,7 @@ status git_config_entries(const secret_list *secrets, json_t **out) {
     OWNED(json_decref) json_t *entries = json_array();
     if (!entries)
         return failure_memory();
+    TRY(add_entry(entries, VERSION_KEY, VERSION_VALUE));
     TRY(add_users_entries(entries));
     TRY(add_helpers(entries, secrets));
     *out = TAKE(entries);
