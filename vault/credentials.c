@@ -11,6 +11,7 @@ enum { HEADER_NAME_MAX = 256 };
 typedef struct site {
     const target *target;
     const secret *claimant; // one that is not shared
+    const secret *signer;   // one that is not shared, and signs
     table headers;          // from each header that such secrets declare, to one of them
     struct site *next;      // filed under the same key
 } site;
@@ -63,6 +64,8 @@ static status index_pin(credentials *self, secret *owner, const target *where) {
         return STATUS_OK;
     if (!item->claimant)
         item->claimant = owner;
+    if (owner->signing && !item->signer)
+        item->signer = owner;
     for (size_t i = 0; i < owner->place_count; i++) {
         if (owner->places[i].kind != PLACE_HEADER)
             continue;
@@ -127,14 +130,15 @@ status credentials_new(secret_list *secrets, credentials **out) {
 // Which sites are wanted, beyond those that hold the host and port.
 typedef struct {
     const authority *to;
-    enum { WANT_ANY, WANT_CLAIMED, WANT_HEADER } want;
+    enum { WANT_ANY, WANT_CLAIMED, WANT_SIGNED, WANT_HEADER } want;
     slice header; // in lower case
 } site_query;
 
 static const site *search_chain(const site *item, const site_query *query) {
     for (; item; item = item->next) {
-        bool is_wanted = query->want == WANT_HEADER ? table_get(&item->headers, query->header) != NULL
-                                                    : query->want == WANT_ANY || item->claimant;
+        bool is_wanted = query->want == WANT_HEADER   ? table_get(&item->headers, query->header) != NULL
+                         : query->want == WANT_SIGNED ? item->signer != NULL
+                                                      : query->want == WANT_ANY || item->claimant;
         if (is_wanted && target_has(item->target, query->to, MATCH_TO_RESTRICT))
             return item;
     }
@@ -169,6 +173,11 @@ const secret *credentials_claimant(const credentials *self, const authority *to,
         lower[i] = ascii_lower(header.data[i]);
     const site *found = find_site(self, &(site_query){to, WANT_HEADER, key});
     return found ? table_get(&found->headers, key) : NULL;
+}
+
+const secret *credentials_signing_claimant(const credentials *self, const authority *to) {
+    const site *found = find_site(self, &(site_query){.to = to, .want = WANT_SIGNED});
+    return found ? found->signer : NULL;
 }
 
 bool credentials_is_place(const secret *item, slice header) {

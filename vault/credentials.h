@@ -21,6 +21,8 @@ const needle_set *credentials_standins(const credentials *self);
 bool credentials_is_place(const secret *item, slice header);
 // A secret that is pinned to `to`, has this header as a place and is not shared; or NULL.
 const secret *credentials_claimant(const credentials *self, const authority *to, slice header);
+// A secret that is pinned to `to`, signs requests and is not shared; or NULL.
+const secret *credentials_signing_claimant(const credentials *self, const authority *to);
 
 // A place that is not a header.
 typedef struct {

@@ -1,5 +1,6 @@
 #include "vault/rotation.h"
 
+#include "vault/aws_keys.h"
 #include "vault/standin.h"
 
 // Drops the oldest beyond the limit, and any that is in use again.
@@ -21,6 +22,7 @@ status rotation_set_value(secret *self, const secret_list *all, slice value, mil
     const secret *owner = standin_find(all, value);
     if (owner)
         return failure(STATUS_INVALID, "that is the stand-in of %s; give the real value", owner->name);
+    TRY(aws_keys_mark(self));
     if (self->value && slice_equal(secret_value_expose(self->value), value))
         return STATUS_OK;
     if (self->value)

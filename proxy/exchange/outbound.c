@@ -20,7 +20,7 @@ void rewrite_free(rewrite *self) {
     buffer_free(&self->rest);
 }
 
-static void note(buffer *names, const secret *item) {
+void outbound_note(buffer *names, const secret *item) {
     if (slice_list_has(buffer_view(names), slice_of(item->name)))
         return;
     buffer_put_text(names, buffer_length(names) ? "," : "");
@@ -79,14 +79,19 @@ static bool is_place(const secret *item, spot at) {
 }
 
 static bool may_carry(const journey *self, const secret *item, spot at) {
-    return self->secure && is_place(item, at) && !slice_is_any_case(self->method, "TRACE") &&
-           is_in_scope(self, item);
+    return self->secure && !item->signing && is_place(item, at) &&
+           !slice_is_any_case(self->method, "TRACE") && is_in_scope(self, item);
 }
 
 // Says which of the conditions of may_carry failed.
 static status refuse_misplaced(const journey *self, const secret *item, spot at) {
     const reason misplaced = REASON_SECRET_MISPLACED;
     const char *name = item->name;
+    if (item->signing)
+        return refusal_set(self->why, misplaced,
+                           "the secret %s is never swapped in: it only serves to sign a request, by AWS "
+                           "Signature Version 4 in the Authorization header",
+                           name);
     if (!self->secure)
         return refusal_set(self->why, misplaced, "the secret %s is never sent in plain HTTP: use https://",
                            name);
@@ -132,9 +137,9 @@ static status put_mention(const journey *self, const mention *item, slice text, 
     if (!item->secret)
         return refuse_unknown(self, slice_after(slice_head(text, item->end), item->start));
     if (item->kind == MENTION_VALUE)
-        note(&self->notes->found, item->secret);
+        outbound_note(&self->notes->found, item->secret);
     if (is_sendable(self, item, out->at)) {
-        note(&self->notes->used, item->secret);
+        outbound_note(&self->notes->used, item->secret);
         buffer_put(&out->text, secret_value_expose(item->secret->value));
         out->carries_value = true;
     } else if (item->kind == MENTION_VALUE) {

@@ -16,4 +16,6 @@ MUST_USE status outbound_prepare(const credentials *secrets, const authority *to
                                  http_head *request, outbound_notes *notes, refusal *why);
 // Appends a request's path as the log may show it: with no query value, and no secret's value.
 void outbound_describe_path(const credentials *secrets, slice path, buffer *out);
+// Adds a secret to one of the lists, unless it is there.
+void outbound_note(buffer *names, const secret *item);
 void outbound_notes_free(outbound_notes *self);

@@ -22,6 +22,7 @@ static const struct {
     [REASON_WRONG_USER] = {"wrong_user", "http_request_denied", 403, true},
     [REASON_SECRET_MISPLACED] = {"secret_misplaced", "http_request_denied", 403, true},
     [REASON_FOREIGN_CREDENTIAL] = {"foreign_credential", "http_request_denied", 403, true},
+    [REASON_UNSIGNABLE_REQUEST] = {"unsignable_request", "http_request_denied", 403, true},
     [REASON_REVOKED] = {"revoked", "http_request_denied", 403, true},
     [REASON_MALFORMED_REQUEST] = {"malformed_request", "http_request_error", 400, true},
     [REASON_HEAD_TOO_LARGE] = {"head_too_large", "http_request_error", 431, true},

@@ -30,12 +30,14 @@ static status admit(exchange *self, refusal *why) {
     self->claim.offer = request->upgrade.length      ? OFFER_HTTP1
                         : request->version == HTTP_2 ? OFFER_HTTP2_THEN_HTTP1
                                                      : OFFER_HTTP1_THEN_HTTP2;
+    TRY(exchange_plan_signing(self, why));
     TRY(outbound_prepare(secrets, &self->visit.to, self->claim.secure, request, &self->notes, why));
     TRY(inbound_negotiate(secrets, request, &self->codings));
     self->visit.record.found = buffer_view(&self->notes.found);
     exchange_plan_places(self);
     if (self->holds_body)
         return exchange_begin_holding(self, why);
+    TRY(exchange_sign(self, why));
     self->phase = EXCHANGE_CONNECTING;
     task_set_deadline(&self->task, visit_settings(&self->visit)->connect_timeout);
     return STATUS_OK;
@@ -116,6 +118,7 @@ static void finish(exchange *self, const refusal *why) {
     self->client->methods->release(self->client);
     task_cancel(&self->task);
     body_filter_free(self->filter);
+    signing_free(self->signing);
     snapshot_release(self->snapshot);
     outbound_notes_free(&self->notes);
     buffer_free(&self->logged_path);

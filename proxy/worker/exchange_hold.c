@@ -3,7 +3,7 @@
 
 enum { EVENTS_PER_TURN = 256, PIECE = 16 << 10 };
 
-// Each step may change `held_body` and the head. Whatever hashes the body comes last. If one gives
+// Each step may change `held_body` and the head.  It is signed after them all. If one gives
 // STATUS_WAITING, all are called again when the task next wakes.
 static status edit_held_body(exchange *self, refusal *why) {
     TRY(exchange_edit_places(self, why));
@@ -80,6 +80,7 @@ status exchange_hold(exchange *self, refusal *why) {
     // In HTTP/1, only a body of no stated length can have trailers.
     if (self->request.has_body && !(has_trailers && self->request.length == HTTP_NO_LENGTH))
         self->request.length = length;
+    TRY(exchange_sign(self, why));
     self->phase = EXCHANGE_CONNECTING;
     task_set_deadline(&self->task, visit_settings(&self->visit)->connect_timeout);
     return STATUS_OK;

@@ -14,6 +14,7 @@ static status end_request(exchange *self, const stream_event *event, refusal *wh
                              why));
     self->visit.record.secrets = buffer_view(&self->notes.used);
     self->visit.record.found = buffer_view(&self->notes.found);
+    TRY(exchange_end_body(self, why));
     self->origin->methods->send_end(self->origin, trailers, false);
     self->request_ended = true;
     return STATUS_OK;
@@ -32,10 +33,7 @@ static status move_request(exchange *self, refusal *why) {
         return exchange_edit_frames(self, event.data, why);
     if (self->upgraded && websocket_check(&self->client_frames, event.data))
         return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
-    self->origin->methods->send_data(self->origin, event.data);
-    if (self->can_resend)
-        buffer_put(&self->sent_body, event.data);
-    self->visit.record.bytes_up += event.data.length;
+    TRY(exchange_send_body(self, event.data, why));
     self->client->methods->consume(self->client, event.data.length);
     return STATUS_OK;
 }

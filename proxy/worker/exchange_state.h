@@ -4,6 +4,7 @@
 
 #include "proxy/exchange/inbound.h"
 #include "proxy/exchange/outbound.h"
+#include "proxy/exchange/signing.h"
 #include "proxy/wire/websocket.h"
 #include "proxy/worker/claim.h"
 #include "proxy/worker/exchange.h"
@@ -32,6 +33,7 @@ typedef struct {
     size_t held_sent, held_charge;
     bool edits_body, edits_messages; // a secret has a place in them
     place_kind body_kind;
+    signing *signing; // NULL unless the request is to be signed for AWS
 
     coding_set codings;
     body_filter *filter;
@@ -58,6 +60,15 @@ void exchange_plan_places(exchange *self);
 MUST_USE status exchange_edit_places(exchange *self, refusal *why);
 // Consumes some of the client's `input`, and leaves any frames that are ready in `held_body`.
 MUST_USE status exchange_edit_frames(exchange *self, slice input, refusal *why);
+
+// Call during admission, before any secret is swapped into the head.
+MUST_USE status exchange_plan_signing(exchange *self, refusal *why);
+// Call once, when the head and any held body are as they will be sent.
+MUST_USE status exchange_sign(exchange *self, refusal *why);
+// The way to the origin for each piece of a streamed body, after any edit of it.
+MUST_USE status exchange_send_body(exchange *self, slice data, refusal *why);
+// Call after the last piece.
+MUST_USE status exchange_end_body(exchange *self, refusal *why);
 
 // Moves what it can in both directions. STATUS_WAITING until there is no more to move.
 MUST_USE status exchange_relay(exchange *self, refusal *why);
