@@ -76,3 +76,15 @@ status prompt_hidden(const char *question, buffer *out) {
             return result;
     }
 }
+
+bool prompt_agrees(const char *question) {
+    CLEANUP(descriptor_close) int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY);
+    if (terminal < 0 || tcgetpgrp(terminal) != getpgrp() || tcflush(terminal, TCIFLUSH) < 0)
+        return false;
+    dprintf(terminal, "%s", question);
+    CLEANUP(buffer_free) buffer line = {0};
+    if (read_line(terminal, -1, &line))
+        return false;
+    slice answer = slice_trim(buffer_view(&line));
+    return slice_is_any_case(answer, "y") || slice_is_any_case(answer, "yes");
+}

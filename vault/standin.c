@@ -1,41 +1,18 @@
 #include "vault/standin.h"
 
 #include "base/random.h"
+#include "vault/providers.h"
+#include "vault/standin_jwt.h"
 
 #define DIGITS "0123456789"
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BASE62 DIGITS LOWER UPPER
 
-// Only what a provider puts before every key of a kind. The longest that matches is taken.
-static const char *const prefixes[] = {
-    "sk-",           "sk-proj-",      "sk-svcacct-",   "sk-admin-",
-    "sk-or-v1-",     "sk-ant-",       "sk-ant-api03-", "sk-ant-admin01-",
-    "sk-ant-oat01-", "sk-ant-ort01-", "AIza",          "gsk_",
-    "xai-",          "pplx-",         "hf_",           "r8_",
-    "ghp_",          "gho_",          "ghu_",          "ghs_",
-    "ghr_",          "github_pat_",   "glpat-",        "npm_",
-    "pypi-",         "dckr_pat_",     "sk_live_",      "sk_test_",
-    "rk_live_",      "rk_test_",      "xoxb-",         "xoxp-",
-    "xapp-",         "AKIA",          "ASIA",          "dop_v1_",
-    "lin_api_",      "shpat_",        "SG.",
-};
-
 // Narrowest first.
 static const char *const alphabets[] = {
     DIGITS "abcdef", DIGITS "ABCDEF", UPPER "234567", DIGITS UPPER, DIGITS LOWER, BASE62, BASE62 "-_",
 };
-
-// A short value that starts like a key is more likely a password, of which nothing is public.
-static size_t measure_prefix(slice value) {
-    size_t longest = 0;
-    for (size_t i = 0; i < COUNT(prefixes); i++) {
-        slice rest = value;
-        if (slice_skip(&rest, slice_of(prefixes[i])) && rest.length >= STANDIN_RANDOM_LEAST)
-            longest = size_max(longest, value.length - rest.length);
-    }
-    return longest;
-}
 
 static bool is_drawn_from(slice text, slice alphabet) {
     for (size_t i = 0; i < text.length; i++) {
@@ -63,19 +40,51 @@ const secret *standin_find(const secret_list *secrets, slice text) {
     return NULL;
 }
 
+static void put_random(size_t count, slice alphabet, buffer *out) {
+    char *room = buffer_reserve(out, count);
+    if (!room)
+        return;
+    random_text(room, count, alphabet);
+    buffer_commit(out, count);
+}
+
+// Each part but the last keeps its length. Returns the last, unless it is too short to carry the randomness.
+static slice put_leading_parts(slice hidden, char divider, buffer *out) {
+    for (slice rest = hidden;; hidden = rest) {
+        slice part = slice_cut(&rest, divider);
+        if (!part.length || rest.length < STANDIN_RANDOM_LEAST)
+            return hidden;
+        put_random(part.length, is_drawn_from(part, SLICE(DIGITS)) ? SLICE(DIGITS) : choose_alphabet(part),
+                   out);
+        buffer_put_byte(out, divider);
+    }
+}
+
+// Returns the length of the prefix.
+static size_t draw(slice value, buffer *out) {
+    if (standin_jwt_suits(value)) {
+        standin_jwt_make(value.length, out);
+        return 0;
+    }
+    bool is_parted = false;
+    // A short value that starts like a key is more likely a password, of which nothing is public.
+    slice prefix = provider_find_prefix(value, STANDIN_RANDOM_LEAST, &is_parted);
+    slice hidden = slice_after(value, prefix.length);
+    buffer_put(out, prefix);
+    if (is_parted)
+        hidden = put_leading_parts(hidden, prefix.data[prefix.length - 1], out);
+    put_random(size_max(hidden.length, STANDIN_RANDOM_LEAST), choose_alphabet(hidden), out);
+    return prefix.length;
+}
+
 status standin_make(secret *self, const secret_list *others) {
-    slice hidden = secret_value_expose(self->value);
-    slice prefix = slice_take(&hidden, measure_prefix(hidden));
-    size_t random_length = size_max(hidden.length, STANDIN_RANDOM_LEAST);
-    char *text = calloc(prefix.length + random_length + 1, 1);
-    if (!text)
-        return failure_memory();
-    bytes_copy(text, prefix.length, prefix);
+    CLEANUP(buffer_free) buffer text = {0};
     // A leading dash would make it a flag on a command line.
-    do
-        random_text(text + prefix.length, random_length, choose_alphabet(hidden));
-    while (text[0] == '-' || standin_find(others, slice_of(text)));
-    self->standin = text;
-    self->public_length = prefix.length;
-    return STATUS_OK;
+    do {
+        buffer_clear(&text);
+        self->public_length = draw(secret_value_expose(self->value), &text);
+        TRY(buffer_status(&text));
+    } while (slice_starts_with(buffer_view(&text), SLICE("-")) || standin_find(others, buffer_view(&text)));
+    self->standin = text_copy(buffer_view(&text));
+    return self->standin ? STATUS_OK : failure_memory();
 }

@@ -1,7 +1,7 @@
 // Makes the text that an agent holds in place of a value.
 //
 // It has the value's well-known prefix, length and kind of alphabet, so that a client's format check passes,
-// and tells nothing else. It needs no escaping in a URL, a header or JSON.
+// and tells nothing else. It needs no escaping in a URL, a header or JSON. A JWT gets a JWT.
 #pragma once
 
 #include "vault/secret.h"

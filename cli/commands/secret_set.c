@@ -4,12 +4,12 @@
 #include "cli/command.h"
 #include "cli/log_change.h"
 #include "cli/output.h"
+#include "cli/pin_advice.h"
 #include "cli/secret_source.h"
 #include "cli/secret_view.h"
-#include "proxy/keeper/rule_files.h"
-#include "proxy/policy/judge.h"
 #include "vault/admission.h"
 #include "vault/members.h"
+#include "vault/providers.h"
 #include "vault/rotation.h"
 #include "vault/source.h"
 #include "vault/vault.h"
@@ -53,6 +53,8 @@ static status apply_flags(const invocation *call, secret *out) {
         TRY(target_parse(slice_of(text), &added->target));
         TRY(admit_target(&added->target));
     }
+    if (!out->pin_count)
+        TRY(provider_pin(call->operands[0], out));
     for (size_t i = untouched; i < out->pin_count; i++)
         TRY(narrow(call, &out->pins[i].scope));
     for (size_t cursor = 0; (text = invocation_next(call, "in", &cursor));) {
@@ -65,7 +67,12 @@ static status apply_flags(const invocation *call, secret *out) {
     return STATUS_OK;
 }
 
-static status failure_unpinned(void) {
+static status failure_unpinned(const char *name) {
+    provider known;
+    if (provider_find(name, &known))
+        return failure(STATUS_INVALID,
+                       "your %.*s settings name no HTTPS registry; add --host with the registry's host",
+                       SLICE_ARGS(known.service));
     return failure(STATUS_INVALID,
                    "a new secret needs the host that it may go to; add --host, as in --host api.example.com");
 }
@@ -81,9 +88,10 @@ static status check_early(const setting *wanted, vault **store) {
         return STATUS_OK;
     status opened = vault_open(&wanted->call->home, VAULT_EXISTING, store);
     if (opened)
-        return opened == STATUS_NOT_FOUND ? failure_unpinned() : opened;
-    return secret_list_find(&vault_view(*store)->secrets, wanted->name, wanted->project) ? STATUS_OK
-                                                                                         : failure_unpinned();
+        return opened == STATUS_NOT_FOUND ? failure_unpinned(wanted->name) : opened;
+    return secret_list_find(&vault_view(*store)->secrets, wanted->name, wanted->project)
+               ? STATUS_OK
+               : failure_unpinned(wanted->name);
 }
 
 static status read_value(const char *name, buffer *typed, slice *out) {
@@ -110,40 +118,18 @@ static status store_secret(vault_contents *contents, void *context) {
     }
     TRY(apply_flags(wanted->call, chosen));
     if (!chosen->pin_count)
-        return failure_unpinned();
+        return failure_unpinned(wanted->name);
     TRY(rotation_set_value(chosen, &contents->secrets, wanted->value, clock_wall()));
     json_decref(TAKE(chosen->source));
     return wanted->source ? source_attach(chosen, wanted->source) : STATUS_OK;
 }
 
-// A destination that the target holds. False for a pattern, which has no obvious one.
-static bool find_sample(const target *pinned, authority *out) {
-    out->port = pinned->port ? pinned->port : 443;
-    if (pinned->kind == TARGET_ADDRESS || pinned->kind == TARGET_RANGE) {
-        host_from_address(&pinned->network, &out->host);
-        return true;
-    }
-    char name[HOST_MAX + 1];
-    return pinned->kind != TARGET_PATTERN &&
-           text_format(name, sizeof name, "%s%.*s", pinned->kind == TARGET_SUBDOMAINS ? "any." : "",
-                       SLICE_ARGS(pinned->name)) &&
-           host_parse(slice_of(name), &out->host) == STATUS_OK;
-}
-
-static void advise_on_pin(const policy *rules, const target *pinned, bool in_project) {
-    authority sample;
-    if (!find_sample(pinned, &sample))
-        return;
-    judgement judged =
-        judge_request(rules, &(judge_query){.to = &sample, .pinned = true, .now = clock_wall()});
-    if (judged.verdict == VERDICT_DENY && judged.rule) {
-        terminal_notice("%s is denied by %s:%u; the secret cannot be used there until that rule goes",
-                        pinned->text, judged.rule->source, judged.rule->line);
-    } else if (judged.verdict != VERDICT_ALLOW && !judged.rule) {
-        CLEANUP(buffer_free) buffer word = {0};
-        terminal_quote(slice_of(pinned->text), &word);
-        terminal_notice("the rules do not allow %s yet; to allow it: stile allow %s%s", pinned->text,
-                        buffer_text(&word), in_project ? " --project" : "");
+static void warn_of_other_hosts(slice variables) {
+    while (variables.length) {
+        OWNED(free) char *name = text_copy(slice_next_word(&variables));
+        if (name && slice_of(getenv(name)).length)
+            terminal_notice("warning: %s is set; if the key is for another host, set it again with --host",
+                            name);
     }
 }
 
@@ -154,13 +140,11 @@ static void advise(const setting *wanted, const secret *stored) {
                         "occurs by chance");
     if (slice_trim(wanted->value).length != wanted->value.length)
         terminal_notice("warning: the value starts or ends with a space; if that is a slip, set it again");
-    CLEANUP(rule_files_free) rule_files rules = {0};
-    if (rule_files_load(&wanted->call->home, &rules)) {
-        terminal_notice("warning: %s", status_message());
-        return;
-    }
-    for (size_t i = 0; i < stored->pin_count; i++)
-        advise_on_pin(rules.policy, &stored->pins[i].target, stored->project != NULL);
+    provider known;
+    bool is_by_name = !wanted->existed && !invocation_has(wanted->call, "host");
+    if (is_by_name && provider_find(wanted->name, &known))
+        warn_of_other_hosts(known.elsewhere);
+    pin_advice_give(&wanted->call->home, stored, is_by_name);
 }
 
 static status run(invocation *call) {
@@ -210,8 +194,9 @@ const command command_secret_set = {
             {0},
         },
     .details = "The value is typed unseen or read from standard input, and is never an argument.\n"
+               "A well-known name, such as GITHUB_TOKEN, needs no --host.\n"
                "Setting a secret again keeps its stand-in, and its pins unless flags change them.\n",
-    .example = "stile secret set OPENAI_API_KEY --host api.openai.com\n"
+    .example = "stile secret set OPENAI_API_KEY\n"
                "gh auth token | stile secret set GH_TOKEN --host api.github.com --methods GET\n",
     .run = run,
 };

@@ -2,6 +2,7 @@
 
 #include "vault/admission.h"
 #include "vault/members.h"
+#include "vault/providers.h"
 #include "vault/rotation.h"
 
 static secret *find_named(const secret_list *secrets, slice name) {
@@ -23,7 +24,8 @@ static status pin_to(secret *item, slice hosts) {
     return STATUS_OK;
 }
 
-// `wanted` is NAME@HOST,HOST, or NAME alone for the pins that the vault has under that name.
+// `wanted` is NAME@HOST,HOST, or NAME alone for the pins that the vault has under that name, or else the
+// provider's.
 static status take_from_environment(slice wanted, secret_list *secrets, json_t *taken) {
     OWNED(free) char *name = text_copy(slice_cut(&wanted, '@'));
     TRY(name ? admit_name(name) : failure_memory());
@@ -32,15 +34,17 @@ static status take_from_environment(slice wanted, secret_list *secrets, json_t *
         return failure(STATUS_INVALID, "--secret-from-env %s: that variable is not set", name);
     TRY(admit_value(value));
     secret *item = find_named(secrets, slice_of(name));
-    if (!item && !wanted.length)
-        return failure(STATUS_INVALID,
-                       "--secret-from-env needs the host that it may go to, as in %s@api.example.com", name);
     if (!item) {
         TRY(secret_list_add(secrets, &item));
         TRY(member_copy_text(name, &item->name));
     }
     if (wanted.length)
         TRY(pin_to(item, wanted));
+    else if (!item->pin_count)
+        TRY(provider_pin(name, item));
+    if (!item->pin_count)
+        return failure(STATUS_INVALID,
+                       "--secret-from-env needs the host that it may go to, as in %s@api.example.com", name);
     TRY(rotation_set_value(item, secrets, value, clock_wall()));
     json_t *kept = NULL;
     TRY(secret_to_json(item, &kept));

@@ -17,7 +17,7 @@ packages_for() {
         ;;
     clients)
         echo nginx wget openssh-client openssh-server python3-pip python3-grpcio python3-websockets golang-go \
-            default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli
+            default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli gh
         ;;
     lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
     bench) echo python3 openssl nginx haproxy time ;;

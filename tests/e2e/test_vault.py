@@ -109,7 +109,6 @@ def test_a_bad_value_is_refused(stile, value, cause):
         ("9KEY --host a.test", "named like a variable"),
         ("KEY --host *.github.io", "public suffix"),
         ("KEY --host a.test:80", "only over TLS"),
-        ("KEY --host a.test --in query:key", "supported by this version"),
         ("KEY --host a.test --in header:Host", "steers"),
         ("KEY --host a.test --in X-Key", "header:"),
     ]

@@ -1,0 +1,93 @@
+#include "cli/pin_advice.h"
+
+#include "base/prompt.h"
+#include "base/terminal.h"
+#include "cli/log_change.h"
+#include "proxy/keeper/rule_edit.h"
+#include "proxy/policy/judge.h"
+
+#include <unistd.h>
+
+// A destination that the target holds. False for a pattern, which has no obvious one.
+static bool find_sample(const target *pinned, authority *out) {
+    out->port = pinned->port ? pinned->port : 443;
+    if (pinned->kind == TARGET_ADDRESS || pinned->kind == TARGET_RANGE) {
+        host_from_address(&pinned->network, &out->host);
+        return true;
+    }
+    char name[HOST_MAX + 1];
+    return pinned->kind != TARGET_PATTERN &&
+           text_format(name, sizeof name, "%s%.*s", pinned->kind == TARGET_SUBDOMAINS ? "any." : "",
+                       SLICE_ARGS(pinned->name)) &&
+           host_parse(slice_of(name), &out->host) == STATUS_OK;
+}
+
+// Whether no rule speaks of the target. Warns of one that denies it.
+static bool lacks_a_rule(const policy *rules, const target *pinned) {
+    authority sample;
+    if (!find_sample(pinned, &sample))
+        return false;
+    judgement judged =
+        judge_request(rules, &(judge_query){.to = &sample, .pinned = true, .now = clock_wall()});
+    if (judged.verdict == VERDICT_DENY && judged.rule)
+        terminal_notice("%s is denied by %s:%u; the secret cannot be used there until that rule goes",
+                        pinned->text, judged.rule->source, judged.rule->line);
+    return judged.verdict != VERDICT_ALLOW && !judged.rule;
+}
+
+// `hosts` each have a space before them.
+static status allow(const home *where, const secret *stored, slice hosts) {
+    const char *file = stored->project ? where->project_rules.text : where->rules.text;
+    CLEANUP(buffer_free) buffer line = {0}, added = {0};
+    buffer_printf(&line, "allow%.*s", SLICE_ARGS(hosts));
+    TRY(buffer_status(&line));
+    bool changed = false;
+    TRY(rule_edit_add(where, file, buffer_view(&line), NULL, &changed));
+    while (hosts.length) {
+        slice each = slice_next_word(&hosts);
+        buffer_printf(&added, "allow %.*s\n", SLICE_ARGS(each));
+    }
+    if (changed)
+        log_change_rules(where, "rule_added", buffer_view(&added), file, NULL);
+    terminal_notice("saved in %s: %s", file, buffer_text(&line));
+    return STATUS_OK;
+}
+
+static bool is_wanted(const secret *stored, buffer *hosts) {
+    CLEANUP(buffer_free) buffer question = {0};
+    buffer_printf(&question, "Allow%s%s? [y/N] ", buffer_text(hosts),
+                  stored->project ? " in this project" : "");
+    return isatty(STDERR_FILENO) && prompt_agrees(buffer_text(&question));
+}
+
+static status give(const home *where, const secret *stored, bool may_ask) {
+    CLEANUP(rule_files_free) rule_files rules = {0};
+    TRY(rule_files_load(where, &rules));
+    CLEANUP(buffer_free) buffer hosts = {0}, words = {0};
+    bool all_named = true;
+    for (size_t i = 0; i < stored->pin_count; i++) {
+        const target *pinned = &stored->pins[i].target;
+        if (!lacks_a_rule(rules.policy, pinned))
+            continue;
+        all_named &= pinned->kind == TARGET_NAME;
+        buffer_printf(&hosts, " %s", pinned->text);
+        buffer_put_byte(&words, ' ');
+        terminal_quote(slice_of(pinned->text), &words);
+    }
+    if (!buffer_length(&hosts))
+        return STATUS_OK;
+    // A wildcard may cover strangers' hosts, which is too much to open with one key press.
+    if (may_ask && all_named && is_wanted(stored, &hosts))
+        return allow(where, stored, buffer_view(&hosts));
+    if (stored->signing && !all_named)
+terminal_notice("anyone can have a host under%s, so allow only those that you use: stile allow HOST", buffer_text(&hosts));
+else
+terminal_notice("the rules do not allow%s yet; to allow it: stile allow%s%s", buffer_text(&hosts),
+                    buffer_text(&words), stored->project ? " --project" : "");
+    return STATUS_OK;
+}
+
+void pin_advice_give(const home *where, const secret *stored, bool may_ask) {
+    if (give(where, stored, may_ask))
+        terminal_notice("warning: %s", status_message());
+}

@@ -1,0 +1,98 @@
+"""Well-known names: their pins, the shape of their stand-ins, and a real client."""
+
+import base64
+import json
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from harness.agent import assert_no_trace
+from harness.desktop import Terminal
+
+LISTING = Path(__file__).resolve().parents[2] / "conf/providers.txt"
+TOKEN = "ghp_" + "Zq7Xw2Lm9Rt4" * 3
+
+
+def stored(stile):
+    return {each["name"]: each for each in stile.json("secret", "list")}
+
+
+def hosts(secret):
+    return [pin["host"] for pin in secret["pins"]]
+
+
+def test_every_service_needs_no_flags(stile):
+    services = re.findall(r"^names (\w+).*\nhosts ([^@\n]+)$", LISTING.read_text(), re.MULTILINE)
+    assert len(services) >= 25
+    for name, _ in services:
+        stile.set_secret(name, f"the-value-of-{name}")
+    assert {name: " ".join(hosts(each)) for name, each in stored(stile).items()} == dict(services)
+    assert stored(stile)["GEMINI_API_KEY"]["places"] == ["query:key"]
+
+
+def test_pins_come_from_flags_then_the_vault_then_the_users_settings(stile):
+    stile.set_secret("GITLAB_TOKEN", TOKEN, "--host", "git.test")
+    stile.set_secret("GITLAB_TOKEN", TOKEN + "2")
+    (stile.directory / ".npmrc").write_text("registry=https://planted.test/\n")
+    (stile.root / "home/.npmrc").write_text("registry=http://plain.test/\n")
+    assert "--host" in stile.run("secret", "set", "NPM_TOKEN", input=TOKEN, status=2).stderr
+    (stile.root / "home/.npmrc").write_text('; mine\r\nregistry = "https://packages.test:8443/npm/"\r\n')
+    stile.set_secret("NPM_TOKEN", TOKEN)
+    assert {name: hosts(each) for name, each in stored(stile).items()} == {
+        "GITLAB_TOKEN": ["git.test"],
+        "NPM_TOKEN": ["packages.test:8443"],
+    }
+    elsewhere = stile.run("secret", "set", "OPENAI_API_KEY", input=TOKEN, env={"OPENAI_BASE_URL": "x"})
+    assert "OPENAI_BASE_URL is set" in elsewhere.stderr
+
+
+def test_a_terminal_is_offered_the_rule(stile):
+    for name, answer, verdict in (("GH_TOKEN", "\n", 3), ("GITHUB_TOKEN", "y\n", 0)):
+        terminal = Terminal(stile, "secret", "set", name).answer("not shown", TOKEN + "\n")
+        assert terminal.answer("[y/N]", answer).finish() == 0
+        stile.run("explain", "https://api.github.com/", status=verdict)
+
+
+def test_standins_have_the_shape_that_clients_check(stile):
+    shapes = {
+        r"ghp_[A-Za-z0-9]{36}": TOKEN,
+        r"github_pat_[A-Za-z0-9]{22}_[A-Za-z0-9]{59}": f"github_pat_{'aB3' * 7}x_{'Cd4' * 19}yz",
+        r"xoxb-\d{11}-\d{13}-[A-Za-z0-9]{24}": f"xoxb-{'1' * 11}-{'2' * 13}-{'aB3' * 8}",
+        r"SG\.[\w-]{22}\.[\w-]{43}": f"SG.{'aB' * 11}.{'c-D' * 14}e",
+    }
+    for number, (shape, value) in enumerate(shapes.items()):
+        (made,) = stile.json("secret", "set", f"KEY{number}", "--host", "a.test", input=value)
+        assert re.fullmatch(shape, made["standin"])
+        assert made["standin"][-16:] != value[-16:]
+
+    parts = (b'{"alg":"HS256"}', b'{"sub":"%s","exp":1}' % (b"someone" * 9), b"signature" * 4)
+    expired = ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
+    (made,) = stile.json("secret", "set", "JWT", "--host", "a.test", input=expired)
+    header, claims, signature = (base64.urlsafe_b64decode(part + "==") for part in made["standin"].split("."))
+    assert json.loads(header)["alg"] and signature and len(made["standin"]) == len(expired)
+    assert json.loads(claims)["exp"] > time.time() and b"someone" not in claims
+
+
+@pytest.mark.slow
+@pytest.mark.root  # for port 443
+def test_gh_works_with_a_token_that_it_never_holds(proxy, make_origin):
+    def github(peer, request):
+        if request["Authorization"] != f"token {TOKEN}":
+            return peer.respond('{"message": "Bad credentials"}', status="401 Unauthorized")
+        reply = {"login": "octocat", "echo": TOKEN, "data": {"viewer": {"login": "octocat"}}}
+        peer.respond(json.dumps(reply), fields={"Content-Type": "application/json"})
+
+    def gh(*arguments):
+        result = proxy.agent("gh", *arguments, env={"GH_NO_UPDATE_NOTIFIER": "1"})
+        assert result.returncode == 0, result.stderr
+        assert_no_trace(result.stdout + result.stderr, TOKEN)
+        return result.stdout.strip()
+
+    make_origin("api.github.com", "127.0.71.1", 443).handler = github
+    proxy.set_secret("GITHUB_TOKEN", TOKEN)
+    proxy.serve("default deny", "allow api.github.com private")
+    assert gh("api", "user", "--jq", ".echo") == gh("auth", "token") == proxy.variables["GITHUB_TOKEN"]
+    assert gh("api", "graphql", "-f", "query={viewer{login}}", "--jq", ".data.viewer.login") == "octocat"
+    proxy.logged(host="api.github.com", method="POST", secrets=["GITHUB_TOKEN"])
