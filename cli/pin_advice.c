@@ -80,10 +80,11 @@ static status give(const home *where, const secret *stored, bool may_ask) {
     if (may_ask && all_named && is_wanted(stored, &hosts))
         return allow(where, stored, buffer_view(&hosts));
     if (stored->signing && !all_named)
-terminal_notice("anyone can have a host under%s, so allow only those that you use: stile allow HOST", buffer_text(&hosts));
-else
-terminal_notice("the rules do not allow%s yet; to allow it: stile allow%s%s", buffer_text(&hosts),
-                    buffer_text(&words), stored->project ? " --project" : "");
+        terminal_notice("anyone can have a host under%s, so allow only those that you use: stile allow HOST",
+                        buffer_text(&hosts));
+    else
+        terminal_notice("the rules do not allow%s yet; to allow it: stile allow%s%s", buffer_text(&hosts),
+                        buffer_text(&words), stored->project ? " --project" : "");
     return STATUS_OK;
 }
 

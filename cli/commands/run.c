@@ -1,5 +1,6 @@
 #include "base/terminal.h"
 #include "cli/run/dry_run.h"
+#include "cli/run/env_files.h"
 #include "cli/run/environment.h"
 #include "cli/run/job.h"
 #include "cli/run/private_proxy.h"
@@ -44,6 +45,7 @@ static status launch(const run_request *request, const file_path *engine, file_p
     CLEANUP(buffer_free) buffer entries = {0};
     CLEANUP(sandbox_command_free) sandbox_command sandbox = SANDBOX_COMMAND_NONE;
     TRY(finish_environment(proxy, files, &entries));
+    TRY(env_files_apply(buffer_view(&proxy->env_files), files));
     if (files)
         TRY(sandbox_command_make(engine, files, &sandbox));
     OWNED(free_list)

@@ -51,7 +51,7 @@ static void replace(buffer *text, const secret_value *known, const char *standin
     *text = replaced;
 }
 
-static void replace_all(buffer *text, const secret_list *secrets) {
+void environment_replace_values(buffer *text, const secret_list *secrets) {
     for (const secret *each = secrets->items; each && each < secrets->items + secrets->count; each++) {
         replace(text, each->value, each->standin);
         for (size_t i = 0; i < each->retired_count; i++)
@@ -59,7 +59,7 @@ static void replace_all(buffer *text, const secret_list *secrets) {
     }
 }
 
-static bool looks_like_a_key(slice name, slice value) {
+bool environment_looks_like_a_key(slice name, slice value) {
     if (value.length < KEY_SHORTEST || slice_starts_with(value, SLICE("/")) ||
         slice_starts_with(name, SLICE("GIT_CONFIG_")))
         return false;
@@ -81,11 +81,11 @@ status environment_make(const client_setup *setup, const secret_list *stored, bu
         const json_t *own = json_object_getn(variables, name.data, name.length);
         CLEANUP(buffer_free) buffer value = {0};
         buffer_put(&value, own ? json_view(own) : given);
-        replace_all(&value, setup->secrets);
-        replace_all(&value, stored);
+        environment_replace_values(&value, setup->secrets);
+        environment_replace_values(&value, stored);
         TRY(buffer_status(&value));
         slice text = buffer_view(&value);
-        if (!own && looks_like_a_key(name, text) && !standin_find(stored, text) &&
+        if (!own && environment_looks_like_a_key(name, text) && !standin_find(stored, text) &&
             !standin_find(setup->secrets, text))
             buffer_printf(&suspects, "%s%.*s", buffer_length(&suspects) ? ", " : "", SLICE_ARGS(name));
         TRY(set(variables, name, text));

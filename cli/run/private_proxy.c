@@ -2,6 +2,7 @@
 
 #include "base/pack.h"
 #include "base/terminal.h"
+#include "cli/run/env_files.h"
 #include "cli/run/environment.h"
 #include "cli/run/secret_choice.h"
 #include "proxy/keeper/keeper.h"
@@ -13,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// The keeper reports twice: when it has started, and when it serves. A report is a status, a length and a
+// The keeper reports twice when it has started, and once when it serves. A report is a status, a length and a
 // text.
 enum { REPORT_HEAD = 5 };
 
@@ -26,6 +27,8 @@ static status report(int lifeline, status result, slice text) {
 }
 
 static status receive(int lifeline, size_t count, buffer *out) {
+    if (!count)
+        return STATUS_OK;
     char *room = buffer_reserve(out, count);
     if (!room)
         return buffer_status(out);
@@ -55,10 +58,12 @@ static status report_serving(void *lifeline) {
 static status greet(const run_request *request, const keeper *running, int lifeline) {
     keeper_facts facts = keeper_get_facts(running);
     client_setup setup = {request->home, facts.address, facts.vault->ca_certificate, facts.secrets};
-    CLEANUP(buffer_free) buffer greeting = {0};
+    CLEANUP(buffer_free) buffer greeting = {0}, env_files = {0};
     buffer_put(&greeting, (slice){facts.session, strlen(facts.session) + 1});
     TRY(environment_make(&setup, &facts.vault->secrets, &greeting));
-    return report(lifeline, STATUS_OK, buffer_view(&greeting));
+    TRY(env_files_survey(&setup, facts.vault, &env_files));
+    TRY(report(lifeline, STATUS_OK, buffer_view(&greeting)));
+    return report(lifeline, STATUS_OK, buffer_view(&env_files));
 }
 
 static status keep(const run_request *request, int lifeline, int porter_line, int notices) {
@@ -114,6 +119,7 @@ status private_proxy_start(const run_request *request, private_proxy *out) {
     }
     descriptor_close(&its_end);
     TRY(await_report(out->lifeline, &out->greeting));
+    TRY(await_report(out->lifeline, &out->env_files));
     out->environment = buffer_view(&out->greeting);
     out->session = slice_cut(&out->environment, '\0').data;
     return STATUS_OK;
@@ -149,4 +155,5 @@ void private_proxy_stop(private_proxy *self) {
 void private_proxy_free(private_proxy *self) {
     private_proxy_stop(self);
     buffer_free(&self->greeting);
+    buffer_free(&self->env_files);
 }

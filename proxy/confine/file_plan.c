@@ -52,6 +52,19 @@ status file_plan_adjust_environment(const file_plan *self, json_t *environment) 
     return survey_adjust_environment(&self->survey, environment);
 }
 
+bool file_plan_shows(const file_plan *self, const char *path) {
+    const mount *around = mounts_find(&self->survey.mounts, path);
+    return around->role <= MOUNT_WRITE && mount_get_view(around) != VIEW_HIDDEN;
+}
+
+status file_plan_mask(file_plan *self, const char *path, const char *text) {
+    const mount *around = mounts_find(&self->survey.mounts, path);
+    // The text is made from the file, and a planted link must not bring a hidden one into view.
+    if (!file_plan_shows(self, path) || (around->role == MOUNT_WRITE && strcmp(around->path, path) == 0))
+        return STATUS_OK;
+    return mounts_cover(&self->survey.mounts, path, text);
+}
+
 // NULL for what is only a means to an end.
 static const char *label_of(const mount *item) {
     static const char *const labels[] = {[VIEW_WRITABLE] = "writable",

@@ -21,6 +21,10 @@ MUST_USE status file_plan_new(const file_plan_options *options, file_plan **out)
 // Adds and removes what the plan needs in the command's environment, an object of strings: caches, temporary
 // folders, and variables that name sockets which are gone.
 MUST_USE status file_plan_adjust_environment(const file_plan *self, json_t *environment);
+// Whether the command would find the host's own file at this real path.
+bool file_plan_shows(const file_plan *self, const char *path);
+// Shows a read-only copy of `text` in place of such a file, unless a `write` line names the file itself.
+MUST_USE status file_plan_mask(file_plan *self, const char *path, const char *text);
 // Appends whole lines for a person, escaped for a terminal: what can be written, what is read-only, what is
 // hidden.
 void file_plan_describe(const file_plan *self, buffer *out);

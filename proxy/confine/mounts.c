@@ -211,6 +211,14 @@ status mounts_settle(mounts *self) {
     return anchor_parents(self);
 }
 
+status mounts_cover(mounts *self, const char *path, const char *text) {
+    mount item = {.role = MOUNT_TEXT, .kind = PATH_FILE};
+    TRY(keep_text(self, slice_of(text), &item.text));
+    TRY(append(self, slice_of(path), item));
+    TRY(prune(self));
+    return anchor_parents(self);
+}
+
 void mounts_free(mounts *self) {
     arena_free(&self->memory);
     *self = (mounts){0};

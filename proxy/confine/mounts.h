@@ -61,6 +61,8 @@ MUST_USE status mounts_add_in(mounts *self, const char *folder, const char *name
 // the command could replace leads to something of stile's, and warns of other such links. Call it once, with
 // a wish for "/" in the table.
 MUST_USE status mounts_settle(mounts *self);
+// Adds a MOUNT_TEXT over the file at a real path to a settled table, which stays settled. Copies `text`.
+MUST_USE status mounts_cover(mounts *self, const char *path, const char *text);
 void mounts_free(mounts *self);
 
 mount_view mount_get_view(const mount *self);

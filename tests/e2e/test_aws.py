@@ -40,6 +40,16 @@ def put(proxy, origin, fields, body, path="/b/k"):
     return fetch(proxy, "tls", origin.target, path, method="PUT", fields=signed(proxy, fields), body=body)
 
 
+@pytest.mark.root  # for port 443
+def test_imported_keys_sign_with_no_flags(proxy, make_origin):
+    s3 = make_origin("s3.eu-west-1.amazonaws.com", "127.0.71.2", 443)
+    aws = Aws(s3)
+    (proxy.directory / ".env").write_text("".join(f"{name}={value}\n" for name, value in KEYS.items()))
+    assert "only those that you use" in proxy.run("secret", "import", ".env").stderr
+    proxy.serve(allow(s3))
+    assert put(proxy, s3, {}, b"data").status == 200 and aws.objects["/b/k"] == b"data"
+
+
 def test_each_form_of_payload_is_signed(proxy, origin, aws):
     data = random.Random(1).randbytes(3 << 20)
     for form in (None, sha256(data), "UNSIGNED-PAYLOAD", "STREAMING-UNSIGNED-PAYLOAD-TRAILER", STREAMED):

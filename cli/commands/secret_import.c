@@ -1,0 +1,210 @@
+#include "base/ascii.h"
+#include "base/terminal.h"
+#include "base/text_file.h"
+#include "base/utf8.h"
+#include "cli/command.h"
+#include "cli/log_change.h"
+#include "cli/output.h"
+#include "cli/pin_advice.h"
+#include "cli/secret_view.h"
+#include "vault/admission.h"
+#include "vault/dotenv.h"
+#include "vault/imported_files.h"
+#include "vault/members.h"
+#include "vault/providers.h"
+#include "vault/rotation.h"
+#include "vault/standin.h"
+
+#include <stdio.h>
+
+typedef enum { LEFT, KEPT, UNCHANGED, STORED, REPLACED } result;
+static const char *const result_names[] = {"left", "kept", "unchanged", "stored", "replaced"};
+
+typedef struct {
+    result result;
+    char detail[256];
+} outcome;
+
+typedef struct {
+    const char *project;
+    bool replaces;
+    file_path path; // real
+    dotenv file;
+    outcome *outcomes; // one for each entry
+} import;
+
+// Any other character is more likely a slip, a placeholder or a reference to a variable than part of a key.
+static bool suits_a_key(char c) {
+    return ascii_is_alphanumeric(c) || slice_contains(SLICE("-_.+/=~:|"), c);
+}
+
+// An agent may have written the file, so a host that it names is a reason to stop and never becomes a pin.
+static status check_not_elsewhere(const dotenv *file, const provider *known) {
+    for (slice names = known->elsewhere; names.length;) {
+        const dotenv_entry *entry = dotenv_find(file, slice_next_word(&names));
+        slice url = entry ? entry->value : SLICE("");
+        slice_skip(&url, SLICE("https://"));
+        slice named = slice_cut(&url, '/');
+        bool is_usual = !named.length;
+        for (slice hosts = known->hosts; hosts.length;)
+            is_usual |= slice_equal_any_case(slice_next_word(&hosts), named);
+        if (entry && !is_usual)
+            return failure(STATUS_INVALID, "%s names another host; use `stile secret set --project --host`",
+                           entry->name.data);
+    }
+    return STATUS_OK;
+}
+
+// Fails with the reason to leave the entry. `fresh` gets its provider's pins, unless it is stored already.
+static status check(const import *self, const dotenv_entry *entry, bool is_stored, secret *fresh) {
+    provider known;
+    bool is_known = provider_find(entry->name.data, &known);
+    if (!is_stored && is_known) {
+        TRY(check_not_elsewhere(&self->file, &known));
+        TRY(provider_pin(entry->name.data, fresh));
+    }
+    if (!is_stored && !fresh->pin_count)
+        return failure(STATUS_INVALID, "no host is known for it");
+    if (!entry->value.length)
+        return failure(STATUS_INVALID, "the value is empty");
+    TRY(admit_value(entry->value));
+    if (is_known ? !slice_all(entry->value, suits_a_key) : slice_contains(entry->value, '$'))
+        return failure(STATUS_INVALID, "the value holds a space, $ or other character that is odd in a key; "
+                                       "correct it, or use `stile secret set`");
+    return STATUS_OK;
+}
+
+static status conclude(outcome *out, result what, const char *detail) {
+    out->result = what;
+    text_format(out->detail, sizeof out->detail, "%s", detail);
+    return STATUS_OK;
+}
+
+static status import_entry(const import *self, const dotenv_entry *entry, secret_list *secrets,
+                           outcome *out) {
+    const char *name = entry->name.data;
+    if (dotenv_find(&self->file, entry->name) != entry)
+        return conclude(out, LEFT, "a later line sets it again");
+    secret *own = secret_list_find(secrets, name, self->project);
+    const secret *applying = own ? own : secret_list_find(secrets, name, NULL);
+    if (applying && slice_equal(secret_value_expose(applying->value), entry->value))
+        return conclude(out, UNCHANGED, "it is stored already");
+    if (standin_find(secrets, entry->value))
+        return conclude(out, LEFT, "the value is a stand-in");
+    CLEANUP(secret_free) secret fresh = {0};
+    if (check(self, entry, own != NULL, &fresh))
+        return conclude(out, LEFT, status_message());
+    if (own && !self->replaces)
+        return conclude(out, KEPT, "the vault has another value; --replace takes the file's");
+
+    result what = own ? REPLACED : STORED;
+    const char *remark = applying && !own ? "; here it hides your own secret of that name" : "";
+    if (!own) {
+        TRY(member_copy_text(name, &fresh.name));
+        TRY(member_copy_text(self->project, &fresh.project));
+        TRY(secret_list_add(secrets, &own));
+        *own = fresh;
+        fresh = (secret){0};
+    }
+    TRY(rotation_set_value(own, secrets, entry->value, clock_wall()));
+    json_decref(TAKE(own->source));
+    CLEANUP(buffer_free) buffer detail = {0};
+    buffer_put_text(&detail, "pinned to ");
+    secret_view_pins(own, &detail);
+    buffer_put_text(&detail, remark);
+    return conclude(out, what, buffer_text(&detail));
+}
+
+static status import_all(vault_contents *contents, void *context) {
+    import *self = context;
+    for (size_t i = 0; i < self->file.count; i++)
+        TRY(import_entry(self, &self->file.items[i], &contents->secrets, &self->outcomes[i]));
+    return imported_files_add(contents, self->path.text);
+}
+
+static status read_file(const char *path, buffer *text, import *out) {
+    if (text_file_read(path, text, NULL))
+        return STATUS_INVALID;
+    if (dotenv_parse(buffer_view(text), &out->file))
+        return failure(STATUS_INVALID, "%s, %s. Nothing was imported", path, status_message());
+    if (!out->file.count)
+        return failure(STATUS_INVALID, "%s sets no variable; give a file of NAME=VALUE lines", path);
+    if (!realpath(path, out->path.text))
+        return failure_errno("cannot find %s", path);
+    if (!utf8_is_valid(slice_of(out->path.text)) || !utf8_is_valid(slice_of(out->project)))
+        return failure(STATUS_INVALID, "the path of the file or of the project is not UTF-8; rename it");
+    out->outcomes = arena_allocate(&out->file.memory, out->file.count * sizeof *out->outcomes);
+    return out->outcomes ? STATUS_OK : failure_memory();
+}
+
+static status print(const import *self, bool as_json) {
+    CLEANUP(output_table_free) output_table table = {0};
+    for (size_t i = 0; i < self->file.count; i++) {
+        const dotenv_entry *entry = &self->file.items[i];
+        const char *what = result_names[self->outcomes[i].result], *detail = self->outcomes[i].detail;
+        if (as_json)
+            TRY(output_json(json_pack("{ss,si,ss,so}", "name", entry->name.data, "line", (int)entry->line,
+                                      "result", what, "detail", json_from_slice(slice_of(detail)))));
+        output_table_cell(&table, "line %u", entry->line);
+        output_table_cell(&table, "%s", entry->name.data);
+        output_table_cell(&table, "%s", what);
+        output_table_cell(&table, "%s", detail);
+        output_table_end_row(&table);
+    }
+    return as_json ? STATUS_OK : output_table_print(&table);
+}
+
+static void advise(const invocation *call, const import *self, const vault *store) {
+    bool any_left = false;
+    for (size_t i = 0; i < self->file.count; i++) {
+        const dotenv_entry *entry = &self->file.items[i];
+        any_left |= self->outcomes[i].result == LEFT;
+        if (self->outcomes[i].result < STORED)
+            continue;
+        if (entry->value.length < SECRET_VALUE_SHORT)
+            terminal_notice("warning: the value of %s is short, so redaction may also replace the same text "
+                            "where it occurs by chance",
+                            entry->name.data);
+        pin_advice_give(&call->home,
+                        secret_list_find(&vault_view(store)->secrets, entry->name.data, self->project),
+                        !invocation_has(call, "json"));
+    }
+    if (any_left)
+        terminal_notice(
+            "an agent can read what was left; to store a key: stile secret set NAME --project --host HOST");
+}
+
+static void import_free(import *self) {
+    dotenv_free(&self->file);
+}
+
+static status run(invocation *call) {
+    CLEANUP(buffer_free) buffer text = {.ceiling = DOTENV_SIZE_MAX};
+    CLEANUP(import_free) import self = {call->home.project.text, .replaces = invocation_has(call, "replace")};
+    TRY(read_file(call->operands[0], &text, &self));
+    OWNED(vault_close) vault *store = NULL;
+    TRY(vault_open(&call->home, VAULT_CREATE, &store));
+    TRY(vault_change(store, import_all, &self));
+    for (size_t i = 0; i < self.file.count; i++)
+        if (self.outcomes[i].result >= STORED)
+            log_change_secret(&call->home, store, self.file.items[i].name.data, self.project);
+    TRY(print(&self, invocation_has(call, "json")));
+    (void)fflush(stdout);
+    advise(call, &self, store);
+    return STATUS_OK;
+}
+
+const command command_secret_import = {
+    .name = "secret import",
+    .group = GROUP_SECRETS,
+    .summary = "Store the well-known keys of a .env file for this project",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = (const flag[]){{"replace", NULL, "take the file's value where this project has another", false},
+                            {"json", NULL, "print one object for each variable", false},
+                            {0}},
+    .details = "The file is not changed. Under `stile run` it reads with stand-ins in place of the values.\n",
+    .example = "stile secret import .env\n",
+    .run = run,
+};

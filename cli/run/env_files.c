@@ -1,0 +1,139 @@
+#include "cli/run/env_files.h"
+
+#include "base/terminal.h"
+#include "base/text_file.h"
+#include "cli/run/environment.h"
+#include "vault/dotenv.h"
+#include "vault/imported_files.h"
+#include "vault/standin.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { NAMES_MAX = 300 }; // bytes of them in a warning
+
+// A record is three texts, each with a NUL after it: the real path, what to show instead (empty to show the
+// file), and the names of the keys that are not stored.
+typedef struct {
+    const secret_list *chosen, *stored;
+    json_t *seen; // an object, by real path
+    buffer *out;
+} survey;
+
+static void replace_values(const survey *self, buffer *text) {
+    environment_replace_values(text, self->chosen);
+    environment_replace_values(text, self->stored);
+}
+
+static bool is_standin(const secret_list *secrets, slice text) {
+    const secret *owner = standin_find(secrets, text);
+    return owner && slice_is(text, owner->standin);
+}
+
+// A whole value is found even if it is short or written with escapes. The rest of the text, comments and
+// lines that cannot be parsed among it, is searched as it stands.
+static status mask(const survey *self, slice text, buffer *masked, buffer *unstored) {
+    CLEANUP(dotenv_free) dotenv file = {0};
+    if (dotenv_parse(text, &file) == STATUS_NO_MEMORY)
+        return STATUS_NO_MEMORY;
+    for (size_t i = 0; i < file.count; i++) {
+        const dotenv_entry *entry = &file.items[i];
+        CLEANUP(buffer_free) buffer value = {0};
+        buffer_put(&value, entry->value);
+        replace_values(self, &value);
+        TRY(buffer_status(&value));
+        slice shown = buffer_view(&value);
+        if (is_standin(self->chosen, shown) || is_standin(self->stored, shown)) {
+            buffer_put(masked, slice_take(&text, (size_t)(entry->written.data - text.data)));
+            slice_take(&text, entry->written.length);
+            buffer_put(masked, shown);
+        } else if (buffer_length(unstored) < NAMES_MAX && environment_looks_like_a_key(entry->name, shown)) {
+            buffer_printf(unstored, "%s%.*s", buffer_length(unstored) ? ", " : "", SECRET_NAME_MAX,
+                          entry->name.data);
+        }
+    }
+    buffer_put(masked, text);
+    replace_values(self, masked);
+    return buffer_status(masked);
+}
+
+static status add_file(survey *self, const char *path, bool is_imported, bool may_warn) {
+    file_path real;
+    struct stat about;
+    if (!realpath(path, real.text) || json_object_get(self->seen, real.text) || stat(real.text, &about) < 0 ||
+        !S_ISREG(about.st_mode) || access(real.text, R_OK) < 0)
+        return STATUS_OK;
+    CLEANUP(buffer_free)
+    buffer text = {.ceiling = DOTENV_SIZE_MAX}, masked = {0}, shown = {0}, unstored = {0};
+    text_style style = {0};
+    if (text_file_read(real.text, &text, &style) == STATUS_OK) {
+        TRY(mask(self, buffer_view(&text), &masked, &unstored));
+        if (!slice_equal(buffer_view(&masked), buffer_view(&text)))
+            text_file_encode(buffer_view(&masked), style, &shown);
+    } else if (is_imported) {
+        buffer_put_text(&shown, "# stile cannot read this file as text, so it hides it.\n");
+    } else {
+        return STATUS_OK;
+    }
+    TRY(buffer_status(&shown));
+    // What follows a NUL is cut off, and a blank line stands for nothing at all.
+    const char *contents = buffer_length(&shown) && !*buffer_text(&shown) ? "\n" : buffer_text(&shown);
+    buffer_printf(self->out, "%s%c%s%c%s%c", real.text, '\0', contents, '\0',
+                  may_warn ? buffer_text(&unstored) : "", '\0');
+    return json_object_set_new_nocheck(self->seen, real.text, json_true()) ? failure_memory() : STATUS_OK;
+}
+
+static bool is_sample(slice name) {
+    while (name.length)
+        if (slice_list_has(SLICE("example,sample,template,dist"), slice_cut(&name, '.')))
+            return true;
+    return false;
+}
+
+static void close_folder(DIR *folder) {
+    if (folder)
+        closedir(folder);
+}
+DEFINE_OWNED(DIR, close_folder)
+
+static status add_folder(survey *self, const char *path) {
+    OWNED(close_folder) DIR *folder = opendir(path);
+    for (const struct dirent *each; folder && (each = readdir(folder));) {
+        slice name = slice_of(each->d_name);
+        file_path file;
+        if ((slice_is(name, ".env") || slice_starts_with(name, SLICE(".env."))) &&
+            file_path_format(&file, "%s/%s", path, each->d_name) == STATUS_OK)
+            TRY(add_file(self, file.text, false, !is_sample(name)));
+    }
+    return STATUS_OK;
+}
+
+status env_files_survey(const client_setup *setup, const vault_contents *stored, buffer *out) {
+    OWNED(json_decref) json_t *seen = json_object();
+    survey self = {setup->secrets, &stored->secrets, seen, out};
+    TRY(add_folder(&self, "."));
+    TRY(add_folder(&self, setup->home->project.text));
+    const json_t *imported = imported_files_get(stored);
+    for (size_t i = 0; i < json_array_size(imported); i++)
+        TRY(add_file(&self, json_string_value(json_array_get(imported, i)), true, false));
+    return buffer_status(out);
+}
+
+status env_files_apply(slice records, file_plan *files) {
+    while (records.length) {
+        const char *path = slice_cut(&records, '\0').data, *shown = slice_cut(&records, '\0').data,
+                   *unstored = slice_cut(&records, '\0').data;
+        if (files && !file_plan_shows(files, path))
+            continue;
+        if (files && *shown)
+            TRY(file_plan_mask(files, path, shown));
+        CLEANUP(buffer_free) buffer word = {0};
+        terminal_quote(slice_of(path), &word);
+        if (*unstored)
+            terminal_notice("warning: the command can read keys that are not stored yet (%s); to store "
+                            "them: stile secret import %s",
+                            unstored, buffer_text(&word));
+    }
+    return STATUS_OK;
+}
