@@ -197,6 +197,10 @@ const declared_place *credentials_next_place(const credentials *self, const auth
     return NULL;
 }
 
+const secret_list *credentials_secrets(const credentials *self) {
+    return &self->secrets;
+}
+
 bool credentials_are_empty(const credentials *self) {
     return self->secrets.count == 0;
 }

@@ -11,6 +11,7 @@ MUST_USE status credentials_new(secret_list *secrets, credentials **out);
 // Whether any secret is pinned to this host and port.
 bool credentials_pin(const credentials *self, const authority *to);
 bool credentials_are_empty(const credentials *self);
+const secret_list *credentials_secrets(const credentials *self);
 // NULL if there is no secret of this name.
 const secret *credentials_named(const credentials *self, slice name);
 // Every spelling of every value, retired ones too. Each needle's owner is its secret.

@@ -13,9 +13,9 @@ static bool read_next(slice *lines, provider *out) {
     const struct {
         const char *keyword;
         slice *field;
-    } fields[] = {{"service", &out->service},    {"names", &out->names},       {"hosts", &out->hosts},
-                  {"places", &out->places},      {"prefixes", &out->prefixes}, {"parted", &out->parted},
-                  {"elsewhere", &out->elsewhere}};
+    } fields[] = {{"service", &out->service},     {"names", &out->names},       {"hosts", &out->hosts},
+                  {"places", &out->places},       {"prefixes", &out->prefixes}, {"parted", &out->parted},
+                  {"elsewhere", &out->elsewhere}, {"login", &out->login}};
     while (lines->length) {
         slice line = slice_cut(lines, '\n');
         slice keyword = slice_next_word(&line);
@@ -33,6 +33,18 @@ bool provider_find(const char *name, provider *out) {
         for (slice names = out->names; names.length;)
             if (slice_is(slice_next_word(&names), name))
                 return true;
+    return false;
+}
+
+bool provider_find_login(const char *name, slice *token_url, slice *hosts) {
+    provider each;
+    for (slice lines = slice_bytes(listing, sizeof listing); read_next(&lines, &each);) {
+        if (each.login.length && slice_is(slice_next_word(&each.login), name)) {
+            *token_url = slice_next_word(&each.login);
+            *hosts = each.login;
+            return true;
+        }
+    }
     return false;
 }
 

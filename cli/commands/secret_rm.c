@@ -1,6 +1,7 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/log_change.h"
+#include "vault/oauth.h"
 #include "vault/vault.h"
 
 // The name is not quoted until it is known to be one.
@@ -10,7 +11,7 @@ static status remove_named(vault_contents *contents, void *context) {
     bool in_project = invocation_has(call, "project");
     secret *found = secret_list_find(&contents->secrets, name, in_project ? project : NULL);
     if (found) {
-        secret_list_remove(&contents->secrets, found);
+        oauth_remove_with_partner(&contents->secrets, found);
         return STATUS_OK;
     }
     if (secret_list_find(&contents->secrets, name, in_project ? NULL : project))
@@ -39,7 +40,8 @@ const command command_secret_rm = {
     .least_operands = 1,
     .most_operands = 1,
     .flags = (const flag[]){{"project", NULL, "remove this project's secret, not the user's", false}, {0}},
-    .details = "The key stays valid with its provider: revoke it there.\n",
+    .details = "The key stays valid with its provider: revoke it there.\nBoth tokens of an OAuth login go "
+               "together.\n",
     .example = "stile secret rm OPENAI_API_KEY\n",
     .run = run,
 };

@@ -2,6 +2,7 @@
 
 #include "vault/admission.h"
 #include "vault/members.h"
+#include "vault/oauth.h"
 #include "vault/providers.h"
 #include "vault/rotation.h"
 
@@ -65,9 +66,10 @@ static status begin(secret_choice *self, secret_list *secrets) {
     return STATUS_OK;
 }
 
-static bool is_chosen(const secret_choice *self, const char *name) {
+// The two tokens of an OAuth login go together.
+static bool is_chosen(const secret_choice *self, const secret *item) {
     for (const char **each = self->request->secrets; *each; each++)
-        if (strcmp(*each, name) == 0)
+        if (strcmp(*each, item->name) == 0 || slice_is(oauth_name_of(item), *each))
             return true;
     return !self->request->secrets[0];
 }
@@ -77,7 +79,7 @@ status secret_choice_apply(void *choice, secret_list *secrets) {
     if (!self->taken)
         TRY(begin(self, secrets));
     for (size_t i = secrets->count; i-- > 0;)
-        if (!is_chosen(self, secrets->items[i].name) || json_object_get(self->taken, secrets->items[i].name))
+        if (!is_chosen(self, &secrets->items[i]) || json_object_get(self->taken, secrets->items[i].name))
             secret_list_remove(secrets, &secrets->items[i]);
     const char *name = NULL;
     json_t *kept = NULL;

@@ -22,6 +22,7 @@ typedef enum {
     MESSAGE_LEAF,      // name, DER certificate or nothing
     MESSAGE_LOG_STATE, // writable(1)
     MESSAGE_REPLY,     // waiter(8), inquiry_reply(1), question id
+    MESSAGE_TURN,      // exchange(8), turn_reply(1) (turn.h)
     MESSAGE_STOP,
     // From the worker. The keeper checks each as hostile.
     MESSAGE_APPLIED, // generation(8)
@@ -31,6 +32,8 @@ typedef enum {
     MESSAGE_ASK,        // an inquiry (asking.h)
     MESSAGE_WITHDRAW,   // waiter(8)
     MESSAGE_TRAFFIC,    // records (traffic.h)
+    MESSAGE_WANT_TURN,  // exchange(8), login, turn_purpose(1)
+    MESSAGE_END_TURN,   // exchange(8), access token, refresh token, lifetime(4), answer
     MESSAGE_TYPES,
 } message_type;
 

@@ -40,6 +40,7 @@ static void on_tick(uv_timer_t *handle) {
         save_last_use(self);
     reload_if_changed(self);
     questions_tend(self);
+    oauth_turn_tend(self);
     control_tend(self->control);
     if (!self->worker && clock_steady() >= self->restart_at && supervisor_start_worker(self))
         terminal_notice("%s", status_message());
@@ -55,6 +56,8 @@ void keeper_stop(keeper *self, status outcome) {
     self->stopping = true;
     self->outcome = outcome;
     uv_timer_start(&self->tick, on_stop_overdue, STOP_PATIENCE, 0);
+    if (self->turn) // a rotated token may be on its way, so the end of the turn stops the worker
+        return;
     if (!self->worker)
         uv_stop(&self->loop);
     else if (!self->channel || channel_send(self->channel, MESSAGE_STOP, NULL, -1))
@@ -207,6 +210,7 @@ void keeper_free(keeper *self) {
     control_close(self->control);
     questions_free(self);
     refresh_free(self);
+    oauth_turn_release(self);
     json_decref(self->last_used);
     json_decref(self->last_found);
     for (size_t i = 0; i < self->listener_count; i++)

@@ -102,6 +102,14 @@ void reload_now(keeper *self) {
     reload_if_changed(self);
 }
 
+status reload_vault_now(keeper *self) {
+    uint64_t stamp = file_stamp(vault_path(self->vault));
+    TRY(load_vault(self));
+    self->vault_watch.loaded = stamp;
+    reload_publish(self);
+    return STATUS_OK;
+}
+
 void reload_publish(keeper *self) {
     inside_follow_rules(self);
     questions_review(self);

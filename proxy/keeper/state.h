@@ -46,6 +46,7 @@ struct keeper {
     secret_list secrets; // this project's
     issuer *issuer;
     refresher refresher;
+    struct oauth_turn *turn; // NULL unless one of the worker's exchanges has it
     watched rules_watch, vault_watch, system_watch;
 
     listening listeners[LISTENERS_MAX];
@@ -56,11 +57,10 @@ struct keeper {
     registration registration;
 
     audit *audit;
-    bool log_failed;
     json_t *last_used;  // the time of each secret's last use, by name
     json_t *last_found; // when the owner was last told that the agent holds each, on the steady clock
 
-    bool last_used_unsaved;
+    bool last_used_unsaved, log_failed;
     control *control;
     question_desk desk;
     uv_process_t notifier;
@@ -93,9 +93,18 @@ MUST_USE status reload_vault_first(keeper *self);
 void reload_if_changed(keeper *self);
 // The same at once, for a change that is known to be whole.
 void reload_now(keeper *self);
+// Reads the vault whether or not it seems to have changed, and fails if that cannot be done.
+MUST_USE status reload_vault_now(keeper *self);
 // Tells the worker, the open questions and the subscribers that the settings have changed.
 void reload_publish(keeper *self);
 MUST_USE status reload_send_settings(keeper *self);
+
+// oauth_turn.c
+MUST_USE status oauth_turn_on_want(keeper *self, unpacker *fields);
+MUST_USE status oauth_turn_on_end(keeper *self, unpacker *fields);
+// Ends a turn that has lasted too long.
+void oauth_turn_tend(keeper *self);
+void oauth_turn_release(keeper *self);
 
 // supervisor.c
 MUST_USE status supervisor_start_worker(keeper *self);

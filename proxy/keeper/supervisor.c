@@ -35,6 +35,7 @@ static void finish_if_gone(worker_process *self) {
     uv_close((uv_handle_t *)&self->process, on_handle_closed);
     owner->worker = NULL;
     questions_withdraw_all(owner);
+    oauth_turn_release(owner);
     owner->restart_at = self->started + RESTART_PAUSE;
     if (owner->stopping)
         uv_stop(&owner->loop);

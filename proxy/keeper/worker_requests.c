@@ -115,6 +115,8 @@ status worker_request_handle(void *context, message *received) {
         [MESSAGE_ASK] = on_ask,
         [MESSAGE_WITHDRAW] = on_withdraw,
         [MESSAGE_TRAFFIC] = on_traffic,
+        [MESSAGE_WANT_TURN] = oauth_turn_on_want,
+        [MESSAGE_END_TURN] = oauth_turn_on_end,
     };
     if (!handlers[received->type])
         return failure(STATUS_INVALID, "a type that only the keeper may send");

@@ -1,6 +1,7 @@
 #include "proxy/worker/exchange_state.h"
 
 #include "proxy/exchange/upgrade.h"
+#include "proxy/worker/exchange_oauth.h"
 #include "proxy/worker/fresh_values.h"
 
 // An origin that takes few requests on a connection turns the rest of a burst away, once for each connection.
@@ -19,6 +20,7 @@ void exchange_respond(stream *client, const refusal *why, const authority *to, b
 
 static status admit(exchange *self, refusal *why) {
     TRY(visit_admit(&self->visit, why));
+    TRY(exchange_oauth_admit(self, why));
     if (slice_is(self->request.scheme, "https"))
         TRY(fresh_values_await(&self->visit, why));
     self->snapshot = snapshot_hold(self->visit.snapshot);
@@ -34,6 +36,8 @@ static status admit(exchange *self, refusal *why) {
     TRY(outbound_prepare(secrets, &self->visit.to, self->claim.secure, request, &self->notes, why));
     TRY(inbound_negotiate(secrets, request, &self->codings));
     self->visit.record.found = buffer_view(&self->notes.found);
+    if (self->oauth)
+        return exchange_oauth_prepare(self, why);
     exchange_plan_places(self);
     if (self->holds_body)
         return exchange_begin_holding(self, why);
@@ -75,6 +79,8 @@ static bool try_again(exchange *self) {
 }
 
 static status advance(exchange *self, refusal *why) {
+    if (self->oauth && self->phase == EXCHANGE_RELAYING)
+        return exchange_oauth_relay(self, why);
     TRY(visit_review(&self->visit, why));
     // A client that gave up on a question will retry, and the answer must not send its request as well.
     peer_state client =
@@ -87,7 +93,7 @@ static status advance(exchange *self, refusal *why) {
         TRY(exchange_hold(self, why));
     if (self->phase == EXCHANGE_CONNECTING)
         TRY(reach_origin(self, why));
-    return exchange_relay(self, why);
+    return self->oauth ? exchange_oauth_relay(self, why) : exchange_relay(self, why);
 }
 
 static void tell_client(exchange *self, const refusal *why) {
@@ -112,6 +118,7 @@ static void finish(exchange *self, const refusal *why) {
     if (why)
         tell_client(self, why);
     visit_end(&self->visit, why);
+    exchange_oauth_end(self);
     claim_cancel(&self->claim);
     if (self->origin)
         self->origin->methods->release(self->origin);

@@ -27,7 +27,7 @@ status exchange_charge(exchange *self, uint64_t size, refusal *why) {
 }
 
 // RFC 9110, 10.1.1. The origin cannot be asked, since it hears nothing until the body is here.
-static status invite_body(exchange *self) {
+status exchange_invite_body(exchange *self) {
     const http_field *expect = http_head_find(&self->request, "expect");
     if (!expect || !slice_list_has(expect->value, SLICE("100-continue")))
         return STATUS_OK;
@@ -48,7 +48,7 @@ status exchange_begin_holding(exchange *self, refusal *why) {
     // Only bytes that have come count towards the total, so a mere promise keeps no one else out.
     if (self->request.length != HTTP_NO_LENGTH && self->request.length > HELD_BODY_MAX)
         return exchange_charge(self, self->request.length, why);
-    return invite_body(self);
+    return exchange_invite_body(self);
 }
 
 // The end is left in the client's stream, where the relay finds it with its trailers.

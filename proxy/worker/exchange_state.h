@@ -35,6 +35,9 @@ typedef struct {
     place_kind body_kind;
     signing *signing; // NULL unless the request is to be signed for AWS
 
+    struct oauth_exchange *oauth; // see exchange_oauth.h
+    bool has_latest_tokens;
+
     coding_set codings;
     body_filter *filter;
     bool filter_has_more;
@@ -46,6 +49,8 @@ typedef struct {
     buffer message;
 } exchange;
 
+// Answers `Expect: 100-continue` in the origin's place.
+MUST_USE status exchange_invite_body(exchange *self);
 MUST_USE status exchange_begin_holding(exchange *self, refusal *why);
 // STATUS_WAITING until the body is whole and edited.
 MUST_USE status exchange_hold(exchange *self, refusal *why);

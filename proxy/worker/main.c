@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "proxy/net/peer.h"
 #include "proxy/worker/asking.h"
+#include "proxy/worker/exchange_oauth.h"
 #include "proxy/worker/listener.h"
 #include "proxy/worker/sandbox.h"
 #include "proxy/worker/visit.h"
@@ -83,6 +84,8 @@ static status on_message(void *context, message *received) {
         return STATUS_OK;
     case MESSAGE_REPLY:
         return asking_take_reply(self, &received->fields);
+    case MESSAGE_TURN:
+        return exchange_oauth_take_reply(self, &received->fields);
     case MESSAGE_STOP:
         stop(self);
         return STATUS_OK;

@@ -48,6 +48,7 @@ static status read_secrets(slice text, snapshot *self) {
     CLEANUP(secret_list_free) secret_list secrets = {0};
     TRY(secret_list_from_json(array, &secrets));
     TRY(credentials_new(&secrets, &self->credentials));
+    TRY(oauth_endpoints_list(credentials_secrets(self->credentials), &self->endpoints));
     self->sourced = calloc(json_array_size(array) + 1, sizeof(const secret *));
     for (size_t i = 0; self->sourced && i < json_array_size(array); i++) {
         const secret *each = credentials_named(self->credentials,
@@ -89,6 +90,7 @@ void snapshot_release(snapshot *self) {
         free(entry);
     table_free(&self->hosts);
     free(self->sourced);
+    oauth_endpoints_free(&self->endpoints);
     exceptions_free(&self->exceptions);
     free(self);
 }

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "proxy/channel/settings.h"
+#include "proxy/exchange/oauth_request.h"
 #include "proxy/net/resolver.h"
 #include "proxy/policy/exceptions.h"
 #include "vault/credentials.h"
@@ -15,6 +16,7 @@ typedef struct {
     credentials *credentials;
     const secret **sourced; // those of the secrets whose values are fetched
     size_t sourced_count;
+    oauth_endpoints endpoints;
     table hosts; // from the hosts file
 } snapshot;
 

@@ -26,6 +26,7 @@ typedef struct worker {
     uint64_t visit_count;
     size_t held_bytes; // of request bodies: see exchange_hold.c
     table held;        // the visits that wait for an answer, by id
+    list oauth_exchanges;
     reporter reporter;
 
     resolver *resolver;

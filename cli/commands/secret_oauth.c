@@ -1,0 +1,59 @@
+#include "base/arena.h"
+#include "base/terminal.h"
+#include "cli/command.h"
+#include "cli/log_change.h"
+#include "cli/pin_advice.h"
+#include "vault/oauth.h"
+#include "vault/vault.h"
+
+static status declare(vault_contents *contents, void *wanted) {
+    return oauth_declare(&contents->secrets, wanted, clock_wall());
+}
+
+static status run(invocation *call) {
+    CLEANUP(arena_free) arena memory = {0};
+    const char **hosts = arena_allocate(&memory, (call->flag_count + 1) * sizeof(char *));
+    if (!hosts)
+        return failure_memory();
+    for (size_t count = 0, cursor = 0; (hosts[count] = invocation_next(call, "host", &cursor));)
+        count++;
+    oauth_declaration wanted = {call->operands[0],
+                                invocation_has(call, "project") ? call->home.project.text : NULL,
+                                invocation_value(call, "token-url"), hosts};
+    // A slip should make no vault, and ask for no passphrase.
+    CLEANUP(secret_list_free) secret_list trial = {0};
+    TRY(oauth_declare(&trial, &wanted, clock_wall()));
+
+    OWNED(vault_close) vault *store = NULL;
+    TRY(vault_open(&call->home, VAULT_CREATE, &store));
+    TRY(vault_change(store, declare, &wanted));
+    for (size_t i = 0; i < trial.count; i++)
+        log_change_secret(&call->home, store, trial.items[i].name, wanted.project);
+    terminal_notice("declared %s and %s" OAUTH_REFRESH_SUFFIX, wanted.name, wanted.name);
+    for (size_t i = 0; i < trial.count; i++)
+        pin_advice_give(&call->home, &trial.items[i], true);
+    terminal_notice("just before you log in, run: stile secret login %s%s", wanted.name,
+                    wanted.project ? " --project" : "");
+    return STATUS_OK;
+}
+
+const command command_secret_oauth = {
+    .name = "secret oauth",
+    .group = GROUP_SECRETS,
+    .summary = "Keep an OAuth login's tokens in the vault",
+    .operands = "NAME",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags =
+        (const flag[]){
+            {"token-url", "URL", "the endpoint that issues the tokens", false},
+            {"host", "TARGET", "pin the access token to this host", true},
+            {"project", NULL, "only for this repository or directory", false},
+            {0},
+        },
+    .details = "Tokens from the endpoint are stored as NAME and NAME_REFRESH.\n"
+               "The agent gets their stand-ins. Declaring a login again keeps its tokens.\n"
+               "CLAUDE_LOGIN and CODEX_LOGIN need no flags.\n",
+    .example = "stile secret oauth ACME --token-url https://id.acme.test/token --host api.acme.test\n",
+    .run = run,
+};
