@@ -1,5 +1,6 @@
 """HTTP/1.1 on inspected connections: framing, persistence and streaming."""
 
+import queue
 import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.agent import KEY, allow, assert_refused, bearer, every_entrance, fetch
+from harness.waiting import PATIENCE
 from harness.wire import LAST_CHUNK, CutShort, chunk, head
 
 AMBIGUOUS = {
@@ -154,16 +156,21 @@ def test_an_answer_may_come_before_the_upload_ends(proxy, origin, standin):
 
 def begin_stream(proxy, origin, entrance, response_head):
     """Gets as far as the head of a response, and hands the origin's end to the test."""
-    ends = []
+    ends = queue.Queue()
 
+    # Two threads must not use one TLS socket, so the origin's leaves it alone until the connection ends.
     def answer(peer, _):
-        ends.append(peer)
-        peer.send(head("HTTP/1.1 200 OK", response_head))
+        hang_up = select.poll()
+        hang_up.register(peer.socket, select.POLLRDHUP)
+        ends.put(peer)
+        hang_up.poll()
 
     origin.handler = answer
     client, root = enter(proxy, origin, entrance)
     client.send(head(f"GET {root} HTTP/1.1", {"Host": origin.target}))
-    return client.stream_body(client.read_head()), ends[0], client
+    server = ends.get(timeout=PATIENCE)
+    server.send(head("HTTP/1.1 200 OK", response_head))
+    return client.stream_body(client.read_head()), server, client
 
 
 @every_entrance
