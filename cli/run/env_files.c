@@ -3,6 +3,7 @@
 #include "base/terminal.h"
 #include "base/text_file.h"
 #include "cli/run/environment.h"
+#include "vault/admission.h"
 #include "vault/dotenv.h"
 #include "vault/imported_files.h"
 #include "vault/standin.h"
@@ -17,11 +18,16 @@ enum { NAMES_MAX = 300 }; // bytes of them in a warning
 // file), and the names of the keys that are not stored.
 typedef struct {
     const secret_list *chosen, *stored;
+    const char *project;
     json_t *seen; // an object, by real path
     buffer *out;
 } survey;
 
+// An agent may have written the text. If a short value were looked for, it could fill a file with guesses and
+// see on its next run which was replaced.
 static void replace_values(const survey *self, buffer *text) {
+    if (buffer_length(text) < SECRET_VALUE_SHORT)
+        return;
     environment_replace_values(text, self->chosen);
     environment_replace_values(text, self->stored);
 }
@@ -31,16 +37,51 @@ static bool is_standin(const secret_list *secrets, slice text) {
     return owner && slice_is(text, owner->standin);
 }
 
-// A whole value is found even if it is short or written with escapes. The rest of the text, comments and
+static bool was_ever_short(const secret *item) {
+    bool found = secret_value_expose(item->value).length < SECRET_VALUE_SHORT;
+    for (size_t i = 0; i < item->retired_count; i++)
+        found |= secret_value_expose(item->retired[i]).length < SECRET_VALUE_SHORT;
+    return found;
+}
+
+static bool may_be_in(const survey *self, const secret *item, slice path) {
+    return !item->project || strcmp(item->project, self->project) == 0 ||
+           (slice_skip(&path, slice_of(item->project)) && slice_starts_with(path, SLICE("/")));
+}
+
+// Adds to `out`, an object, the stand-in for each short text that has the name of a secret with a short
+// value.
+static status note_short(const survey *self, const secret_list *secrets, const dotenv *file, slice path,
+                         json_t *out) {
+    for (size_t i = 0; i < secrets->count; i++) {
+        const secret *item = &secrets->items[i];
+        if (!was_ever_short(item) || !may_be_in(self, item, path))
+            continue;
+        for (size_t j = 0; j < file->count; j++) {
+            slice value = file->items[j].value;
+            if (slice_is(file->items[j].name, item->name) && value.length &&
+                value.length < SECRET_VALUE_SHORT &&
+                json_object_setn_new_nocheck(out, value.data, value.length, json_string(item->standin)))
+                return failure_memory();
+        }
+    }
+    return STATUS_OK;
+}
+
+// A whole value is found even if it is written with escapes. The rest of the text, comments and
 // lines that cannot be parsed among it, is searched as it stands.
-static status mask(const survey *self, slice text, buffer *masked, buffer *unstored) {
+static status mask(const survey *self, slice path, slice text, buffer *masked, buffer *unstored) {
     CLEANUP(dotenv_free) dotenv file = {0};
     if (dotenv_parse(text, &file) == STATUS_NO_MEMORY)
         return STATUS_NO_MEMORY;
+    OWNED(json_decref) json_t *by_name = json_object();
+    TRY(note_short(self, self->stored, &file, path, by_name));
+    TRY(note_short(self, self->chosen, &file, path, by_name));
     for (size_t i = 0; i < file.count; i++) {
         const dotenv_entry *entry = &file.items[i];
         CLEANUP(buffer_free) buffer value = {0};
-        buffer_put(&value, entry->value);
+        const json_t *standin = json_object_getn(by_name, entry->value.data, entry->value.length);
+        buffer_put(&value, standin ? json_view(standin) : entry->value);
         replace_values(self, &value);
         TRY(buffer_status(&value));
         slice shown = buffer_view(&value);
@@ -68,7 +109,7 @@ static status add_file(survey *self, const char *path, bool is_imported, bool ma
     buffer text = {.ceiling = DOTENV_SIZE_MAX}, masked = {0}, shown = {0}, unstored = {0};
     text_style style = {0};
     if (text_file_read(real.text, &text, &style) == STATUS_OK) {
-        TRY(mask(self, buffer_view(&text), &masked, &unstored));
+        TRY(mask(self, slice_of(real.text), buffer_view(&text), &masked, &unstored));
         if (!slice_equal(buffer_view(&masked), buffer_view(&text)))
             text_file_encode(buffer_view(&masked), style, &shown);
     } else if (is_imported) {
@@ -111,7 +152,7 @@ static status add_folder(survey *self, const char *path) {
 
 status env_files_survey(const client_setup *setup, const vault_contents *stored, buffer *out) {
     OWNED(json_decref) json_t *seen = json_object();
-    survey self = {setup->secrets, &stored->secrets, seen, out};
+    survey self = {setup->secrets, &stored->secrets, setup->home->project.text, seen, out};
     TRY(add_folder(&self, "."));
     TRY(add_folder(&self, setup->home->project.text));
     const json_t *imported = imported_files_get(stored);

@@ -90,3 +90,15 @@ def test_a_confined_command_reads_standins(confined, origin):
     confined.write_rules("hide private", "write .env")
     seen = confined.shell("cat .env.local private .env")
     assert seen.stdout == text and "not stored" not in seen.stderr
+
+
+def test_a_guess_at_a_short_value_is_not_confirmed(confined):
+    confined.set_secret("PIN", "4711", "--host", "a.test")
+    (standin,) = (each["standin"] for each in confined.json("secret", "list"))
+    (confined.directory / ".env").write_text("PIN=4711\nCOPY=4711\nPORT=3000\n")
+    (confined.directory / ".env.a").write_text("A=4710\nB=4711\n")
+    (confined.directory / ".env.b").write_text("PIN=4710\nPIN=4711\n")
+    (confined.directory / ".env.c").write_text("4711")
+    assert confined.shell("cat .env .env.a .env.b .env.c").stdout == (
+        f"PIN={standin}\nCOPY={standin}\nPORT=3000\nA=4710\nB=4711\nPIN={standin}\nPIN={standin}\n4711"
+    )
