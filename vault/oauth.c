@@ -190,6 +190,9 @@ status oauth_store(const oauth_login *self, const secret_list *all, oauth_tokens
         TRY(set_placeholder(self->refresh, all, now));
     TRY(store_token(self->access, all, given.access, now));
     TRY(store_token(self->refresh, all, given.refresh, now));
+    // A client names the account that it reads in the stand-in, so that must not be the earlier login's.
+    if (is_login && !standin_jwt_is_alike(slice_of(self->access->standin), given.access, all))
+        TRY(reshape_standin(self->access, all));
     TRY(set_time(self->access, "issued", now));
     TRY(set_time(self->access, "expires", given.lifetime ? now + SECONDS((milliseconds)given.lifetime) : 0));
     return store_answer(self->access, given.answer);

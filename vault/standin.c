@@ -61,9 +61,9 @@ static slice put_leading_parts(slice hidden, char divider, buffer *out) {
 }
 
 // Returns the length of the prefix.
-static size_t draw(slice value, buffer *out) {
+static size_t draw(slice value, const secret_list *others, buffer *out) {
     if (standin_jwt_suits(value)) {
-        standin_jwt_make(value.length, out);
+        standin_jwt_make(value, others, out);
         return 0;
     }
     bool is_parted = false;
@@ -82,7 +82,7 @@ status standin_make(secret *self, const secret_list *others) {
     // A leading dash would make it a flag on a command line.
     do {
         buffer_clear(&text);
-        self->public_length = draw(secret_value_expose(self->value), &text);
+        self->public_length = draw(secret_value_expose(self->value), others, &text);
         TRY(buffer_status(&text));
     } while (slice_starts_with(buffer_view(&text), SLICE("-")) || standin_find(others, buffer_view(&text)));
     self->standin = text_copy(buffer_view(&text));

@@ -91,6 +91,15 @@ def test_a_login_and_two_refreshes(proxy, issuer):
     assert proxy.json("secret", "list") == []
 
 
+def test_the_standin_names_the_account_and_changes_only_with_it(proxy, issuer):
+    tokens = log_in(proxy, issuer)
+    assert claims_of(tokens["access_token"])["sub"] == "owner"
+    assert log_in(proxy, issuer)["access_token"] == tokens["access_token"]
+    proxy.run("secret", "login", "ACME")
+    later = granted(post(proxy, issuer, {"grant_type": "authorization_code", "code": "work"}))
+    assert claims_of(later["access_token"])["sub"] == account(proxy, issuer, later) == "work"
+
+
 def test_twenty_clients_of_two_proxies_share_one_refresh_and_get_no_401(proxy, second, issuer):
     issuer.lifetime = 1
     tokens = log_in(proxy, issuer)

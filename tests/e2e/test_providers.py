@@ -10,6 +10,7 @@ import pytest
 
 from harness.agent import assert_no_trace
 from harness.desktop import Terminal
+from harness.oauth import claims_of, make_jwt
 
 LISTING = Path(__file__).resolve().parents[2] / "conf/providers.txt"
 TOKEN = "ghp_" + "Zq7Xw2Lm9Rt4" * 3
@@ -67,12 +68,22 @@ def test_standins_have_the_shape_that_clients_check(stile):
         assert re.fullmatch(shape, made["standin"])
         assert made["standin"][-16:] != value[-16:]
 
-    parts = (b'{"alg":"HS256"}', b'{"sub":"%s","exp":1}' % (b"someone" * 9), b"signature" * 4)
+    parts = (b'{"alg":"HS256"}', b'{"sid":"%s","exp":1}' % (b"someone" * 9), b"signature" * 4)
     expired = ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
     (made,) = stile.json("secret", "set", "JWT", "--host", "a.test", input=expired)
     header, claims, signature = (base64.urlsafe_b64decode(part + "==") for part in made["standin"].split("."))
     assert json.loads(header)["alg"] and signature and len(made["standin"]) == len(expired)
     assert json.loads(claims)["exp"] > time.time() and b"someone" not in claims
+
+    section, account = "https://api.openai.com/auth", {
+        "chatgpt_account_id": "a-1",
+        "chatgpt_plan_type": "pro",
+    }
+    token = make_jwt(iss="me", sub=TOKEN, aud=["x" * 600], **{section: {**account, "session": "private"}})
+    stile.set_secret("STORED", TOKEN, "--host", "a.test")
+    (made,) = stile.json("secret", "set", "CODEX", "--host", "a.test", input=token)
+    kept = claims_of(made["standin"])
+    assert kept == {"jti": kept["jti"], "exp": 4102444800, "iss": "me", section: account}
 
 
 @pytest.mark.slow

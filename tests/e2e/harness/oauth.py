@@ -51,7 +51,8 @@ class Issuer:
             error = {"error": "invalid_grant", "error_description": text}
             return peer.respond(json.dumps(error), JSON, "400 Bad Request")
         self.account = account
-        self.access, self.refresh = make_jwt(jti=secrets.token_hex(16)), secrets.token_urlsafe(30)
+        self.access = make_jwt(jti=secrets.token_hex(16), sub=account)
+        self.refresh = secrets.token_urlsafe(30)
         identity, other = make_jwt(sub=account), secrets.token_hex(20)
         self.hidden += [*self.access.split(".")[1:], self.refresh, identity.split(".")[2], other]
         self.grants.append(fields["grant_type"])
