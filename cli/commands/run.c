@@ -56,7 +56,8 @@ static status launch(const run_request *request, const file_path *engine, file_p
                            request->command, environment,    files ? sandbox.descriptors : (int[]){-1}};
     OWNED(job_free) job *started = NULL;
     status result = job_start(&options, &started);
-    TRY(result && files ? engine_explain(slice_of(status_message())) : result);
+    // A bad stream is no reason to advise --unconfined.
+    TRY(result == STATUS_SYSTEM && files ? engine_explain(slice_of(status_message())) : result);
     pid_t inside = 0;
     if (files) {
         TRY(sandbox_command_find_process(&sandbox, &inside));

@@ -41,6 +41,8 @@ status job_start(const job_options *options, job **out) {
         return failure_memory();
     *self = (job){.options = options, .wrapper = WRAPPER_NONE, .signals = -1};
     TRY(streams_survey(&self->streams));
+    if (options->wrapper[0])
+        TRY(streams_protect_input(&self->streams));
     const descriptor_list *terminals = &self->streams.terminals;
     CLEANUP(descriptor_list_close) descriptor_list masters = {0};
     TRY(wrapper_start(&self->wrapper, options, self->streams.layout, terminals->count, &masters));
@@ -264,5 +266,6 @@ void job_free(job *self) {
     wrapper_stop(&self->wrapper);
     for (size_t i = 0; i < self->relay_count; i++)
         relay_close(&self->relays[i]);
+    streams_release(&self->streams);
     free(self);
 }

@@ -117,6 +117,23 @@ def test_pipes_and_a_fatal_signal_pass_through(confined):
     assert result.stdout == "a\n\x1b[c"
 
 
+def test_a_file_given_as_input_is_read_and_cannot_be_changed(confined):
+    notes = confined.user_home / "notes"
+    notes.write_text("one\ntwo\nthree\n")
+    inside = 'read line; echo "inside $line"; echo planted >>/dev/stdin; chmod 777 /dev/stdin'
+    script = '{ read first; "$0" run -- sh -c "$1"; cat; } <"$HOME/notes"'
+    command = ["sh", "-c", script, confined.binary, inside]
+    mode = notes.stat().st_mode
+    assert confined.execute(command).stdout == "inside two\nthree\n"
+    assert (notes.read_text(), notes.stat().st_mode) == ("one\ntwo\nthree\n", mode)
+
+    with notes.open("w") as large:
+        large.truncate(65 << 20)
+    result = confined.execute(command[:2] + ['"$0" run -- echo ran <"$HOME/notes"', confined.binary])
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "pipe it in" in result.stderr and "--unconfined" not in result.stderr
+
+
 def test_a_folder_is_refused_as_a_stream(confined):
     result = confined.execute(["sh", "-c", '"$0" run -- touch ran <"$HOME"', confined.binary])
     assert result.returncode and "standard input is a folder" in result.stderr
