@@ -59,15 +59,36 @@ void environment_replace_values(buffer *text, const secret_list *secrets) {
     }
 }
 
+// As in postgres://user:password@host. A reference such as ${PASSWORD} is none.
+static bool is_url_with_password(slice value) {
+    size_t scheme = slice_find(value, SLICE("://"));
+    if (scheme == SLICE_NOWHERE)
+        return false;
+    slice rest = slice_after(value, scheme + 3), server = slice_cut(&rest, '/');
+    slice password = slice_cut(&server, '@');
+    slice_cut(&password, ':');
+    return server.length && password.length >= KEY_SHORTEST && password.data[0] != '$';
+}
+
+static bool names_a_key(slice word) {
+    // These end longer words too, as in PGPASSWORD and npm's _authToken.
+    static const char *const endings[] = {"APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE"};
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        size_t length = strlen(endings[i]);
+        if (word.length >= length && slice_is_any_case(slice_after(word, word.length - length), endings[i]))
+            return true;
+    }
+    return slice_list_has(SLICE("KEY,PASS,PAT,CREDENTIALS"), word);
+}
+
 bool environment_looks_like_a_key(slice name, slice value) {
     if (value.length < KEY_SHORTEST || slice_starts_with(value, SLICE("/")) ||
         slice_starts_with(name, SLICE("GIT_CONFIG_")))
         return false;
     while (name.length)
-        if (slice_list_has(SLICE("KEY,APIKEY,TOKEN,SECRET,PASSWORD,PASSWD,PASSPHRASE,PAT,CREDENTIALS"),
-                           slice_cut(&name, '_')))
+        if (names_a_key(slice_cut(&name, '_')))
             return true;
-    return false;
+    return is_url_with_password(value);
 }
 
 status environment_make(const client_setup *setup, const secret_list *stored, buffer *out) {

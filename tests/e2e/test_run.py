@@ -135,6 +135,15 @@ def test_values_in_the_environment_become_stand_ins(confined):
     assert "keys in MY_TOKEN;" in result.stderr and "not in the vault" not in result.stderr
 
 
+def test_variables_that_look_like_keys_are_named(confined):
+    keys = dict.fromkeys(["PGPASSWORD", "npm_config__authToken", "DB_PASS"], "made-up-value")
+    keys["DATABASE_URL"] = "postgres://me:made-up-value@db.test/a"
+    others = dict.fromkeys(["MONKEY", "BYPASS", "MAX_TOKENS"], "made-up-value")
+    others["SITE"] = "https://me@a.test:8443/made:up-value@b"
+    warning = confined.shell("true", env=keys | others).stderr
+    assert [name for name in keys | others if name in warning] == list(keys)
+
+
 def test_only_the_named_secrets_are_swapped(confined, origin):
     for name in ("ONE_KEY", "TWO_KEY"):
         confined.set_secret(name, name + KEY, "--host", origin.target)
