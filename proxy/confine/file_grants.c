@@ -2,7 +2,8 @@
 #include "proxy/confine/file_survey.h"
 
 static bool holds_home(const file_survey *self, const char *path) {
-    return !path[1] || (self->user_home.text[0] && path_is_within(self->user_home.text, path));
+    return !path[1] || (self->user_home.text[0] && path_is_within(self->user_home.text, path)) ||
+           (self->account_home.text[0] && path_is_within(self->account_home.text, path));
 }
 
 static bool is_the_kernels(const char *path) {

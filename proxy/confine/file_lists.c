@@ -91,6 +91,9 @@ static status add(file_survey *self, slice written, const char *base, mount wish
 static status add_line(file_survey *self, const listed_kind *kind, slice paths, const char *base) {
     for (slice written; (written = slice_next_word(&paths)).length;) {
         TRY(add(self, written, base, (mount){.role = kind->role, .if_absent = kind->if_absent}));
+        bool hides = kind->role == MOUNT_HIDE || kind->role == MOUNT_CREDENTIAL;
+        if (hides && slice_starts_with(written, SLICE("~/")))
+            TRY(add(self, slice_after(written, 2), self->account_home.text, (mount){.role = kind->role}));
         file_path path;
         if (strcmp(kind->name, "git") == 0 && survey_locate(self, written, base, &path) == STATUS_OK)
             buffer_printf(&self->git_settings, "%s%c", path.text, '\0');

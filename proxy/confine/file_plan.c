@@ -7,6 +7,7 @@
 #include "proxy/confine/placeholders.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <unistd.h>
 
 struct file_plan {
@@ -22,6 +23,11 @@ static status find_places(file_survey *survey, const home *where) {
     const char *user_home = getenv("HOME");
     if (!user_home || *user_home != '/' || !realpath(user_home, survey->user_home.text))
         survey->user_home.text[0] = '\0';
+    // The owner's credentials stay where they are when HOME is unset or changed.
+    const struct passwd *account = getpwuid(geteuid());
+    if (!account || *account->pw_dir != '/' || !realpath(account->pw_dir, survey->account_home.text) ||
+        strcmp(survey->account_home.text, survey->user_home.text) == 0)
+        survey->account_home.text[0] = '\0';
     return STATUS_OK;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     bool all_files;
     file_path workspace, project; // real
     file_path user_home;          // real; empty if there is none
+    file_path account_home;       // the same, from the user database, if HOME names another
     file_path cache;              // empty with `all_files`
     buffer git_settings;          // the user's files of them, each with a NUL after it
 } file_survey;

@@ -3,6 +3,7 @@
 import os
 import socket
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -115,6 +116,20 @@ def test_credentials_are_hidden(confined):
     (confined.user_home / ".pypirc").symlink_to("dotfiles/pypirc")
     found = succeeding(confined, [f"grep private {path}" for path in paths])
     assert found == [f"grep private {confined.user_home}/notes"]
+
+
+@pytest.mark.parametrize("confined", ["root"], indirect=True)
+@pytest.mark.parametrize("change", [["-u", "HOME"], []], ids=["unset", "another"])
+def test_the_accounts_home_is_guarded_whatever_home_says(confined, change):
+    account = confined.directory / "account"
+    paths = [put(account / name) for name in (".ssh/id", ".local/share/stile/vault.key", "project/notes")]
+    users = put(confined.root / "passwd", f"root:x:0:0::{account}:/bin/sh\n")
+    # It makes the account's home visible from the project, though it lies under /tmp.
+    (account / ".git").mkdir()
+    as_account = ["unshare", "--mount", "sh", "-ec", 'mount --bind "$0" /etc/passwd; exec "$@"', users]
+    command = [*as_account, "env", *change, confined.binary, "run", "--", "grep", "-sl", "private", *paths]
+    assert confined.execute(command, cwd=account / "project").stdout == f"{paths[2]}\n"
+    assert "--all-files" in confined.execute(command, cwd=account).stderr
 
 
 def test_owning_the_systems_files_gives_nothing(confined):
@@ -340,3 +355,18 @@ def test_package_managers_need_no_flags(confined):
     assert (confined.directory / "node_modules/library/package.json").exists()
     writes = [f"mkdir -p ${name}/a" for name in ("PIP_CACHE_DIR", "CARGO_HOME", "GOMODCACHE")]
     assert succeeding(confined, writes) == writes
+
+
+def test_pip_installs_into_the_projects_environment(confined):
+    with zipfile.ZipFile(confined.directory / "greeting-1.0-py3-none-any.whl", "w") as wheel:
+        about = "greeting-1.0.dist-info"
+        wheel.writestr("greeting.py", "print('hello')")
+        wheel.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\nName: greeting\nVersion: 1.0\n")
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(f"{about}/RECORD", "")
+    steps = [
+        "/usr/bin/python3 -m venv --without-pip --system-site-packages venv",
+        "venv/bin/python -m pip install -q --no-index greeting-*.whl",
+        "venv/bin/python -m greeting",
+    ]
+    assert confined.shell(" && ".join(steps)).stdout == "hello\n"
