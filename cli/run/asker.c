@@ -22,7 +22,20 @@ static void grow(asker *self) {
         return;
     size.ws_row++;
     self->grown = ioctl(self->relay->master, TIOCSWINSZ, &size) == 0;
-    self->shrink_at = clock_steady() + REDRAW_TIME;
+    self->outputs_before = self->relay->outputs;
+    self->shrink_at = 0;
+}
+
+// A program that is blocked, as on the request that was asked about, would miss a size that came and went.
+static void shrink_when_noticed(asker *self, milliseconds now) {
+    if (!self->grown || self->relay->outputs == self->outputs_before)
+        return;
+    if (!self->shrink_at)
+        self->shrink_at = now + REDRAW_TIME;
+    if (now < self->shrink_at)
+        return;
+    self->grown = false;
+    relay_copy_size(self->relay);
 }
 
 static void print_notices(asker *self) {
@@ -166,10 +179,7 @@ void asker_step(asker *self, bool has_news) {
     if (!self->queue.feed)
         return;
     milliseconds now = clock_steady();
-    if (self->grown && now >= self->shrink_at) {
-        self->grown = false;
-        relay_copy_size(self->relay);
-    }
+    shrink_when_noticed(self, now);
     if (self->relay->real < 0 || (has_news && question_queue_update(&self->queue))) {
         asker_close(self);
         return;
@@ -196,7 +206,7 @@ int asker_patience(const asker *self) {
         return (int)fence_patience(&self->fence, now);
     if (self->state == ASKER_SHOWING)
         return self->pausing ? (int)question_prompt_pause_left(&self->prompt, now) : -1;
-    return !self->grown ? -1 : self->shrink_at > now ? (int)(self->shrink_at - now) : 0;
+    return !self->grown || !self->shrink_at ? -1 : self->shrink_at > now ? (int)(self->shrink_at - now) : 0;
 }
 
 void asker_close(asker *self) {

@@ -15,11 +15,12 @@ typedef struct {
     enum { ASKER_IDLE, ASKER_FENCING, ASKER_SHOWING } state;
     fence fence;
     question_prompt prompt;
-    buffer drawn;   // what is on the screen
-    buffer notices; // to print once the command has the screen again
-    bool pausing;   // as last drawn
-    bool grown;     // the command has been told of a row too many, to make it draw
-    milliseconds shrink_at;
+    buffer drawn;           // what is on the screen
+    buffer notices;         // to print once the command has the screen again
+    bool pausing;           // as last drawn
+    bool grown;             // the command has been told of a row too many, to make it draw
+    size_t outputs_before;  // the relay's count at that time
+    milliseconds shrink_at; // 0 until the command has written since
 } asker;
 
 // The arguments must outlive the asker. `piped` if some of the command's output does not go by the relay.

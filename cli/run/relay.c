@@ -153,6 +153,7 @@ static void queue_output(relay *self, slice bytes) {
 static bool read_output(relay *self) {
     char bytes[READ_SIZE];
     ssize_t got = read(self->master, bytes, sizeof bytes);
+    self->outputs += got > 0;
     if (got > 0)
         queue_output(self, slice_bytes(bytes, (size_t)got));
     else if (got == 0 || errno != EAGAIN)

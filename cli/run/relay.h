@@ -20,6 +20,7 @@ typedef struct {
     bool diverted;
     bool owes_replies;    // the real terminal may have been asked something
     bool interrupted;     // the owner has typed the interrupt key
+    size_t outputs;       // counts the times that the command has written
     struct termios modes; // to give back
     buffer to_real, to_master, diverted_input;
     escape_filter filter;

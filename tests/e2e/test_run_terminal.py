@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -220,6 +221,13 @@ def test_a_question_under_a_full_screen_program(terminal, editor):
     terminal.press("y").expect("result=200")
     wait_for(lambda: terminal.text == before.replace("none", "200 "), lambda: terminal.text)
     assert terminal.show(*MODES) == modes
+
+
+def test_the_screen_comes_back_for_a_program_that_waits_on_a_slow_origin(terminal, editor, origin):
+    origin.handler = lambda peer, request: (time.sleep(1), peer.respond("hello"))
+    editor()
+    terminal.press("g").expect(QUESTION, READY)
+    terminal.press("y").expect("editor 100x30 keys=[] result=200", "┘")
 
 
 def test_the_screen_comes_back_at_the_time_out(confined, terminal, editor):
