@@ -51,7 +51,7 @@ def stile(stage: Stage, inspect: bool, setup: Setup = Setup()) -> Iterator[Proxy
         command: list[str | Path] = [binary, "serve", "--listen", f"127.0.0.1:{port}"]
         with stage.server(command, stage.proxy_core, port, "listening on", **variables) as pid:
             if inspect:
-                roots = stage.write("stile-ca.pem", stage.run([binary, "ca"], **variables))
+                roots = stage.write(f"stile-ca-{port}.pem", stage.run([binary, "ca"], **variables))
                 token = json.loads(stage.run([binary, "env", "--format", "json"], **variables))["KEY_0"]
             yield Proxy(pid, port, True, roots, token)
 
