@@ -27,6 +27,11 @@ static inline slice buffer_view(const buffer *self) {
                                        : (slice){"", 0};
 }
 
+// The contents, to be changed in place. Valid until the next write.
+static inline char *buffer_edit(buffer *self) {
+    return (char *)buffer_view(self).data;
+}
+
 static inline size_t buffer_length(const buffer *self) {
     return buffer_view(self).length;
 }

@@ -1,17 +1,11 @@
 #include "base/target.h"
 
 #include "base/ascii.h"
+#include "base/pattern.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
 #include <libpsl.h>
-#include <pcre2.h>
 
-enum { MATCH_LIMIT = 100000, V4_OFFSET = 96, ADDRESS_BITS = 128 };
-
-struct target_pattern {
-    pcre2_code *code;
-    pcre2_match_context *limits;
-};
+enum { V4_OFFSET = 96, ADDRESS_BITS = 128 };
 
 static size_t find_last_colon(slice text) {
     const char *colon = text.length ? memrchr(text.data, ':', text.length) : NULL;
@@ -42,22 +36,7 @@ static status parse_pattern(slice text, target *out, buffer *spelling) {
     if (!text.length || !slice_all(text, ascii_is_visible))
         return failure(STATUS_INVALID, "re: must be followed by a pattern in ASCII, with no spaces");
     out->kind = TARGET_PATTERN;
-    struct target_pattern *pattern = out->pattern = calloc(1, sizeof *pattern);
-    if (!pattern || !(pattern->limits = pcre2_match_context_create(NULL)))
-        return failure_memory();
-    pcre2_set_match_limit(pattern->limits, MATCH_LIMIT);
-    int error = 0;
-    PCRE2_SIZE offset = 0;
-    pattern->code = pcre2_compile((PCRE2_SPTR)text.data, text.length,
-                                  PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_CASELESS | PCRE2_NEVER_UTF,
-                                  &error, &offset, NULL);
-    if (!pattern->code) {
-        PCRE2_UCHAR cause[128] = {0};
-        pcre2_get_error_message(error, cause, sizeof cause);
-        return failure(STATUS_INVALID, "%s, at offset %zu of the pattern", (const char *)cause, offset);
-    }
-    // Where executable memory is forbidden this fails, and the interpreter gives the same answers.
-    pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
+    TRY(pattern_new(text, PATTERN_WHOLE, &out->pattern));
     buffer_put_text(spelling, "re:");
     buffer_put(spelling, text);
     return STATUS_OK;
@@ -157,14 +136,9 @@ status target_parse(slice text, target *out) {
                    status_message());
 }
 
-DEFINE_OWNED(pcre2_match_data, pcre2_match_data_free)
-
-static bool pattern_has(const struct target_pattern *self, slice name, match_purpose purpose) {
-    OWNED(pcre2_match_data_free) pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-    int result = match
-                     ? pcre2_match(self->code, (PCRE2_SPTR)name.data, name.length, 0, 0, match, self->limits)
-                     : PCRE2_ERROR_NOMEMORY;
-    return result >= 0 || (result != PCRE2_ERROR_NOMATCH && purpose == MATCH_TO_RESTRICT);
+static bool pattern_has(const pattern *self, slice name, match_purpose purpose) {
+    status result = pattern_find(self, name, 0, &name);
+    return result == STATUS_OK || (result != STATUS_NOT_FOUND && purpose == MATCH_TO_RESTRICT);
 }
 
 bool target_has_address(const target *self, const ip_address *candidate) {
@@ -209,11 +183,7 @@ bool target_is_broad(const target *self) {
 }
 
 void target_free(target *self) {
-    if (self->pattern) {
-        pcre2_code_free(self->pattern->code);
-        pcre2_match_context_free(self->pattern->limits);
-    }
-    free(self->pattern);
+    pattern_free(self->pattern);
     free(self->text);
     *self = (target){0};
 }

@@ -16,7 +16,7 @@ typedef struct {
     slice name;         // NAME and SUBDOMAINS: within `text`, without "*." or the port
     ip_address network; // ADDRESS and RANGE
     unsigned bits;      // ADDRESS and RANGE, as address_is_within counts them
-    struct target_pattern *pattern;
+    struct pattern *pattern;
     uint16_t port; // 0 if none was written
 } target;
 

@@ -35,7 +35,8 @@ void boundary_describe_inspection(const boundary *self, const authority *to, con
         buffer_printf(out, "`%s` (%s:%u) %s", by->text, by->source, by->line,
                       result->inspection == INSPECTION_SCOPED ? "has methods or a path" : "says so");
     else
-        buffer_put_text(out, "the rules say `inspect all`");
+        buffer_put_text(out, result->inspection == INSPECTION_GUARD ? "the rules have a `guard` line"
+                                                                    : "the rules say `inspect all`");
 }
 
 void boundary_free(boundary *self) {

@@ -41,6 +41,8 @@ static status redact_alone(redactor *self, slice text, slice *out) {
     slice redacted;
     TRY(scan_redact(self->needles, text, &self->scratch, &redacted));
     self->has_matched |= redacted.data != text.data;
+    if (self->observer && redacted.data != text.data)
+        TRY(scan_text(self->needles, text, self->observer, self->context));
     size_t safe = text.length - tail_to_hold(needle_set_shape(self->needles), text);
     TRY(hold(self, slice_after(text, safe), slice_after(redacted, safe)));
     *out = slice_head(redacted, safe);
@@ -50,6 +52,8 @@ static status redact_alone(redactor *self, slice text, slice *out) {
 static void paint_held(void *context, const scan_match *match) {
     redactor *self = context;
     self->has_matched = true;
+    if (self->observer)
+        self->observer(self->context, match);
     scan_paint(match, self->redacted.data + self->redacted.start, buffer_length(&self->redacted));
 }
 

@@ -5,12 +5,14 @@
 // ends in a line end is never held.
 #pragma once
 
-#include "vault/needles.h"
+#include "vault/scan.h"
 
 // Start with {.needles = set}, which must outlive it. It allocates nothing until it holds or replaces.
 typedef struct {
     const needle_set *needles;
-    bool has_matched; // set before any byte of the match is given out
+    bool has_matched;       // set before any byte of the match is given out
+    scan_visitor *observer; // if set, is shown each match
+    void *context;
     // The held bytes as they came, in which a longer needle may yet be found, and as they will leave.
     buffer original, redacted;
     buffer scratch;

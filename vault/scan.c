@@ -1,16 +1,7 @@
 #include "vault/scan.h"
 
-#include "base/ascii.h"
+#include "vault/escapes.h"
 #include "vault/spellings.h"
-
-typedef enum { ESCAPES_PERCENT = 1, ESCAPES_JSON = 2, ESCAPES_BOTH = 3 } escape_kinds;
-
-// One escape, or one byte that is not part of any.
-typedef struct {
-    size_t width; // in the text
-    size_t length;
-    char bytes[4];
-} unit;
 
 typedef struct {
     const needle_set *needles;
@@ -23,53 +14,8 @@ typedef struct {
     slice run;
     escape_kinds kinds;
     buffer decoded;
-    buffer offsets; // for each decoded byte and the end, a size_t: where in the run its unit starts
+    buffer offsets; // for each decoded byte and the end, a size_t: where in the run its escape starts
 } scanner;
-
-static int32_t read_hex(slice text, size_t at, size_t digits) {
-    if (text.length < at + digits)
-        return -1;
-    int32_t number = 0;
-    for (size_t i = at; i < at + digits; i++) {
-        int digit = ascii_hex_value(text.data[i]);
-        if (digit < 0)
-            return -1;
-        number = number * 16 + digit;
-    }
-    return number;
-}
-
-static unit unit_of_character(int32_t character, size_t width) {
-    static const uint8_t first_byte_marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    unit result = {.width = width};
-    result.length = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-    for (size_t i = result.length - 1; i > 0; i--, character >>= 6)
-        result.bytes[i] = (char)(0x80 | (character & 0x3f));
-    result.bytes[0] = (char)(first_byte_marks[result.length] | character);
-    return result;
-}
-
-// RFC 8259, section 7. `text` starts with a backslash, and has a byte after it.
-static unit read_json_escape(slice text) {
-    size_t simple = slice_find_byte(SLICE("\"\\/bfnrt"), text.data[1]);
-    if (simple != SLICE_NOWHERE)
-        return (unit){2, 1, {"\"\\/\b\f\n\r\t"[simple]}};
-    int32_t high = text.data[1] == 'u' ? read_hex(text, 2, 4) : -1;
-    if (high < 0)
-        return (unit){1, 1, {'\\'}};
-    int32_t low = slice_starts_with(slice_after(text, 6), SLICE("\\u")) ? read_hex(text, 8, 4) : -1;
-    if (high >= 0xd800 && high < 0xdc00 && low >= 0xdc00 && low < 0xe000)
-        return unit_of_character(0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00), 12);
-    return unit_of_character(high, 6);
-}
-
-static inline unit read_unit(slice text, escape_kinds kinds) {
-    char first = text.data[0];
-    if (first == '\\' && (kinds & ESCAPES_JSON) && text.length > 1)
-        return read_json_escape(text);
-    int32_t byte = first == '%' && (kinds & ESCAPES_PERCENT) ? read_hex(text, 1, 2) : -1;
-    return byte < 0 ? (unit){1, 1, {first}} : (unit){3, 1, {(char)byte}};
-}
 
 static void visit_plain(void *context, const needle *found, size_t offset) {
     scanner *self = context;
@@ -80,7 +26,7 @@ static void visit_plain(void *context, const needle *found, size_t offset) {
 static const size_t *map_offsets(scanner *self) {
     if (buffer_length(&self->offsets) == 0) {
         for (size_t at = 0; at < self->run.length;) {
-            unit next = read_unit(slice_after(self->run, at), self->kinds);
+            escape next = escape_read(slice_after(self->run, at), self->kinds);
             for (size_t i = 0; i < next.length; i++)
                 buffer_put(&self->offsets, slice_bytes(&at, sizeof at));
             at += next.width;
@@ -106,23 +52,8 @@ static status search_run(scanner *self, escape_kinds kinds) {
     self->kinds = kinds;
     buffer_clear(&self->decoded);
     buffer_clear(&self->offsets);
-    char *decoded = buffer_reserve(&self->decoded, self->run.length);
-    if (!decoded)
-        return buffer_status(&self->decoded);
-    size_t length = 0;
-    for (size_t at = 0; at < self->run.length;) {
-        char byte = self->run.data[at];
-        if (byte != '%' && byte != '\\') {
-            decoded[length++] = byte;
-            at++;
-            continue;
-        }
-        unit next = read_unit(slice_after(self->run, at), kinds);
-        for (size_t i = 0; i < next.length; i++)
-            decoded[length++] = next.bytes[i];
-        at += next.width;
-    }
-    buffer_commit(&self->decoded, length);
+    escapes_decode(self->run, kinds, &self->decoded);
+    TRY(buffer_status(&self->decoded));
     needle_set_search(self->needles, buffer_view(&self->decoded), visit_decoded, self);
     return buffer_status(&self->offsets);
 }
@@ -145,9 +76,9 @@ static status search_escapes(scanner *self, char mark, escape_kinds kind) {
         if (distance == SLICE_NOWHERE)
             return STATUS_OK;
         at += distance;
-        unit escape = read_unit(slice_after(self->text, at), kind);
-        if (escape.width == 1 || !self->shape->may_hold[(uint8_t)escape.bytes[0]]) {
-            at += escape.width;
+        escape found = escape_read(slice_after(self->text, at), kind);
+        if (found.width == 1 || !self->shape->may_hold[(uint8_t)found.bytes[0]]) {
+            at += found.width;
             continue;
         }
         self->run = run_around(self, at);
@@ -177,7 +108,7 @@ status scan_text(const needle_set *needles, slice text, scan_visitor *visit, voi
 // The last character of an escape is not a base64 digit, and must be left alone.
 static bool ends_in_escape(slice text) {
     for (size_t width = 2; width <= size_min(text.length, SCAN_ESCAPE_MAX); width++)
-        if (read_unit(slice_after(text, text.length - width), ESCAPES_BOTH).width == width)
+        if (escape_read(slice_after(text, text.length - width), ESCAPES_BOTH).width == width)
             return true;
     return false;
 }

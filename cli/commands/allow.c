@@ -20,6 +20,8 @@ const command command_allow = {
                "  private           the name may resolve to an address that is not public\n"
                "  raw               protocols other than TLS and HTTP may pass\n"
                "  inspect, tunnel   read each request, or leave TLS unopened\n"
+               "  mask              blank what is guarded, and do not refuse the request\n"
+               "  upload=10MB       ask once this much has been sent in a session\n"
                "  broad             accept a wildcard over a public suffix\n"
                "  quiet             keep its traffic out of summaries\n",
     .example = "stile allow github.com '*.rust-lang.org'\n"

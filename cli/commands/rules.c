@@ -97,6 +97,17 @@ static status list_pin(listing *self, const secret *owner, const pin *each) {
     return STATUS_OK;
 }
 
+static status list_guard(listing *self, const guard_item *each) {
+    if (self->as_json)
+        return output_json(json_pack("{ss so so sI}", "type", "guard", "guard",
+                                     boundary_json_text(each->text), "source",
+                                     boundary_json_text(each->source), "line", (json_int_t)each->line));
+    output_table_cell(&self->table, "guard %s", each->text);
+    output_table_cell(&self->table, "%s:%u", each->source, each->line);
+    output_table_end_row(&self->table);
+    return STATUS_OK;
+}
+
 static status list_settings(const listing *self) {
     const policy_settings *settings = policy_get_settings(self->boundary.files.policy);
     if (self->as_json)
@@ -116,6 +127,9 @@ static status run(invocation *call) {
     size_t cursor = 0;
     for (const rule *each; (each = policy_next_rule(self.boundary.files.policy, &cursor));)
         TRY(list_rule(&self, each));
+    const policy_settings *settings = policy_get_settings(self.boundary.files.policy);
+    for (size_t i = 0; i < settings->guard_count; i++)
+        TRY(list_guard(&self, &settings->guards[i]));
     const secret_list *secrets = &self.boundary.secrets;
     for (size_t i = 0; i < secrets->count; i++)
         for (size_t at = 0; at < secrets->items[i].pin_count; at++)

@@ -11,6 +11,7 @@ typedef struct {
     authority to;
     uint32_t socket_inode; // the client's, or 0
     slice method, override, path;
+    bool upload; // see `petition`
 } inquiry;
 
 void inquiry_pack(const inquiry *self, buffer *out);

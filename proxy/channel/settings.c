@@ -4,6 +4,7 @@ void settings_pack(const settings *self, buffer *out) {
     pack_slice(out, self->rules);
     pack_slice(out, self->exceptions);
     pack_slice(out, self->secrets);
+    pack_slice(out, self->guarded);
     pack_slice(out, self->trusted);
     pack_slice(out, self->hosts);
     pack_slice(out, self->dns_servers);
@@ -16,6 +17,7 @@ status settings_unpack(slice packed, settings *out) {
     out->rules = unpack_slice(&fields);
     out->exceptions = unpack_slice(&fields);
     out->secrets = unpack_slice(&fields);
+    out->guarded = unpack_slice(&fields);
     out->trusted = unpack_slice(&fields);
     out->hosts = unpack_slice(&fields);
     out->dns_servers = unpack_slice(&fields);

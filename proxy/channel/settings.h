@@ -8,6 +8,7 @@ typedef struct {
     slice rules;          // from policy_pack
     slice exceptions;     // from exceptions_pack
     slice secrets;        // JSON, from secret_list_to_json
+    slice guarded;        // the secret parts of files, as guard_new takes them
     slice trusted;        // PEM: roots beyond the system's
     slice hosts;          // the hosts file
     slice dns_servers;    // ADDRESS:PORT, with commas between

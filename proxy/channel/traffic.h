@@ -31,8 +31,8 @@ typedef struct {
     uint64_t bytes_up, bytes_down;
     // For a request.
     slice method, path;
-    uint16_t status;      // 0 if no response began
-    slice secrets, found; // names, with commas between
+    uint16_t status;               // 0 if no response began
+    slice secrets, found, guarded; // names, with commas between
 } traffic;
 
 void traffic_pack(const traffic *self, buffer *out);

@@ -1,16 +1,19 @@
-// The part of inbound.h that deals with a response's body.
+#include "proxy/exchange/body_filter.h"
 #include "proxy/exchange/frame_filter.h"
-#include "proxy/exchange/inbound.h"
 #include "proxy/exchange/screen.h"
 #include "proxy/wire/grpc.h"
 
 enum { OUTPUT_MAX = 128 << 10, OK = 200, PARTIAL_CONTENT = 206 };
 
+// How far a body may expand where the client's pace does not limit the work. The first is twice the best of
+// gzip.
+enum { RESPONSE_RATIO_MAX = 2048, REQUEST_RATIO_MAX = 200 };
+
 struct body_filter {
     frame_filter *frames; // for WebSocket; then nothing else is used
     screen *screen;       // for a coding that the client did not ask for; then nothing else is used
     decoder *decoder;     // for one that it did
-    redactor redactor;
+    sieve sieve;
     slice decoded; // not yet redacted
     slice ready;   // not yet given out
     grpc_reader messages;
@@ -20,14 +23,16 @@ struct body_filter {
 DEFINE_OWNED(body_filter, body_filter_free)
 
 // Codings applied one over another count as unknown.
-static coding coding_of(const http_head *response) {
+static coding coding_of(const http_head *head) {
     coding found = CODING_IDENTITY;
-    for (size_t i = 0; i < response->field_count; i++) {
-        if (!slice_is_any_case(response->fields[i].name, "content-encoding"))
+    for (size_t i = 0; i < head->field_count; i++) {
+        if (!slice_is_any_case(head->fields[i].name, "content-encoding"))
             continue;
-        for (slice items = response->fields[i].value; items.length;) {
+        for (slice items = head->fields[i].value; items.length;) {
             slice name = slice_trim(slice_cut(&items, ','));
-            coding kind = name.length ? coding_named(name) : CODING_IDENTITY;
+            // AWS calls its framing a coding, though it hides nothing.
+            coding kind =
+                name.length && !slice_is(name, "aws-chunked") ? coding_named(name) : CODING_IDENTITY;
             if (kind != CODING_IDENTITY)
                 found = found == CODING_IDENTITY ? kind : CODING_UNKNOWN;
         }
@@ -36,21 +41,21 @@ static coding coding_of(const http_head *response) {
 }
 
 // Drops what was true only of the coded bytes. A strong ETag promises those exact bytes (RFC 9110, 8.8.1).
-static status describe_as_plain(http_head *response) {
+static status describe_as_plain(http_head *head) {
     static const char *const stale[] = {"content-encoding", "content-length", "content-md5",  "digest",
                                         "content-digest",   "repr-digest",    "accept-ranges"};
     for (size_t i = 0; i < COUNT(stale); i++)
-        http_head_remove(response, stale[i]);
-    if (response->length != 0)
-        response->length = HTTP_NO_LENGTH;
-    http_field *tag = http_head_find(response, "etag");
+        http_head_remove(head, stale[i]);
+    if (head->length != 0)
+        head->length = HTTP_NO_LENGTH;
+    http_field *tag = http_head_find(head, "etag");
     if (!tag || slice_starts_with(tag->value, SLICE("W/")))
         return STATUS_OK;
     CLEANUP(buffer_free) buffer weak = {0};
     buffer_put_text(&weak, "W/");
     buffer_put(&weak, tag->value);
     TRY(buffer_status(&weak));
-    return http_head_replace(response, tag, buffer_view(&weak));
+    return http_head_replace(head, tag, buffer_view(&weak));
 }
 
 status body_filter_new(const credentials *secrets, coding_set asked, http_head *response, body_filter **out) {
@@ -74,29 +79,55 @@ status body_filter_new(const credentials *secrets, coding_set asked, http_head *
     OWNED(body_filter_free) body_filter *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
-    self->redactor.needles = credentials_values(secrets);
+    self->sieve = sieve_for(secrets, NULL);
     self->is_grpc = response->version == HTTP_2 && response->status == OK && kind == CODING_IDENTITY &&
                     response->length == HTTP_NO_LENGTH && grpc_is_type_of(response);
     if (is_decoded)
-        TRY(decoder_new(kind, &self->decoder));
+        TRY(decoder_new(kind, 0, &self->decoder));
     else if (kind != CODING_IDENTITY)
-        TRY(screen_new(self->redactor.needles, kind, &self->screen));
+        TRY(screen_new(self->sieve, kind, RESPONSE_RATIO_MAX, &self->screen));
     *out = TAKE(self);
     return STATUS_OK;
 }
 
-status body_filter_for_frames(const credentials *secrets, body_filter **out) {
+status body_filter_for_request(const credentials *secrets, lookout *watching, http_head *request,
+                               body_filter **out) {
+    *out = NULL;
+    if (!request->has_body || request->length == 0 ||
+        (credentials_are_empty(secrets) && !watching->guard->is_on))
+        return STATUS_OK;
+    coding kind = coding_of(request);
+    if (kind == CODING_UNKNOWN && watching->guard->is_on)
+        return failure(STATUS_INVALID, "its Content-Encoding is not one of gzip, deflate, br and zstd");
+    OWNED(body_filter_free) body_filter *self = calloc(1, sizeof *self);
+    if (!self)
+        return failure_memory();
+    self->sieve = sieve_for(secrets, watching);
+    if (kind == CODING_IDENTITY || kind == CODING_UNKNOWN) {
+        self->is_grpc = request->version == HTTP_2 && grpc_is_type_of(request);
+    } else if (watching->masks) {
+        TRY(describe_as_plain(request));
+        TRY(decoder_new(kind, REQUEST_RATIO_MAX, &self->decoder));
+    } else {
+        TRY(screen_new(self->sieve, kind, REQUEST_RATIO_MAX, &self->screen));
+    }
+    *out = TAKE(self);
+    return STATUS_OK;
+}
+
+status body_filter_for_frames(const credentials *secrets, lookout *watching, body_filter **out) {
     OWNED(body_filter_free) body_filter *self = calloc(1, sizeof *self);
     if (!self || !(self->frames = calloc(1, sizeof *self->frames)))
         return failure_memory();
-    self->frames->redactor.needles = credentials_values(secrets);
+    self->frames->sieve = sieve_for(secrets, watching);
+    self->frames->reader.masked = watching != NULL;
     *out = TAKE(self);
     return STATUS_OK;
 }
 
 static status redact_next(body_filter *self, slice *in) {
     slice offered = *in;
-    TRY(redactor_next(&self->redactor, in, &self->ready));
+    TRY(sieve_next(&self->sieve, in, &self->ready));
     return self->is_grpc ? grpc_read(&self->messages, slice_head(offered, offered.length - in->length))
                          : STATUS_OK;
 }
@@ -115,7 +146,7 @@ static status refill(body_filter *self, slice *in) {
     }
     // A gRPC client may wait for all of one message before it asks for the next.
     if (!self->ready.length && self->is_grpc && grpc_is_between_messages(&self->messages))
-        self->ready = redactor_finish(&self->redactor);
+        return sieve_finish(&self->sieve, &self->ready);
     return STATUS_OK;
 }
 
@@ -129,8 +160,7 @@ static status refill_at_end(body_filter *self) {
         return screen_finish(self->screen, &self->ready);
     if (self->decoder)
         TRY(decoder_finish(self->decoder));
-    self->ready = redactor_finish(&self->redactor);
-    return STATUS_OK;
+    return sieve_finish(&self->sieve, &self->ready);
 }
 
 // `in` is NULL at the end of the body. A failure is final, so that no later call can release what was held.
@@ -161,6 +191,6 @@ void body_filter_free(body_filter *self) {
     free(self->frames);
     screen_free(self->screen);
     decoder_free(self->decoder);
-    redactor_free(&self->redactor);
+    sieve_free(&self->sieve);
     free(self);
 }

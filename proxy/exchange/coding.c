@@ -8,6 +8,7 @@
 enum {
     OUTPUT_MAX = 32 << 10,
     INPUT_MAX = 1 << 20,
+    ALLOWANCE_MAX = 64 << 20,
     ZLIB_GZIP_WRAPPER = 16,
     ZSTD_WINDOW_BITS_MAX = 23, // RFC 9659
 };
@@ -20,6 +21,7 @@ struct decoder {
     BrotliDecoderState *brotli;
     ZSTD_DCtx *zstd;
     size_t zstd_wanted, undecoded;
+    size_t ratio_max, allowance;
     buffer output;
 };
 
@@ -35,11 +37,11 @@ coding coding_named(slice name) {
     return CODING_UNKNOWN;
 }
 
-status decoder_new(coding kind, decoder **out) {
+status decoder_new(coding kind, size_t ratio_max, decoder **out) {
     *out = calloc(1, sizeof **out);
     if (!*out)
         return failure_memory();
-    (*out)->kind = kind;
+    **out = (decoder){.kind = kind, .ratio_max = ratio_max, .allowance = ALLOWANCE_MAX};
     return STATUS_OK;
 }
 
@@ -126,6 +128,15 @@ static status step(decoder *self, slice *in, char *room, size_t *made) {
     return self->kind == CODING_ZSTD ? step_zstd(self, in, room, made) : step_zlib(self, in, room, made);
 }
 
+// Each byte taken earns some output, and only so much can be saved up.
+static status spend_allowance(decoder *self, size_t taken, size_t made) {
+    self->allowance = size_min(self->allowance + taken * self->ratio_max, ALLOWANCE_MAX);
+    if (made > self->allowance)
+        return failure(STATUS_TOO_LARGE, "the compressed body expands too far to be checked for secrets");
+    self->allowance -= made;
+    return STATUS_OK;
+}
+
 status decoder_next(decoder *self, slice *in, slice *out) {
     *out = SLICE("");
     while (out->length == 0 && (in->length || self->was_full)) {
@@ -133,10 +144,12 @@ status decoder_next(decoder *self, slice *in, slice *out) {
         char *room = buffer_reserve(&self->output, OUTPUT_MAX);
         if (!room)
             return buffer_status(&self->output);
-        size_t made = 0;
+        size_t made = 0, offered = in->length;
         status result = step(self, in, room, &made);
         buffer_commit(&self->output, made); // so that it is wiped, even after a failure
         TRY(result);
+        if (self->ratio_max)
+            TRY(spend_allowance(self, offered - in->length, made));
         self->was_full = made == OUTPUT_MAX && !self->has_ended;
         *out = buffer_view(&self->output);
     }

@@ -16,8 +16,9 @@ coding coding_named(slice name);
 
 typedef struct decoder decoder;
 
-// `kind` is neither the identity nor unknown.
-MUST_USE status decoder_new(coding kind, decoder **out);
+// `kind` is neither the identity nor unknown. Unless `ratio_max` is 0, decoding fails with STATUS_TOO_LARGE
+// once the output is more than that many times the input, beyond an allowance of 64 MiB.
+MUST_USE status decoder_new(coding kind, size_t ratio_max, decoder **out);
 // Takes some of `*in` and gives at most 32 KiB, valid until the next call. *out is empty only when all of
 // `*in` has been taken and nothing more can be made of it.
 MUST_USE status decoder_next(decoder *self, slice *in, slice *out);

@@ -8,5 +8,11 @@ enum { FOREIGN_GAP = '\0' };
 
 // A header's value. It may be empty, or one secret, after an optional scheme such as "Bearer".
 bool foreign_in_value(slice rest);
+// Places where providers take a credential and no secret is swapped in unless it says so. Each is given a
+// name and a value that may be short and ordinary.
+bool foreign_in_other_header(slice name, slice rest);
+bool foreign_in_parameter(slice name, slice value);
+// Gives the name of a cookie that is a session or a token, or nothing.
+slice foreign_in_cookies(slice cookies);
 // The decoded "user:password" of Basic. Beside a secret, the other half may be a name but not a key.
 bool foreign_in_basic(slice rest);

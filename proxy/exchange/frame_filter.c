@@ -1,11 +1,30 @@
 #include "proxy/exchange/frame_filter.h"
 
-#include "vault/scan.h"
+#include "base/random.h"
 
 enum { STEP = 64 << 10 };
 
+// A client's frames leave under a mask that it does not know (RFC 6455, 10.3).
+static void put_header(frame_filter *self, bool final, uint8_t opcode, uint64_t length) {
+    self->written = 0;
+    if (!self->reader.masked) {
+        websocket_write_header(final, opcode, length, &self->out);
+        return;
+    }
+    random_fill(&self->mask, sizeof self->mask);
+    websocket_write_masked_header(final, opcode, length, self->mask, &self->out);
+}
+
+static void put_payload(frame_filter *self, slice payload) {
+    if (self->reader.masked)
+        websocket_put_masked(payload, self->mask, self->written, &self->out);
+    else
+        buffer_put(&self->out, payload);
+    self->written += payload.length;
+}
+
 static void put_data_header(frame_filter *self, bool final, uint64_t length) {
-    websocket_write_header(final, self->next_opcode, length, &self->out);
+    put_header(self, final, self->next_opcode, length);
     self->next_opcode = WEBSOCKET_CONTINUATION;
 }
 
@@ -18,38 +37,52 @@ static void begin_frame(frame_filter *self) {
     if (frame->opcode != WEBSOCKET_CONTINUATION)
         self->next_opcode = frame->opcode;
     if (frame->final)
-        put_data_header(self, true, redactor_held(&self->redactor) + frame->remaining);
+        put_data_header(self, true, sieve_held(&self->sieve) + frame->remaining);
 }
 
 static status pass_data(frame_filter *self, slice payload) {
+    slice safe = {0};
     while (payload.length) {
-        slice safe = {0};
-        TRY(redactor_next(&self->redactor, &payload, &safe));
+        TRY(sieve_next(&self->sieve, &payload, &safe));
         if (safe.length && !self->reader.final)
             put_data_header(self, false, safe.length);
-        buffer_put(&self->out, safe);
+        put_payload(self, safe);
     }
     if (self->reader.in_frame || !self->reader.final)
         return STATUS_OK;
-    const needle_set *needles = self->redactor.needles;
-    buffer_put(&self->out, redactor_finish(&self->redactor));
-    redactor_free(&self->redactor);
-    self->redactor = (redactor){.needles = needles};
+    TRY(sieve_finish(&self->sieve, &safe));
+    put_payload(self, safe);
+    sieve_free(&self->sieve);
     return STATUS_OK;
 }
 
-// A ping, a pong or the reason for a close can echo a key as well as a message can.
+// A ping, a pong or the reason for a close can carry a key as well as a message can.
 static status pass_control(frame_filter *self, slice payload) {
     buffer_put(&self->control, payload);
     TRY(buffer_status(&self->control));
     if (self->reader.in_frame)
         return STATUS_OK;
-    CLEANUP(buffer_free) buffer storage = {0};
-    TRY(scan_redact(self->redactor.needles, buffer_view(&self->control), &storage, &payload));
-    websocket_write_header(true, self->reader.opcode, payload.length, &self->out);
-    buffer_put(&self->out, payload);
+    CLEANUP(sieve_free) sieve own = sieve_like(&self->sieve);
+    slice safe = {0};
+    payload = buffer_view(&self->control);
+    put_header(self, true, self->reader.opcode, payload.length);
+    for (; payload.length; put_payload(self, safe))
+        TRY(sieve_next(&own, &payload, &safe));
+    TRY(sieve_finish(&own, &safe));
+    put_payload(self, safe);
     buffer_free(&self->control);
     return STATUS_OK;
+}
+
+static status take_payload(frame_filter *self, slice *in, slice *out) {
+    uint64_t offset = self->reader.length - self->reader.remaining;
+    *out = websocket_read_payload(&self->reader, in);
+    if (!self->reader.masked)
+        return STATUS_OK;
+    buffer_clear(&self->unmasked);
+    websocket_put_masked(*out, self->reader.mask, offset, &self->unmasked);
+    *out = buffer_view(&self->unmasked);
+    return buffer_status(&self->unmasked);
 }
 
 status frame_filter_next(frame_filter *self, slice *in, slice *out) {
@@ -62,7 +95,8 @@ status frame_filter_next(frame_filter *self, slice *in, slice *out) {
             TRY(result);
             begin_frame(self);
         }
-        slice payload = websocket_read_payload(&self->reader, &step);
+        slice payload;
+        TRY(take_payload(self, &step, &payload));
         TRY(websocket_is_control(self->reader.opcode) ? pass_control(self, payload)
                                                       : pass_data(self, payload));
     }
@@ -71,7 +105,8 @@ status frame_filter_next(frame_filter *self, slice *in, slice *out) {
 }
 
 void frame_filter_free(frame_filter *self) {
-    redactor_free(&self->redactor);
+    sieve_free(&self->sieve);
+    buffer_free(&self->unmasked);
     buffer_free(&self->control);
     buffer_free(&self->out);
 }

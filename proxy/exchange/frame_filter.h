@@ -1,15 +1,17 @@
-// Redacts the WebSocket messages of an origin, across their fragments.
+// Clears the WebSocket messages of one side, across their fragments.
 #pragma once
 
+#include "proxy/exchange/sieve.h"
 #include "proxy/wire/websocket.h"
-#include "vault/redactor.h"
 
-// Start with {.redactor.needles = set}.
+// Start with a new `sieve`, and with `reader.masked` for a client's frames.
 typedef struct {
-    redactor redactor;
+    sieve sieve;
     websocket_reader reader;
     uint8_t next_opcode; // the message's own until a fragment of it has left
-    buffer control, out;
+    websocket_mask mask; // of the frame being written
+    uint64_t written;    // of its payload
+    buffer unmasked, control, out;
 } frame_filter;
 
 // Takes some of `*in` and gives frames, which are valid until the next call.

@@ -36,3 +36,5 @@ MUST_USE status journey_rewrite(const journey *self, slice text, rewrite *out);
 MUST_USE status journey_clean_url(const journey *self, slice text, buffer *out);
 // Always STATUS_REFUSED.
 MUST_USE status journey_refuse_foreign(const journey *self, spot at, const secret *claimant);
+// The same, if any secret that is not shared is pinned to the host.
+MUST_USE status journey_refuse_if_claimed(const journey *self, spot at);

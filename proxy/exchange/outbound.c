@@ -20,11 +20,11 @@ void rewrite_free(rewrite *self) {
     buffer_free(&self->rest);
 }
 
-void outbound_note(buffer *names, const secret *item) {
-    if (slice_list_has(buffer_view(names), slice_of(item->name)))
+void outbound_note(buffer *names, const char *name) {
+    if (slice_list_has(buffer_view(names), slice_of(name)))
         return;
     buffer_put_text(names, buffer_length(names) ? "," : "");
-    buffer_put_text(names, item->name);
+    buffer_put_text(names, name);
 }
 
 // Adds a command to a refusal. `item` is NULL if there is no such secret yet, and `argument` may be empty.
@@ -137,9 +137,9 @@ static status put_mention(const journey *self, const mention *item, slice text, 
     if (!item->secret)
         return refuse_unknown(self, slice_after(slice_head(text, item->end), item->start));
     if (item->kind == MENTION_VALUE)
-        outbound_note(&self->notes->found, item->secret);
+        outbound_note(&self->notes->found, item->secret->name);
     if (is_sendable(self, item, out->at)) {
-        outbound_note(&self->notes->used, item->secret);
+        outbound_note(&self->notes->used, item->secret->name);
         buffer_put(&out->text, secret_value_expose(item->secret->value));
         out->carries_value = true;
     } else if (item->kind == MENTION_VALUE) {
@@ -254,7 +254,16 @@ status journey_refuse_foreign(const journey *self, spot at, const secret *claima
     return with_fix(self, slice_of(claimant->name), claimant, "--shared", SLICE(""));
 }
 
+status journey_refuse_if_claimed(const journey *self, spot at) {
+    const secret *claimant = credentials_claimant(self->secrets, self->to, SLICE("authorization"));
+    return claimant ? journey_refuse_foreign(self, at, claimant) : STATUS_OK;
+}
+
 static status refuse_foreign(const journey *self, slice header, slice rest, bool is_basic) {
+    if (foreign_in_other_header(header, rest) ||
+        (slice_is_any_case(header, "cookie") && foreign_in_cookies(rest).length &&
+         !slice_contains(rest, FOREIGN_GAP)))
+        TRY(journey_refuse_if_claimed(self, (spot){PLACE_HEADER, header}));
     const secret *claimant = credentials_claimant(self->secrets, self->to, header);
     if (!claimant || !(is_basic ? foreign_in_basic(rest) : foreign_in_value(rest)))
         return STATUS_OK;
@@ -300,10 +309,7 @@ status outbound_prepare(const credentials *secrets, const authority *to, bool se
     return result;
 }
 
-void outbound_describe_path(const credentials *secrets, slice path, buffer *out) {
-    CLEANUP(buffer_free) buffer storage = {0};
-    if (scan_redact(credentials_values(secrets), path, &storage, &path) != STATUS_OK)
-        return;
+void outbound_describe_path(slice path, buffer *out) {
     buffer_put(out, slice_cut(&path, '?'));
     for (char separator = '?'; path.length; separator = '&') {
         slice parameter = slice_cut(&path, '&');
@@ -317,4 +323,5 @@ void outbound_describe_path(const credentials *secrets, slice path, buffer *out)
 void outbound_notes_free(outbound_notes *self) {
     buffer_free(&self->used);
     buffer_free(&self->found);
+    buffer_free(&self->guarded);
 }

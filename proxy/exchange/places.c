@@ -93,17 +93,31 @@ static void form_decode(slice text, buffer *out) {
     percent_decode(text, out);
 }
 
+// A stand-in there gets the more helpful refusal, which names the place to add.
+static status refuse_undeclared(const journey *trip, slice name, const buffer *value) {
+    TRY(buffer_status(value));
+    if (!foreign_in_parameter(name, buffer_view(value)))
+        return STATUS_OK;
+    CLEANUP(rewrite_free) rewrite edit = {.at = {PLACE_QUERY, name}};
+    TRY(journey_rewrite(trip, buffer_view(value), &edit));
+    return foreign_in_value(buffer_view(&edit.rest)) ? journey_refuse_if_claimed(trip, edit.at) : STATUS_OK;
+}
+
 // A query and a form are written alike.
 static status edit_fields(editor *self, slice fields) {
     CLEANUP(buffer_free) buffer name = {0}, value = {0};
-    while (self->count && fields.length) {
+    while (fields.length) {
         slice written = slice_cut(&fields, '&');
         form_decode(slice_cut(&written, '='), &name);
         TRY(buffer_status(&name));
         const declared_place *found = find_place(self, buffer_view(&name));
-        if (!found || !written.length)
+        if (!written.length || (!found && self->kind != PLACE_QUERY))
             continue;
         form_decode(written, &value);
+        if (!found) {
+            TRY(refuse_undeclared(self->trip, buffer_view(&name), &value));
+            continue;
+        }
         TRY(edit_value(self, (spot){self->kind, buffer_view(&name)}, found->owner, written, &value));
     }
     return finish(self);

@@ -23,6 +23,9 @@ static const struct {
     [REASON_SECRET_MISPLACED] = {"secret_misplaced", "http_request_denied", 403, true},
     [REASON_FOREIGN_CREDENTIAL] = {"foreign_credential", "http_request_denied", 403, true},
     [REASON_UNSIGNABLE_REQUEST] = {"unsignable_request", "http_request_denied", 403, true},
+    [REASON_GUARDED] = {"guarded", "http_request_denied", 403, true},
+    [REASON_UNREADABLE_REQUEST] = {"unreadable_request", "http_request_denied", 403, true},
+    [REASON_UPLOAD_LIMIT] = {"upload_limit", "http_request_denied", 403, true},
     [REASON_REVOKED] = {"revoked", "http_request_denied", 403, true},
     [REASON_MALFORMED_REQUEST] = {"malformed_request", "http_request_error", 400, true},
     [REASON_HEAD_TOO_LARGE] = {"head_too_large", "http_request_error", 431, true},
@@ -106,9 +109,9 @@ status refusal_respond(const refusal *self, const authority *to, http_head *head
     unsigned code = reasons[self->reason].status;
     CLEANUP(buffer_free) buffer summary = {0}, proxy_status = {0};
     // Clients hide the body of a failed CONNECT, so the reason phrase says as much as it can.
-    buffer_printf(&summary, "stile %s %s: %s",
-                  reasons[self->reason].denial ? "refused" : "could not complete",
-                  to ? authority_format(to, 0).text : "the request", self->cause);
+    buffer_printf(
+        &summary, "stile %s %s: %s", reasons[self->reason].denial ? "refused" : "could not complete",
+        to && self->reason != REASON_GUARDED ? authority_format(to, 0).text : "the request", self->cause);
     buffer_printf(body, "%s.\n", buffer_text(&summary));
     if (code == 403)
         buffer_printf(body, "This is the owner's policy and not a network fault%s.\n",

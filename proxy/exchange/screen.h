@@ -1,13 +1,13 @@
-// Passes a compressed stream unchanged, and fails before giving any byte that encodes part of a needle.
+// Passes a compressed stream unchanged, and fails before giving any byte that encodes part of a match.
 #pragma once
 
 #include "proxy/exchange/coding.h"
-#include "vault/redactor.h"
+#include "proxy/exchange/sieve.h"
 
 typedef struct screen screen;
 
-// `needles` must outlive it.
-MUST_USE status screen_new(const needle_set *needles, coding kind, screen **out);
+// `watcher` is new. `ratio_max` is as for a decoder.
+MUST_USE status screen_new(sieve watcher, coding kind, size_t ratio_max, screen **out);
 // Takes some of `*in` and gives what is now safe, valid until the next call. Call it until `*in` is empty.
 MUST_USE status screen_next(screen *self, slice *in, slice *out);
 // At the true end of the stream, gives the rest.

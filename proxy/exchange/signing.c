@@ -159,7 +159,7 @@ status signing_sign(signing *self, http_head *request, const slice *body, outbou
     TRY(authorize(self, request, stated ? stated->value : buffer_view(&hash)));
     for (size_t i = 0; i < AWS_PART_COUNT; i++)
         if (self->asked.keys[i])
-            outbound_note(&notes->used, self->asked.keys[i]);
+            outbound_note(&notes->used, self->asked.keys[i]->name);
     return buffer_status(&notes->used);
 }
 

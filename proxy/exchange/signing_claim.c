@@ -145,7 +145,7 @@ static status check_token(const credentials *secrets, const http_head *request, 
         if (!each->secret || each->secret != asked->keys[AWS_SESSION_TOKEN])
             continue;
         if (each->kind == MENTION_VALUE)
-            outbound_note(&notes->found, each->secret);
+            outbound_note(&notes->found, each->secret->name);
         return STATUS_OK;
     }
     return refusal_set(why, REASON_FOREIGN_CREDENTIAL,
@@ -169,7 +169,7 @@ status signing_claim_read(const credentials *secrets, const authority *to, const
                    ? STATUS_OK
                    : refuse_unsigned_form(secrets, to, request, why);
     if (key_id.kind == MENTION_VALUE)
-        outbound_note(&notes->found, key_id.secret);
+        outbound_note(&notes->found, key_id.secret->name);
     if (!is_alone)
         return signing_refuse(why, "its Authorization header holds a secret besides the key id");
     TRY(read_authorization(field->value, slice_after(slice_head(field->value, key_id.end), key_id.start), out,

@@ -52,6 +52,8 @@ static const char *objection_to(const question *open, answer given, extent lasti
         return "the question is about one request, so allow or deny it";
     if (lasting < FOR_PROJECT)
         return NULL;
+    if (open->about_upload)
+        return "the question is about a rule's upload limit; answer for the session, or change that rule";
     if (given != ANSWER_DENY && open->ask_rule)
         return "an `ask` rule would override the new rule; answer for the session, or change that rule";
     if (open->about_request && !can_be_a_rule(open))
@@ -116,7 +118,9 @@ static status word_decision(question *open, decision *self) {
         buffer_printf(&self->text, " *.%s", named.text);
     if (made->answer == ANSWER_READ)
         buffer_put_text(&self->text, " methods=GET,HEAD");
-    if (open->about_request)
+    if (open->about_upload)
+        buffer_put_text(&self->text, " past its upload limit");
+    else if (open->about_request)
         buffer_printf(&self->text, " methods=%s path=%.*s", buffer_text(&open->method),
                       SLICE_ARGS(path_without_query(open)));
     made->text = (char *)buffer_text(&self->text);

@@ -135,6 +135,8 @@ void audit_put_traffic(const traffic *record, buffer *out) {
     put_names(NAME("secrets"), record->secrets, out);
     if (record->found.length)
         put_names(NAME("found"), record->found, out);
+    if (record->guarded.length)
+        put_names(NAME("guarded"), record->guarded, out);
 }
 
 struct audit_chain {

@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "base/terminal.h"
+#include "proxy/channel/ledger.h"
 #include "proxy/keeper/last_use.h"
 #include "proxy/keeper/notifier_start.h"
 #include "proxy/keeper/state.h"
@@ -170,14 +171,16 @@ status keeper_start(const keeper_options *options, keeper **out) {
     OWNED(keeper_free) keeper *self = made;
     self->home = options->home;
     self->privacy = options->privacy;
-    self->registration.lock = -1;
+    self->registration.lock = self->ledger = -1;
     name_session(self);
     TRY(reload_rules_first(self));
     TRY(open_listeners(self, options));
     TRY(reload_vault_first(self));
     TRY(audit_open(self->home, self->session, vault_view(self->vault)->audit_key, &self->audit));
     audit_event(self->audit, "start", keeper_describe(self));
+    reload_guarded_files(self);
     TRY(audit_flush(self->audit));
+    TRY(ledger_make(&self->ledger));
     self->last_used = json_object();
     self->last_found = json_object();
     TRY(control_open(self, &self->control));
@@ -210,6 +213,8 @@ void keeper_free(keeper *self) {
     control_close(self->control);
     questions_free(self);
     refresh_free(self);
+    guarded_files_free(&self->guarded);
+    descriptor_close(&self->ledger);
     oauth_turn_release(self);
     json_decref(self->last_used);
     json_decref(self->last_found);

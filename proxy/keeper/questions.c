@@ -16,7 +16,8 @@ static question *question_at(list_link *link) {
 static petition petition_of(const keeper *self, const inquiry *asked) {
     petition made = {{&asked->to, asked->method, asked->path, false, clock_wall()},
                      .override = asked->override,
-                     .shown_path = asked->path};
+                     .shown_path = asked->path,
+                     .upload = asked->upload};
     for (size_t i = 0; i < self->secrets.count; i++)
         made.query.pinned |= secret_is_pinned_to(&self->secrets.items[i], &asked->to);
     return made;
@@ -41,15 +42,17 @@ static json_t *text_or_null(const buffer *text) {
 json_t *question_to_json(const keeper *self, const question *open) {
     // The override is shown with the method, as the answer is tied to it.
     slice request = buffer_view(&open->request);
-    slice method = slice_cut(&request, ' ');
-    return json_pack("{ss ss ss ss si ss so so sO sI so ss sO ss? so}", "id", open->id, "session",
-                     self->session, "client", "local", "host", open->to.host.text, "port", open->to.port,
-                     "about", open->about_request ? "request" : "host", "method",
-                     method.length ? json_from_slice(method) : json_null(), "path", text_or_null(&open->path),
-                     "program", open->program, "waiting", (json_int_t)open->waiter_count, "asked",
-                     json_from_time(open->asked), "rule", open->ask_rule ? open->ask_rule : "default ask",
-                     "warnings", open->warnings, "domain", answers_domain(open), "offers",
-                     answers_offered(open));
+    slice method = open->about_upload ? buffer_view(&open->method) : slice_cut(&request, ' ');
+    return json_pack(
+        "{ss ss ss ss si ss so so sO sI so ss sO ss? so}", "id", open->id, "session", self->session, "client",
+        "local", "host", open->to.host.text, "port", open->to.port, "about",
+        open->about_upload    ? "upload"
+        : open->about_request ? "request"
+                              : "host",
+        "method", method.length ? json_from_slice(method) : json_null(), "path", text_or_null(&open->path),
+        "program", open->program, "waiting", (json_int_t)open->waiter_count, "asked",
+        json_from_time(open->asked), "rule", open->ask_rule ? open->ask_rule : "default ask", "warnings",
+        open->warnings, "domain", answers_domain(open), "offers", answers_offered(open));
 }
 
 static void announce(keeper *self, question *open) {
@@ -114,14 +117,16 @@ static status open_question(keeper *self, const inquiry *asked, const ruling *ju
     random_text(made->id, QUESTION_ID_LENGTH, SLICE("abcdefghjkmnpqrstuvwxyz"));
     made->to = asked->to;
     made->about_request = judged->about_request;
+    made->about_upload = asked->upload;
     buffer_put(&made->method, asked->method);
     buffer_put(&made->override, asked->override);
     buffer_put(&made->path, asked->path);
     buffer_put(&made->request, request);
     made->asked = clock_wall();
     made->program = asked->socket_inode ? program_holding(asked->socket_inode) : json_null();
-    made->warnings = warnings_about(self->rules.policy, &asked->to.host);
     const rule *by = judged->judgement.rule;
+    made->warnings =
+        asked->upload ? warnings_of_upload(by) : warnings_about(self->rules.policy, &asked->to.host);
     made->ask_rule = by ? text_copy(slice_of(by->text)) : NULL;
     if (made->method.failed || made->override.failed || made->path.failed || made->request.failed ||
         !made->program || !made->warnings || (by && !made->ask_rule))
@@ -202,7 +207,8 @@ void questions_review(keeper *self) {
         inquiry asked = {.to = open->to,
                          .method = buffer_view(&open->method),
                          .override = buffer_view(&open->override),
-                         .path = buffer_view(&open->path)};
+                         .path = buffer_view(&open->path),
+                         .upload = open->about_upload};
         ruling judged = questions_judge(self, &self->desk.exceptions, &asked);
         const rule *by = judged.judgement.rule;
         // If it is still asked about, but in another way, those who wait ask anew.

@@ -12,10 +12,10 @@ typedef struct {
     list_link link;
     char id[QUESTION_ID_LENGTH + 1];
     authority to;
-    bool about_request;
-    buffer method, override, path; // of the first to ask
-    buffer request;                // as an exception has it
-    char *ask_rule;                // NULL for the default
+    bool about_request, about_upload; // the second implies the first
+    buffer method, override, path;    // of the first to ask
+    buffer request;                   // as an exception has it
+    char *ask_rule;                   // NULL for the default
     json_t *program, *warnings;
     milliseconds asked, last_wanted;
     uint64_t waiters[WAITERS_MAX];

@@ -6,6 +6,8 @@
 #include "proxy/keeper/state.h"
 #include "proxy/keeper/system_files.h"
 
+enum { TICKS_PER_GUARD_CHECK = 3 };
+
 // `paths` each have a NUL after them.
 static uint64_t stamp_of(slice paths) {
     uint64_t stamp = 0;
@@ -86,12 +88,26 @@ static status load_vault(keeper *self) {
     return use_vault(self);
 }
 
+static void note_unguarded(void *context) {
+    keeper *self = context;
+    terminal_notice("guard: %s", status_message());
+    audit_event(self->audit, "guard_failed",
+                json_pack("{so}", "detail", json_from_slice(slice_of(status_message()))));
+}
+
+bool reload_guarded_files(keeper *self) {
+    return guarded_files_follow(&self->guarded, policy_get_settings(self->rules.policy), note_unguarded,
+                                self);
+}
+
 void reload_if_changed(keeper *self) {
     bool changed = has_settled(&self->system_watch, stamp_of(SLICE(SYSTEM_HOSTS "\0" SYSTEM_RESOLVER "\0")));
     if (has_settled(&self->rules_watch, stamp_of(buffer_view(&self->rules.paths))))
         changed |= note_reload(self, &self->rules_watch, "rules", load_rules(self));
     if (has_settled(&self->vault_watch, file_stamp(vault_path(self->vault))))
         changed |= note_reload(self, &self->vault_watch, "secrets", load_vault(self));
+    if (changed || self->ticks % TICKS_PER_GUARD_CHECK == 0)
+        changed |= reload_guarded_files(self);
     if (changed)
         reload_publish(self);
 }
@@ -121,7 +137,7 @@ void reload_publish(keeper *self) {
 }
 
 static status pack_settings(const keeper *self, buffer *out) {
-    CLEANUP(buffer_free) buffer rules = {0}, answers = {0}, secrets = {0};
+    CLEANUP(buffer_free) buffer rules = {0}, answers = {0}, secrets = {0}, guarded = {0};
     CLEANUP(buffer_free) buffer hosts = {.ceiling = 16 << 20}, servers = {0};
     OWNED(json_decref) json_t *array = NULL;
     TRY(secret_list_to_json(&self->secrets, &array));
@@ -130,13 +146,15 @@ static status pack_settings(const keeper *self, buffer *out) {
     TRY(buffer_status(&rules));
     exceptions_pack(&self->desk.exceptions, &answers);
     TRY(buffer_status(&answers));
+    guarded_files_pack(&self->guarded, &guarded);
+    TRY(buffer_status(&guarded));
     system_dns_servers(policy_get_settings(self->rules.policy), &servers);
     TRY(buffer_status(&servers));
     if (file_read(SYSTEM_HOSTS, &hosts))
         buffer_clear(&hosts);
     settings_pack(&(settings){buffer_view(&rules), buffer_view(&answers), buffer_view(&secrets),
-                              buffer_view(&self->rules.trusted), buffer_view(&hosts), buffer_view(&servers),
-                              slice_of(vault_view(self->vault)->ca_certificate),
+                              buffer_view(&guarded), buffer_view(&self->rules.trusted), buffer_view(&hosts),
+                              buffer_view(&servers), slice_of(vault_view(self->vault)->ca_certificate),
                               self->privacy && self->privacy->learning},
                   out);
     return buffer_status(out);

@@ -130,9 +130,6 @@ static status fetch(const loader *self, const open_file *file, buffer *out) {
 
 static status note_path(rule_files *out, const policy_file *named) {
     slice path = named->path;
-    if (slice_starts_with(path, SLICE("$")) ||
-        (slice_starts_with(path, SLICE("~")) && path.length > 1 && path.data[1] != '/'))
-        return failure(STATUS_INVALID, "only ~/ is expanded in a path; write this one in full");
     buffer *list = named->kind == POLICY_FILE_HIDDEN ? &out->hidden : &out->writable;
     buffer_printf(list, "%.*s%c", SLICE_ARGS(path), '\0');
     return buffer_status(list);

@@ -5,6 +5,7 @@
 #include "proxy/channel/inside.h"
 #include "proxy/keeper/audit.h"
 #include "proxy/keeper/control.h"
+#include "proxy/keeper/guarded_files.h"
 #include "proxy/keeper/keeper.h"
 #include "proxy/keeper/listening.h"
 #include "proxy/keeper/questions.h"
@@ -46,6 +47,8 @@ struct keeper {
     secret_list secrets; // this project's
     issuer *issuer;
     refresher refresher;
+    guarded_files guarded;
+    int ledger;
     struct oauth_turn *turn; // NULL unless one of the worker's exchanges has it
     watched rules_watch, vault_watch, system_watch;
 
@@ -91,6 +94,8 @@ MUST_USE status reload_rules_first(keeper *self);
 MUST_USE status reload_vault_first(keeper *self);
 // Reloads what has changed and then stayed still since the last call, so that a half-saved file is not read.
 void reload_if_changed(keeper *self);
+// True if the worker must be given new settings.
+bool reload_guarded_files(keeper *self);
 // The same at once, for a change that is known to be whole.
 void reload_now(keeper *self);
 // Reads the vault whether or not it seems to have changed, and fails if that cannot be done.

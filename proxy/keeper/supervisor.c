@@ -129,6 +129,7 @@ static status brief(keeper *self, int own_end) {
     CLEANUP(buffer_free) buffer writable = {0};
     pack_number(&writable, 1, !self->log_failed);
     TRY(channel_send(self->channel, MESSAGE_LOG_STATE, &writable, -1));
+    TRY(channel_send(self->channel, MESSAGE_LEDGER, NULL, self->ledger));
     for (size_t i = 0; i < self->listener_count; i++)
         TRY(keeper_give_socket(self, SOCKET_FOR_OWNER, self->listeners[i].descriptor));
     for (size_t i = 0; i < self->inside_count; i++)

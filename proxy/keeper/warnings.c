@@ -103,6 +103,12 @@ json_t *warnings_about(const policy *rules, const host *asked) {
     return warn_of_all(warnings, rules, asked) ? NULL : TAKE(warnings);
 }
 
+json_t *warnings_of_upload(const rule *limit) {
+    CLEANUP(buffer_free) buffer text = {0};
+    buffer_printf(&text, "It has sent all that `%s` allows. Allowing it lifts that limit.", limit->text);
+    return json_pack("[{ss so}]", "kind", "upload", "text", json_from_slice(buffer_view(&text)));
+}
+
 const char *warnings_safe_domain(const host *asked) {
     if (asked->is_address || host_is_localhost(asked) || open_hosts_kind_of(host_view(asked)).length)
         return NULL;

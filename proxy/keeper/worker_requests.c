@@ -81,16 +81,23 @@ static void note_use(keeper *self, const traffic *record) {
 }
 
 // The log has every such request. The agent must not be able to fill the owner's terminal with them.
+static bool is_news(keeper *self, slice name) {
+    const json_t *last = json_object_getn(self->last_found, name.data, name.length);
+    return (!last || clock_steady() - json_integer_value(last) >= FOUND_NOTICE_GAP) &&
+           note_time(self->last_found, name, clock_steady());
+}
+
 static void warn_of_found(keeper *self, const traffic *record) {
-    for (slice names = record->found; names.length && !record->open;) {
-        slice name = slice_cut(&names, ',');
-        const json_t *last = json_object_getn(self->last_found, name.data, name.length);
-        if ((!last || clock_steady() - json_integer_value(last) >= FOUND_NOTICE_GAP) &&
-            note_time(self->last_found, name, clock_steady()))
+    for (slice names = record->found, name; (name = slice_cut(&names, ',')).length;)
+        if (is_news(self, name))
             terminal_notice(
                 "the agent holds the real value of %.*s, and put it in a request to %.*s; replace that key",
                 SLICE_ARGS(name), SLICE_ARGS(record->host));
-    }
+    for (slice names = record->guarded, name; (name = slice_cut(&names, ',')).length;)
+        if (is_news(self, name))
+            terminal_notice(
+                "the agent put something guarded, from %.*s, in a request to %.*s; it was held back",
+                SLICE_ARGS(name), SLICE_ARGS(record->host));
 }
 
 static status on_traffic(keeper *self, unpacker *fields) {

@@ -47,7 +47,8 @@ static void return_pipe(relay_direction *self, pipe_pool *pipes) {
 
 // True if all that was read has been sent.
 static bool drain(relay_direction *self, transport *from, transport *to) {
-    slice read = buffer_view(&from->in);
+    slice read = slice_head(buffer_view(&from->in), self->room);
+    self->room -= read.length;
     buffer_put(&to->out, read);
     self->bytes += read.length;
     buffer_consume(&from->in, read.length);
@@ -66,14 +67,14 @@ static bool drain(relay_direction *self, transport *from, transport *to) {
             to->was_reset = errno == ECONNRESET;
         }
     }
-    return !self->piped;
+    return !self->piped && !buffer_length(&from->in);
 }
 
 // True if there may be more to do.
 static bool fill(relay_direction *self, pipe_pool *pipes, transport *from) {
     if (!from->watch.readable)
         return false;
-    if (!self->bulk || !borrow_pipe(self, pipes)) {
+    if (!self->bulk || self->room < PIPE_SIZE || !borrow_pipe(self, pipes)) {
         bool changed = transport_receive(from, COPY_MOST);
         self->bulk = buffer_length(&from->in) == COPY_MOST;
         return changed;
@@ -83,6 +84,7 @@ static bool fill(relay_direction *self, pipe_pool *pipes, transport *from) {
     if (moved > 0) {
         self->piped = (size_t)moved;
         self->bytes += self->piped;
+        self->room -= self->piped;
         self->bulk = self->piped >= COPY_MOST / 4;
     } else if (moved < 0 && errno == EAGAIN) {
         from->watch.readable = false;
@@ -115,7 +117,9 @@ static void pass_on_end(const relay_direction *self, const transport *from, tran
     }
 }
 
-status relay_run(relay *self, pipe_pool *pipes, transport *client, transport *origin) {
+status relay_run(relay *self, pipe_pool *pipes, transport *client, transport *origin, uint64_t room) {
+    self->up.room = room;
+    self->down.room = UINT64_MAX;
     move(&self->up, pipes, client, origin);
     move(&self->down, pipes, origin, client);
     // A reset is passed on as a reset, so that what was cut short does not look complete.

@@ -23,6 +23,7 @@ typedef struct {
     bool has_pipe, bulk, done;
     size_t piped;
     uint64_t bytes;
+    uint64_t room; // how many more may pass now
 } relay_direction;
 
 // Start from {0}.
@@ -30,6 +31,7 @@ typedef struct {
     relay_direction up, down;
 } relay;
 
-// Moves what it can. STATUS_WAITING until both directions are over.
-MUST_USE status relay_run(relay *self, pipe_pool *pipes, transport *client, transport *origin);
+// Moves what it can, but no more than `room` bytes up: what is over that stays in the client's `in`.
+// STATUS_WAITING until both directions are over.
+MUST_USE status relay_run(relay *self, pipe_pool *pipes, transport *client, transport *origin, uint64_t room);
 void relay_free(relay *self);

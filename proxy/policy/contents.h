@@ -17,6 +17,7 @@ struct policy {
     table fixed;        // from a name to its fixed_addresses
     buffer lines;       // as policy_pack gives them
     const char *source; // of the latest line
+    unsigned line;
     arena memory;
 };
 

@@ -1,4 +1,5 @@
 // The lines of a rules file that are not rules. To add one, write its function and give it a row.
+#include "base/pattern.h"
 #include "base/suggest.h"
 #include "proxy/policy/contents.h"
 
@@ -71,12 +72,21 @@ static status apply_trust(directive_use *use) {
     return name_file(use, POLICY_FILE_ROOTS);
 }
 
+static status check_path(slice path) {
+    if (!path.length || path.data[0] == '$' ||
+        (path.data[0] == '~' && path.length > 1 && path.data[1] != '/'))
+        return failure(STATUS_INVALID, "only ~/ is expanded in a path; write this one in full");
+    return STATUS_OK;
+}
+
 static status apply_hide(directive_use *use) {
-    return name_file(use, POLICY_FILE_HIDDEN);
+    TRY(name_file(use, POLICY_FILE_HIDDEN));
+    return check_path(use->named->path);
 }
 
 static status apply_write(directive_use *use) {
-    return name_file(use, POLICY_FILE_WRITABLE);
+    TRY(name_file(use, POLICY_FILE_WRITABLE));
+    return check_path(use->named->path);
 }
 
 static status check_listen(slice where) {
@@ -163,9 +173,50 @@ static status apply_timeout(directive_use *use) {
     return STATUS_OK;
 }
 
+static status classify_guard(slice word, guard_item *out) {
+    if (slice_skip(&word, SLICE("re:"))) {
+        out->kind = GUARD_PATTERN;
+        OWNED(pattern_free) pattern *tried = NULL;
+        TRY(pattern_new(word, PATTERN_ANYWHERE, &tried));
+        return pattern_find(tried, SLICE(""), 0, &word) == STATUS_NOT_FOUND
+                   ? STATUS_OK
+                   : failure(STATUS_INVALID,
+                             "the pattern matches empty text, and so every request; narrow it");
+    }
+    if (slice_skip(&word, SLICE("preset="))) {
+        out->kind = slice_is(word, "files") ? GUARD_USUAL_FILES : GUARD_USUAL_KEYS;
+        return slice_is(word, "files") || slice_is(word, "keys")
+                   ? STATUS_OK
+                   : failure(STATUS_INVALID, "write preset=files or preset=keys");
+    }
+    return check_path(word);
+}
+
+// A word in quotes may hold blanks.
+static status apply_guard(directive_use *use) {
+    policy *rules = use->policy;
+    policy_settings *settings = &rules->settings;
+    for (slice rest = use->arguments; rest.length; rest = slice_trim(rest)) {
+        char quote = rest.data[0];
+        bool is_quoted = (quote == '"' || quote == '\'') && slice_take(&rest, 1).length;
+        if (is_quoted && !slice_contains(rest, quote))
+            return failure(STATUS_INVALID, "a quote is not closed");
+        slice word = is_quoted ? slice_cut(&rest, quote) : slice_next_word(&rest);
+        guard_item *list = arena_grow(&rules->memory, settings->guards, settings->guard_count, sizeof *list);
+        if (!list)
+            return failure_memory();
+        settings->guards = list;
+        TRY(arena_copy(&rules->memory, word, &word));
+        list[settings->guard_count] = (guard_item){GUARD_PATH, word.data, rules->source, rules->line};
+        TRY(classify_guard(word, &list[settings->guard_count++]));
+    }
+    return STATUS_OK;
+}
+
 static const directive directives[] = {
     {"default", apply_default, "ask|deny"},
     {"dns", apply_dns, "ADDR:PORT"},
+    {"guard", apply_guard, "PATH|re:PATTERN|preset=files|preset=keys ..."},
     {"hide", apply_hide, "PATH"},
     {"include", apply_include, "FILE"},
     {"inspect", apply_inspect, "all"},

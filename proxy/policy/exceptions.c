@@ -1,6 +1,10 @@
 #include "proxy/policy/exceptions.h"
 
 void petition_put_request(const petition *self, buffer *out) {
+    if (self->upload) {
+        buffer_put_text(out, "upload");
+        return;
+    }
     buffer_put(out, self->query.method);
     if (self->override.length)
         buffer_printf(out, "(%.*s)", SLICE_ARGS(self->override));
@@ -69,9 +73,13 @@ static void apply(answer given, const petition *asked, judgement *out) {
 
 ruling exceptions_rule(const exception_list *self, const policy *rules, const petition *asked) {
     ruling result = {.judgement = judge_both_methods(rules, asked)};
+    if (asked->upload && result.judgement.verdict != VERDICT_DENY) {
+        result.judgement.rule = result.judgement.upload_rule;
+        result.judgement.verdict = result.judgement.rule ? VERDICT_ASK : VERDICT_ALLOW;
+    }
     if (result.judgement.verdict != VERDICT_ASK)
         return result;
-    result.about_request = is_about_request(rules, asked, &result.judgement);
+    result.about_request = asked->upload || is_about_request(rules, asked, &result.judgement);
     result.by = find(self, asked, result.about_request);
     answer given = result.by ? result.by->answer : asked->once;
     if (!given && !result.about_request)

@@ -33,6 +33,7 @@ typedef struct {
     slice shown_path; // as the log has it, with no query values
     answer once;      // given for this very connection or request
     answer inherited; // given once for the connection that it came on
+    bool upload;      // it is admitted, and wants to send more than `upload=` allows
 } petition;
 
 typedef struct {
@@ -43,7 +44,7 @@ typedef struct {
 } ruling;
 
 ruling exceptions_rule(const exception_list *self, const policy *rules, const petition *asked);
-// Appends what an answer about one request is tied to: "POST /v1/refunds".
+// Appends what an answer about one request is tied to: "POST /v1/refunds", or "upload".
 void petition_put_request(const petition *self, buffer *out);
 
 // Copies the texts.

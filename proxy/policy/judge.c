@@ -48,7 +48,7 @@ static bool names_localhost(const rule *self) {
 // The most specific matching rule of one action, and the options of all that are as specific.
 typedef struct {
     const rule *rule;
-    bool tunnel, raw, private, quiet;
+    bool tunnel, raw, private, mask, quiet;
     bool local_port; // as in `allow localhost:PORT`
 } best_match;
 
@@ -62,6 +62,7 @@ static void offer_match(best_match *best, const rule *candidate) {
     best->raw |= candidate->raw;
     best->private |= candidate->private || names_localhost(candidate);
     best->quiet |= candidate->quiet;
+    best->mask |= candidate->mask;
     best->local_port |= names_localhost(candidate) && candidate->target.port;
 }
 
@@ -70,7 +71,7 @@ typedef struct {
     const judge_query *query;
     best_match matched[VERDICT_ALLOW + 1];
     const rule *scoped[VERDICT_ALLOW + 1]; // with methods or a path, whether or not those match
-    const rule *inspecting;
+    const rule *inspecting, *upload_rule;
     bool asks_about_request;
 } findings;
 
@@ -88,6 +89,8 @@ static void consider(const rule *candidate, void *context) {
             return;
         found->asks_about_request |= candidate->action == VERDICT_ASK;
     }
+    if (candidate->upload && (!found->upload_rule || candidate->upload <= found->upload_rule->upload))
+        found->upload_rule = candidate;
     offer_match(&found->matched[candidate->action], candidate);
 }
 
@@ -120,7 +123,11 @@ static inspection_cause find_inspection(const policy *rules, const findings *fou
         *by = found->inspecting;
         return INSPECTION_OPTION;
     }
-    return rules->settings.inspect_all && !exempt ? INSPECTION_ALL : INSPECTION_NONE;
+    if (exempt)
+        return INSPECTION_NONE;
+    return rules->settings.inspect_all   ? INSPECTION_ALL
+           : rules->settings.guard_count ? INSPECTION_GUARD
+                                         : INSPECTION_NONE;
 }
 
 judgement judge_request(const policy *rules, const judge_query *query) {
@@ -137,6 +144,8 @@ judgement judge_request(const policy *rules, const judge_query *query) {
     result.raw = !result.inspect && (passing->raw || passing->local_port);
     result.sniff = result.raw && !passing->raw;
     result.private = passing->private;
+    result.mask = passing->mask;
+    result.upload_rule = found.upload_rule;
     result.asks_about_request = found.asks_about_request;
     return result;
 }

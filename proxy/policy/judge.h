@@ -16,6 +16,7 @@ typedef enum {
     INSPECTION_SCOPED, // a rule about it has methods or a path
     INSPECTION_OPTION, // a rule about it says `inspect`
     INSPECTION_ALL,    // `inspect all`
+    INSPECTION_GUARD,  // there is a `guard` line
 } inspection_cause;
 
 typedef struct {
@@ -26,7 +27,7 @@ typedef struct {
     bool sniff;       // with `raw`: TLS and HTTP are still checked, as for `allow localhost:PORT`
     bool private, mask, quiet;
     bool asks_about_request; // an ask rule with methods or a path matches
-    uint64_t upload;         // 0 for no limit
+    const rule *upload_rule; // of those that match, the one with the smallest `upload`, or NULL
     inspection_cause inspection;
     const rule *inspection_rule; // for INSPECTION_SCOPED and INSPECTION_OPTION
 } judgement;

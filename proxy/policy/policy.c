@@ -62,6 +62,7 @@ static status read_line(policy *self, slice source, unsigned line, slice text, p
         pack_number(&self->lines, 1, PACKED_SOURCE);
         pack_slice(&self->lines, source);
     }
+    self->line = line;
     verdict action = VERDICT_DENY;
     TRY(verdict_parse(parts.keyword, &action) ? add_rules(self, action, &parts, line)
                                               : directive_apply(self, &parts, named));

@@ -26,6 +26,14 @@ bool rule_has_expired(const rule *self, milliseconds now);
 // Compares the host and the port. With no port, a deny rule is about every port.
 bool rule_is_about(const rule *self, const authority *to);
 
+// One word of a `guard` line.
+typedef struct {
+    enum { GUARD_PATH, GUARD_PATTERN, GUARD_USUAL_FILES, GUARD_USUAL_KEYS } kind;
+    const char *text; // as written
+    const char *source;
+    unsigned line;
+} guard_item;
+
 // Lists end with their counts. Paths are as written: whoever reads the files resolves them.
 typedef struct {
     verdict otherwise; // `default`
@@ -35,6 +43,8 @@ typedef struct {
     size_t listen_count;
     endpoint *dns;
     size_t dns_count;
+    guard_item *guards;
+    size_t guard_count;
 } policy_settings;
 
 typedef enum {

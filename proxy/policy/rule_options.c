@@ -1,5 +1,6 @@
 #include "proxy/policy/rule_options.h"
 
+#include "base/ascii.h"
 #include "base/suggest.h"
 
 static status given_twice(const char *name) {
@@ -26,6 +27,33 @@ static status set_until(rule *self, slice value) {
     return STATUS_OK;
 }
 
+static const char units[] = "KMGT";
+
+// 512, 100K, 10MB or 1GiB. Each unit is 1,024 of the one before.
+static status set_upload(rule *self, slice value) {
+    if (self->upload)
+        return given_twice("upload");
+    size_t digits = 0;
+    while (digits < value.length && ascii_is_digit(value.data[digits]))
+        digits++;
+    slice number = slice_take(&value, digits);
+    size_t unit = value.length ? slice_find_byte(slice_of(units), ascii_upper(value.data[0])) : SLICE_NOWHERE;
+    size_t shift = unit == SLICE_NOWHERE ? 0 : 10 * (unit + 1);
+    slice_take(&value, shift > 0);
+    if (!slice_to_number(number, INT64_MAX >> shift, &self->upload) || !self->upload ||
+        (value.length && !slice_list_has(SLICE("b,ib"), value)))
+        return failure(STATUS_INVALID, "upload= takes a whole size above zero, like 500K, 10M or 1G");
+    self->upload <<= shift;
+    return STATUS_OK;
+}
+
+static void spell_upload(uint64_t size, buffer *out) {
+    size_t unit = 0;
+    for (; size % 1024 == 0 && units[unit]; unit++)
+        size /= 1024;
+    buffer_printf(out, " upload=%llu%.*s", (unsigned long long)size, unit > 0, &units[unit - (unit > 0)]);
+}
+
 typedef struct {
     const char *name;
     status (*set)(rule *self, slice value); // NULL for a switch
@@ -40,6 +68,8 @@ static const option options[] = {
     {"tunnel", .field = offsetof(rule, tunnel), .about_passing = true},
     {"raw", .field = offsetof(rule, raw), .about_passing = true},
     {"private", .field = offsetof(rule, private), .about_passing = true},
+    {"mask", .field = offsetof(rule, mask), .about_passing = true},
+    {"upload", .set = set_upload, .about_passing = true},
     {"broad", .field = offsetof(rule, broad)},
     {"quiet", .field = offsetof(rule, quiet)},
     {"until", .set = set_until},
@@ -110,6 +140,8 @@ void rule_options_spell(const rule *self, buffer *out) {
     for (size_t i = 0; i < COUNT(options); i++)
         if (!options[i].set && *((const bool *)self + options[i].field))
             buffer_printf(out, " %s", options[i].name);
+    if (self->upload)
+        spell_upload(self->upload, out);
     if (self->until) {
         buffer_put_text(out, " until=");
         clock_format_time(self->until, self->until % 1000 != 0, out);

@@ -66,16 +66,6 @@ slice websocket_read_payload(websocket_reader *self, slice *input) {
     return payload;
 }
 
-status websocket_check(websocket_reader *self, slice input) {
-    while (input.length) {
-        status result = self->in_frame ? STATUS_OK : websocket_read_header(self, &input);
-        if (result)
-            return result == STATUS_WAITING ? STATUS_OK : result;
-        websocket_read_payload(self, &input);
-    }
-    return STATUS_OK;
-}
-
 static void write_header(bool final, uint8_t opcode, unsigned masked, uint64_t length, buffer *out) {
     size_t width = length > UINT16_MAX ? 8 : length >= LENGTH_IN_2 ? 2 : 0;
     pack_number(out, 1, (final ? FINAL : 0U) | opcode);

@@ -27,8 +27,6 @@ typedef struct {
 MUST_USE status websocket_read_header(websocket_reader *self, slice *input);
 // Takes as much of the frame's payload as `*input` has. `in_frame` is false once that is all of it.
 slice websocket_read_payload(websocket_reader *self, slice *input);
-// Reads whole frames and parts of them, only to check them.
-MUST_USE status websocket_check(websocket_reader *self, slice input);
 
 static inline bool websocket_is_control(uint8_t opcode) {
     return opcode & 8;

@@ -1,19 +1,23 @@
 #include "proxy/worker/asking.h"
 
 #include "base/terminal.h"
-#include "vault/scan.h"
+#include "proxy/exchange/lookout.h"
 
 static slice key_of(const uint64_t *id) {
     return slice_bytes(id, sizeof *id);
 }
 
 static status refuse(const visit *held, const char *because, refusal *why) {
-    const rule *by = held->ruling.judgement.rule;
+    const rule *by =
+        held->asks_about_upload ? held->ruling.judgement.upload_rule : held->ruling.judgement.rule;
     CLEANUP(buffer_free) buffer text = {0}, quoted = {0};
     if (by)
-        buffer_printf(&text, "the rule `%s` wants the owner's approval", by->text);
-    refusal_set(why, REASON_NEEDS_APPROVAL, "%s, and %s", by ? buffer_text(&text) : "no rule allows it",
-                because);
+        buffer_printf(&text,
+                      held->asks_about_upload ? "it would pass the limit of `%s`"
+                                              : "the rule `%s` wants the owner's approval",
+                      by->text);
+    refusal_set(why, held->asks_about_upload ? REASON_UPLOAD_LIMIT : REASON_NEEDS_APPROVAL, "%s, and %s",
+                by ? buffer_text(&text) : "no rule allows it", because);
     terminal_quote(slice_of(visit_target(held).text), &quoted);
     // `stile allow` would lose to an ask rule, and would open more than one request.
     bool needs_answer = by || held->ruling.about_request || held->reply == REPLY_HELD;
@@ -26,14 +30,12 @@ static status refuse(const visit *held, const char *because, refusal *why) {
 
 static bool holds_value(const visit *held, slice text) {
     CLEANUP(buffer_free) buffer storage = {0};
-    slice redacted = text;
-    return scan_redact(credentials_values(held->snapshot->credentials), text, &storage, &redacted) ||
-           !slice_equal(text, redacted);
+    return !slice_equal(text, lookout_conceal(held->snapshot->guard, text, &storage));
 }
 
 static status send_inquiry(visit *held, refusal *why) {
-    inquiry asked = {held->record.id, held->to,       held->socket_inode,
-                     held->method,    held->override, held->record.path};
+    inquiry asked = {held->record.id, held->to,          held->socket_inode,     held->method,
+                     held->override,  held->record.path, held->asks_about_upload};
     if (asked.method.length + asked.override.length + asked.path.length > ASKED_REQUEST_MAX)
         return refuse(held, "its path is too long to show in a question", why);
     if (holds_value(held, host_view(&asked.to.host)) || holds_value(held, asked.method) ||
@@ -68,7 +70,7 @@ status asking_hold(visit *held, refusal *why) {
 void asking_withdraw(visit *held) {
     if (!held->asking)
         return;
-    held->asking = false;
+    held->asking = held->asks_about_upload = false;
     task_cancel(&held->timer);
     table_remove(&held->worker->held, key_of(&held->record.id));
     CLEANUP(buffer_free) buffer fields = {0};
@@ -85,13 +87,14 @@ status asking_take_reply(worker *owner, unpacker *fields) {
     if (!unpack_is_done(fields))
         return failure(STATUS_INVALID, "a malformed reply to a question");
     visit *held = table_get(&owner->held, key_of(&id));
-    if (!held || held->once)
+    answer *once = !held ? NULL : held->asks_about_upload ? &held->upload_once : &held->once;
+    if (!once || *once)
         return STATUS_OK;
     held->reply = reply;
-    held->once = reply == REPLY_ALLOW_ONCE  ? ANSWER_ALLOW
-                 : reply == REPLY_READ_ONCE ? ANSWER_READ
-                 : reply == REPLY_DENY_ONCE ? ANSWER_DENY
-                                            : ANSWER_NONE;
+    *once = reply == REPLY_ALLOW_ONCE  ? ANSWER_ALLOW
+            : reply == REPLY_READ_ONCE ? ANSWER_READ
+            : reply == REPLY_DENY_ONCE ? ANSWER_DENY
+                                       : ANSWER_NONE;
     text_format(held->question, sizeof held->question, "%.*s", SLICE_ARGS(question));
     task_wake(held->task);
     return STATUS_OK;

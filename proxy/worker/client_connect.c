@@ -2,14 +2,28 @@
 // the TLS handshake that follows.
 #include "proxy/wire/client_hello.h"
 #include "proxy/wire/sniff.h"
+#include "proxy/worker/budget.h"
 #include "proxy/worker/client_state.h"
 #include "proxy/worker/origin.h"
+
+// While the owner is asked about the client's bytes, the origin's still flow.
+static status relay_within_budget(client *self, refusal *why) {
+    uint64_t room = 0, before = self->relay.up.bytes;
+    status budgeted = budget_room(&self->visit, buffer_length(&self->transport->in) > 0, &room, why);
+    if (budgeted != STATUS_WAITING)
+        TRY(budgeted);
+    status result = relay_run(&self->relay, &self->worker->pipes, self->transport, self->origin, room);
+    budget_spend(&self->visit, self->relay.up.bytes - before);
+    if (!budgeted && buffer_length(&self->transport->in))
+        task_wake(&self->task);
+    return result;
+}
 
 static status run_tunnel(client *self, refusal *why) {
     traffic *record = &self->visit.record;
     status result = visit_review(&self->visit, why);
     if (result == STATUS_OK)
-        result = relay_run(&self->relay, &self->worker->pipes, self->transport, self->origin);
+        result = relay_within_budget(self, why);
     if (self->relay.up.bytes != record->bytes_up || self->relay.down.bytes != record->bytes_down)
         task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
     record->bytes_up = self->relay.up.bytes;

@@ -20,6 +20,9 @@ void exchange_respond(stream *client, const refusal *why, const authority *to, b
 
 static status admit(exchange *self, refusal *why) {
     TRY(visit_admit(&self->visit, why));
+    if (!self->head_taken)
+        TRY(exchange_take_head(self, &self->request, why));
+    self->head_taken = true;
     TRY(exchange_oauth_admit(self, why));
     if (slice_is(self->request.scheme, "https"))
         TRY(fresh_values_await(&self->visit, why));
@@ -35,9 +38,10 @@ static status admit(exchange *self, refusal *why) {
     TRY(exchange_plan_signing(self, why));
     TRY(outbound_prepare(secrets, &self->visit.to, self->claim.secure, request, &self->notes, why));
     TRY(inbound_negotiate(secrets, request, &self->codings));
-    self->visit.record.found = buffer_view(&self->notes.found);
+    exchange_publish_notes(self);
     if (self->oauth)
         return exchange_oauth_prepare(self, why);
+    TRY(exchange_open_intake(self, why));
     exchange_plan_places(self);
     if (self->holds_body)
         return exchange_begin_holding(self, why);
@@ -117,6 +121,7 @@ static void tell_client(exchange *self, const refusal *why) {
 static void finish(exchange *self, const refusal *why) {
     if (why)
         tell_client(self, why);
+    exchange_publish_notes(self);
     visit_end(&self->visit, why);
     exchange_oauth_end(self);
     claim_cancel(&self->claim);
@@ -125,6 +130,7 @@ static void finish(exchange *self, const refusal *why) {
     self->client->methods->release(self->client);
     task_cancel(&self->task);
     body_filter_free(self->filter);
+    body_filter_free(self->intake);
     signing_free(self->signing);
     snapshot_release(self->snapshot);
     outbound_notes_free(&self->notes);
@@ -139,8 +145,9 @@ static void conclude(exchange *self, status result, refusal *why) {
     if (result == STATUS_WAITING || (result && try_again(self)))
         return;
     refusal_complete(why, result);
-    // Once the response is whole, nothing that befalls the rest of the request is a failure.
-    finish(self, result && !self->response_ended ? why : NULL);
+    // Once the response is whole, nothing that befalls the rest of the request is a failure, unless stile
+    // stopped it.
+    finish(self, result && (!self->response_ended || reason_is_denial(why->reason)) ? why : NULL);
 }
 
 static void run(task *running) {
@@ -166,7 +173,9 @@ status exchange_start(const visit *connection, stream *client, const entrance *t
 
     self->visit.method = self->request.method;
     self->visit.path = self->request.path;
-    outbound_describe_path(owner->snapshot->credentials, self->request.path, &self->logged_path);
+    CLEANUP(buffer_free) buffer concealed = {0};
+    outbound_describe_path(lookout_conceal(owner->snapshot->guard, self->request.path, &concealed),
+                           &self->logged_path);
     self->visit.record.path = buffer_view(&self->logged_path);
 
     refusal why;

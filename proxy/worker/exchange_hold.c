@@ -3,7 +3,7 @@
 
 enum { EVENTS_PER_TURN = 256, PIECE = 16 << 10 };
 
-// Each step may change `held_body` and the head.  It is signed after them all. If one gives
+// Each step may change `held_body` and the head. It is signed after them all. If one gives
 // STATUS_WAITING, all are called again when the task next wakes.
 static status edit_held_body(exchange *self, refusal *why) {
     TRY(exchange_edit_places(self, why));
@@ -54,7 +54,7 @@ status exchange_begin_holding(exchange *self, refusal *why) {
 // The end is left in the client's stream, where the relay finds it with its trailers.
 static status gather(exchange *self, stream_event *event, refusal *why) {
     for (int moved = 0; moved < EVENTS_PER_TURN; moved++) {
-        status result = self->client->methods->peek(self->client, event, why);
+        status result = exchange_peek_request(self, event, why);
         if (result == STATUS_WAITING && task_is_overdue(&self->task))
             return refusal_set(why, REASON_CLIENT_TIMEOUT,
                                "no more of its body came for the whole of `timeout idle`");
@@ -63,7 +63,7 @@ static status gather(exchange *self, stream_event *event, refusal *why) {
         TRY(exchange_charge(self, buffer_length(&self->held_body) + event->data.length, why));
         buffer_put(&self->held_body, event->data);
         TRY(buffer_status(&self->held_body));
-        self->client->methods->consume(self->client, event->data.length);
+        exchange_consume_request(self);
         restart_clock(self);
     }
     task_wake(&self->task);
@@ -109,4 +109,5 @@ bool exchange_send_held(exchange *self) {
 void exchange_drop_held(exchange *self) {
     empty_held(self, 0);
     buffer_free(&self->message);
+    buffer_free(&self->unedited);
 }

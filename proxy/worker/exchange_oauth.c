@@ -94,6 +94,7 @@ static status read_request(exchange *self, refusal *why) {
         return refusal_set(why, REASON_MALFORMED_REQUEST, "a token endpoint takes a body of at most %d bytes",
                            REQUEST_MAX);
     TRY(result);
+    TRY(exchange_take_whole_body(self, &held->received, why));
     self->visit.record.bytes_up = buffer_length(&held->received);
     TRY(oauth_request_read(&held->request, &self->request, buffer_view(&held->received), why));
     TRY(judge(self, why));
@@ -183,7 +184,7 @@ status exchange_oauth_prepare(exchange *self, refusal *why) {
     const credentials *secrets = self->snapshot->credentials;
     TRY(oauth_request_write(&held->request, secrets, &self->visit.to, &self->request, &self->sent_body,
                             &self->notes, why));
-    self->visit.record.found = buffer_view(&self->notes.found);
+    exchange_publish_notes(self);
     const secret *access = credentials_named(secrets, slice_of(held->request.login));
     // Clients that saw one token expire each ask for another, and each new one could end the one before.
     if (access && held->purpose == TURN_TO_REFRESH &&

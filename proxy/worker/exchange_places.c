@@ -11,10 +11,7 @@ static status edit_with(exchange *self, const snapshot *from, slice text, buffer
                     made->path,        &self->notes, why};
     out->ceiling = HELD_BODY_MAX;
     status result = places_edit_body(&trip, self->body_kind, text, out);
-    // The notes may have moved. A secret counts as used only once there is an origin to send it to.
-    made->record.found = buffer_view(&self->notes.found);
-    if (self->origin)
-        made->record.secrets = buffer_view(&self->notes.used);
+    exchange_publish_notes(self);
     TRY(result);
     return out->failed == STATUS_TOO_LARGE ? exchange_charge(self, HELD_BODY_MAX + 1, why)
                                            : buffer_status(out);
@@ -110,11 +107,12 @@ static status take_frames(exchange *self, slice *input, refusal *why) {
     return frame->final && !frame->in_frame ? release_message(self, why) : STATUS_OK;
 }
 
-status exchange_edit_frames(exchange *self, slice input, refusal *why) {
-    size_t offered = input.length;
+status exchange_edit_frames(exchange *self, refusal *why) {
+    slice input = buffer_view(&self->unedited);
     // One message at a time, so that many small ones cannot swell into a long queue.
     while (input.length && !buffer_length(&self->held_body) && !self->held_body.failed)
         TRY(take_frames(self, &input, why));
-    self->client->methods->consume(self->client, offered - input.length);
+    buffer_consume(&self->unedited, buffer_length(&self->unedited) - input.length);
+    buffer_trim(&self->unedited);
     return buffer_status(&self->held_body);
 }

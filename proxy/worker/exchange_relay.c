@@ -9,11 +9,12 @@ static status end_request(exchange *self, const stream_event *event, refusal *wh
     http_head *trailers = event->head;
     // No value is swapped into a trailer, but a stand-in or a stranger's key is no more welcome there than in
     // a head.
-    if (trailers->field_count)
+    if (trailers->field_count) {
+        TRY(exchange_take_head(self, trailers, why));
         TRY(outbound_prepare(self->snapshot->credentials, &self->visit.to, false, trailers, &self->notes,
                              why));
-    self->visit.record.secrets = buffer_view(&self->notes.used);
-    self->visit.record.found = buffer_view(&self->notes.found);
+    }
+    exchange_publish_notes(self);
     TRY(exchange_end_body(self, why));
     self->origin->methods->send_end(self->origin, trailers, false);
     self->request_ended = true;
@@ -25,17 +26,18 @@ static status move_request(exchange *self, refusal *why) {
         return STATUS_WAITING;
     if (exchange_send_held(self))
         return STATUS_OK;
+    if (buffer_length(&self->unedited))
+        return exchange_edit_frames(self, why);
     stream_event event;
-    TRY(self->client->methods->peek(self->client, &event, why));
+    TRY(exchange_peek_request(self, &event, why));
     if (event.kind == EVENT_END)
         return end_request(self, &event, why);
     if (self->upgraded && self->edits_messages)
-        return exchange_edit_frames(self, event.data, why);
-    if (self->upgraded && websocket_check(&self->client_frames, event.data))
-        return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
-    TRY(exchange_send_body(self, event.data, why));
-    self->client->methods->consume(self->client, event.data.length);
-    return STATUS_OK;
+        buffer_put(&self->unedited, event.data);
+    else
+        TRY(exchange_send_body(self, event.data, why));
+    exchange_consume_request(self);
+    return buffer_status(&self->unedited);
 }
 
 static status refuse_unreadable(status result, refusal *why) {
@@ -52,7 +54,8 @@ static status switch_to_frames(exchange *self, http_head *head, refusal *why) {
     self->upgraded = self->client_frames.masked = true;
     self->request_ended = false;
     task_wake(&self->task);
-    return body_filter_for_frames(self->snapshot->credentials, &self->filter);
+    TRY(exchange_open_intake(self, why));
+    return body_filter_for_frames(self->snapshot->credentials, NULL, &self->filter);
 }
 
 static status forward_head(exchange *self, http_head *head, refusal *why) {

@@ -1,5 +1,5 @@
-// What the files of an exchange share: exchange.c has its phases, exchange_hold.c gathers a body that
-// must be edited, and exchange_relay.c moves its two messages.
+// What the files of an exchange share: exchange.c has its phases, exchange_intake.c checks what the client
+// sends, exchange_hold.c gathers a body that must be edited, and exchange_relay.c moves its two messages.
 #pragma once
 
 #include "proxy/exchange/inbound.h"
@@ -28,6 +28,11 @@ typedef struct {
     unsigned tries;
     buffer sent_body;
 
+    lookout lookout;
+    body_filter *intake;
+    size_t taken; // of the client's bytes, by the last peek
+    bool head_taken, is_guarded, intake_has_more;
+
     bool holds_body;  // set during admission, to have the whole body before any of the request is sent
     buffer held_body; // kept until it has been sent and the response has begun
     size_t held_sent, held_charge;
@@ -46,8 +51,20 @@ typedef struct {
     bool upgraded; // both messages are now WebSocket frames
     websocket_reader client_frames;
     bool in_text; // a text message is being gathered, to be edited
-    buffer message;
+    buffer unedited, message;
 } exchange;
+
+// For the request's head or its trailers, before any secret is swapped in.
+MUST_USE status exchange_take_head(exchange *self, http_head *head, refusal *why);
+// For a body that was read around the intake.
+MUST_USE status exchange_take_whole_body(exchange *self, buffer *body, refusal *why);
+// Call once the head is taken, and again after a switch to WebSocket.
+MUST_USE status exchange_open_intake(exchange *self, refusal *why);
+// As a stream's peek and consume, but the data may be empty, and all of it must be used before the next call.
+MUST_USE status exchange_peek_request(exchange *self, stream_event *out, refusal *why);
+void exchange_consume_request(exchange *self);
+// Call whenever `notes` may have changed: the record borrows from them.
+void exchange_publish_notes(exchange *self);
 
 // Answers `Expect: 100-continue` in the origin's place.
 MUST_USE status exchange_invite_body(exchange *self);
@@ -63,8 +80,8 @@ void exchange_drop_held(exchange *self);
 // Decides, during admission, whether the body or the WebSocket messages must be edited.
 void exchange_plan_places(exchange *self);
 MUST_USE status exchange_edit_places(exchange *self, refusal *why);
-// Consumes some of the client's `input`, and leaves any frames that are ready in `held_body`.
-MUST_USE status exchange_edit_frames(exchange *self, slice input, refusal *why);
+// Takes some of `unedited`, and leaves any frames that are ready in `held_body`.
+MUST_USE status exchange_edit_frames(exchange *self, refusal *why);
 
 // Call during admission, before any secret is swapped into the head.
 MUST_USE status exchange_plan_signing(exchange *self, refusal *why);

@@ -77,6 +77,8 @@ static status on_message(void *context, message *received) {
         return apply_settings(self, received);
     case MESSAGE_ROOTS:
         return certificates_take_roots(&self->certificates, received->descriptor);
+    case MESSAGE_LEDGER:
+        return ledger_map(received->descriptor, &self->ledger);
     case MESSAGE_LEAF:
         return certificates_take_leaf(&self->certificates, &received->fields);
     case MESSAGE_LOG_STATE:

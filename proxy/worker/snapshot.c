@@ -68,6 +68,7 @@ status snapshot_new(const settings *given, snapshot **out) {
     TRY(policy_extend(self->policy, NULL, given->learning));
     TRY(exceptions_unpack(given->exceptions, &self->exceptions));
     TRY(read_secrets(given->secrets, self));
+    TRY(guard_new(policy_get_settings(self->policy), given->guarded, self->credentials, &self->guard));
     TRY(read_hosts(given->hosts, &self->hosts));
     *out = TAKE(self);
     return STATUS_OK;
@@ -81,6 +82,7 @@ snapshot *snapshot_hold(snapshot *self) {
 void snapshot_release(snapshot *self) {
     if (!self || --self->references)
         return;
+    guard_free(self->guard);
     if (self->policy)
         policy_free(self->policy);
     if (self->credentials)

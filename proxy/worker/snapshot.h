@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "proxy/channel/settings.h"
+#include "proxy/exchange/guard.h"
 #include "proxy/exchange/oauth_request.h"
 #include "proxy/net/resolver.h"
 #include "proxy/policy/exceptions.h"
@@ -14,6 +15,7 @@ typedef struct {
     policy *policy;
     exception_list exceptions;
     credentials *credentials;
+    guard *guard;
     const secret **sourced; // those of the secrets whose values are fetched
     size_t sourced_count;
     oauth_endpoints endpoints;

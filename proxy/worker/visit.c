@@ -1,21 +1,18 @@
 #include "proxy/worker/visit.h"
 
 #include "base/terminal.h"
+#include "proxy/exchange/lookout.h"
 #include "proxy/policy/address_class.h"
 #include "proxy/worker/asking.h"
-#include "vault/scan.h"
 
 enum { OPEN_REPORT_DELAY = 1000 };
 
-// A client that has found a value can put it in a method or a host name, and a cause may quote those.
+// A client that has found a secret can put it in a method or a host name, and a cause may quote those.
 static void add_redacted(worker *owner, traffic *record) {
-    const needle_set *values = credentials_values(owner->snapshot->credentials);
     slice *texts[] = {&record->method, &record->host, &record->detail, &record->fix};
     buffer storage[COUNT(texts)] = {0};
-    for (size_t i = 0; i < COUNT(texts) && !credentials_are_empty(owner->snapshot->credentials); i++)
-        if (texts[i]->length >= needle_set_shape(values)->shortest &&
-            scan_redact(values, *texts[i], &storage[i], texts[i]))
-            *texts[i] = SLICE("");
+    for (size_t i = 0; i < COUNT(texts); i++)
+        *texts[i] = lookout_conceal(owner->snapshot->guard, *texts[i], &storage[i]);
     reporter_add(&owner->reporter, record);
     for (size_t i = 0; i < COUNT(storage); i++)
         buffer_free(&storage[i]);
@@ -30,7 +27,9 @@ static void report(const visit *self, bool open, const refusal *why) {
     record.allowed = self->admitted && !(why && reason_is_denial(why->reason));
     record.quiet = self->ruling.judgement.quiet;
     record.duration = loop_now(self->task->loop) - self->began;
-    record.host = self->to.port ? host_view(&self->to.host) : SLICE("");
+    record.host = self->to.port && !(why && lookout_check_host(self->worker->snapshot->guard, &self->to.host))
+                      ? host_view(&self->to.host)
+                      : SLICE("");
     record.port = self->to.port;
     record.method = self->method;
     record.reason = slice_of(reason_name(why ? why->reason : REASON_ALLOWED));
@@ -85,11 +84,18 @@ static judge_query query_of(const visit *self) {
                          credentials_pin(self->snapshot->credentials, &self->to), clock_wall()};
 }
 
+verdict visit_judge_upload(const visit *self) {
+    petition wanted = {query_of(self), self->override, self->record.path, self->upload_once, .upload = true};
+    return exceptions_rule(&self->snapshot->exceptions, self->snapshot->policy, &wanted).judgement.verdict;
+}
+
 static void judge(visit *self) {
+    if (self->stale && self->reply == REPLY_HELD)
+        self->reply = REPLY_AGAIN; // the new settings may have closed its question
     snapshot *earlier = self->snapshot;
     self->snapshot = snapshot_hold(self->worker->snapshot);
     snapshot_release(earlier);
-    petition wanted = {query_of(self), self->override, self->record.path, self->once, self->inherited};
+    petition wanted = {query_of(self), self->override, self->record.path, self->once, self->inherited, false};
     self->ruling = exceptions_rule(&self->snapshot->exceptions, self->snapshot->policy, &wanted);
     self->stale = false;
 }
@@ -127,8 +133,10 @@ status visit_admit(visit *self, refusal *why) {
         return refusal_set(why, REASON_LOG_UNAVAILABLE,
                            "the audit log cannot be written, and nothing passes unrecorded; the owner should "
                            "check the disk");
-    if (self->stale && self->reply == REPLY_HELD)
-        self->reply = REPLY_AGAIN; // the new settings may have closed its question
+    const char *culprit = lookout_check_host(self->worker->snapshot->guard, &self->to.host);
+    if (culprit)
+        return refusal_set(why, REASON_GUARDED, "its host's name holds something that is guarded, from %s",
+                           culprit);
     judge(self);
     if (self->ruling.judgement.verdict == VERDICT_ASK)
         return asking_hold(self, why);

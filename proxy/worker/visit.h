@@ -28,7 +28,8 @@ typedef struct visit {
 
     uint32_t socket_inode;  // the client's, by which a question finds its program
     answer once, inherited; // see `petition`
-    bool asking;
+    answer upload_once;
+    bool asking, asks_about_upload;
     inquiry_reply reply;
     char question[QUESTION_ID_LENGTH + 1];
 } visit;
@@ -41,6 +42,8 @@ void visit_begin(visit *self, worker *owner, task *woken, traffic_kind kind);
 MUST_USE status visit_admit(visit *self, refusal *why);
 // Asks them again, if they have changed since.
 MUST_USE status visit_review(visit *self, refusal *why);
+// Whether an admitted visit may send more than its rule's `upload=`.
+verdict visit_judge_upload(const visit *self);
 // Whether an admitted visit may be dialled at this address.
 MUST_USE status visit_check_address(visit *self, const ip_address *address, bool fixed, refusal *why);
 void visit_set_address(visit *self, const ip_address *address, bool fixed);

@@ -7,6 +7,7 @@
 #include "proxy/worker/snapshot.h"
 #include "proxy/worker/stub.h"
 
+#include "proxy/channel/ledger.h"
 #include "proxy/net/relay.h"
 #include "proxy/net/resolver.h"
 
@@ -27,6 +28,7 @@ typedef struct worker {
     size_t held_bytes; // of request bodies: see exchange_hold.c
     table held;        // the visits that wait for an answer, by id
     list oauth_exchanges;
+    ledger *ledger;
     reporter reporter;
 
     resolver *resolver;

@@ -9,6 +9,7 @@
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
@@ -18,6 +19,7 @@
 
 static const char usage[] =
     "usage: load keep|fresh|hold CONNECTIONS SECONDS PROXY CONNECT-REQUEST NAME ROOTS REQUEST BODY-FILE\n"
+    "            [UPLOAD-FILE]\n"
     "  keep   repeats the request on each connection\n"
     "  fresh  makes a new connection, with a full handshake, for each request\n"
     "  hold   makes one request on each connection, then keeps them idle until standard input ends\n"
@@ -39,7 +41,7 @@ typedef struct {
 typedef struct {
     bool fresh, hold;
     endpoint proxy;
-    slice connect_request, request, body;
+    slice connect_request, request, upload, body;
     const char *name;
     SSL_CTX *context;
     int poller;
@@ -88,6 +90,12 @@ static void hang_up(client *each) {
 static void send_request(const load *self, client *each) {
     int length = (int)self->request.length;
     require(SSL_write(each->tls, self->request.data, length) == length, "cannot send the request");
+    for (int result = 0; self->upload.length && result <= 0;) {
+        result = SSL_write(each->tls, self->upload.data, (int)self->upload.length);
+        require(result > 0 || (SSL_get_error(each->tls, result) == SSL_ERROR_WANT_WRITE &&
+                               poll(&(struct pollfd){.fd = each->socket, .events = POLLOUT}, 1, -1) > 0),
+                "cannot upload");
+    }
     each->phase = AWAIT_HEAD;
     each->expected = self->body;
 }
@@ -238,7 +246,8 @@ static SSL_CTX *make_context(const char *roots) {
 int main(int count, char **words) {
     static load self;
     uint64_t seconds = 0;
-    require(count == 10 && slice_list_has(SLICE("keep,fresh,hold"), slice_of(words[1])), usage);
+    require((count == 10 || count == 11) && slice_list_has(SLICE("keep,fresh,hold"), slice_of(words[1])),
+            usage);
     require(slice_to_number(slice_of(words[2]), 100000, &self.count) && self.count > 0, usage);
     require(slice_to_number(slice_of(words[3]), 600, &seconds), usage);
     require(endpoint_parse(slice_of(words[4]), &self.proxy) == STATUS_OK, usage);
@@ -250,6 +259,7 @@ int main(int count, char **words) {
     self.context = make_context(words[7]);
     self.request = slice_of(words[8]);
     self.body = map_file(words[9]);
+    self.upload = words[10] ? map_file(words[10]) : SLICE("");
     self.poller = epoll_create1(0);
     self.clients = calloc(self.count, sizeof *self.clients);
     self.latencies = calloc(SAMPLES_MAX, sizeof *self.latencies);

@@ -58,13 +58,16 @@ def load_command(
     stage: Stage, proxy: Proxy, mode: str, connections: int, body: str, seconds: int
 ) -> list[str]:
     host = f"Host: {stage.target}\r\n"
+    start, files = f"GET /{body} HTTP/1.1\r\n", [body]
+    if body == "upload":
+        start, files = f"POST /upload HTTP/1.1\r\nContent-Length: {BODY_SIZES['large']}\r\n", ["small", body]
     return [
         *("taskset", "--cpu-list", str(stage.load_core), str(stage.build / "tests/bench/load")),
         *(mode, str(connections), str(seconds), f"127.0.0.1:{proxy.port}"),
         f"CONNECT {stage.target} HTTP/1.1\r\n{host}\r\n" if proxy.needs_connect else "",
         *(NAME, str(proxy.roots)),
-        f"GET /{body} HTTP/1.1\r\n{host}Authorization: Bearer {proxy.token}\r\n\r\n",
-        str(stage.folder / body),
+        f"{start}{host}Authorization: Bearer {proxy.token}\r\n\r\n",
+        *(str(stage.folder / name) for name in files),
     ]
 
 

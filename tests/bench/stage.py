@@ -1,12 +1,14 @@
 """What the proxies of a run share: the origin, its files and certificates, the TLS settings and two cores."""
 
 import contextlib
+import json
 import os
 import random
 import secrets
 import socket
 import string
 import subprocess
+import sysconfig
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -48,6 +50,17 @@ http {{
         root .;
         default_type text/plain;
         if ($http_authorization != "Bearer {key}") {{ return 401; }}
+        client_max_body_size 0;
+        client_body_buffer_size 32m;
+        # Only a proxied request has its whole body read before it is answered.
+        location = /upload {{
+            proxy_method GET; proxy_pass_request_body off; proxy_set_header Content-Length "";
+            proxy_pass http://unix:{folder}/sink:/small;
+        }}
+    }}
+    server {{
+        listen unix:{folder}/sink;
+        root .;
     }}
 }}
 """
@@ -71,6 +84,13 @@ def prose(size: int) -> bytes:
     return " ".join(dice.choices(words, k=size // 8)).encode()[: size - 1] + b"\n"
 
 
+def source_as_json(size: int) -> bytes:
+    """What an agent sends to a model: source code, here Python's own, in a JSON string."""
+    files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    text = json.dumps("".join(path.read_text(errors="replace") for path in files)).encode()
+    return (text * (size // len(text) + 1))[:size]
+
+
 class Stage:
     def __init__(self, folder: Path, build: Path) -> None:
         self.folder, self.build = folder, build
@@ -88,6 +108,7 @@ class Stage:
         }
         for name, size in BODY_SIZES.items():
             (folder / name).write_bytes(prose(size))
+        (folder / "upload").write_bytes(source_as_json(BODY_SIZES["large"]))
         self._make_certificates()
 
     def write(self, name: str, text: str) -> Path:
@@ -132,10 +153,16 @@ class Stage:
             yield process.pid
         finally:
             process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(5)
+            process.kill()  # nginx, as one process, can miss the first signal.
             process.wait()
 
     def origin(self) -> contextlib.AbstractContextManager[int]:
-        settings = self.write("nginx.conf", NGINX_CONF.format(port=self.port, key=self.key))
+        settings = self.write(
+            "nginx.conf", NGINX_CONF.format(port=self.port, key=self.key, folder=self.folder)
+        )
+        (self.folder / "sink").unlink(missing_ok=True)
         return self.server(
             ["nginx", "-e", "stderr", "-p", self.folder, "-c", settings], self.load_core, self.port, ""
         )

@@ -90,7 +90,7 @@ def test_a_whole_grpc_message_is_not_held_back_and_a_part_is(proxy, origin, stan
     first = grpc_message(standin)
     for expected in (first[:4], first, first + grpc_message("word")):
         client.until(lambda: client.streams[number].body.startswith(expected))
-        client.send_data(number, "x")
+        client.send_data(number, "\n")
     assert client.finish(number).reset is not None
     assert client.streams[number].body == expected
 

@@ -147,7 +147,7 @@ def test_promise_5_a_value_in_a_method_or_a_host_name_is_not_logged(proxy, origi
     proxy.set_secret("API_KEY", value, "--host", origin.target)
     proxy.serve(allow(origin))
     assert_refused(fetch(proxy, "plain", f"{value}.test:80", method=value))
-    proxy.logged(reason="needs_approval")
+    proxy.logged(reason="guarded")
     assert_no_trace(proxy.log_text(), value)
 
 

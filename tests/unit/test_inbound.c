@@ -100,7 +100,7 @@ static void check_nothing_escaped(const char *name, slice released, size_t clean
     decoder *reader;
     slice plain;
     size_t length = 0;
-    assert_ok(decoder_new(coding_named(slice_of(name)), &reader));
+    assert_ok(decoder_new(coding_named(slice_of(name)), 0, &reader));
     do {
         assert_ok(decoder_next(reader, &released, &plain));
         length += plain.length;

@@ -116,7 +116,7 @@ TEST(refuses_a_misplaced_standin) {
         {.value = STANDIN, .is_plain = true, .refused = MISPLACED, .says = "https://"},
         {.value = STANDIN, .method = "TRACE", .refused = MISPLACED, .says = "TRACE"},
         {.header = STANDIN, .refused = MISPLACED},
-        {.path = "/?key=" STANDIN, .refused = MISPLACED, .says = "URL"},
+        {.path = "/?key=" STANDIN, .refused = MISPLACED, .says = "--in query:key"},
         {.path = "/%73k%2dstandinAAAAbbbbCCCCddddEEEEffff0", .refused = MISPLACED},
         {.path = "/?k=%7B%7Bsecret%3AKEY%7D%7D", .refused = MISPLACED},
         {.value = "{{secret:NONE}}", .refused = MISPLACED, .says = "no secret named NONE"},
@@ -171,10 +171,9 @@ TEST(a_found_value_leaves_only_by_its_own_place) {
 }
 
 TEST(a_logged_path_has_no_values) {
-    OWNED(credentials_free) credentials *secrets = make_secrets();
     CLEANUP(buffer_free) buffer text = {0};
-    outbound_describe_path(secrets, SLICE("/a/" VALUE "/b?x=1&bare&y=2"), &text);
-    assert_slice(buffer_view(&text), "/a/" STANDIN "/b?x=&&y=");
+    outbound_describe_path(SLICE("/a/b?x=1&bare&y=2"), &text);
+    assert_slice(buffer_view(&text), "/a/b?x=&&y=");
 }
 
 int main(void) {

@@ -95,7 +95,9 @@ TEST(mistakes_name_their_line_and_fix) {
         {"version 2", "upgrade"},
         {"timeout idle 0s", "zero"},
         {"upstream http://a.test", "unknown directive"},
-        {"allow a.test upload=1M", "unknown option"},
+        {"allow a.test download=1M", "unknown option"},
+        {"allow a.test upload=1.5M", "whole size"},
+        {"guard re:a*", "empty text"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         OWNED(policy_free) policy *rules = NULL;

@@ -33,7 +33,7 @@ http {
 
 
 class Route:
-    """A way to one server. Tunnelled, the client holds the key. Inspected, it holds a stand-in."""
+    """A way to one server. Tunnelled, the client holds the key. Inspected and guarded, a stand-in."""
 
     def __init__(self, proxy, inspected):
         self.proxy = proxy
@@ -43,7 +43,8 @@ class Route:
         self.target = f"{NAME}:{port}"
         if self.inspected:
             self.proxy.set_secret("API_KEY", KEY, "--host", self.target)
-        self.proxy.serve("default deny", f"allow {self.target} private")
+        guard = "guard preset=files preset=keys" if self.inspected else ""
+        self.proxy.serve("default deny", f"allow {self.target} private", guard)
         self.credential = self.proxy.variables["API_KEY"] if self.inspected else KEY
 
     def url(self, path="/"):

@@ -1,0 +1,38 @@
+// Sixteen bytes at a time. The compiler turns these into SSE2 or NEON, or into plain loops where there is
+// neither.
+#pragma once
+
+#include <stdint.h>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { LANE_COUNT = 16 };
+
+// It may be loaded from and stored to any address. A comparison sets every bit of each lane where it holds.
+typedef uint8_t __attribute__((vector_size(LANE_COUNT), aligned(1), may_alias)) lanes;
+
+static inline lanes lanes_load(const char *at) {
+    return *(const lanes *)at;
+}
+
+static inline lanes lanes_within(lanes bytes, uint8_t first, uint8_t last) {
+    return (lanes)((lanes)(bytes - first) <= (uint8_t)(last - first));
+}
+
+// One bit for each lane of a comparison, the first lane lowest.
+static inline unsigned lanes_bits_portably(lanes compared) {
+    unsigned bits = 0;
+    for (unsigned i = 0; i < LANE_COUNT; i++)
+        bits |= (compared[i] & 1U) << i;
+    return bits;
+}
+
+static inline unsigned lanes_bits(lanes compared) {
+#ifdef __SSE2__
+    return (unsigned)_mm_movemask_epi8((__m128i)compared);
+#else
+    return lanes_bits_portably(compared);
+#endif
+}

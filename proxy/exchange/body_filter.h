@@ -1,0 +1,27 @@
+// Clears a body of secrets as it streams, whatever its coding and in either direction.
+#pragma once
+
+#include "proxy/exchange/lookout.h"
+
+// The content codings that a client asked for, one bit each.
+typedef unsigned coding_set;
+
+typedef struct body_filter body_filter;
+
+// For a final response. Makes its coding and length true of what the filter will give, and fails if the body
+// could not be read. *out is NULL if the body needs no filter. `secrets` must outlive the filter.
+MUST_USE status body_filter_new(const credentials *secrets, coding_set asked, http_head *response,
+                                body_filter **out);
+// The same for a request. Under `mask`, a compressed body is sent decoded; otherwise it is sent as it came,
+// and fails at a match.
+MUST_USE status body_filter_for_request(const credentials *secrets, lookout *watching, http_head *request,
+                                        body_filter **out);
+// For what follows a switch to WebSocket: the client's frames if `watching` is set, and else the origin's.
+MUST_USE status body_filter_for_frames(const credentials *secrets, lookout *watching, body_filter **out);
+// Takes some of `*in` and gives at most 128 KiB that is safe to send, which points into `*in` or into the
+// filter and is valid until the next call. Call it until both are empty. After a failure, abort the message.
+MUST_USE status body_filter_next(body_filter *self, slice *in, slice *out);
+// At the true end of the body, never after an abort, gives what was held back. Call it until `*out` is empty.
+MUST_USE status body_filter_finish(body_filter *self, slice *out);
+// Takes NULL.
+void body_filter_free(body_filter *self);

@@ -1,0 +1,23 @@
+// Follows the files that `guard` lines name, and keeps their secret parts for the worker.
+//
+// A part stays guarded after its file has changed or gone, since an agent may have read it. It is forgotten
+// when the `guard` lines change.
+#pragma once
+
+#include "base/json.h"
+#include "proxy/policy/policy.h"
+
+// {0} has none.
+typedef struct {
+    buffer lines;  // that these are for
+    json_t *files; // by path: {"stamp", "parts"}
+    size_t part_count;
+} guarded_files;
+
+// Reads what is new or has changed, and tells `complain` once of each thing that it cannot guard. True if the
+// parts have changed.
+bool guarded_files_follow(guarded_files *self, const policy_settings *rules, void (*complain)(void *context),
+                          void *context);
+// As guard_new takes them.
+void guarded_files_pack(const guarded_files *self, buffer *out);
+void guarded_files_free(guarded_files *self);

@@ -1,0 +1,92 @@
+// All that a client sends comes in through here: it is counted, cleared of the vault's values and shown to
+// the guard, before any secret is swapped in.
+#include "proxy/worker/budget.h"
+#include "proxy/worker/exchange_state.h"
+
+void exchange_publish_notes(exchange *self) {
+    traffic *record = &self->visit.record;
+    record->found = buffer_view(&self->notes.found);
+    record->guarded = buffer_view(&self->notes.guarded);
+    // A secret counts as used only once there is an origin to send it to.
+    if (self->origin || record->secrets.length)
+        record->secrets = buffer_view(&self->notes.used);
+}
+
+// A long request or a WebSocket is held to the guard of today.
+static lookout *look_out(exchange *self) {
+    self->lookout =
+        (lookout){self->visit.snapshot->guard, self->visit.ruling.judgement.mask, .notes = &self->notes};
+    return &self->lookout;
+}
+
+static status conclude(exchange *self, status result, refusal *why) {
+    exchange_publish_notes(self);
+    if (result == STATUS_INVALID && self->upgraded)
+        return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
+    return lookout_refuse(&self->lookout, result, &self->visit.to, why);
+}
+
+static uint64_t size_of(const http_head *head) {
+    uint64_t size = head->method.length + head->path.length;
+    for (size_t i = 0; i < head->field_count; i++)
+        size += head->fields[i].name.length + head->fields[i].value.length;
+    return size;
+}
+
+status exchange_take_head(exchange *self, http_head *head, refusal *why) {
+    TRY(budget_take(&self->visit, size_of(head), why));
+    return conclude(self, lookout_sweep_head(look_out(self), head), why);
+}
+
+status exchange_take_whole_body(exchange *self, buffer *body, refusal *why) {
+    TRY(budget_take(&self->visit, buffer_length(body), why));
+    return conclude(self, lookout_sweep_body(look_out(self), buffer_edit(body), buffer_length(body)), why);
+}
+
+status exchange_open_intake(exchange *self, refusal *why) {
+    const credentials *secrets = self->snapshot->credentials;
+    body_filter_free(TAKE(self->intake));
+    self->is_guarded = look_out(self)->guard->is_on;
+    return conclude(self,
+                    self->upgraded
+                        ? body_filter_for_frames(secrets, &self->lookout, &self->intake)
+                        : body_filter_for_request(secrets, &self->lookout, &self->request, &self->intake),
+                    why);
+}
+
+static status filter(exchange *self, slice offered, slice *out, refusal *why) {
+    slice rest = self->intake ? offered : SLICE("");
+    *out = offered;
+    if (self->intake)
+        TRY(conclude(self, body_filter_next(self->intake, &rest, out), why));
+    self->intake_has_more = self->intake && out->length && !rest.length;
+    self->taken = offered.length - rest.length;
+    budget_spend(&self->visit, self->taken);
+    return STATUS_OK;
+}
+
+status exchange_peek_request(exchange *self, stream_event *out, refusal *why) {
+    look_out(self);
+    *out = (stream_event){.kind = EVENT_DATA};
+    if (self->intake_has_more)
+        return filter(self, SLICE(""), &out->data, why);
+    TRY(self->client->methods->peek(self->client, out, why));
+    if (out->kind == EVENT_DATA) {
+        if (self->lookout.guard->is_on && !self->is_guarded)
+            return refusal_set(why, REASON_REVOKED, "it began before there was a guard: send it again");
+        uint64_t room = 0;
+        TRY(budget_room(&self->visit, 1, &room, why));
+        return filter(self, slice_head(out->data, room), &out->data, why);
+    }
+    out->data = SLICE("");
+    if (self->intake)
+        TRY(conclude(self, body_filter_finish(self->intake, &out->data), why));
+    out->kind = out->data.length ? EVENT_DATA : EVENT_END;
+    return STATUS_OK;
+}
+
+void exchange_consume_request(exchange *self) {
+    if (self->taken)
+        self->client->methods->consume(self->client, self->taken);
+    self->taken = 0;
+}

@@ -1,0 +1,86 @@
+#include "proxy/exchange/sieve.h"
+
+#include "base/encoding.h"
+#include "base/pack.h"
+#include "tests/unit/secrets.h"
+#include "vault/secret_parts.h"
+
+#define PART "q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ"
+#define TOKEN                                                                                                \
+    "ghp_"                                                                                                   \
+    "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"
+
+TEST(only_the_secret_parts_of_a_file_are_picked) {
+    static const char *const rows[][2] = {
+        {"export API_KEY='" PART "' # ours\nMODEL=claude-sonnet-4-5\nPORT=8080\n", PART "\n"},
+        {"DATABASE_URL=postgres://app:s3cretPass@db.internal:5432/app\n", "s3cretPass\n"},
+        {"PASSWORD=changeme\nTOKEN=${OTHER_TOKEN}\nKEY_FILE=/etc/ssl/site.key\nSECRET=your-key-here-1\n", ""},
+        {"[default]\naws_access_key_id = AKIA2X9Q7L4M8N3P5R6T\naws_secret_access_key = " PART "\n",
+         PART "\n"},
+        {"machine a.test login me password hunter2hunter2\n", "hunter2hunter2\n"},
+        {"{\"auths\": {\"a.test\": {\"auth\": \"" PART "\"}}}", PART "\n"},
+        {"a.test:\n    oauth_token: " TOKEN "\n    git_protocol: https\n", TOKEN "\n"},
+        {"db.internal:5432:app:me:Sw0rdfish!\n", "Sw0rdfish!\n"},
+        {"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" PART " me@here\n", ""},
+        {"-----BEGIN CERTIFICATE-----\n" PART "\n-----END CERTIFICATE-----\n", ""},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        CLEANUP(buffer_free) buffer parts = {0};
+        assert_ok(secret_parts_find(slice_of(rows[i][0]), &parts));
+        assert_slice(buffer_view(&parts), rows[i][1]);
+    }
+}
+
+static void mask(const guard *by, slice text, size_t step, buffer *out) {
+    lookout looking = {.guard = by, .masks = true};
+    CLEANUP(sieve_free) sieve through = sieve_for(by->secrets, &looking);
+    slice safe;
+    while (text.length) {
+        for (slice piece = slice_take(&text, step); piece.length; buffer_put(out, safe))
+            assert_ok(sieve_next(&through, &piece, &safe));
+    }
+    assert_ok(sieve_finish(&through, &safe));
+    buffer_put(out, safe);
+}
+
+// The text is several windows long, so that their edges fall within each kind of match.
+TEST(any_split_masks_the_same) {
+    secret_list list = {0};
+    add_usual_secret(&list);
+    OWNED(credentials_free) credentials *secrets = index_secrets(&list);
+    OWNED(policy_free) policy *rules = NULL;
+    assert_ok(policy_new(&rules));
+    assert_ok(policy_add_line(rules, "rules", 1, SLICE("guard preset=keys")));
+    CLEANUP(buffer_free) buffer parts = {0}, text = {0}, whole = {0};
+    pack_slice(&parts, SLICE(".env"));
+    pack_slice(&parts, SLICE(PART "\n"));
+    OWNED(guard_free) guard *by = NULL;
+    assert_ok(guard_new(policy_get_settings(rules), buffer_view(&parts), secrets, &by));
+
+    while (buffer_length(&text) < 200000) {
+        buffer_put_text(&text, "\\n" PART " " TOKEN " " VALUE " ");
+        base64_encode(SLICE("a " PART " " TOKEN), BASE64_STANDARD, &text);
+        buffer_put_text(&text, " ");
+        hex_encode(SLICE(PART), &text);
+    }
+    mask(by, buffer_view(&text), SIZE_MAX, &whole);
+    assert_int_equal(buffer_length(&whole), buffer_length(&text));
+    static const char *const traces[] = {"q7Lm2Xw9", "A1b2C3d4", "Zq8/Lm3", "71374c6d", "N0xtMlh3"};
+    for (size_t i = 0; i < COUNT(traces); i++) {
+        assert_true(slice_find(buffer_view(&text), slice_of(traces[i])) != SLICE_NOWHERE);
+        assert_true(slice_find(buffer_view(&whole), slice_of(traces[i])) == SLICE_NOWHERE);
+    }
+    for (size_t step = 1; step < 70000; step = step * 3 + 1) {
+        CLEANUP(buffer_free) buffer split = {0};
+        mask(by, buffer_view(&text), step, &split);
+        assert_true(slice_equal(buffer_view(&split), buffer_view(&whole)));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_the_secret_parts_of_a_file_are_picked),
+        cmocka_unit_test(any_split_masks_the_same),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,82 @@
+#include "vault/escapes.h"
+
+#include "base/ascii.h"
+#include "base/lanes.h"
+
+static int32_t read_hex(slice text, size_t at, size_t digits) {
+    if (text.length < at + digits)
+        return -1;
+    int32_t number = 0;
+    for (size_t i = at; i < at + digits; i++) {
+        int digit = ascii_hex_value(text.data[i]);
+        if (digit < 0)
+            return -1;
+        number = number * 16 + digit;
+    }
+    return number;
+}
+
+static escape as_utf8(int32_t character, size_t width) {
+    static const uint8_t first_byte_marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
+    escape result = {.width = width};
+    result.length = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
+    for (size_t i = result.length - 1; i > 0; i--, character >>= 6)
+        result.bytes[i] = (char)(0x80 | (character & 0x3f));
+    result.bytes[0] = (char)(first_byte_marks[result.length] | character);
+    return result;
+}
+
+static const char simple_escapes[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                         ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+
+// RFC 8259, section 7. `text` starts with a backslash, and has a byte after it.
+static escape read_json_escape(slice text) {
+    char simple = simple_escapes[(uint8_t)text.data[1]];
+    if (simple)
+        return (escape){2, 1, {simple}};
+    int32_t high = text.data[1] == 'u' ? read_hex(text, 2, 4) : -1;
+    if (high < 0)
+        return (escape){1, 1, {'\\'}};
+    int32_t low = slice_starts_with(slice_after(text, 6), SLICE("\\u")) ? read_hex(text, 8, 4) : -1;
+    if (high >= 0xd800 && high < 0xdc00 && low >= 0xdc00 && low < 0xe000)
+        return as_utf8(0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00), 12);
+    return as_utf8(high, 6);
+}
+
+escape escape_read(slice text, escape_kinds kinds) {
+    char first = text.data[0];
+    if (first == '\\' && (kinds & ESCAPES_JSON) && text.length > 1)
+        return read_json_escape(text);
+    int32_t byte = first == '%' && (kinds & ESCAPES_PERCENT) ? read_hex(text, 1, 2) : -1;
+    return byte < 0 ? (escape){1, 1, {first}} : (escape){3, 1, {(char)byte}};
+}
+
+void escapes_decode(slice text, escape_kinds kinds, buffer *out) {
+    char *decoded = buffer_reserve(out, text.length);
+    if (!decoded)
+        return;
+    uint8_t one = kinds & ESCAPES_JSON ? '\\' : '%', other = kinds & ESCAPES_PERCENT ? '%' : '\\';
+    size_t length = 0; // never more than `at`, so what may be read may be written
+    for (size_t at = 0; at < text.length;) {
+        if (at + LANE_COUNT < text.length) {
+            lanes bytes = *(lanes *)(decoded + length) = lanes_load(text.data + at);
+            unsigned marks = lanes_bits((lanes)((bytes == one) | (bytes == other)));
+            size_t plain = marks ? (size_t)__builtin_ctz(marks) : LANE_COUNT;
+            at += plain;
+            length += plain;
+            if (!marks)
+                continue;
+            if (text.data[at] == '\\' && simple_escapes[(uint8_t)text.data[at + 1]]) {
+                decoded[length++] = simple_escapes[(uint8_t)text.data[at + 1]];
+                at += 2;
+                continue;
+            }
+        }
+        escape next = escape_read(slice_after(text, at), kinds);
+        for (size_t i = 0; i < next.length; i++)
+            decoded[length++] = next.bytes[i];
+        at += next.width;
+    }
+    buffer_commit(out, text.length); // so that all that was written is wiped
+    buffer_truncate(out, buffer_length(out) - (text.length - length));
+}
