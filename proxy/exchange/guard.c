@@ -72,27 +72,24 @@ static status add_for_hosts(guard *self, slice text, const char *name) {
     return needle_set_add(self->in_hosts, &(needle){.text = buffer_view(&folded), .owner = name});
 }
 
-static status add_secrets(guard *self, buffer *values) {
+static status add_secrets(guard *self) {
     const secret_list *all = credentials_secrets(self->secrets);
     for (const secret *each = all->items; each && each < all->items + all->count; each++) {
         const char *name = NULL;
         TRY(keep_name(self, "the secret ", slice_of(each->name), &name));
         TRY(add_for_hosts(self, secret_value_expose(each->value), name));
-        buffer_printf(values, "%.*s\n", SLICE_ARGS(secret_value_expose(each->value)));
         buffer_printf(&self->standins, "%s\n", each->standin);
     }
-    TRY(buffer_status(values));
     return buffer_status(&self->standins);
 }
 
-// What the vault has is left to it: that leaves as a stand-in, and is not refused.
-static status add_file(guard *self, slice path, slice parts, slice values) {
+// An agent may write a guarded file, so which parts are kept must not depend on the vault's values.
+static status add_file(guard *self, slice path, slice parts) {
     const char *name = NULL;
     TRY(keep_name(self, "the file ", path, &name));
     while (parts.length) {
         slice part = slice_cut(&parts, '\n');
-        if (slice_find(values, part) != SLICE_NOWHERE ||
-            slice_find(buffer_view(&self->standins), part) != SLICE_NOWHERE)
+        if (slice_find(buffer_view(&self->standins), part) != SLICE_NOWHERE)
             continue;
         TRY(spellings_add(self->parts, part, SLICE(""), 0, name));
         TRY(add_for_hosts(self, part, name));
@@ -109,13 +106,11 @@ status guard_new(const policy_settings *rules, slice parts, const credentials *s
     needle_set **sets[] = {&self->parts, &self->in_hosts};
     for (size_t i = 0; i < COUNT(sets); i++)
         TRY(needle_set_new(sets[i]));
-    CLEANUP(buffer_free) buffer values = {0};
-    TRY(add_secrets(self, &values));
+    TRY(add_secrets(self));
     TRY(add_patterns(self, rules));
     for (unpacker files = {.rest = parts}; files.rest.length;) {
         slice path = unpack_slice(&files), found = unpack_slice(&files);
-        TRY(files.failed ? failure(STATUS_INVALID, "malformed guarded parts")
-                         : add_file(self, path, found, buffer_view(&values)));
+        TRY(files.failed ? failure(STATUS_INVALID, "malformed guarded parts") : add_file(self, path, found));
     }
     for (size_t i = 0; i < COUNT(sets); i++)
         TRY(needle_set_index(*sets[i]));
@@ -127,7 +122,6 @@ void guard_free(guard *self) {
     if (!self)
         return;
     needle_set_free(self->parts);
-
     needle_set_free(self->in_hosts);
     for (size_t i = 0; i < self->pattern_count; i++)
         pattern_free(self->patterns[i]->code);

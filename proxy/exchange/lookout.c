@@ -3,7 +3,6 @@
 #include "base/terminal.h"
 #include "proxy/exchange/readings.h"
 #include "vault/scan.h"
-
 #include "vault/spellings.h"
 
 // One reading of a text, being searched.
@@ -34,7 +33,29 @@ static void paint(search *self, const needle *found, size_t offset) {
     scan_paint(&(scan_match){found, offset, offset + found->text.length}, self->text.data, self->text.length);
 }
 
+typedef struct {
+    size_t start, end;
+    bool is_covered;
+} stretch;
+
+static void note_cover(void *context, const needle *found, size_t offset) {
+    stretch *part = context;
+    part->is_covered |= offset <= part->start && offset + found->text.length >= part->end;
+}
+
+// A whole value is left to the vault: that leaves as a stand-in, and is not refused.
+static bool is_within_value(const search *self, size_t start, size_t length) {
+    const needle_set *values = credentials_values(self->lookout->guard->secrets);
+    size_t longest = needle_set_shape(values)->longest, before = size_min(start, longest);
+    stretch part = {before, before + length, false};
+    needle_set_search(values, slice_after(slice_head(text_of(self), start + longest), start - before),
+                      note_cover, &part);
+    return part.is_covered;
+}
+
 static void on_part(void *context, const needle *found, size_t offset) {
+    if (is_within_value(context, offset, found->text.length))
+        return;
     paint(context, found, offset);
     note_guarded(((search *)context)->lookout, found->owner);
 }

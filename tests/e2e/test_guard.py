@@ -171,6 +171,18 @@ def test_a_value_that_the_agent_found_leaves_as_the_stand_in(proxy, origin, post
     assert wait_for(lambda: messages, "the message") == [(FINAL | TEXT, f"key {standin}".encode())]
 
 
+def test_a_piece_of_a_vault_value_is_guarded_like_any_other_text(proxy, origin, post):
+    whole = PASSWORD + PASSWORD[::-1] + PASSWORD.swapcase()
+    proxy.set_secret("API_KEY", whole, "--host", origin.target)
+    right, wrong = whole[4:20], whole[4:19] + "x"
+    (proxy.directory / ".env").write_text(f"API_KEY={whole}\nA_TOKEN={right}\nB_TOKEN={wrong}\n")
+    proxy.serve(allow(origin), "guard .env")
+    for piece in (right, wrong, whole[48:]):
+        assert_refused(post(piece))
+    assert post(f"key {whole}", fields=bearer(whole)).status == 200
+    assert origin.requests[-1].body == f"key {proxy.variables['API_KEY']}".encode()
+
+
 @pytest.mark.release
 @pytest.mark.parametrize("options", ["", "mask"])
 def test_a_compression_bomb_is_refused(proxy, origin, post, options):
