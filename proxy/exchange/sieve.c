@@ -41,10 +41,37 @@ static bool ends_record(slice text) {
            slice_ends_with(text, SLICE("}\n\n"));
 }
 
-static status release(sieve *self, size_t searched, size_t safe, slice *out) {
+// A pattern may fit the start of a key, and would not fit the whole once that was blanked. So what is held
+// is searched again as it came, and its edits wait in `owed`, which has 0 for a byte with none.
+static status sweep_window(sieve *self, size_t searched, size_t safe) {
+    char *text = buffer_edit(&self->window);
+    slice owed = buffer_view(&self->owed);
     size_t before = self->lookout->edits;
-    TRY(lookout_sweep_body(self->lookout, buffer_edit(&self->window), searched));
-    self->was_edited |= self->lookout->edits != before;
+    CLEANUP(buffer_free) buffer unedited = {0};
+    buffer_put(&unedited, (slice){text, owed.length});
+    buffer_put(&unedited, (slice){text + safe, searched - safe});
+    TRY(buffer_status(&unedited));
+    TRY(lookout_sweep_body(self->lookout, text, searched));
+    if (self->lookout->edits == before && !owed.length)
+        return STATUS_OK;
+    self->was_edited = true;
+    slice was = buffer_view(&unedited);
+    for (size_t i = 0; i < owed.length; i++)
+        if (owed.data[i] && text[i] == was.data[i])
+            text[i] = owed.data[i];
+    was = slice_after(was, owed.length);
+    buffer_clear(&self->owed);
+    if (slice_equal(was, (slice){text + safe, was.length}))
+        return STATUS_OK;
+    for (size_t i = 0; i < was.length; i++) {
+        buffer_put_byte(&self->owed, (char)(text[safe + i] == was.data[i] ? 0 : text[safe + i]));
+        text[safe + i] = was.data[i];
+    }
+    return buffer_status(&self->owed);
+}
+
+static status release(sieve *self, size_t searched, size_t safe, slice *out) {
+    TRY(sweep_window(self, searched, safe));
     *out = slice_head(buffer_view(&self->window), safe);
     buffer_consume(&self->window, safe);
     return STATUS_OK;
@@ -89,4 +116,5 @@ bool sieve_has_matched(const sieve *self) {
 void sieve_free(sieve *self) {
     redactor_free(&self->values);
     buffer_free(&self->window);
+    buffer_free(&self->owed);
 }

@@ -11,6 +11,7 @@ typedef struct {
     redactor values;
     lookout *lookout; // NULL if there is no guard to apply
     buffer window;
+    buffer owed; // edits to the start of the window that are not yet made
     bool was_edited;
 } sieve;
 

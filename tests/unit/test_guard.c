@@ -77,10 +77,35 @@ TEST(any_split_masks_the_same) {
     }
 }
 
+// Its pattern also fits the first lines alone, and no longer fits once those are blanked.
+TEST(a_private_key_at_the_edge_of_a_window_is_masked_whole) {
+    secret_list list = {0};
+    OWNED(credentials_free) credentials *secrets = index_secrets(&list);
+    OWNED(policy_free) policy *rules = NULL;
+    assert_ok(policy_new(&rules));
+    assert_ok(policy_add_line(rules, "rules", 1, SLICE("guard preset=keys")));
+    OWNED(guard_free) guard *by = NULL;
+    assert_ok(guard_new(policy_get_settings(rules), SLICE(""), secrets, &by));
+    CLEANUP(buffer_free) buffer text = {0}, whole = {0};
+    while (buffer_length(&text) < 200000) {
+        buffer_put_text(&text, "-----BEGIN PRIVATE KEY-----\\n");
+        for (int line = 0; line < 26; line++)
+            buffer_put_text(&text, PART PART "\\n");
+        buffer_put_text(&text, "-----END PRIVATE KEY-----\\n");
+    }
+    for (size_t step = 1000; step < 70000; step *= 4) {
+        buffer_clear(&whole);
+        mask(by, buffer_view(&text), step, &whole);
+        assert_int_equal(buffer_length(&whole), buffer_length(&text));
+        assert_true(slice_find(buffer_view(&whole), SLICE("q7Lm")) == SLICE_NOWHERE);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_secret_parts_of_a_file_are_picked),
         cmocka_unit_test(any_split_masks_the_same),
+        cmocka_unit_test(a_private_key_at_the_edge_of_a_window_is_masked_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
