@@ -7,6 +7,7 @@ import os
 import re
 import sysconfig
 from pathlib import Path
+from urllib.parse import unquote, urlencode
 
 import pytest
 import zstandard
@@ -181,6 +182,23 @@ def test_a_piece_of_a_vault_value_is_guarded_like_any_other_text(proxy, origin, 
         assert_refused(post(piece))
     assert post(f"key {whole}", fields=bearer(whole)).status == 200
     assert origin.requests[-1].body == f"key {proxy.variables['API_KEY']}".encode()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda lines: urlencode({"text": "\n".join(lines)}),
+        lambda lines: json.dumps("".join(f"{n:6}\t{line}\n" for n, line in enumerate(lines, 1))),
+        lambda lines: json.dumps("".join(f"{n:6}\u2192{line}\n" for n, line in enumerate(lines, 1))),
+        lambda lines: json.dumps("".join(f"{n}: {line}\n" for n, line in enumerate(lines, 1))),
+    ],
+    ids=["form", "cat", "arrow", "colon"],
+)
+def test_a_private_key_is_known_in_a_form_and_with_line_numbers(proxy, origin, post, write):
+    lines = key_file(rsa.generate_private_key(65537, 2048), FORMATS.TraditionalOpenSSL).decode().splitlines()
+    proxy.serve(allow(origin, "mask"), "guard preset=keys")
+    assert post(write(lines)).status == 200
+    assert not [line for line in lines[1:-1] if line in unquote(origin.requests[0].body.decode())]
 
 
 @pytest.mark.release
