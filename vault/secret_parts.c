@@ -67,16 +67,22 @@ static void add_parts(slice value, buffer *out) {
 }
 
 // Its password, and a path or query that is a key, as a webhook's is.
-static void add_url(slice rest, name_kind kind, buffer *out) {
-    slice authority = slice_cut(&rest, '/');
+static void add_url(slice url, name_kind kind, buffer *out) {
+    slice query = url, path = slice_cut(&query, '?'), authority = slice_cut(&url, '/');
     if (slice_contains(authority, '@')) {
         slice password = slice_cut(&authority, '@'), user = slice_cut(&password, ':');
         add_parts(password.length || !is_token(user) ? password : user, out);
     }
-    while (rest.length && kind != NAME_PUBLIC) {
-        slice segment = slice_cut(&rest, '/');
+    for (slice_cut(&path, '/'); path.length && kind != NAME_PUBLIC;) {
+        slice segment = slice_cut(&path, '/');
         if (is_token(segment))
             add_parts(segment, out);
+    }
+    while (query.length && kind != NAME_PUBLIC) {
+        slice value = slice_cut(&query, '&'), name = slice_cut(&value, '=');
+        value = value.length ? value : name;
+        if (is_token(value))
+            add_parts(value, out);
     }
 }
 
@@ -126,11 +132,19 @@ static bool is_pgpass(slice line, slice *password) {
     return password->length && slice_all(line, ascii_is_visible) && !slice_contains(line, '"');
 }
 
+// OpenSSH's: its type, then its digits.
+static bool has_public_key(slice line) {
+    for (slice type = SLICE(""), word; (word = slice_next_word(&line)).length; type = word)
+        if (slice_starts_with(word, SLICE("AAAA")) && has_any(type, SLICE("ssh-,ecdsa-"), false) &&
+            !slice_ends_with(type, SLICE(":")))
+            return true;
+    return false;
+}
+
 static status add_line(slice line, buffer *out) {
     slice name = SLICE("");
-    if (slice_starts_with(line, SLICE("ssh-")) || slice_starts_with(line, SLICE("ecdsa-")) ||
-        slice_find(line, SLICE(" AAAA")) != SLICE_NOWHERE)
-        return STATUS_OK; // a public key
+    if (has_public_key(line))
+        return STATUS_OK;
     if (is_pgpass(line, &name)) {
         add_parts(name, out);
         return STATUS_OK;

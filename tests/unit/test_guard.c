@@ -22,6 +22,11 @@ TEST(only_the_secret_parts_of_a_file_are_picked) {
         {"a.test:\n    oauth_token: " TOKEN "\n    git_protocol: https\n", TOKEN "\n"},
         {"db.internal:5432:app:me:Sw0rdfish!\n", "Sw0rdfish!\n"},
         {"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" PART " me@here\n", ""},
+        {"a.test sk-ssh-ed25519@openssh.com AAAAGnNr" PART "\n", ""},
+        {"bearer_token: AAAA" PART "\n", "AAAA" PART "\n"},
+        {"ssh-password: " PART "\n", PART "\n"},
+        {"HOOK=https://a.test/send?key=" PART "&v=2\n", PART "\n"},
+        {"RPC=https://a.test?key=" PART "\n", PART "\n"},
         {"-----BEGIN CERTIFICATE-----\n" PART "\n-----END CERTIFICATE-----\n", ""},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
