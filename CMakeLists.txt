@@ -24,16 +24,17 @@ endfunction()
 
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 
-stile_folder(base PkgConfig::crypto PkgConfig::json PkgConfig::patterns PkgConfig::names)
+stile_folder(base PkgConfig::crypto PkgConfig::json PkgConfig::patterns PkgConfig::names PkgConfig::seccomp)
 stile_folder(vault base PkgConfig::keyring)
+stile_folder(pac base PkgConfig::script PkgConfig::tls)
 stile_folder(proxy/policy base)
 stile_folder(proxy/wire base PkgConfig::http2)
-stile_folder(proxy/exchange wire policy vault PkgConfig::codings)
-stile_folder(proxy/channel policy vault PkgConfig::loop)
+stile_folder(proxy/exchange wire policy vault pac PkgConfig::codings)
+stile_folder(proxy/channel policy vault pac PkgConfig::loop)
 stile_folder(proxy/net base PkgConfig::tls PkgConfig::dns PkgConfig::loop)
-stile_folder(proxy/worker channel exchange net PkgConfig::seccomp)
+stile_folder(proxy/worker channel exchange net)
 stile_folder(proxy/keeper channel PkgConfig::web)
-stile_folder(proxy/confine keeper PkgConfig::seccomp)
+stile_folder(proxy/confine keeper)
 
 # Each file in cli/commands defines the command that it is named after.
 file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)
@@ -41,7 +42,7 @@ list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "COMMAND(command_\\1)\n" OUTPUT_V
 string(JOIN "" command_list ${command_list})
 file(CONFIGURE OUTPUT generated/command_list.inc CONTENT "${command_list}")
 
-file(GLOB cli CONFIGURE_DEPENDS cli/*.c cli/run/*.c cli/doctor/*.c)
+file(GLOB cli CONFIGURE_DEPENDS cli/*.c cli/run/*.c cli/doctor/*.c cli/tools/*.c)
 add_executable(stile ${cli} ${commands})
 target_link_libraries(stile PRIVATE confine keeper worker PkgConfig::bus)
 

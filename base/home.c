@@ -1,6 +1,7 @@
 #include "base/home.h"
 
 #include "base/ascii.h"
+#include "base/client_name.h"
 #include "base/encoding.h"
 
 #include <openssl/sha.h>
@@ -83,9 +84,17 @@ status home_find(const char *rules_file, home *out) {
     file_path directory;
     if (!getcwd(directory.text, sizeof directory.text))
         return failure_errno("cannot find the working directory");
+    out->client_rules.text[0] = '\0';
+    out->presets = NULL;
     TRY(find_folders(&directory, out));
     TRY(rules_file ? make_absolute(rules_file, &directory, &out->rules)
                    : file_path_format(&out->rules, "%s/stile.conf", out->config.text));
     TRY(find_project(&directory, &out->project));
     return name_project_rules(out);
+}
+
+status home_choose_client(home *self, const char *name) {
+    client_name checked;
+    TRY(client_name_read(slice_of(*name ? name : CLIENT_LOCAL), &checked));
+    return file_path_format(&self->client_rules, "%s/clients/%s.conf", self->config.text, checked.text);
 }

@@ -43,12 +43,12 @@ static status set_numbered(json_t *variables, const char *prefix, size_t number,
     return set(variables, name, json_string_value(value));
 }
 
-static status set_git(json_t *variables, const secret_list *secrets) {
+static status set_git(json_t *variables, const client_setup *setup) {
     CLEANUP(buffer_free) buffer ssh = {0};
     TRY(git_ssh_command(&ssh));
     TRY(set(variables, "GIT_SSH_COMMAND", buffer_text(&ssh)));
     OWNED(json_decref) json_t *entries = NULL;
-    TRY(git_config_entries(secrets, &entries));
+    TRY(git_config_entries(setup->secrets, setup->rules && rule_files_use(setup->rules, "github"), &entries));
     size_t index = 0;
     const json_t *entry = NULL;
     json_array_foreach (entries, index, entry) {
@@ -70,7 +70,12 @@ status client_variables_make(const client_setup *setup, json_t **out) {
         TRY(set(variables, trust_variables[i], bundle.pem.text));
     TRY(set(variables, "SYSTEM_WGETRC", bundle.wget_settings.text));
     TRY(set_java(variables, setup->proxy, &bundle.java_store));
-    TRY(set_git(variables, setup->secrets));
+    TRY(set_git(variables, setup));
+    for (slice rest = setup->rules ? buffer_view(&setup->rules->variables) : SLICE(""); rest.length;) {
+        slice value = slice_cut(&rest, '\0'), name = slice_cut(&value, '=');
+        if (json_object_setn_new_nocheck(variables, name.data, name.length, json_from_slice(value)))
+            return failure_memory();
+    }
     for (size_t i = 0; i < setup->secrets->count; i++)
         TRY(set(variables, setup->secrets->items[i].name, setup->secrets->items[i].standin));
     *out = TAKE(variables);

@@ -1,6 +1,7 @@
 // The environment that points programs at a proxy, makes them trust its CA, and gives them the stand-ins.
 #pragma once
 
+#include "proxy/keeper/rule_files.h"
 #include "vault/vault.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
     const char *proxy;          // ADDRESS:PORT
     const char *ca_certificate; // PEM
     const secret_list *secrets;
+    const rule_files *rules; // for `stile run`; else NULL
 } client_setup;
 
 // Writes the files that the variables name, and gives an object of strings, some of them empty. Settings

@@ -139,12 +139,16 @@ static status add_helpers(json_t *entries, const secret_list *secrets) {
     return STATUS_OK;
 }
 
-status git_config_entries(const secret_list *secrets, json_t **out) {
+status git_config_entries(const secret_list *secrets, bool github_by_https, json_t **out) {
     OWNED(json_decref) json_t *entries = json_array();
     if (!entries)
         return failure_memory();
     TRY(add_entry(entries, VERSION_KEY, VERSION_VALUE));
     TRY(add_users_entries(entries));
+    if (github_by_https) {
+        TRY(add_entry(entries, "url.https://github.com/.insteadOf", "git@github.com:"));
+        TRY(add_entry(entries, "url.https://github.com/.insteadOf", "ssh://git@github.com/"));
+    }
     TRY(add_helpers(entries, secrets));
     *out = TAKE(entries);
     return STATUS_OK;

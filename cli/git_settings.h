@@ -6,6 +6,6 @@
 
 // Gives an array of [key, value]: the user's entries under GIT_CONFIG_COUNT, then a credential helper for
 // each pin that git can match. For those URLs it replaces the user's helpers, which would store the stand-in.
-MUST_USE status git_config_entries(const secret_list *secrets, json_t **out);
+MUST_USE status git_config_entries(const secret_list *secrets, bool github_by_https, json_t **out);
 // Appends a value for GIT_SSH_COMMAND: the user's ssh command, with `stile connect` as its ProxyCommand.
 MUST_USE status git_ssh_command(buffer *out);

@@ -6,7 +6,9 @@
 #include "cli/help.h"
 #include "cli/notifier.h"
 #include "cli/run/job.h"
+#include "pac/job.h"
 #include "proxy/channel/channel.h"
+#include "proxy/keeper/rule_files.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -69,6 +71,13 @@ static int explain_unknown(char **words) {
     return EXIT_USAGE;
 }
 
+// So that a new vault is one that `serve` and `run` will accept. They report any mistake in the file.
+static void choose_key_source(void) {
+    CLEANUP(rule_files_free) rule_files managed = {0};
+    if (rule_files_load_managed(&managed) == STATUS_OK && policy_get_settings(managed.policy)->key_source)
+        setenv("STILE_KEY_SOURCE", policy_get_settings(managed.policy)->key_source, 1);
+}
+
 static status run(const command *chosen, char **words, bool help, invocation *call) {
     if (!help)
         TRY(arguments_parse(chosen, words, call));
@@ -77,6 +86,9 @@ static status run(const command *chosen, char **words, bool help, invocation *ca
         return STATUS_OK;
     }
     TRY(home_find(invocation_value(call, "config"), &call->home));
+    if (invocation_has(call, "client"))
+        TRY(home_choose_client(&call->home, invocation_value(call, "client")));
+    choose_key_source();
     TRY(chosen->run(call));
     return fflush(stdout) != 0 || ferror(stdout) ? failure_errno("cannot write the output") : STATUS_OK;
 }
@@ -88,6 +100,8 @@ int main(int argc, char **argv) {
     json_wipe_on_free();
     if (argc == 1 && strcmp(argv[0], WORKER_NAME) == 0)
         return worker_main();
+    if (argc == 1 && strcmp(argv[0], PAC_PROCESS_NAME) == 0)
+        _exit(pac_job_main());
     if (argc > 1 && strcmp(argv[1], JOB_INSIDE_FLAG) == 0)
         _exit(job_inside_main(argv + 2));
     if (argc == NOTIFIER_WORD_COUNT && strcmp(argv[0], NOTIFIER_NAME) == 0)

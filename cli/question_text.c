@@ -1,5 +1,6 @@
 #include "cli/question_text.h"
 
+#include "base/client_name.h"
 #include "base/terminal.h"
 
 void question_text_destination(const json_t *question, buffer *out) {
@@ -13,6 +14,12 @@ void question_text_destination(const json_t *question, buffer *out) {
 
 void question_text_program(const json_t *question, buffer *out) {
     const json_t *program = json_object_get(question, "program");
+    slice client = json_view(json_object_get(question, "client"));
+    if (client.length && !slice_is(client, CLIENT_LOCAL)) {
+        buffer_put_text(out, "The client ");
+        terminal_escape(client, out);
+        return;
+    }
     if (!json_is_object(program)) {
         buffer_put_text(out, "An unknown program");
         return;

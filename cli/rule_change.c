@@ -11,11 +11,14 @@ const flag rule_change_flags[] = {
     {"for", "DURATION", "let the rule expire, as after 30m, 1h or 7d", false},
     {"reason", "TEXT", "keep this beside the rule, as its comment", false},
     {"project", NULL, "apply only in this repository or directory", false},
+    {"client", "NAME", "for this client of `stile client add`", false},
     {"json", NULL, "print one JSON object a rule", false},
     {0},
 };
 
 const char *rule_change_file(const invocation *call) {
+    if (invocation_has(call, "client"))
+        return call->home.client_rules.text;
     return invocation_has(call, "project") ? call->home.project_rules.text : call->home.rules.text;
 }
 

@@ -89,6 +89,8 @@ void secret_free(secret *self);
 secret *secret_list_find(const secret_list *self, const char *name, const char *project);
 // Whether `item` is the project's, or is the user's and not hidden by one of the project's.
 bool secret_list_applies(const secret_list *self, const secret *item, const char *project);
+// Adds a copy of `item`, in place of any secret with its name.
+MUST_USE status secret_list_put_copy(secret_list *self, const secret *item);
 // Frees `item`, which is in the list.
 void secret_list_remove(secret_list *self, secret *item);
 // Parts of the JSON below which hold no value. NULL if out of memory.

@@ -140,3 +140,12 @@ status secret_list_from_json(const json_t *array, secret_list *out) {
     secrets = (secret_list){0};
     return STATUS_OK;
 }
+
+status secret_list_put_copy(secret_list *self, const secret *item) {
+    for (size_t i = self->count; i-- > 0;)
+        if (strcmp(self->items[i].name, item->name) == 0)
+            secret_list_remove(self, &self->items[i]);
+    OWNED(json_decref) json_t *object = NULL;
+    TRY(secret_to_json(item, &object));
+    return secret_list_add_json(self, object);
+}

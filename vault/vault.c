@@ -103,6 +103,10 @@ status vault_open(const home *where, vault_opening opening, vault **out) {
     return STATUS_OK;
 }
 
+const char *vault_key_source(const vault *self) {
+    return self->source->name;
+}
+
 const char *vault_path(const vault *self) {
     return self->path.text;
 }

@@ -23,6 +23,7 @@ typedef enum {
 // May ask for a passphrase on the terminal. The key is kept, so nothing later asks again.
 MUST_USE status vault_open(const home *where, vault_opening opening, vault **out);
 const char *vault_path(const vault *self);
+const char *vault_key_source(const vault *self);
 // Valid until the next reload or change.
 const vault_contents *vault_view(const vault *self);
 // Reads the file again. A failure leaves the contents as they were.

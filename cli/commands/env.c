@@ -82,7 +82,7 @@ static status run(invocation *call) {
     TRY(vault_secrets_for(opened, project.text, &secrets));
     OWNED(json_decref) json_t *variables = NULL;
     TRY(client_variables_make(&(client_setup){&call->home, endpoint_format(&address).text,
-                                              vault_view(opened)->ca_certificate, &secrets},
+                                              vault_view(opened)->ca_certificate, &secrets, NULL},
                               &variables));
     return print(variables, chosen);
 }

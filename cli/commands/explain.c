@@ -168,6 +168,7 @@ const command command_explain = {
     .least_operands = 1,
     .most_operands = 2,
     .flags = (const flag[]){{"address", "IP", "suppose that DNS gave this address", false},
+                            {"client", "NAME", "for this client of `stile client add`", false},
                             {"json", NULL, "print one JSON object", false},
                             {0}},
     .details =

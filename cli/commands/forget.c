@@ -56,6 +56,7 @@ const command command_forget = {
     .most_operands = 1,
     .flags = (const flag[]){{"project", NULL, "remove them from this project's rules", false},
                             {"reason", "TEXT", "keep this in the audit log", false},
+                            {"client", "NAME", "for this client of `stile client add`", false},
                             {"json", NULL, "print one JSON object a removed rule", false},
                             {0}},
     .details = "Removes each allow, ask and deny rule with exactly this target. Exits 1 if there is none.\n",

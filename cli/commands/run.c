@@ -3,6 +3,8 @@
 #include "cli/run/env_files.h"
 #include "cli/run/environment.h"
 #include "cli/run/job.h"
+#include "cli/run/logins.h"
+#include "cli/run/offers.h"
 #include "cli/run/private_proxy.h"
 #include "cli/run/summary.h"
 #include "proxy/confine/engine.h"
@@ -31,11 +33,13 @@ static char **list_of(slice words) {
     return list;
 }
 
-static status finish_environment(const private_proxy *proxy, const file_plan *files, buffer *out) {
+static status finish_environment(const run_request *request, const private_proxy *proxy, file_plan *files,
+                                 buffer *out) {
     OWNED(json_decref) json_t *variables = NULL;
     TRY(environment_to_json(proxy->environment, &variables));
     if (files)
         TRY(file_plan_adjust_environment(files, variables));
+    TRY(logins_apply(buffer_view(&proxy->logins), request, files, variables));
     return environment_from_json(variables, out);
 }
 
@@ -44,7 +48,7 @@ static status launch(const run_request *request, const file_path *engine, file_p
                      private_proxy *proxy, int *ended) {
     CLEANUP(buffer_free) buffer entries = {0};
     CLEANUP(sandbox_command_free) sandbox_command sandbox = SANDBOX_COMMAND_NONE;
-    TRY(finish_environment(proxy, files, &entries));
+    TRY(finish_environment(request, proxy, files, &entries));
     TRY(env_files_apply(buffer_view(&proxy->env_files), files));
     if (files)
         TRY(sandbox_command_make(engine, files, &sandbox));
@@ -89,9 +93,16 @@ static status open_report(const char *path, int *out) {
                             : STATUS_OK;
 }
 
+static status check_permitted(const run_request *request, unsigned set) {
+    TRY(request->learning ? forbidden_check(set, FORBID_LEARN, "--learn") : STATUS_OK);
+    TRY(request->all_files ? forbidden_check(set, FORBID_ALL_FILES, "--all-files") : STATUS_OK);
+    return request->confined ? STATUS_OK : forbidden_check(set, FORBID_UNCONFINED, "--unconfined");
+}
+
 static status run_planned(invocation *call, const run_request *request, int *ended) {
     CLEANUP(rule_files_free) rule_files rules = {0};
     TRY(rule_files_load(&call->home, &rules));
+    TRY(check_permitted(request, policy_get_settings(rules.policy)->forbidden));
     TRY(policy_extend(rules.policy, request->allowed, request->learning));
     OWNED(file_plan_free) file_plan *files = NULL;
     if (request->confined)
@@ -124,6 +135,8 @@ static status run_planned(invocation *call, const run_request *request, int *end
 static status run(invocation *call) {
     CLEANUP(run_request_free) run_request request = {0};
     TRY(run_request_read(call, &request));
+    call->home.presets = request.presets;
+    TRY(invocation_has(call, "dry-run") ? STATUS_OK : offers_make(&request));
     int ended = 0;
     TRY(run_planned(call, &request, &ended));
     // A shell stops a loop only if its command died of the Ctrl-C, not if it exited with that code.
@@ -141,6 +154,7 @@ const command command_run = {
     .flags =
         (const flag[]){
             {"allow", "TARGET", "allow this too, for this run", true},
+            {"use", "PRESET", "use this preset too, for this run", true},
             {"secret", "NAME", "give it only the secrets that are named", true},
             {"secret-from-env", "NAME[@HOST]", "take a key from the environment, and store it nowhere", true},
             {"learn", NULL, "allow every public host that no rule restricts, and print the rules needed",

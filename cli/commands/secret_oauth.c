@@ -53,7 +53,7 @@ const command command_secret_oauth = {
         },
     .details = "Tokens from the endpoint are stored as NAME and NAME_REFRESH.\n"
                "The agent gets their stand-ins. Declaring a login again keeps its tokens.\n"
-               "CLAUDE_LOGIN and CODEX_LOGIN need no flags.\n",
+               "CLAUDE_LOGIN, CODEX_LOGIN and GEMINI_LOGIN need no flags.\n",
     .example = "stile secret oauth ACME --token-url https://id.acme.test/token --host api.acme.test\n",
     .run = run,
 };

@@ -19,10 +19,10 @@ const command command_serve = {
     .summary = "Run the proxy",
     .flags =
         (const flag[]){
-            {"listen", "ADDR:PORT", "a loopback address, or unix:PATH; default 127.0.0.1:8877", true}, {0}},
+            {"listen", "ADDR:PORT", "or tls:ADDR:PORT, or unix:PATH; default 127.0.0.1:8877", true}, {0}},
     .details =
-        "It serves only your own user id, and only the hosts that the rules allow. Changes to the rules\n"
-        "and the vault apply within a second. SIGINT or SIGTERM stops it.\n",
+        "It serves your own user id, and clients with a token from `stile client add`. Changes to the rules\n"
+        "and the vault apply within a second. SIGINT stops it, and SIGTERM first lets requests finish.\n",
     .example = "stile serve &\neval \"$(stile env)\"\n",
     .run = run,
 };

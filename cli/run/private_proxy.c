@@ -14,8 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// The keeper reports twice when it has started, and once when it serves. A report is a status, a length and a
-// text.
+// The keeper reports three times when it has started, and once when it serves. A report is a status, a length
+// and a text.
 enum { REPORT_HEAD = 5 };
 
 static status report(int lifeline, status result, slice text) {
@@ -57,19 +57,22 @@ static status report_serving(void *lifeline) {
 
 static status greet(const run_request *request, const keeper *running, int lifeline) {
     keeper_facts facts = keeper_get_facts(running);
-    client_setup setup = {request->home, facts.address, facts.vault->ca_certificate, facts.secrets};
-    CLEANUP(buffer_free) buffer greeting = {0}, env_files = {0};
+    client_setup setup = {request->home, facts.address, facts.vault->ca_certificate, facts.secrets,
+                          facts.rules};
+    CLEANUP(buffer_free) buffer greeting = {0}, env_files = {0}, logins = {0};
     buffer_put(&greeting, (slice){facts.session, strlen(facts.session) + 1});
     TRY(environment_make(&setup, &facts.vault->secrets, &greeting));
     TRY(env_files_survey(&setup, facts.vault, &env_files));
+    TRY(agent_logins_disguise(facts.logins, facts.secrets, &logins));
     TRY(report(lifeline, STATUS_OK, buffer_view(&greeting)));
-    return report(lifeline, STATUS_OK, buffer_view(&env_files));
+    TRY(report(lifeline, STATUS_OK, buffer_view(&env_files)));
+    return report(lifeline, STATUS_OK, buffer_view(&logins));
 }
 
 static status keep(const run_request *request, int lifeline, int porter_line, int notices) {
     CLEANUP(secret_choice_free) secret_choice choice = {.request = request};
-    keeper_privacy privacy = {request->allowed, request->learning, secret_choice_apply, &choice, lifeline,
-                              report_serving,   &lifeline};
+    keeper_privacy privacy = {request->allowed, request->learning, secret_choice_apply, &choice,
+                              lifeline,         report_serving,    &lifeline,           request->confined};
     static const char *const anywhere[] = {"127.0.0.1:0"};
     keeper_options options = {request->home, anywhere, !request->confined, &privacy};
     OWNED(keeper_free) keeper *running = NULL;
@@ -120,6 +123,7 @@ status private_proxy_start(const run_request *request, private_proxy *out) {
     descriptor_close(&its_end);
     TRY(await_report(out->lifeline, &out->greeting));
     TRY(await_report(out->lifeline, &out->env_files));
+    TRY(await_report(out->lifeline, &out->logins));
     out->environment = buffer_view(&out->greeting);
     out->session = slice_cut(&out->environment, '\0').data;
     return STATUS_OK;
@@ -156,4 +160,5 @@ void private_proxy_free(private_proxy *self) {
     private_proxy_stop(self);
     buffer_free(&self->greeting);
     buffer_free(&self->env_files);
+    buffer_free(&self->logins);
 }

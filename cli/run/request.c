@@ -24,6 +24,7 @@ status run_request_read(const invocation *call, run_request *out) {
                          .all_files = invocation_has(call, "all-files"),
                          .confined = !invocation_has(call, "unconfined")};
     TRY(collect(call, "allow", &out->allowed));
+    TRY(collect(call, "use", &out->presets));
     TRY(collect(call, "secret", &out->secrets));
     TRY(collect(call, "secret-from-env", &out->secrets_from_environment));
     TRY(collect(call, "socket", &out->sockets));
@@ -38,6 +39,7 @@ status run_request_read(const invocation *call, run_request *out) {
 
 void run_request_free(run_request *self) {
     free(self->allowed);
+    free(self->presets);
     free(self->secrets);
     free(self->secrets_from_environment);
     free(self->sockets);

@@ -7,7 +7,7 @@
 typedef struct {
     const home *home;
     char **command;
-    const char **allowed, **secrets, **secrets_from_environment, **sockets, **published;
+    const char **allowed, **presets, **secrets, **secrets_from_environment, **sockets, **published;
     bool learning, all_files, confined;
 } run_request;
 

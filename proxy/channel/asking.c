@@ -11,6 +11,7 @@ void inquiry_pack(const inquiry *self, buffer *out) {
     pack_slice(out, self->override);
     pack_slice(out, self->path);
     pack_number(out, 1, self->upload);
+    pack_slice(out, slice_of(self->client.text));
 }
 
 static bool is_path_character(char c) {
@@ -26,6 +27,7 @@ status inquiry_unpack(unpacker *from, inquiry *out) {
     out->override = unpack_slice(from);
     out->path = unpack_slice(from);
     out->upload = unpack_number(from, 1);
+    TRY(client_name_read(unpack_slice(from), &out->client));
     if (from->failed || !out->to.port ||
         out->method.length + out->override.length + out->path.length > ASKED_REQUEST_MAX ||
         !slice_all(out->method, ascii_is_token) || !slice_all(out->override, ascii_is_token) ||

@@ -1,6 +1,7 @@
 // The messages by which a held connection or request gets its question put to the owner.
 #pragma once
 
+#include "base/client_name.h"
 #include "proxy/policy/exceptions.h"
 
 enum { QUESTION_ID_LENGTH = 6 };
@@ -12,6 +13,7 @@ typedef struct {
     uint32_t socket_inode; // the client's, or 0
     slice method, override, path;
     bool upload; // see `petition`
+    client_name client;
 } inquiry;
 
 void inquiry_pack(const inquiry *self, buffer *out);

@@ -24,6 +24,8 @@ typedef enum {
     MESSAGE_LOG_STATE, // writable(1)
     MESSAGE_REPLY,     // waiter(8), inquiry_reply(1), question id
     MESSAGE_TURN,      // exchange(8), turn_reply(1) (turn.h)
+    MESSAGE_ROUTE,     // waiter(8), pac_outcome(1), text (pac/job.h)
+    MESSAGE_DRAIN,
     MESSAGE_STOP,
     // From the worker. The keeper checks each as hostile.
     MESSAGE_APPLIED, // generation(8)
@@ -35,6 +37,8 @@ typedef enum {
     MESSAGE_TRAFFIC,    // records (traffic.h)
     MESSAGE_WANT_TURN,  // exchange(8), login, turn_purpose(1)
     MESSAGE_END_TURN,   // exchange(8), access token, refresh token, lifetime(4), answer
+    MESSAGE_WANT_ROUTE, // waiter(8), name, port(2), the names looked up so far (pac/job.h)
+    MESSAGE_DRAINED,
     MESSAGE_TYPES,
 } message_type;
 

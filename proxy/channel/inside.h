@@ -7,6 +7,7 @@
 
 typedef enum {
     SOCKET_FOR_OWNER,   // a proxy port on the host, where each peer's user id is checked
+    SOCKET_FOR_TLS,     // the same, with TLS around all that is said
     SOCKET_FOR_INSIDE,  // the proxy port inside
     SOCKET_TRANSPARENT, // for clients that ignore the proxy: the address that they dialled stands for a name
     SOCKET_RESOLVER,    // where they get those addresses

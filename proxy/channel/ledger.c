@@ -11,6 +11,7 @@ struct ledger {
     struct {
         _Atomic uint64_t key, sent;
     } entries[ENTRIES];
+    ledger_totals totals;
 };
 
 status ledger_make(int *descriptor) {
@@ -44,4 +45,8 @@ _Atomic uint64_t *ledger_find(ledger *self, slice rule_text) {
             return &self->entries[at].sent;
     }
     return NULL;
+}
+
+ledger_totals *ledger_get_totals(ledger *self) {
+    return &self->totals;
 }

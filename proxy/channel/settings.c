@@ -9,6 +9,8 @@ void settings_pack(const settings *self, buffer *out) {
     pack_slice(out, self->hosts);
     pack_slice(out, self->dns_servers);
     pack_slice(out, self->ca_certificate);
+    pack_slice(out, self->certificate);
+    pack_slice(out, self->clients);
     pack_number(out, 1, self->learning);
 }
 
@@ -22,6 +24,8 @@ status settings_unpack(slice packed, settings *out) {
     out->hosts = unpack_slice(&fields);
     out->dns_servers = unpack_slice(&fields);
     out->ca_certificate = unpack_slice(&fields);
+    out->certificate = unpack_slice(&fields);
+    out->clients = unpack_slice(&fields);
     out->learning = unpack_number(&fields, 1);
     return unpack_is_done(&fields) ? STATUS_OK : failure(STATUS_INVALID, "malformed settings");
 }

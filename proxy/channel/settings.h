@@ -13,7 +13,9 @@ typedef struct {
     slice hosts;          // the hosts file
     slice dns_servers;    // ADDRESS:PORT, with commas between
     slice ca_certificate; // PEM: when it changes, so must every leaf
-    bool learning;        // see policy_extend
+    slice certificate;    // PEM, with its key: for tls: listeners
+    slice clients; // for each: its name, its token's digest, its rules and its secrets, as by pack_slice
+    bool learning; // see policy_extend
 } settings;
 
 void settings_pack(const settings *self, buffer *out);

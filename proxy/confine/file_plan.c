@@ -39,8 +39,10 @@ static status survey_all(file_survey *survey, const file_plan_options *options) 
     TRY(survey_writable(survey, options));
     for (slice rest = buffer_view(&options->rules->hidden); rest.length;)
         TRY(survey_hidden(survey, slice_cut(&rest, '\0')));
+    TRY(survey_settings(survey, options->rules));
     TRY(survey_own(survey, options));
     TRY(mounts_settle(&survey->mounts));
+    TRY(survey_private_files(survey, options->rules));
     return survey_check_workspace(survey);
 }
 
@@ -68,7 +70,15 @@ status file_plan_mask(file_plan *self, const char *path, const char *text) {
     // The text is made from the file, and a planted link must not bring a hidden one into view.
     if (!file_plan_shows(self, path) || (around->role == MOUNT_WRITE && strcmp(around->path, path) == 0))
         return STATUS_OK;
-    return mounts_cover(&self->survey.mounts, path, text);
+    return mounts_cover(&self->survey.mounts, path, text, false);
+}
+
+status file_plan_substitute(file_plan *self, const char *path, const char *text) {
+    file_path folder, real;
+    if (!realpath(file_path_parent(path).text, folder.text))
+        return failure_errno("cannot find %s", path);
+    TRY(file_path_format(&real, "%s%s", folder.text, strrchr(path, '/')));
+    return mounts_cover(&self->survey.mounts, real.text, text, true);
 }
 
 // NULL for what is only a means to an end.
@@ -77,6 +87,8 @@ static const char *label_of(const mount *item) {
                                          [VIEW_FRESH] = "private",
                                          [VIEW_READ_ONLY] = "read-only",
                                          [VIEW_HIDDEN] = "hidden"};
+    if (item->copy)
+        return labels[VIEW_FRESH];
     if (item->role == MOUNT_ANCHOR || item->role == MOUNT_LINK || item->role == MOUNT_TEXT)
         return NULL;
     return item->role == MOUNT_SOCKET ? "socket" : labels[mount_get_view(item)];
@@ -116,10 +128,11 @@ static status put_descriptor(file_plan *self, const char *option, int descriptor
     return STATUS_OK;
 }
 
-static status put_text(file_plan *self, const char *path, const char *text, buffer *arguments) {
+static status put_text(file_plan *self, const char *option, const char *path, const char *text,
+                       buffer *arguments) {
     int file = -1;
     TRY(sealed_file_make(slice_of(text), &file));
-    TRY(put_descriptor(self, "--ro-bind-data", file, arguments));
+    TRY(put_descriptor(self, option, file, arguments));
     PUT(arguments, path);
     return STATUS_OK;
 }
@@ -130,8 +143,12 @@ static bool is_hidden_folder(const mount *item) {
 
 static status put_mount(file_plan *self, const mount *item, buffer *arguments) {
     mount_view view = mount_get_view(item);
+    static const char *const copies[] = {
+        [TEXT_READ_ONLY] = "--ro-bind-data", [TEXT_BOUND] = "--bind-data", [TEXT_PLAIN] = "--file"};
+    if (item->role == MOUNT_TEXT && item->copy)
+        PUT(arguments, "--perms", "0600");
     if (item->role == MOUNT_TEXT)
-        return put_text(self, item->path, item->text, arguments);
+        return put_text(self, copies[item->copy], item->path, item->text, arguments);
     if (item->role == MOUNT_LINK)
         PUT(arguments, "--symlink", item->text, item->path);
     else if (item->role == MOUNT_PROC || item->role == MOUNT_DEV)
@@ -142,7 +159,7 @@ static status put_mount(file_plan *self, const mount *item, buffer *arguments) {
         PUT(arguments, "--perms", slice_ends_with(slice_of(item->path), SLICE("/tmp")) ? "1777" : "0700",
             "--tmpfs", item->path);
     else if (view == VIEW_HIDDEN) // empty rather than unreadable, which would stop some tools
-        return put_text(self, item->path, "", arguments);
+        return put_text(self, copies[TEXT_READ_ONLY], item->path, "", arguments);
     else
         PUT(arguments, view == VIEW_WRITABLE ? "--bind" : "--ro-bind", item->path, item->path);
     return STATUS_OK;

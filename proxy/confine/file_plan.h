@@ -7,7 +7,7 @@
 
 typedef struct {
     const home *home;
-    const rule_files *rules; // its `hide` and `write` lines, and every file that it was read from
+    const rule_files *rules; // its lines about paths, and every file that it was read from
     bool all_files;
     const char *const *sockets; // that the owner passes in; ends with NULL
     const char *report;         // a file that stile fills once the command has ended, or NULL
@@ -25,6 +25,8 @@ MUST_USE status file_plan_adjust_environment(const file_plan *self, json_t *envi
 bool file_plan_shows(const file_plan *self, const char *path);
 // Shows a read-only copy of `text` in place of such a file, unless a `write` line names the file itself.
 MUST_USE status file_plan_mask(file_plan *self, const char *path, const char *text);
+// Gives the command a writable file of its own, with this text, at the path of one of the host's.
+MUST_USE status file_plan_substitute(file_plan *self, const char *path, const char *text);
 // Appends whole lines for a person, escaped for a terminal: what can be written, what is read-only, what is
 // hidden.
 void file_plan_describe(const file_plan *self, buffer *out);

@@ -29,6 +29,11 @@ MUST_USE status survey_check_workspace(const file_survey *self);
 // git_files.c: what git would run or obey in the repository at `folder`, if there is one.
 MUST_USE status survey_git(file_survey *self, const char *folder);
 
+// tool_files.c: the `readonly` and `private` lines, and the settings that rules were taken from.
+MUST_USE status survey_settings(file_survey *self, const rule_files *rules);
+// Once the table is settled: the `private` lines that name files.
+MUST_USE status survey_private_files(file_survey *self, const rule_files *rules);
+
 // own_files.c: stile's. Call it after all that grants access, which it checks.
 MUST_USE status survey_own(file_survey *self, const file_plan_options *options);
 

@@ -211,8 +211,10 @@ status mounts_settle(mounts *self) {
     return anchor_parents(self);
 }
 
-status mounts_cover(mounts *self, const char *path, const char *text) {
+status mounts_cover(mounts *self, const char *path, const char *text, bool is_writable) {
     mount item = {.role = MOUNT_TEXT, .kind = PATH_FILE};
+    if (is_writable)
+        item.copy = mount_get_view(mounts_find(self, path)) == VIEW_FRESH ? TEXT_PLAIN : TEXT_BOUND;
     TRY(keep_text(self, slice_of(text), &item.text));
     TRY(append(self, slice_of(path), item));
     TRY(prune(self));

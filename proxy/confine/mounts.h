@@ -42,7 +42,12 @@ typedef struct {
     mount_role role;
     mount_absence if_absent;
     const char *text; // of a link, a MOUNT_TEXT or a placeholder file; it must outlive the table
-    path_kind kind;   // filled by the table
+    enum {
+        TEXT_READ_ONLY,
+        TEXT_BOUND,
+        TEXT_PLAIN
+    } copy;         // the last two are writable; a plain one can be renamed over
+    path_kind kind; // filled by the table
 } mount;
 
 // {0} is empty.
@@ -62,7 +67,7 @@ MUST_USE status mounts_add_in(mounts *self, const char *folder, const char *name
 // a wish for "/" in the table.
 MUST_USE status mounts_settle(mounts *self);
 // Adds a MOUNT_TEXT over the file at a real path to a settled table, which stays settled. Copies `text`.
-MUST_USE status mounts_cover(mounts *self, const char *path, const char *text);
+MUST_USE status mounts_cover(mounts *self, const char *path, const char *text, bool is_writable);
 void mounts_free(mounts *self);
 
 mount_view mount_get_view(const mount *self);

@@ -20,6 +20,8 @@ static const struct {
     [REASON_NAME_MISMATCH] = {"name_mismatch", "http_request_denied", 403, true},
     [REASON_PROTOCOL_REFUSED] = {"protocol_refused", "http_request_denied", 403, true},
     [REASON_WRONG_USER] = {"wrong_user", "http_request_denied", 403, true},
+    [REASON_TOKEN_NEEDED] = {"token_needed", "http_request_denied", 407, true},
+    [REASON_TOO_MANY_TRIES] = {"too_many_tries", "http_request_denied", 429, true},
     [REASON_SECRET_MISPLACED] = {"secret_misplaced", "http_request_denied", 403, true},
     [REASON_FOREIGN_CREDENTIAL] = {"foreign_credential", "http_request_denied", 403, true},
     [REASON_UNSIGNABLE_REQUEST] = {"unsignable_request", "http_request_denied", 403, true},
@@ -35,6 +37,7 @@ static const struct {
     [REASON_CLIENT_CLOSED] = {"client_closed", "connection_terminated", 400, false},
     [REASON_DNS_FAILED] = {"dns_failed", "dns_error", 502, false},
     [REASON_CONNECT_FAILED] = {"connect_failed", "destination_unavailable", 502, false},
+    [REASON_UPSTREAM_FAILED] = {"upstream_failed", "destination_unavailable", 502, false},
     [REASON_ORIGIN_TIMEOUT] = {"origin_timeout", "connection_timeout", 504, false},
     [REASON_ORIGIN_TLS_FAILED] = {"origin_tls_failed", "tls_certificate_error", 502, false},
     [REASON_ORIGIN_CLOSED] = {"origin_closed", "connection_terminated", 502, false},
@@ -128,6 +131,8 @@ status refusal_respond(const refusal *self, const authority *to, http_head *head
     head->length = buffer_length(body);
     TRY(arena_copy(&head->memory, buffer_view(&summary), &head->reason));
     TRY(http_head_add(head, SLICE("Proxy-Status"), buffer_view(&proxy_status)));
+    if (code == 407)
+        TRY(http_head_add(head, SLICE("Proxy-Authenticate"), SLICE("Basic realm=\"stile\"")));
     TRY(http_head_add(head, SLICE("Content-Type"), SLICE("text/plain; charset=utf-8")));
     TRY(http_head_add(head, SLICE("X-Content-Type-Options"), SLICE("nosniff")));
     return http_head_add(head, SLICE("Cache-Control"), SLICE("no-store"));

@@ -101,6 +101,7 @@ static status read_decision(const question *open, const json_t *given, decision 
         return failure(STATUS_REFUSED, "that answer is not offered: %s", objection);
     out->reason = slice_head(json_view(json_object_get(given, "reason")), 500);
     made->to = open->to;
+    made->client = open->client;
     made->with_subdomains = json_is_true(json_object_get(given, "domain"));
     if (made->with_subdomains && (!answers_domain(open) || out->extent == FOR_ONCE))
         return failure(STATUS_REFUSED, "that answer is not offered: %s",
@@ -154,8 +155,13 @@ static status apply_once(keeper *self, const question *open, exception *given) {
 
 static status write_rule(const keeper *self, const decision *made) {
     OWNED(free) char *reason = text_copy(made->reason);
-    const file_path *file = made->extent == FOR_PROJECT ? &self->home->project_rules : &self->home->rules;
-    return rule_edit_add(self->home, file->text, buffer_view(&made->text), reason, &(bool){false});
+    home where = *self->home;
+    const file_path *file = made->extent == FOR_PROJECT ? &where.project_rules : &where.rules;
+    if (made->exception.client.text[0]) {
+        TRY(home_choose_client(&where, made->exception.client.text));
+        file = &where.client_rules;
+    }
+    return rule_edit_add(&where, file->text, buffer_view(&made->text), reason, &(bool){false});
 }
 
 static void record(keeper *self, const question *open, const decision *made, const json_t *given) {

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <syslog.h>
 #include <unistd.h>
 
 enum { QUEUE_MAX = 8 << 20 }; // what is kept while the disk is full
@@ -25,6 +26,7 @@ struct audit {
     uint64_t dropped; // records that the queue had no room for
     bool broken;      // the chain cannot go on
     bool unsynced;
+    bool to_syslog, to_stdout;
 };
 
 DEFINE_OWNED(audit, audit_close)
@@ -97,6 +99,20 @@ static bool begin_record(audit *self, const char *event, size_t *start) {
 
 static void end_record(audit *self, size_t start) {
     self->broken |= audit_chain_seal(self->chain, &self->queue, start) != STATUS_OK;
+    slice line = slice_after(buffer_view(&self->queue), start);
+    if (self->to_syslog)
+        syslog(LOG_INFO, "%.*s", SLICE_ARGS(slice_without_line_end(line)));
+    if (self->to_stdout && descriptor_write_all(STDOUT_FILENO, line)) {
+        terminal_notice("the log no longer goes to standard output: %s", status_message());
+        self->to_stdout = false;
+    }
+}
+
+void audit_mirror(audit *self, bool to_syslog, bool to_stdout) {
+    if (to_syslog)
+        openlog("stile", LOG_PID, LOG_AUTHPRIV);
+    self->to_syslog = to_syslog;
+    self->to_stdout = to_stdout;
 }
 
 void audit_traffic(audit *self, const traffic *record) {

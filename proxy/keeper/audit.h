@@ -9,6 +9,8 @@ typedef struct audit audit;
 
 // Makes this session's first file. `session` is letters and digits. Copies the key.
 MUST_USE status audit_open(const home *where, const char *session, const secret_value *key, audit **out);
+// From now on, each record also goes to these.
+void audit_mirror(audit *self, bool to_syslog, bool to_stdout);
 // Each of these queues a record for the next flush.
 void audit_traffic(audit *self, const traffic *record);
 // `event` is a fixed word, such as "start". Takes the reference to `fields`, an object of further members.

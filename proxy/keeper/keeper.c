@@ -43,6 +43,10 @@ static void on_tick(uv_timer_t *handle) {
     questions_tend(self);
     oauth_turn_tend(self);
     control_tend(self->control);
+    if (self->drain_ends && (clock_steady() >= self->drain_ends || !self->worker)) {
+        keeper_stop(self, STATUS_OK);
+        return;
+    }
     if (!self->worker && clock_steady() >= self->restart_at && supervisor_start_worker(self))
         terminal_notice("%s", status_message());
 }
@@ -66,8 +70,12 @@ void keeper_stop(keeper *self, status outcome) {
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
-    (void)number;
-    keeper_stop(handle->data, STATUS_OK);
+    keeper *self = handle->data;
+    if (number == SIGTERM && !self->privacy && !self->drain_ends && self->channel &&
+        channel_send(self->channel, MESSAGE_DRAIN, NULL, -1) == STATUS_OK)
+        self->drain_ends = clock_steady() + policy_get_settings(self->rules.policy)->drain_timeout;
+    else
+        keeper_stop(self, STATUS_OK);
 }
 
 static void on_lifeline_cut(uv_poll_t *handle, int result, int events) {
@@ -77,8 +85,12 @@ static void on_lifeline_cut(uv_poll_t *handle, int result, int events) {
 }
 
 keeper_facts keeper_get_facts(const keeper *self) {
-    return (keeper_facts){self->session, self->listener_count ? self->listeners[0].name : DEFAULT_LISTEN,
-                          vault_view(self->vault), &self->secrets};
+    return (keeper_facts){self->session,
+                          self->listener_count ? self->listeners[0].name : DEFAULT_LISTEN,
+                          vault_view(self->vault),
+                          &self->secrets,
+                          &self->rules,
+                          &self->logins};
 }
 
 json_t *keeper_describe(const keeper *self) {
@@ -132,6 +144,20 @@ static status open_listeners(keeper *self, const keeper_options *options) {
     return STATUS_OK;
 }
 
+static status check_listeners(const keeper *self) {
+    for (const listening *each = self->listeners; each < self->listeners + self->listener_count; each++) {
+        if (each->is_tls && !buffer_length(&self->rules.certificate))
+            return failure(STATUS_INVALID, "%s needs a `certificate FILE` line in the rules", each->name);
+        if (each->is_public && !self->roster.count)
+            return failure(
+                STATUS_INVALID,
+                "will not listen on %s: off loopback every client needs a token, and there is none; "
+                "run `stile client add NAME`, or listen on loopback, such as " DEFAULT_LISTEN,
+                each->name);
+    }
+    return STATUS_OK;
+}
+
 // The time first, so that sessions and their logs sort by age.
 static void name_session(keeper *self) {
     struct tm now;
@@ -175,8 +201,11 @@ status keeper_start(const keeper_options *options, keeper **out) {
     name_session(self);
     TRY(reload_rules_first(self));
     TRY(open_listeners(self, options));
+    TRY(reload_inherit_proxy(self));
     TRY(reload_vault_first(self));
+    TRY(check_listeners(self));
     TRY(audit_open(self->home, self->session, vault_view(self->vault)->audit_key, &self->audit));
+    reload_mirrors(self);
     audit_event(self->audit, "start", keeper_describe(self));
     reload_guarded_files(self);
     TRY(audit_flush(self->audit));
@@ -214,6 +243,10 @@ void keeper_free(keeper *self) {
     questions_free(self);
     refresh_free(self);
     guarded_files_free(&self->guarded);
+    roster_free(&self->roster);
+    agent_logins_free(&self->logins);
+    inherited_proxy_free(&self->inherited);
+    pac_routes_free(&self->pac);
     descriptor_close(&self->ledger);
     oauth_turn_release(self);
     json_decref(self->last_used);

@@ -2,6 +2,8 @@
 // no traffic.
 #pragma once
 
+#include "proxy/keeper/agent_logins.h"
+#include "proxy/keeper/rule_files.h"
 #include "vault/vault.h"
 
 // What makes a proxy one command's own.
@@ -14,6 +16,7 @@ typedef struct {
     int lifeline;                        // the keeper stops when this becomes readable
     status (*on_serving)(void *context); // may be NULL
     void *serving;
+    bool keeps_logins; // the command sees a copy of each `login` file
 } keeper_privacy;
 
 // What these point to must outlive the keeper.
@@ -35,6 +38,8 @@ typedef struct {
     const char *address; // that its clients are given
     const vault_contents *vault;
     const secret_list *secrets; // that it swaps
+    const rule_files *rules;
+    const agent_logins *logins;
 } keeper_facts;
 
 keeper_facts keeper_get_facts(const keeper *self);

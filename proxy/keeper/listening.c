@@ -20,14 +20,12 @@ static status cannot_listen(const char *where) {
 
 static status open_tcp(const char *where, listening *out) {
     endpoint wanted;
-    if (slice_starts_with(slice_of(where), SLICE("localhost:")))
-        text_format(out->name, sizeof out->name, "127.0.0.1%s", strchr(where, ':'));
+    slice text = slice_of(where);
+    out->is_tls = slice_skip(&text, SLICE("tls:"));
+    bool is_named = slice_skip(&text, SLICE("localhost:"));
+    text_format(out->name, sizeof out->name, "%s%s", is_named ? "127.0.0.1:" : "", text.data);
     TRY(endpoint_parse(slice_of(out->name), &wanted));
-    if (!address_is_loopback(&wanted.address))
-        return failure(STATUS_INVALID,
-                       "will not listen on %s: anyone who reached it could use your keys; listen on "
-                       "loopback, such as " DEFAULT_LISTEN,
-                       where);
+    out->is_public = !address_is_loopback(&wanted.address);
     socket_address address;
     socklen_t length = endpoint_to_socket(&wanted, &address);
     int made = out->descriptor = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -37,7 +35,8 @@ static status open_tcp(const char *where, listening *out) {
         bind(made, &address.any, length) < 0 || listen(made, LISTEN_BACKLOG) < 0 ||
         getsockname(made, &address.any, &length) < 0 || !endpoint_from_socket(&address.any, &wanted))
         return cannot_listen(where);
-    text_format(out->name, sizeof out->name, "%s", endpoint_format(&wanted).text);
+    text_format(out->name, sizeof out->name, "%s%s", out->is_tls ? "tls:" : "",
+                endpoint_format(&wanted).text);
     return STATUS_OK;
 }
 
@@ -71,7 +70,7 @@ static const char *unix_path(const char *name) {
 }
 
 status listening_open(const char *where, listening *out) {
-    out->descriptor = -1;
+    *out = (listening){.descriptor = -1};
     text_format(out->name, sizeof out->name, "%s", where);
     status result = unix_path(where) ? open_unix(where, unix_path(where), out) : open_tcp(where, out);
     if (result)

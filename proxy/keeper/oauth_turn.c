@@ -105,7 +105,13 @@ static status put_tokens(vault_contents *contents, void *context) {
 static status store(keeper *self, oauth_tokens given) {
     struct oauth_turn *turn = self->turn;
     turn->tokens = given;
-    TRY(vault_change(self->vault, put_tokens, turn));
+    if (agent_logins_have(&self->logins, turn->name)) {
+        if (agent_logins_store(&self->logins, turn->name, given))
+            terminal_notice("%s; the login works in this run, and must be made again afterwards",
+                            status_message());
+    } else {
+        TRY(vault_change(self->vault, put_tokens, turn));
+    }
     audit_event(self->audit, turn->is_login ? "oauth_login" : "oauth_refresh",
                 json_pack("{ss,ss*}", "name", turn->name, "project", turn->project));
     if (turn->is_login && !self->privacy) // the terminal is the command's

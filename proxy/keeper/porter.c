@@ -1,9 +1,9 @@
 #include "proxy/keeper/porter.h"
 
 #include "base/file.h"
+#include "base/socket_relay.h"
 #include "base/unix_socket.h"
 #include "proxy/channel/backlog.h"
-#include "proxy/keeper/porter_relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,6 +31,20 @@ typedef struct {
     nfds_t count;
     bool joined;
 } porter;
+
+// A development server may listen on either loopback address.
+static int connect_inside(const void *port) {
+    for (int v4 = 1; v4 >= 0; v4--) {
+        socket_address address;
+        socklen_t length =
+            endpoint_to_socket(&(endpoint){address_loopback(v4), *(const uint16_t *)port}, &address);
+        CLEANUP(descriptor_close) int inside = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (inside >= 0 && setsockopt(inside, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0 &&
+            connect(inside, &address.any, length) == 0)
+            return descriptor_take(&inside);
+    }
+    return -1;
+}
 
 // Joining the user namespace that owns it gives the right to join it, and to bind low ports there.
 static bool join(pid_t inside) {
@@ -89,7 +103,7 @@ static void serve(void) {
             return;
         for (nfds_t i = 1; i < self.count; i++)
             if (self.waits[i].revents)
-                porter_relay_accept(self.waits[i].fd, self.ports[i]);
+                socket_relay_accept(self.waits[i].fd, connect_inside, &self.ports[i]);
     }
 }
 

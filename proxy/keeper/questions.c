@@ -14,10 +14,11 @@ static question *question_at(list_link *link) {
 }
 
 static petition petition_of(const keeper *self, const inquiry *asked) {
-    petition made = {{&asked->to, asked->method, asked->path, false, clock_wall()},
+    petition made = {.query = {&asked->to, asked->method, asked->path, false, clock_wall()},
                      .override = asked->override,
                      .shown_path = asked->path,
-                     .upload = asked->upload};
+                     .upload = asked->upload,
+                     .client = slice_of(asked->client.text)};
     for (size_t i = 0; i < self->secrets.count; i++)
         made.query.pinned |= secret_is_pinned_to(&self->secrets.items[i], &asked->to);
     return made;
@@ -25,7 +26,23 @@ static petition petition_of(const keeper *self, const inquiry *asked) {
 
 ruling questions_judge(const keeper *self, const exception_list *answers, const inquiry *asked) {
     petition wanted = petition_of(self, asked);
-    return exceptions_rule(answers, self->rules.policy, &wanted);
+    const policy *rules =
+        wanted.client.length ? roster_find_policy(&self->roster, &asked->client) : self->rules.policy;
+    return rules ? exceptions_rule(answers, rules, &wanted) : (ruling){0}; // which denies
+}
+
+bool questions_would_allow(const keeper *self, const authority *to, bool inspected) {
+    for (size_t i = 0; i <= self->roster.count; i++) {
+        inquiry asked = {.to = *to};
+        if (i)
+            asked.client = self->roster.items[i - 1].name;
+        judgement judged = questions_judge(self, &self->desk.exceptions, &asked).judgement;
+        if (judged.verdict == VERDICT_ASK)
+            judged = questions_judge(self, &self->desk.used, &asked).judgement;
+        if (judged.verdict == VERDICT_ALLOW && (judged.inspect || !inspected))
+            return true;
+    }
+    return false;
 }
 
 question *questions_find(const keeper *self, slice id) {
@@ -45,7 +62,7 @@ json_t *question_to_json(const keeper *self, const question *open) {
     slice method = open->about_upload ? buffer_view(&open->method) : slice_cut(&request, ' ');
     return json_pack(
         "{ss ss ss ss si ss so so sO sI so ss sO ss? so}", "id", open->id, "session", self->session, "client",
-        "local", "host", open->to.host.text, "port", open->to.port, "about",
+        client_name_show(&open->client), "host", open->to.host.text, "port", open->to.port, "about",
         open->about_upload    ? "upload"
         : open->about_request ? "request"
                               : "host",
@@ -116,6 +133,7 @@ static status open_question(keeper *self, const inquiry *asked, const ruling *ju
         return failure_memory();
     random_text(made->id, QUESTION_ID_LENGTH, SLICE("abcdefghjkmnpqrstuvwxyz"));
     made->to = asked->to;
+    made->client = asked->client;
     made->about_request = judged->about_request;
     made->about_upload = asked->upload;
     buffer_put(&made->method, asked->method);
@@ -137,10 +155,11 @@ static status open_question(keeper *self, const inquiry *asked, const ruling *ju
     return STATUS_OK;
 }
 
-static question *find_alike(const keeper *self, const authority *to, bool about_request, slice request) {
+static question *find_alike(const keeper *self, const inquiry *asked, bool about_request, slice request) {
     LIST_EACH (link, &self->desk.open) {
         question *open = question_at(link);
-        if (authority_equal(&open->to, to) && open->about_request == about_request &&
+        if (authority_equal(&open->to, &asked->to) && strcmp(open->client.text, asked->client.text) == 0 &&
+            open->about_request == about_request &&
             (!about_request || slice_equal(buffer_view(&open->request), request)))
             return open;
     }
@@ -167,7 +186,7 @@ status questions_ask(keeper *self, const inquiry *asked) {
     petition wanted = petition_of(self, asked);
     petition_put_request(&wanted, &request);
     TRY(buffer_status(&request));
-    question *open = find_alike(self, &asked->to, judged.about_request, buffer_view(&request));
+    question *open = find_alike(self, asked, judged.about_request, buffer_view(&request));
     bool is_new = !open;
     if (is_new && make_room(self))
         TRY(open_question(self, asked, &judged, buffer_view(&request), &open));
@@ -208,7 +227,8 @@ void questions_review(keeper *self) {
                          .method = buffer_view(&open->method),
                          .override = buffer_view(&open->override),
                          .path = buffer_view(&open->path),
-                         .upload = open->about_upload};
+                         .upload = open->about_upload,
+                         .client = open->client};
         ruling judged = questions_judge(self, &self->desk.exceptions, &asked);
         const rule *by = judged.judgement.rule;
         // If it is still asked about, but in another way, those who wait ask anew.

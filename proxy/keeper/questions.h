@@ -12,6 +12,7 @@ typedef struct {
     list_link link;
     char id[QUESTION_ID_LENGTH + 1];
     authority to;
+    client_name client;
     bool about_request, about_upload; // the second implies the first
     buffer method, override, path;    // of the first to ask
     buffer request;                   // as an exception has it
@@ -49,6 +50,8 @@ void questions_close(keeper *self, question *open, const char *outcome);
 // How the rules and these answers now judge something. The result is valid until either changes.
 ruling questions_judge(const keeper *self, const exception_list *answers, const inquiry *asked);
 
+// Whether any client may reach this host, and with `inspected`, only through inspection.
+bool questions_would_allow(const keeper *self, const authority *to, bool inspected);
 // After the rules or the exceptions have changed, closes the questions that they now settle.
 void questions_review(keeper *self);
 // Call it often: announces counts of waiters, and drops what has expired.

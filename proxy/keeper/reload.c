@@ -16,6 +16,52 @@ static uint64_t stamp_of(slice paths) {
     return stamp;
 }
 
+// Where managed rules forbid routing, a variable may not do it either.
+static status inherit_proxy(keeper *self, policy *rules) {
+    const policy_settings *chosen = policy_get_settings(rules);
+    if (chosen->upstream.kind || (chosen->forbidden & FORBID_ROUTING))
+        return STATUS_OK;
+    const char *own[LISTENERS_MAX];
+    for (size_t i = 0; i < self->listener_count; i++)
+        own[i] = self->listeners[i].name;
+    if (!self->has_inherited)
+        TRY(inherited_proxy_find(self->home, own, self->listener_count, &self->inherited));
+    self->has_inherited = true;
+    return inherited_proxy_apply(&self->inherited, rules);
+}
+
+status reload_inherit_proxy(keeper *self) {
+    return inherit_proxy(self, self->rules.policy);
+}
+
+void reload_mirrors(keeper *self) {
+    const policy_settings *chosen = policy_get_settings(self->rules.policy);
+    audit_mirror(self->audit, chosen->logs_to_syslog, chosen->logs_to_stdout && !self->privacy);
+}
+
+static void load_roster(keeper *self) {
+    if (!self->privacy)
+        roster_load(&self->roster, self->home, vault_view(self->vault));
+    self->roster_watch.loaded = stamp_of(buffer_view(&self->roster.paths));
+}
+
+static bool follow_logins(keeper *self) {
+    return self->privacy && self->privacy->keeps_logins &&
+           agent_logins_follow(&self->logins, buffer_view(&self->rules.logins));
+}
+
+// The parent's password is always loaded, whichever secrets a run has chosen.
+static status add_parents_password(const keeper *self, secret_list *out) {
+    slice name = policy_get_settings(self->rules.policy)->upstream.secret;
+    const secret_list *sources[] = {&vault_view(self->vault)->secrets, &self->inherited.password};
+    for (size_t i = 0; i < COUNT(sources); i++)
+        for (const secret *each = sources[i]->items; each && each < sources[i]->items + sources[i]->count;
+             each++)
+            if (slice_is(name, each->name) && secret_list_applies(sources[i], each, self->home->project.text))
+                TRY(secret_list_put_copy(out, each));
+    return STATUS_OK;
+}
+
 // After a failure the old rules stay, and the files of the new are watched for the repair.
 static status load_rules(keeper *self) {
     CLEANUP(rule_files_free) rule_files fresh = {0};
@@ -23,6 +69,8 @@ static status load_rules(keeper *self) {
     self->rules_watch.loaded = fresh.stamp;
     if (!result && self->privacy)
         result = policy_extend(fresh.policy, self->privacy->allowed, self->privacy->learning);
+    if (!result && self->rules.policy)
+        result = inherit_proxy(self, fresh.policy);
     rule_files old = self->rules;
     if (result) {
         self->rules.paths = fresh.paths;
@@ -31,6 +79,7 @@ static status load_rules(keeper *self) {
         audit_rules_reloaded(self->audit, old.policy, fresh.policy);
         self->rules = fresh;
         fresh = old;
+        pac_routes_forget(&self->pac);
     }
     return result;
 }
@@ -38,8 +87,13 @@ static status load_rules(keeper *self) {
 static status use_vault(keeper *self) {
     CLEANUP(secret_list_free) secret_list secrets = {0};
     TRY(vault_secrets_for(self->vault, self->home->project.text, &secrets));
+    follow_logins(self);
+    for (size_t i = 0; i < self->logins.secrets.count; i++)
+        TRY(secret_list_put_copy(&secrets, &self->logins.secrets.items[i]));
     if (self->privacy)
         TRY(self->privacy->choose_secrets(self->privacy->choosing, &secrets));
+    TRY(add_parents_password(self, &secrets));
+    load_roster(self);
     refresh_carry_over(&self->secrets, &secrets);
     secret_list old = self->secrets;
     self->secrets = secrets;
@@ -57,6 +111,11 @@ status reload_rules_first(keeper *self) {
 
 status reload_vault_first(keeper *self) {
     TRY(vault_open(self->home, VAULT_CREATE, &self->vault));
+    const char *required = policy_get_settings(self->rules.policy)->key_source;
+    if (required && strcmp(required, vault_key_source(self->vault)) != 0)
+        return failure(STATUS_INVALID,
+                       "the managed rules require the key source %s; run `stile secret rekey %s`", required,
+                       required);
     // Stamped before it is read, so that no change can fall between the two.
     self->vault_watch.loaded = file_stamp(vault_path(self->vault));
     TRY(vault_reload(self->vault));
@@ -102,8 +161,20 @@ bool reload_guarded_files(keeper *self) {
 
 void reload_if_changed(keeper *self) {
     bool changed = has_settled(&self->system_watch, stamp_of(SLICE(SYSTEM_HOSTS "\0" SYSTEM_RESOLVER "\0")));
-    if (has_settled(&self->rules_watch, stamp_of(buffer_view(&self->rules.paths))))
-        changed |= note_reload(self, &self->rules_watch, "rules", load_rules(self));
+    bool rules_changed = has_settled(&self->rules_watch, stamp_of(buffer_view(&self->rules.paths)));
+    if (rules_changed) {
+        rules_changed = note_reload(self, &self->rules_watch, "rules", load_rules(self));
+        reload_mirrors(self);
+    } else if (self->rules_watch.loaded ==
+               self->rules.stamp) { // a client's rules hold the user's, which must be sound
+        rules_changed = has_settled(&self->roster_watch, stamp_of(buffer_view(&self->roster.paths))) &&
+                        self->rules_watch.seen == self->rules_watch.loaded;
+    }
+    if (rules_changed || follow_logins(self)) {
+        changed = true;
+        if (use_vault(self))
+            terminal_notice("%s; the old secrets stay in force", status_message());
+    }
     if (has_settled(&self->vault_watch, file_stamp(vault_path(self->vault))))
         changed |= note_reload(self, &self->vault_watch, "secrets", load_vault(self));
     if (changed || self->ticks % TICKS_PER_GUARD_CHECK == 0)
@@ -138,7 +209,7 @@ void reload_publish(keeper *self) {
 
 static status pack_settings(const keeper *self, buffer *out) {
     CLEANUP(buffer_free) buffer rules = {0}, answers = {0}, secrets = {0}, guarded = {0};
-    CLEANUP(buffer_free) buffer hosts = {.ceiling = 16 << 20}, servers = {0};
+    CLEANUP(buffer_free) buffer hosts = {.ceiling = 16 << 20}, servers = {0}, clients = {0};
     OWNED(json_decref) json_t *array = NULL;
     TRY(secret_list_to_json(&self->secrets, &array));
     TRY(json_write(array, &secrets));
@@ -150,11 +221,14 @@ static status pack_settings(const keeper *self, buffer *out) {
     TRY(buffer_status(&guarded));
     system_dns_servers(policy_get_settings(self->rules.policy), &servers);
     TRY(buffer_status(&servers));
+    TRY(roster_pack(&self->roster, &self->secrets, policy_get_settings(self->rules.policy)->upstream.secret,
+                    &clients));
     if (file_read(SYSTEM_HOSTS, &hosts))
         buffer_clear(&hosts);
     settings_pack(&(settings){buffer_view(&rules), buffer_view(&answers), buffer_view(&secrets),
                               buffer_view(&guarded), buffer_view(&self->rules.trusted), buffer_view(&hosts),
                               buffer_view(&servers), slice_of(vault_view(self->vault)->ca_certificate),
+                              buffer_view(&self->rules.certificate), buffer_view(&clients),
                               self->privacy && self->privacy->learning},
                   out);
     return buffer_status(out);

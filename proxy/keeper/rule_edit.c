@@ -127,27 +127,54 @@ static status parse_addition(slice line, const char *reason, addition *out) {
     return out->present ? STATUS_OK : failure_memory();
 }
 
-status rule_edit_add(const home *where, const char *path, slice line, const char *reason, bool *changed) {
-    *changed = false;
+// Appends the line's rules to `self->before`, as `self->after`.
+static status add_line(edit *self, slice line, const char *reason, bool *changed) {
     CLEANUP(addition_free) addition added = {0};
     TRY(parse_addition(line, reason, &added));
-    CLEANUP(edit_free) edit self = {.path = path, .lock = -1};
-    TRY(edit_begin(&self));
-    TRY(copy_lines(&self, is_superseded, &added));
-    bool any = false;
+    TRY(copy_lines(self, is_superseded, &added));
     for (size_t i = 0; i < added.rules.count; i++) {
         if (added.present[i])
             continue;
-        buffer_put_text(&self.after, added.rules.items[i].rule.text);
+        buffer_put_text(&self->after, added.rules.items[i].rule.text);
         if (added.has_reason)
-            buffer_printf(&self.after, "  # %s", reason);
-        buffer_put_byte(&self.after, '\n');
-        any = true;
+            buffer_printf(&self->after, "  # %s", reason);
+        buffer_put_byte(&self->after, '\n');
+        *changed = true;
     }
-    if (any)
-        TRY(edit_save(&self, where));
-    *changed = any;
-    return STATUS_OK;
+    return buffer_status(&self->after);
+}
+
+status rule_edit_add_lines(const home *where, const char *path, slice lines, bool *changed) {
+    *changed = false;
+    CLEANUP(edit_free) edit self = {.path = path, .lock = -1};
+    TRY(edit_begin(&self));
+    buffer_put(&self.after, buffer_view(&self.before));
+    while (lines.length) {
+        buffer_free(&self.before);
+        self.before = self.after;
+        self.after = (buffer){0};
+        TRY(add_line(&self, slice_cut(&lines, '\n'), NULL, changed));
+    }
+    return *changed ? edit_save(&self, where) : STATUS_OK;
+}
+
+status rule_edit_add(const home *where, const char *path, slice line, const char *reason, bool *changed) {
+    *changed = false;
+    CLEANUP(addition_free) addition tried = {0};
+    TRY(parse_addition(line, reason, &tried)); // a slip makes no file
+    CLEANUP(edit_free) edit self = {.path = path, .lock = -1};
+    TRY(edit_begin(&self));
+    TRY(add_line(&self, line, reason, changed));
+    return *changed ? edit_save(&self, where) : STATUS_OK;
+}
+
+status rule_edit_use(const home *where, const char *path, const char *preset_name) {
+    CLEANUP(edit_free) edit self = {.path = path, .lock = -1};
+    TRY(edit_begin(&self));
+    slice before = buffer_view(&self.before);
+    buffer_printf(&self.after, "%.*s%suse %s\n", SLICE_ARGS(before),
+                  before.length && !slice_ends_with(before, SLICE("\n")) ? "\n" : "", preset_name);
+    return edit_save(&self, where);
 }
 
 typedef struct {

@@ -1,7 +1,11 @@
 #include "proxy/keeper/rule_files.h"
 
-#include <openssl/err.h>
-#include <openssl/pem.h>
+#include "proxy/keeper/pem_files.h"
+#include "proxy/keeper/tool_registries.h"
+#include "proxy/policy/presets.h"
+#include "vault/login_format.h"
+
+#include <sys/stat.h>
 
 enum { INCLUDE_DEPTH_MAX = 16 };
 
@@ -66,36 +70,11 @@ static status locate(slice written, const open_file *at, file_path *out) {
     return file_path_format(out, "%s/%.*s", user_home, SLICE_ARGS(written));
 }
 
-DEFINE_OWNED(BIO, BIO_free)
-DEFINE_OWNED(X509, X509_free)
-
-// Only the certificates are passed on, as a PEM file often holds a private key too.
-static status copy_certificates(slice pem, buffer *out) {
-    OWNED(BIO_free) BIO *from = BIO_new_mem_buf(pem.data, (int)pem.length);
-    OWNED(BIO_free) BIO *to = BIO_new(BIO_s_mem());
-    if (!from || !to)
-        return failure_memory();
-    ERR_clear_error();
-    for (bool more = true; more;) {
-        static char no_passphrase[] = "";
-        OWNED(X509_free) X509 *certificate = PEM_read_bio_X509(from, NULL, NULL, no_passphrase);
-        more = certificate && PEM_write_bio_X509(to, certificate);
-    }
-    bool ended = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
-    ERR_clear_error();
-    char *copied = NULL;
-    long length = BIO_get_mem_data(to, &copied);
-    if (!ended || length <= 0)
-        return failure(STATUS_INVALID, "it must hold whole certificates in PEM form (BEGIN CERTIFICATE)");
-    buffer_put(out, (slice){copied, (size_t)length});
-    return buffer_status(out);
-}
-
 static status read_roots(loader *self, const char *path) {
     watch(self->out, path);
     CLEANUP(buffer_free) buffer pem = {0};
     TRY(file_read(path, &pem));
-    status result = copy_certificates(buffer_view(&pem), &self->out->trusted);
+    status result = pem_copy_certificates(buffer_view(&pem), &self->out->trusted);
     return result ? failure(result, "cannot trust %s: %s", path, status_message()) : STATUS_OK;
 }
 
@@ -128,52 +107,163 @@ static status fetch(const loader *self, const open_file *file, buffer *out) {
     return result == STATUS_NOT_FOUND && !file->includer ? STATUS_OK : result;
 }
 
-static status note_path(rule_files *out, const policy_file *named) {
-    slice path = named->path;
-    buffer *list = named->kind == POLICY_FILE_HIDDEN ? &out->hidden : &out->writable;
-    buffer_printf(list, "%.*s%c", SLICE_ARGS(path), '\0');
+static status note(buffer *list, slice item) {
+    buffer_printf(list, "%.*s%c", SLICE_ARGS(item), '\0');
     return buffer_status(list);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): INCLUDE_DEPTH_MAX bounds it
+static status note_login(rule_files *out, slice words, const open_file *at) {
+    slice name = slice_next_word(&words);
+    file_path path;
+    TRY(login_format_check(name));
+    TRY(locate(slice_trim(words), at, &path));
+    TRY(note(&out->logins, name));
+    TRY(note(&out->logins, slice_of(path.text)));
+    return note(&out->hidden, slice_of(path.text));
+}
+
+static status add_registries(rule_files *out, slice words, const open_file *at) {
+    CLEANUP(tool_registries_free) tool_registries found = {0};
+    TRY(tool_registries_find(slice_next_word(&words), &found));
+    buffer_put(&out->settled, buffer_view(&found.files));
+    buffer_put(&out->concealed, buffer_view(&found.hidden));
+    buffer_put(&out->variables, buffer_view(&found.variables));
+    CLEANUP(buffer_free) buffer added = {0}, line = {0};
+    for (slice rest = buffer_view(&found.targets); rest.length;) {
+        const char *each = slice_cut(&rest, '\0').data;
+        if (is_remembered(&added, each))
+            continue;
+        remember(&added, each);
+        buffer_clear(&line);
+        buffer_printf(&line, "allow %s%.*s", each, SLICE_ARGS(words));
+        TRY(policy_add_line(out->policy, at->path, at->line, buffer_view(&line)));
+    }
+    TRY(buffer_status(&out->settled));
+    return buffer_status(&out->concealed);
+}
+
+static status read_whole(loader *self, const char *path, buffer *out) {
+    watch(self->out, path);
+    buffer_clear(out);
+    return text_file_read(path, out, NULL);
+}
+
+// For all but more rules.
+static status follow(loader *self, const policy_file *named, const open_file *at) {
+    rule_files *out = self->out;
+    buffer *lists[POLICY_FILE_REGISTRY + 1] = {[POLICY_FILE_HIDDEN] = &out->hidden,
+                                               [POLICY_FILE_WRITABLE] = &out->writable,
+                                               [POLICY_FILE_READ_ONLY] = &out->read_only,
+                                               [POLICY_FILE_PRIVATE] = &out->private};
+    if (lists[named->kind])
+        return note(lists[named->kind], named->path);
+    if (named->kind == POLICY_FILE_LOGIN)
+        return note_login(out, named->path, at);
+    if (named->kind == POLICY_FILE_REGISTRY)
+        return add_registries(out, named->path, at);
+    file_path path;
+    TRY(locate(named->path, at, &path));
+    if (named->kind == POLICY_FILE_ROOTS)
+        return read_roots(self, path.text);
+    if (named->kind == POLICY_FILE_PAC)
+        return read_whole(self, path.text, &out->pac);
+    TRY(note(&out->concealed, slice_of(path.text)));
+    TRY(read_whole(self, path.text, &out->certificate));
+    return pem_check_identity(buffer_view(&out->certificate));
+}
+
+static status read_rules(loader *self, const char *path, const open_file *includer);
+static status read_presets(loader *self, slice names, const open_file *user);
+
+// NOLINTBEGIN(misc-no-recursion): INCLUDE_DEPTH_MAX bounds it, and a preset is read once
+static status read_lines(loader *self, slice text, open_file *file) {
+    while (text.length) {
+        policy_file named;
+        file_path other;
+        TRY(policy_read_line(self->out->policy, file->path, ++file->line, slice_cut(&text, '\n'), &named));
+        if (named.kind == POLICY_FILE_RULES)
+            TRY(locate(named.path, file, &other) ? blame(file) : read_rules(self, other.text, file));
+        else if (named.kind == POLICY_FILE_PRESETS)
+            TRY(read_presets(self, named.path, file));
+        else if (named.kind != POLICY_FILE_NONE && follow(self, &named, file))
+            return blame(file);
+    }
+    return STATUS_OK;
+}
+
+static status read_presets(loader *self, slice names, const open_file *user) {
+    for (slice word; (word = slice_next_word(&names)).length;) {
+        while (word.length) {
+            preset found;
+            if (preset_find(slice_cut(&word, ','), &found))
+                return blame(user);
+            if (rule_files_use(self->out, found.name))
+                continue;
+            TRY(note(&self->out->presets, slice_of(found.name)));
+            char source[64];
+            text_format(source, sizeof source, "preset %s", found.name);
+            if (read_lines(self, found.text, &(open_file){.path = source}))
+                return blame(user);
+        }
+    }
+    return STATUS_OK;
+}
+
 static status read_rules(loader *self, const char *path, const open_file *includer) {
     watch(self->out, path);
     open_file file = {path, identity_of(path), 0, includer ? includer->depth + 1 : 0, includer};
     CLEANUP(buffer_free) buffer text = {0};
     if (fetch(self, &file, &text))
         return blame(includer);
-    for (slice rest = buffer_view(&text); rest.length;) {
-        policy_file named;
-        TRY(policy_read_line(self->out->policy, path, ++file.line, slice_cut(&rest, '\n'), &named));
-        if (named.kind == POLICY_FILE_HIDDEN || named.kind == POLICY_FILE_WRITABLE) {
-            if (note_path(self->out, &named))
-                return blame(&file);
-            continue;
-        }
-        if (named.kind == POLICY_FILE_NONE)
-            continue;
-        file_path other;
-        if (locate(named.path, &file, &other) ||
-            (named.kind == POLICY_FILE_ROOTS && read_roots(self, other.text)))
-            return blame(&file);
-        if (named.kind == POLICY_FILE_RULES)
-            TRY(read_rules(self, other.text, &file));
-    }
+    TRY(read_lines(self, buffer_view(&text), &file));
     remember(&self->finished, file.identity.text);
     return STATUS_OK;
+}
+// NOLINTEND(misc-no-recursion)
+
+// A link that leads nowhere is a managed file that cannot be read, and not the lack of one.
+static status read_managed(loader *self) {
+    struct stat about;
+    if (lstat(MANAGED_RULES, &about) == 0 && stat(MANAGED_RULES, &about) < 0)
+        return failure_errno("cannot read " MANAGED_RULES);
+    return read_rules(self, MANAGED_RULES, NULL);
+}
+
+// `where` is NULL for the managed rules alone.
+static status read_all(loader *self, const home *where) {
+    TRY(policy_new(&self->out->policy));
+    TRY(read_managed(self));
+    if (!where)
+        return STATUS_OK;
+    policy_set_author(self->out->policy, AUTHOR_USER);
+    TRY(read_rules(self, where->rules.text, NULL));
+    TRY(read_rules(self, where->project_rules.text, NULL));
+    for (const char *const *each = where->presets; each && *each; each++)
+        TRY(read_presets(self, slice_of(*each), NULL));
+    if (where->client_rules.text[0]) {
+        policy_set_author(self->out->policy, AUTHOR_CLIENT);
+        TRY(read_rules(self, where->client_rules.text, NULL));
+    }
+    return buffer_status(&self->out->paths);
 }
 
 status rule_files_load_draft(const home *where, const rule_draft *draft, rule_files *out) {
     *out = (rule_files){0};
     CLEANUP(loader_free) loader self = {.out = out, .draft = draft};
-    if (policy_new(&out->policy) == STATUS_OK && read_rules(&self, where->rules.text, NULL) == STATUS_OK &&
-        read_rules(&self, where->project_rules.text, NULL) == STATUS_OK &&
-        buffer_status(&out->paths) == STATUS_OK)
+    if (read_all(&self, where) == STATUS_OK)
         return STATUS_OK;
     // Half a policy may lack its deny rules.
     policy_free(TAKE(out->policy));
     buffer_free(&out->trusted);
     return STATUS_INVALID;
+}
+
+status rule_files_load_managed(rule_files *out) {
+    return rule_files_load_draft(NULL, NULL, out);
+}
+
+bool rule_files_use(const rule_files *self, const char *preset_name) {
+    return is_remembered(&self->presets, preset_name);
 }
 
 status rule_files_load(const home *where, rule_files *out) {
@@ -182,8 +272,10 @@ status rule_files_load(const home *where, rule_files *out) {
 
 void rule_files_free(rule_files *self) {
     policy_free(TAKE(self->policy));
-    buffer_free(&self->trusted);
-    buffer_free(&self->paths);
-    buffer_free(&self->hidden);
-    buffer_free(&self->writable);
+    buffer *all[] = {&self->trusted,   &self->paths,   &self->hidden,    &self->writable,
+                     &self->read_only, &self->private, &self->settled,   &self->concealed,
+                     &self->logins,    &self->presets, &self->variables, &self->certificate,
+                     &self->pac};
+    for (size_t i = 0; i < COUNT(all); i++)
+        buffer_free(all[i]);
 }

@@ -1,22 +1,35 @@
-// Reads the user's and the project's rules files, and all that they include, into one policy.
+// Reads the managed, the user's and the project's rules files, and all that they include, into one policy.
 #pragma once
 
 #include "base/home.h"
 #include "base/text_file.h"
 #include "proxy/policy/policy.h"
 
+#define MANAGED_RULES "/etc/stile/managed.conf"
+
 // {0} is empty.
 typedef struct {
     policy *policy;
-    buffer trusted;          // the PEM text of every `trust` file
-    buffer paths;            // each file that was read or looked for, with a NUL after it
-    buffer hidden, writable; // the path of each `hide` and `write` line as written, with a NUL after it
-    uint64_t stamp;          // of the files in `paths`, as they were when read
+    buffer trusted; // the PEM text of every `trust` file
+    buffer paths;   // each file that was read or looked for, with a NUL after it
+    // Each item of these has a NUL after it. Paths are as written.
+    buffer hidden, writable, read_only, private;
+    buffer settled;     // the settings of tools that rules were taken from, which must not change
+    buffer concealed;   // likewise, and they hold tokens
+    buffer logins;      // a name, then the absolute path of its file
+    buffer presets;     // the names of those in use
+    buffer variables;   // NAME=VALUE, for a confined command
+    buffer certificate; // the PEM text of the `certificate` file, with its key
+    buffer pac;         // the text of the `upstream pac` file
+    uint64_t stamp;     // of the files in `paths`, as they were when read
 } rule_files;
 
 // A missing rules file reads as an empty one. A failure is STATUS_INVALID, as "FILE:LINE: cause", and leaves
 // `paths` filled, so that the caller can watch for the repair.
 MUST_USE status rule_files_load(const home *where, rule_files *out);
+// Only the managed rules.
+MUST_USE status rule_files_load_managed(rule_files *out);
+bool rule_files_use(const rule_files *self, const char *preset_name);
 void rule_files_free(rule_files *self);
 
 // What a file is about to hold.

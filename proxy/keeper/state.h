@@ -3,14 +3,18 @@
 
 #include "proxy/channel/channel.h"
 #include "proxy/channel/inside.h"
+#include "proxy/keeper/agent_logins.h"
 #include "proxy/keeper/audit.h"
 #include "proxy/keeper/control.h"
 #include "proxy/keeper/guarded_files.h"
+#include "proxy/keeper/inherited_proxy.h"
 #include "proxy/keeper/keeper.h"
 #include "proxy/keeper/listening.h"
+#include "proxy/keeper/pac_routes.h"
 #include "proxy/keeper/questions.h"
 #include "proxy/keeper/refresh.h"
 #include "proxy/keeper/registry.h"
+#include "proxy/keeper/roster.h"
 #include "proxy/keeper/rule_files.h"
 #include "vault/certificate.h"
 #include "vault/vault.h"
@@ -39,7 +43,8 @@ struct keeper {
     uv_signal_t signals[3];
     uv_timer_t tick;
     unsigned ticks;
-    bool stopping;
+    bool stopping, has_inherited;
+    milliseconds drain_ends; // 0 unless it is draining
     status outcome;
 
     rule_files rules;
@@ -48,13 +53,16 @@ struct keeper {
     issuer *issuer;
     refresher refresher;
     guarded_files guarded;
-    int ledger;
+    roster roster;
+    agent_logins logins;
+    inherited_proxy inherited;
+    pac_routes pac;
     struct oauth_turn *turn; // NULL unless one of the worker's exchanges has it
-    watched rules_watch, vault_watch, system_watch;
+    watched rules_watch, vault_watch, system_watch, roster_watch;
 
     listening listeners[LISTENERS_MAX];
     size_t listener_count;
-    int porter;
+    int porter, ledger;
     inside_socket inside[INSIDE_SOCKETS_MAX];
     size_t inside_count;
     registration registration;
@@ -91,7 +99,11 @@ void inside_follow_rules(keeper *self);
 
 // reload.c
 MUST_USE status reload_rules_first(keeper *self);
+// Once the listeners are open.
+MUST_USE status reload_inherit_proxy(keeper *self);
 MUST_USE status reload_vault_first(keeper *self);
+// Tells the log where else its records go.
+void reload_mirrors(keeper *self);
 // Reloads what has changed and then stayed still since the last call, so that a half-saved file is not read.
 void reload_if_changed(keeper *self);
 // True if the worker must be given new settings.

@@ -131,7 +131,8 @@ static status brief(keeper *self, int own_end) {
     TRY(channel_send(self->channel, MESSAGE_LOG_STATE, &writable, -1));
     TRY(channel_send(self->channel, MESSAGE_LEDGER, NULL, self->ledger));
     for (size_t i = 0; i < self->listener_count; i++)
-        TRY(keeper_give_socket(self, SOCKET_FOR_OWNER, self->listeners[i].descriptor));
+        TRY(keeper_give_socket(self, self->listeners[i].is_tls ? SOCKET_FOR_TLS : SOCKET_FOR_OWNER,
+                               self->listeners[i].descriptor));
     for (size_t i = 0; i < self->inside_count; i++)
         if (self->inside[i].descriptor >= 0)
             TRY(keeper_give_socket(self, self->inside[i].role, self->inside[i].descriptor));

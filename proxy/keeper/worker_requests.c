@@ -12,6 +12,13 @@ static status on_applied(keeper *self, unpacker *fields) {
     return STATUS_OK;
 }
 
+static status on_drained(keeper *self, unpacker *fields) {
+    (void)fields;
+    if (self->drain_ends)
+        keeper_stop(self, STATUS_OK);
+    return STATUS_OK;
+}
+
 static status on_want_roots(keeper *self, unpacker *fields) {
     (void)fields;
     CLEANUP(buffer_free) buffer pem = {0};
@@ -20,14 +27,6 @@ static status on_want_roots(keeper *self, unpacker *fields) {
     CLEANUP(descriptor_close) int file = -1;
     TRY(sealed_file_make(buffer_view(&pem), &file));
     return channel_send(self->channel, MESSAGE_ROOTS, NULL, file);
-}
-
-// The CA vouches only for a name that the rules let a client reach, and only where it must be inspected.
-static bool is_inspected(const keeper *self, const authority *to) {
-    judgement judged = questions_judge(self, &self->desk.exceptions, &(inquiry){.to = *to}).judgement;
-    if (judged.verdict == VERDICT_ASK)
-        judged = questions_judge(self, &self->desk.used, &(inquiry){.to = *to}).judgement;
-    return judged.verdict == VERDICT_ALLOW && judged.inspect;
 }
 
 static status sign(keeper *self, const host *name, slice public_key, buffer *out) {
@@ -43,7 +42,8 @@ static status on_want_leaf(keeper *self, unpacker *fields) {
     to.port = (uint16_t)unpack_number(fields, 2);
     slice public_key = unpack_slice(fields);
     CLEANUP(buffer_free) buffer leaf = {0}, reply = {0};
-    if (!fields->failed && is_inspected(self, &to))
+    // The CA vouches only for a name that the rules let a client reach, and only where it must be inspected.
+    if (!fields->failed && questions_would_allow(self, &to, true))
         TRY(sign(self, &to.host, public_key, &leaf));
     pack_slice(&reply, host_view(&to.host));
     pack_slice(&reply, buffer_view(&leaf));
@@ -124,6 +124,8 @@ status worker_request_handle(void *context, message *received) {
         [MESSAGE_TRAFFIC] = on_traffic,
         [MESSAGE_WANT_TURN] = oauth_turn_on_want,
         [MESSAGE_END_TURN] = oauth_turn_on_end,
+        [MESSAGE_WANT_ROUTE] = pac_routes_on_want,
+        [MESSAGE_DRAINED] = on_drained,
     };
     if (!handlers[received->type])
         return failure(STATUS_INVALID, "a type that only the keeper may send");

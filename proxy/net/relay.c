@@ -71,10 +71,10 @@ static bool drain(relay_direction *self, transport *from, transport *to) {
 }
 
 // True if there may be more to do.
-static bool fill(relay_direction *self, pipe_pool *pipes, transport *from) {
+static bool fill(relay_direction *self, pipe_pool *pipes, transport *from, const transport *to) {
     if (!from->watch.readable)
         return false;
-    if (!self->bulk || self->room < PIPE_SIZE || !borrow_pipe(self, pipes)) {
+    if (!self->bulk || from->outer || to->outer || self->room < PIPE_SIZE || !borrow_pipe(self, pipes)) {
         bool changed = transport_receive(from, COPY_MOST);
         self->bulk = buffer_length(&from->in) == COPY_MOST;
         return changed;
@@ -104,7 +104,7 @@ static void move(relay_direction *self, pipe_pool *pipes, transport *from, trans
             task_wake(from->watch.task);
             break;
         }
-        if (!fill(self, pipes, from))
+        if (!fill(self, pipes, from, to))
             break;
     }
     return_pipe(self, pipes);

@@ -49,6 +49,8 @@ static int choose_protocol(SSL *tls, const unsigned char **chosen, unsigned char
 
 static int keep_session(SSL *tls, SSL_SESSION *session) {
     SSL_SESSION **slot = SSL_get_app_data(tls);
+    if (!slot)
+        return 0;
     SSL_SESSION_free(*slot);
     *slot = session;
     return 1;
@@ -118,6 +120,32 @@ status tls_for_client(const tls_roles *self, X509 *leaf, SSL **out) {
     return STATUS_OK;
 }
 
+status tls_listener_context(slice pem, SSL_CTX **out) {
+    OWNED(BIO_free)
+    BIO *certificates = BIO_new_mem_buf(pem.data, (int)pem.length),
+        *keys = BIO_new_mem_buf(pem.data, (int)pem.length);
+    OWNED(SSL_CTX_free) SSL_CTX *context = new_context(TLS_server_method());
+    if (!certificates || !keys || !context)
+        return failure_memory();
+    static char no_passphrase[] = "";
+    OWNED(X509_free) X509 *own = PEM_read_bio_X509(certificates, NULL, NULL, no_passphrase);
+    EVP_PKEY *key = PEM_read_bio_PrivateKey(keys, NULL, NULL, no_passphrase);
+    bool is_usable = own && key && SSL_CTX_use_cert_and_key(context, own, key, NULL, 1);
+    EVP_PKEY_free(key);
+    for (X509 *link = NULL; is_usable && (link = PEM_read_bio_X509(certificates, NULL, NULL, no_passphrase));
+         X509_free(link))
+        is_usable = SSL_CTX_add1_chain_cert(context, link);
+    ERR_clear_error();
+    if (!is_usable)
+        return failure(
+            STATUS_INVALID,
+            "the `certificate` file must hold a certificate and its key, in PEM form and not encrypted");
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    *out = TAKE(context);
+    return STATUS_OK;
+}
+
 // RFC 6066, 3: an address is not sent as a server name.
 static bool require_name(SSL *tls, const host *name) {
     X509_VERIFY_PARAM *checks = SSL_get0_param(tls);
@@ -141,8 +169,11 @@ status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots
         !SSL_set_app_data(tls, session) ||
         SSL_set_alpn_protos(tls, (const unsigned char *)offers[offer], (unsigned)strlen(offers[offer])) !=
             0 ||
-        (*session && !SSL_set_session(tls, *session)))
+        (session && *session && !SSL_set_session(tls, *session)))
         return library_failure("cannot set up TLS");
+    // A parent proxy often closes carelessly. What runs within has its own way to tell that it is whole.
+    if (!session)
+        SSL_set_options(tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
     SSL_set_connect_state(tls);
     *out = TAKE(tls);
     return STATUS_OK;

@@ -6,6 +6,7 @@
 #include <openssl/ssl.h>
 
 DEFINE_OWNED(SSL, SSL_free)
+DEFINE_OWNED(SSL_CTX, SSL_CTX_free)
 DEFINE_OWNED(X509, X509_free)
 DEFINE_OWNED(X509_STORE, X509_STORE_free)
 
@@ -27,8 +28,11 @@ MUST_USE status tls_add_roots(X509_STORE *store, slice pem);
 typedef enum { OFFER_HTTP1, OFFER_HTTP1_THEN_HTTP2, OFFER_HTTP2_THEN_HTTP1 } tls_offer;
 
 MUST_USE status tls_for_client(const tls_roles *self, X509 *leaf, SSL **out);
+// For a tls: listener. `pem` has its certificate, the rest of the chain, and its key.
+MUST_USE status tls_listener_context(slice pem, SSL_CTX **out);
 // The handshake will fail unless the origin's certificate is for `name` and leads to one of `roots`.
-// A session is resumed from *session and later ones are stored there, so it must outlive the connection.
+// A session is resumed from *session and later ones are stored there, so it must outlive the connection. It
+// is NULL for a parent proxy.
 MUST_USE status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots, tls_offer offer,
                                SSL_SESSION **session, SSL **out);
 bool tls_chose_http2(const SSL *tls);

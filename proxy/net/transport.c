@@ -28,11 +28,46 @@ status transport_new(int descriptor, task *woken, transport **out) {
     return STATUS_OK;
 }
 
+// As recv and send. The outer layer reads and writes the socket itself.
+static ssize_t outer_failure(transport *self, int result) {
+    int error = SSL_get_error(self->outer, result);
+    ERR_clear_error();
+    errno = error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE ? EAGAIN : ECONNRESET;
+    return error == SSL_ERROR_ZERO_RETURN ? 0 : -1;
+}
+
+static ssize_t receive_bytes(transport *self, char *into, size_t room) {
+    if (!self->outer)
+        return recv(self->watch.descriptor, into, room, 0);
+    size_t total = 0;
+    for (size_t got = 0; total < room; total += got) {
+        if (SSL_read_ex(self->outer, into + total, room - total, &got))
+            continue;
+        ssize_t result = outer_failure(self, 0);
+        self->watch.ending |= result == 0 || errno != EAGAIN;
+        return total ? (ssize_t)total : result;
+    }
+    return (ssize_t)total;
+}
+
+static ssize_t send_bytes(transport *self, slice bytes) {
+    if (!self->outer)
+        return send(self->watch.descriptor, bytes.data, bytes.length, MSG_NOSIGNAL);
+    size_t total = 0;
+    for (size_t taken = 0; total < bytes.length; total += taken) {
+        if (SSL_write_ex(self->outer, bytes.data + total, bytes.length - total, &taken))
+            continue;
+        outer_failure(self, 0);
+        return total && errno == EAGAIN ? (ssize_t)total : -1;
+    }
+    return (ssize_t)total;
+}
+
 // Gives 0 if there is nothing, for now or for good.
 static size_t read_socket(transport *self, char *into, size_t room) {
     if (!self->watch.readable || self->input != INPUT_OPEN)
         return 0;
-    ssize_t got = recv(self->watch.descriptor, into, room, 0);
+    ssize_t got = receive_bytes(self, into, room);
     if (got > 0) {
         // A short read has emptied the socket, and asking again would only cost a call.
         self->watch.readable = (size_t)got == room || self->watch.ending;
@@ -127,6 +162,21 @@ status transport_handshake(transport *self) {
                                      : failure(STATUS_SYSTEM, "the connection closed during the handshake");
 }
 
+status transport_start_outer(transport *self, SSL *tls) {
+    self->outer = tls;
+    SSL_set_mode(tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    return SSL_set_fd(tls, self->watch.descriptor) ? STATUS_OK : failure_memory();
+}
+
+status transport_handshake_outer(transport *self) {
+    int result = SSL_do_handshake(self->outer), error = SSL_get_error(self->outer, result);
+    self->watch.readable = true; // it may have read ahead
+    if (result == 1)
+        return STATUS_OK;
+    return error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE ? STATUS_WAITING
+                                                                         : tls_failure(self->outer);
+}
+
 static size_t read_tls(transport *self, char *into, size_t room) {
     size_t total = 0;
     self->pulls = 0;
@@ -197,7 +247,7 @@ static void send_some(transport *self, buffer *queue) {
     slice bytes = buffer_view(queue);
     if (!bytes.length || !self->watch.writable)
         return;
-    ssize_t count = send(self->watch.descriptor, bytes.data, bytes.length, MSG_NOSIGNAL);
+    ssize_t count = send_bytes(self, bytes);
     if (count < 0 && errno != EAGAIN) {
         self->output_broken = true;
         // The kernel reports a reset once. A later read would see only an orderly end.
@@ -224,6 +274,9 @@ bool transport_flush(transport *self) {
     if (buffer_length(queue))
         return false;
     if (self->output == OUTPUT_ENDING) {
+        if (self->outer && !self->output_broken && SSL_is_init_finished(self->outer) &&
+            SSL_shutdown(self->outer) < 0)
+            ERR_clear_error();
         if (!self->output_broken)
             shutdown(self->watch.descriptor, SHUT_WR);
         self->output = OUTPUT_ENDED;
@@ -251,7 +304,7 @@ bool transport_closed_before(const transport *self, uint64_t mark) {
     int unacknowledged = 0;
     if (self->sent == mark)
         return true;
-    return (self->input == INPUT_ENDED || self->input == INPUT_UNCONFIRMED) &&
+    return !self->outer && (self->input == INPUT_ENDED || self->input == INPUT_UNCONFIRMED) &&
            ioctl(self->watch.descriptor, SIOCOUTQ, &unacknowledged) == 0 &&
            (uint64_t)unacknowledged >= self->sent - mark;
 }
@@ -268,6 +321,10 @@ void transport_free(transport *self) {
     if (self->tls && self->input != INPUT_BROKEN)
         SSL_set_shutdown(self->tls, SSL_SENT_SHUTDOWN);
     SSL_free(self->tls);
+    SSL_free(self->outer);
+    if (self->forwarding)
+        explicit_bzero(self->forwarding, strlen(self->forwarding));
+    free(self->forwarding);
     descriptor_close(&self->watch.descriptor);
     buffer_free(&self->in);
     buffer_free(&self->out);

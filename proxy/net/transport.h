@@ -17,8 +17,11 @@ typedef enum {
 typedef struct {
     watch watch;
     SSL *tls;
-    buffer in;  // received, for the owner to consume
-    buffer out; // to be sent; the owner may append to it
+    SSL *outer;       // TLS with a proxy, around all else
+    char *forwarding; // for plain HTTP by way of a parent proxy: the fields that it needs, perhaps none. Else
+                      // NULL.
+    buffer in;        // received, for the owner to consume
+    buffer out;       // to be sent; the owner may append to it
     input_state input;
     bool output_broken; // the peer is gone, and what is written is dropped
     enum { OUTPUT_OPEN, OUTPUT_ENDING, OUTPUT_ENDED } output;
@@ -36,6 +39,10 @@ MUST_USE status transport_new(int descriptor, task *woken, transport **out);
 MUST_USE status transport_start_tls(transport *self, SSL *tls);
 // STATUS_WAITING until the handshake is done.
 MUST_USE status transport_handshake(transport *self);
+
+// Both again, for the outer layer. Call them before any byte has passed.
+MUST_USE status transport_start_outer(transport *self, SSL *tls);
+MUST_USE status transport_handshake_outer(transport *self);
 
 // Reads until `in` holds `most` bytes or nothing more is there. True if bytes came or the input ended.
 // If it stops sooner, to give others a turn, it wakes `watch.task`.

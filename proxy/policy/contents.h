@@ -18,6 +18,7 @@ struct policy {
     buffer lines;       // as policy_pack gives them
     const char *source; // of the latest line
     unsigned line;
+    policy_author author;
     arena memory;
 };
 

@@ -20,6 +20,9 @@ struct directive {
     const char *keyword;
     status (*apply)(directive_use *use);
     const char *form;
+    policy_file_kind names; // what its argument is, if it is for whoever reads files
+    policy_author least;    // the last author who may write it
+    bool routes;            // it bears on who can pose as a host
 };
 
 static status wrong_form(const directive *self) {
@@ -56,20 +59,12 @@ static status apply_inspect(directive_use *use) {
     return STATUS_OK;
 }
 
-static status name_file(directive_use *use, policy_file_kind kind) {
+static status name_file(directive_use *use) {
     slice path = use->arguments, quote = slice_head(path, 1);
     if ((slice_is(quote, "\"") || slice_is(quote, "'")) && path.length > 2 && slice_ends_with(path, quote))
         path = (slice){path.data + 1, path.length - 2};
-    *use->named = (policy_file){kind, path};
+    *use->named = (policy_file){use->directive->names, path};
     return STATUS_OK;
-}
-
-static status apply_include(directive_use *use) {
-    return name_file(use, POLICY_FILE_RULES);
-}
-
-static status apply_trust(directive_use *use) {
-    return name_file(use, POLICY_FILE_ROOTS);
 }
 
 static status check_path(slice path) {
@@ -79,17 +74,22 @@ static status check_path(slice path) {
     return STATUS_OK;
 }
 
-static status apply_hide(directive_use *use) {
-    TRY(name_file(use, POLICY_FILE_HIDDEN));
+static status name_path(directive_use *use) {
+    TRY(name_file(use));
     return check_path(use->named->path);
 }
 
-static status apply_write(directive_use *use) {
-    TRY(name_file(use, POLICY_FILE_WRITABLE));
-    return check_path(use->named->path);
+// Within the project, a link that the agent planted could lead it anywhere.
+static status apply_private(directive_use *use) {
+    TRY(name_path(use));
+    if (!slice_contains(SLICE("/~"), use->named->path.data[0]))
+        return failure(STATUS_INVALID, "a `private` path starts with / or ~/");
+    return STATUS_OK;
 }
 
 static status check_listen(slice where) {
+    if (slice_skip(&where, SLICE("tls:")))
+        return endpoint_parse(where, &(endpoint){0});
     if (!slice_skip(&where, SLICE("unix:")))
         return endpoint_parse(where, &(endpoint){0});
     size_t most = sizeof(struct sockaddr_un){0}.sun_path - 1;
@@ -161,6 +161,7 @@ static status apply_timeout(directive_use *use) {
     slice which = slice_next_word(&use->arguments);
     milliseconds *field = slice_is_any_case(which, "ask")       ? &settings->ask_timeout
                           : slice_is_any_case(which, "connect") ? &settings->connect_timeout
+                          : slice_is_any_case(which, "drain")   ? &settings->drain_timeout
                           : slice_is_any_case(which, "idle")    ? &settings->idle_timeout
                                                                 : NULL;
     if (!field)
@@ -213,20 +214,71 @@ static status apply_guard(directive_use *use) {
     return STATUS_OK;
 }
 
+static status apply_upstream(directive_use *use) {
+    upstream *chosen = &use->policy->settings.upstream;
+    if (chosen->kind)
+        return failure(STATUS_INVALID, "there is an `upstream` line already; keep one");
+    TRY(upstream_parse(use->arguments, &use->policy->memory, chosen));
+    if (chosen->kind == UPSTREAM_PAC && !upstream_pac_is_url(chosen))
+        *use->named = (policy_file){POLICY_FILE_PAC, chosen->pac};
+    return STATUS_OK;
+}
+
+static status apply_forbid(directive_use *use) {
+    return forbidden_parse(use->arguments, &use->policy->settings.forbidden);
+}
+
+static status apply_require(directive_use *use) {
+    slice what = slice_next_word(&use->arguments), source = slice_trim(use->arguments);
+    if (!slice_is(what, "key-source") || !(slice_is(source, "keyring") || slice_is(source, "passphrase")))
+        return wrong_form(use->directive);
+    use->policy->settings.key_source = slice_is(source, "keyring") ? "keyring" : "passphrase";
+    return STATUS_OK;
+}
+
+static status apply_log(directive_use *use) {
+    bool syslog = slice_is_any_case(use->arguments, "syslog"),
+         out = slice_is_any_case(use->arguments, "stdout");
+    use->policy->settings.logs_to_syslog |= syslog;
+    use->policy->settings.logs_to_stdout |= out;
+    return syslog || out ? STATUS_OK : wrong_form(use->directive);
+}
+
 static const directive directives[] = {
-    {"default", apply_default, "ask|deny"},
-    {"dns", apply_dns, "ADDR:PORT"},
-    {"guard", apply_guard, "PATH|re:PATTERN|preset=files|preset=keys ..."},
-    {"hide", apply_hide, "PATH"},
-    {"include", apply_include, "FILE"},
-    {"inspect", apply_inspect, "all"},
-    {"listen", apply_listen, "ADDR:PORT|unix:PATH"},
-    {"resolve", apply_resolve, "NAME ADDR"},
-    {"timeout", apply_timeout, "ask|connect|idle DURATION"},
-    {"trust", apply_trust, "FILE"},
-    {"version", apply_version, "1"},
-    {"write", apply_write, "PATH"},
+    {"certificate", name_file, "FILE", POLICY_FILE_CERTIFICATE, .least = AUTHOR_USER},
+    {"default", apply_default, "ask|deny", .least = AUTHOR_CLIENT},
+    {"dns", apply_dns, "ADDR:PORT", .least = AUTHOR_USER, .routes = true},
+    {"forbid", apply_forbid, "WORD...", .least = AUTHOR_MANAGER},
+    {"guard", apply_guard, "PATH|re:PATTERN|preset=files|preset=keys ...", .least = AUTHOR_USER},
+    {"hide", name_path, "PATH", POLICY_FILE_HIDDEN, .least = AUTHOR_CLIENT},
+    {"include", name_file, "FILE", POLICY_FILE_RULES, .least = AUTHOR_CLIENT},
+    {"inspect", apply_inspect, "all", .least = AUTHOR_CLIENT},
+    {"listen", apply_listen, "ADDR:PORT|tls:ADDR:PORT|unix:PATH", .least = AUTHOR_USER},
+    {"log", apply_log, "syslog|stdout", .least = AUTHOR_USER},
+    {"login", name_file, "NAME FILE", POLICY_FILE_LOGIN, .least = AUTHOR_CLIENT},
+    {"private", apply_private, "PATH", POLICY_FILE_PRIVATE, .least = AUTHOR_CLIENT},
+    {"readonly", name_path, "PATH", POLICY_FILE_READ_ONLY, .least = AUTHOR_CLIENT},
+    {"registry", name_file, "npm|apt|conda [OPTION...]", POLICY_FILE_REGISTRY, .least = AUTHOR_CLIENT},
+    {"require", apply_require, "key-source keyring|passphrase", .least = AUTHOR_MANAGER},
+    {"resolve", apply_resolve, "NAME ADDR", .least = AUTHOR_USER, .routes = true},
+    {"timeout", apply_timeout, "ask|connect|idle|drain DURATION", .least = AUTHOR_USER},
+    {"trust", name_file, "FILE", POLICY_FILE_ROOTS, .least = AUTHOR_USER, .routes = true},
+    {"upstream", apply_upstream, "URL|pac FILE|pac URL|none [OPTION...]", .least = AUTHOR_USER,
+     .routes = true},
+    {"use", name_file, "PRESET...", POLICY_FILE_PRESETS, .least = AUTHOR_CLIENT},
+    {"version", apply_version, "1", .least = AUTHOR_CLIENT},
+    {"write", name_path, "PATH", POLICY_FILE_WRITABLE, .least = AUTHOR_CLIENT},
 };
+
+static status apply(directive_use *use) {
+    const directive *used = use->directive;
+    if (use->policy->author > used->least)
+        return failure(STATUS_INVALID, "`%s` belongs in the %s rules", used->keyword,
+                       used->least == AUTHOR_MANAGER ? "managed" : "user's");
+    if (used->routes && use->policy->author != AUTHOR_MANAGER)
+        TRY(forbidden_check(use->policy->settings.forbidden, FORBID_ROUTING, used->keyword));
+    return use->arguments.length ? used->apply(use) : wrong_form(used);
+}
 
 static status explain_unknown(slice keyword) {
     suggestion near = {.typed = keyword};
@@ -252,7 +304,6 @@ static status explain_unknown(slice keyword) {
 status directive_apply(policy *self, const line_parts *line, policy_file *named) {
     for (const directive *each = directives; each < directives + COUNT(directives); each++)
         if (slice_is_any_case(line->keyword, each->keyword))
-            return line->arguments.length ? each->apply(&(directive_use){each, self, line->arguments, named})
-                                          : wrong_form(each);
+            return apply(&(directive_use){each, self, line->arguments, named});
     return explain_unknown(line->keyword);
 }

@@ -49,8 +49,9 @@ static const exception *find(const exception_list *self, const petition *asked, 
     for (const exception *each = self->items; each && each < self->items + self->count; each++) {
         bool same_kind = !request.failed && slice_is(buffer_view(&request), each->request);
         bool denies_host = each->answer == ANSWER_DENY && !each->request[0];
-        if ((same_kind || denies_host) && covers_host(each, asked->query.to) &&
-            (!each->until || asked->query.now < each->until) && (!found || each->answer < found->answer))
+        if ((same_kind || denies_host) && slice_is(asked->client, each->client.text) &&
+            covers_host(each, asked->query.to) && (!each->until || asked->query.now < each->until) &&
+            (!found || each->answer < found->answer))
             found = each;
     }
     return found;
@@ -75,7 +76,10 @@ ruling exceptions_rule(const exception_list *self, const policy *rules, const pe
     ruling result = {.judgement = judge_both_methods(rules, asked)};
     if (asked->upload && result.judgement.verdict != VERDICT_DENY) {
         result.judgement.rule = result.judgement.upload_rule;
-        result.judgement.verdict = result.judgement.rule ? VERDICT_ASK : VERDICT_ALLOW;
+        bool may_ask = !(policy_get_settings(rules)->forbidden & FORBID_APPROVALS);
+        result.judgement.verdict = !result.judgement.rule ? VERDICT_ALLOW
+                                   : may_ask              ? VERDICT_ASK
+                                                          : VERDICT_DENY;
     }
     if (result.judgement.verdict != VERDICT_ASK)
         return result;
@@ -158,6 +162,7 @@ void exceptions_pack(const exception_list *self, buffer *out) {
         pack_number(out, 8, (uint64_t)each->until);
         pack_slice(out, slice_of(each->request));
         pack_slice(out, slice_of(each->text));
+        pack_slice(out, slice_of(each->client.text));
     }
 }
 
@@ -170,6 +175,7 @@ status exceptions_unpack(slice packed, exception_list *out) {
         next.until = (milliseconds)unpack_number(&fields, 8);
         slice request = unpack_slice(&fields);
         slice text = unpack_slice(&fields);
+        TRY(client_name_read(unpack_slice(&fields), &next.client));
         TRY(fields.failed ? failure(STATUS_INVALID, "malformed exceptions") : add(out, next, request, text));
     }
     return STATUS_OK;

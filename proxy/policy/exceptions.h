@@ -3,6 +3,7 @@
 // path.
 #pragma once
 
+#include "base/client_name.h"
 #include "base/pack.h"
 #include "proxy/policy/judge.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     milliseconds until; // 0 for the session
     char *request;      // as petition_put_request writes it, or "" for the whole host
     char *text;         // in a rule's words
+    client_name client;
 } exception;
 
 // {0} is empty.
@@ -34,6 +36,7 @@ typedef struct {
     answer once;      // given for this very connection or request
     answer inherited; // given once for the connection that it came on
     bool upload;      // it is admitted, and wants to send more than `upload=` allows
+    slice client;     // empty for the owner's own
 } petition;
 
 typedef struct {

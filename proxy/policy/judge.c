@@ -134,6 +134,8 @@ judgement judge_request(const policy *rules, const judge_query *query) {
     findings found = {.query = query};
     rule_index_visit_host(&rules->index, &query->to->host, consider, &found);
     judgement result = decide(rules, &found);
+    if (result.verdict == VERDICT_ASK && (rules->settings.forbidden & FORBID_APPROVALS))
+        result.verdict = VERDICT_DENY;
     if (result.verdict == VERDICT_DENY)
         return result;
     // An ask rule says how traffic passes only where no allow rule does.

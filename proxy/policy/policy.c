@@ -11,7 +11,8 @@ status policy_new(policy **out) {
     (*out)->settings = (policy_settings){.otherwise = VERDICT_ASK,
                                          .ask_timeout = SECONDS(60),
                                          .connect_timeout = SECONDS(10),
-                                         .idle_timeout = MINUTES(15)};
+                                         .idle_timeout = MINUTES(15),
+                                         .drain_timeout = SECONDS(8)};
     return STATUS_OK;
 }
 
@@ -36,6 +37,14 @@ static status keep_rule(policy *self, rule *parsed) {
     return rule_index_add(&self->index, kept);
 }
 
+static status check_permitted(const policy *self, const rule *wanted) {
+    unsigned set = self->author == AUTHOR_MANAGER ? 0 : self->settings.forbidden;
+    if (wanted->action == VERDICT_ALLOW)
+        TRY(forbidden_check(set, FORBID_ALLOW, "`allow`"));
+    return wanted->tunnel || wanted->raw ? forbidden_check(set, FORBID_TUNNEL, "`tunnel` or `raw`")
+                                         : STATUS_OK;
+}
+
 static status add_rules(policy *self, verdict action, const line_parts *parts, unsigned line) {
     CLEANUP(rule_line_free) rule_line parsed = {0};
     TRY(rule_line_parse(action, parts->arguments, &parsed));
@@ -44,6 +53,7 @@ static status add_rules(policy *self, verdict action, const line_parts *parts, u
         TRY(keep_text(self, parts->comment, &reason));
     for (size_t i = 0; i < parsed.count; i++) {
         rule *each = &parsed.items[i].rule;
+        TRY(check_permitted(self, each));
         each->source = self->source;
         each->line = line;
         each->reason = reason;
@@ -82,6 +92,10 @@ status policy_add_line(policy *self, const char *source, unsigned line, slice te
     return policy_read_line(self, source, line, text, &(policy_file){0});
 }
 
+void policy_set_author(policy *self, policy_author author) {
+    self->author = author;
+}
+
 void policy_free(policy *self) {
     if (!self)
         return;
@@ -89,6 +103,7 @@ void policy_free(policy *self) {
         rule_free(&self->rules[i]->rule);
     rule_index_free(&self->index);
     table_free(&self->fixed);
+    upstream_free(&self->settings.upstream);
     buffer_free(&self->lines);
     arena_free(&self->memory);
     free(self);

@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
+#include "proxy/policy/forbidden.h"
+#include "proxy/policy/upstream.h"
 
 typedef enum { VERDICT_DENY, VERDICT_ASK, VERDICT_ALLOW } verdict;
 
@@ -38,13 +40,17 @@ typedef struct {
 typedef struct {
     verdict otherwise; // `default`
     bool inspect_all;
-    milliseconds ask_timeout, connect_timeout, idle_timeout;
+    milliseconds ask_timeout, connect_timeout, idle_timeout, drain_timeout;
     const char **listen; // as written, and known to parse
     size_t listen_count;
     endpoint *dns;
     size_t dns_count;
     guard_item *guards;
     size_t guard_count;
+    upstream upstream;
+    unsigned forbidden;     // a set of `forbidden`
+    const char *key_source; // that is required, or NULL
+    bool logs_to_syslog, logs_to_stdout;
 } policy_settings;
 
 typedef enum {
@@ -52,10 +58,17 @@ typedef enum {
     POLICY_FILE_RULES,
     POLICY_FILE_ROOTS,
     POLICY_FILE_HIDDEN,
-    POLICY_FILE_WRITABLE
+    POLICY_FILE_WRITABLE,
+    POLICY_FILE_READ_ONLY,
+    POLICY_FILE_PRIVATE,
+    POLICY_FILE_CERTIFICATE,
+    POLICY_FILE_PAC,
+    POLICY_FILE_LOGIN,    // its name, then the path
+    POLICY_FILE_PRESETS,  // their names
+    POLICY_FILE_REGISTRY, // a tool's name, then a rule's options
 } policy_file_kind;
 
-// The file that an `include`, `trust`, `hide` or `write` line names.
+// What a line leaves to whoever reads files.
 typedef struct {
     policy_file_kind kind;
     slice path; // within the line
@@ -69,6 +82,9 @@ MUST_USE status policy_add_line(policy *self, const char *source, unsigned line,
 // The same, for a caller that reads files: tells which one the line names, if any.
 MUST_USE status policy_read_line(policy *self, const char *source, unsigned line, slice text,
                                  policy_file *named);
+// Whose lines come next. Each may say less than the one before.
+typedef enum { AUTHOR_MANAGER, AUTHOR_USER, AUTHOR_CLIENT } policy_author;
+void policy_set_author(policy *self, policy_author author);
 // For one run: adds an allow rule for each of `allowed`, which is NULL or ends with NULL. With `learning`,
 // the default becomes to allow, which no file can say and policy_pack does not carry.
 MUST_USE status policy_extend(policy *self, const char *const *allowed, bool learning);

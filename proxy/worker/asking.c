@@ -24,7 +24,8 @@ static status refuse(const visit *held, const char *because, refusal *why) {
     if (held->question[0] && needs_answer)
         refusal_set_fix(why, "stile approve %s", held->question);
     else if (!by)
-        refusal_set_fix(why, "stile allow %s", buffer_text(&quoted));
+        refusal_set_fix(why, "stile allow %s%s%s", buffer_text(&quoted), held->who.id ? " --client " : "",
+                        held->who.name.text);
     return STATUS_REFUSED;
 }
 
@@ -34,8 +35,8 @@ static bool holds_value(const visit *held, slice text) {
 }
 
 static status send_inquiry(visit *held, refusal *why) {
-    inquiry asked = {held->record.id, held->to,          held->socket_inode,     held->method,
-                     held->override,  held->record.path, held->asks_about_upload};
+    inquiry asked = {held->record.id, held->to,          held->who.socket_inode,  held->method,
+                     held->override,  held->record.path, held->asks_about_upload, held->who.name};
     if (asked.method.length + asked.override.length + asked.path.length > ASKED_REQUEST_MAX)
         return refuse(held, "its path is too long to show in a question", why);
     if (holds_value(held, host_view(&asked.to.host)) || holds_value(held, asked.method) ||

@@ -22,8 +22,10 @@ static origin *find_pooled(const claim *self, visit *admitted) {
         refusal ignored;
         if (!origin_can_serve(candidate))
             task_wake(&candidate->task);
-        else if (suits(self, candidate->http2 != NULL) && !would_downgrade(self, candidate) &&
-                 visit_check_address(admitted, &candidate->address, candidate->fixed, &ignored) == STATUS_OK)
+        else if (suits(self, candidate->http2 != NULL) &&
+                 !(candidate->transport->forwarding && self->offer == OFFER_HTTP1) &&
+                 !would_downgrade(self, candidate) &&
+                 visit_check_address(admitted, &candidate->address, candidate->source, &ignored) == STATUS_OK)
             return candidate;
     }
     return NULL;
@@ -74,7 +76,8 @@ static status find_origin(claim *self, visit *admitted, origin **out, refusal *w
         TRY(take_turn(self, admitted));
     }
     if (!self->transport)
-        TRY(approach_run(&self->approach, admitted, &self->transport, why));
+        TRY(approach_run(&self->approach, admitted, !self->secure && self->offer == OFFER_HTTP1_THEN_HTTP2,
+                         &self->transport, why));
     if (self->secure)
         TRY(verify(self, admitted, why));
     bool http2 = self->secure ? tls_chose_http2(self->transport->tls) : suits(self, true);
@@ -92,7 +95,7 @@ status claim_run(claim *self, visit *admitted, stream **out, refusal *why) {
     if (result != STATUS_WAITING)
         claim_cancel(self);
     TRY(result);
-    visit_set_address(admitted, &found->address, found->fixed);
+    visit_set_address(admitted, &found->address, found->source);
     return origin_open_stream(found, admitted->task, out);
 }
 

@@ -85,7 +85,41 @@ static status choose_entrance(client *self, refusal *why) {
 
 static const client_phase entering = {choose_entrance, client_refuse_in_http1};
 
+static status secure_entrance(client *self, refusal *why) {
+    transport *wire = self->transport;
+    if (!wire->outer) {
+        SSL *tls = self->worker->listener_tls ? SSL_new(self->worker->listener_tls) : NULL;
+        if (!tls)
+            return failure(STATUS_SYSTEM, "the listener has no certificate");
+        SSL_set_accept_state(tls);
+        TRY(transport_start_outer(wire, tls));
+    }
+    status result = transport_handshake_outer(wire);
+    if (result == STATUS_WAITING)
+        return task_is_overdue(&self->task) ? STATUS_NOT_FOUND : result;
+    if (result && !BIO_number_read(SSL_get_rbio(wire->outer)))
+        return STATUS_NOT_FOUND; // a load balancer's probe
+    if (result)
+        return refusal_set(why, REASON_CLIENT_TLS_FAILED, "this listener speaks TLS, and %s",
+                           status_message());
+    return client_enter(self, &entering, CLIENT_PATIENCE);
+}
+
+static const client_phase securing = {secure_entrance, NULL};
+
+static status wait_out(client *self, refusal *why) {
+    return task_is_overdue(&self->task)
+               ? refusal_set(why, REASON_TOO_MANY_TRIES, "too many wrong tokens have been tried")
+               : STATUS_WAITING;
+}
+
+static const client_phase waiting_out = {wait_out, client_refuse_in_http1};
+
 static void refuse(client *self, const refusal *why) {
+    if (why->reason == REASON_TOO_MANY_TRIES && self->phase == &client_reading_requests) {
+        client_enter(self, &waiting_out, SECONDS(1));
+        return;
+    }
     if (self->phase->refuse)
         self->phase->refuse(self, why);
     visit_end(&self->visit, why);
@@ -110,8 +144,7 @@ static void run(task *running) {
     client_free(self);
 }
 
-void client_start(worker *owner, int descriptor, uint32_t socket_inode, bool transparent,
-                  const refusal *turned_away) {
+void client_start(worker *owner, int descriptor, const arrival *how) {
     client *self = calloc(1, sizeof *self);
     if (!self) {
         close(descriptor);
@@ -121,13 +154,18 @@ void client_start(worker *owner, int descriptor, uint32_t socket_inode, bool tra
     owner->client_count++;
     task_init(&self->task, &owner->loop, run);
     visit_begin(&self->visit, owner, &self->task, TRAFFIC_CONNECTION);
-    self->visit.socket_inode = socket_inode;
+    self->visit.who.socket_inode = how->socket_inode;
+    self->needs_token = how->needs_token;
     if (transport_new(descriptor, &self->task, &self->transport)) {
         client_free(self);
         return;
     }
     http1_stream_init(&self->http1, self->transport, true);
-    client_enter(self, transparent ? &client_arriving_transparently : &entering, CLIENT_PATIENCE);
-    if (turned_away)
-        refuse(self, turned_away);
+    client_enter(self,
+                 how->is_transparent ? &client_arriving_transparently
+                 : how->speaks_tls   ? &securing
+                                     : &entering,
+                 CLIENT_PATIENCE);
+    if (how->turned_away)
+        refuse(self, how->turned_away);
 }

@@ -4,7 +4,13 @@
 
 #include "proxy/worker/worker.h"
 
-// Takes the descriptor. A `transparent` client does not know that it has reached a proxy.
-// With `turned_away`, the client is told that and nothing else.
-void client_start(worker *owner, int descriptor, uint32_t socket_inode, bool transparent,
-                  const refusal *turned_away);
+typedef struct {
+    uint32_t socket_inode;
+    bool is_transparent; // it does not know that it has reached a proxy
+    bool speaks_tls;     // to the proxy itself
+    bool needs_token;
+    const refusal *turned_away; // if set, the client is told that and nothing else
+} arrival;
+
+// Takes the descriptor.
+void client_start(worker *owner, int descriptor, const arrival *how);

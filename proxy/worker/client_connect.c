@@ -142,7 +142,8 @@ static status sniff(client *self, refusal *why) {
     // Neither TLS nor HTTP has a server that speaks first, or a client that stops short of a line or a
     // record.
     bool stalled = wire->input != INPUT_OPEN || task_is_overdue(&self->task);
-    if (self->origin && self->visit.ruling.judgement.raw && (stalled || self->origin->watch.readable))
+    if (self->origin && self->visit.ruling.judgement.raw &&
+        (stalled || self->origin->watch.readable || buffer_length(&self->origin->in)))
         return start_tunnel(self, true);
     if (!stalled)
         return STATUS_WAITING;
@@ -175,8 +176,11 @@ status client_connect(client *self, slice granted, refusal *why) {
         TRY(visit_admit(asked, why));
         task_set_deadline(&self->task, visit_settings(asked)->connect_timeout);
     }
-    if (!asked->ruling.judgement.inspect)
-        TRY(approach_run(&self->approach, asked, &self->origin, why));
+    // A parent proxy seldom grants a tunnel to port 80, and plain HTTP needs none.
+    bool is_forwarded = asked->to.port == 80 && !asked->ruling.judgement.raw &&
+                        upstream_applies(&visit_settings(asked)->upstream, &asked->to);
+    if (!asked->ruling.judgement.inspect && !is_forwarded)
+        TRY(approach_run(&self->approach, asked, false, &self->origin, why));
     approach_free(TAKE(self->approach));
     buffer_put(&self->transport->out, granted);
     self->connected = true;

@@ -22,10 +22,10 @@ static status connect_http1(client *self, refusal *why) {
 static const client_phase connecting = {connect_http1, client_refuse_in_http1};
 
 static status start_connect(client *self, const http_head *request, refusal *why) {
-    uint32_t socket_inode = self->visit.socket_inode;
+    identity who = self->visit.who;
     visit_drop(&self->visit);
     visit_begin(&self->visit, self->worker, &self->task, TRAFFIC_CONNECTION);
-    self->visit.socket_inode = socket_inode;
+    self->visit.who = who;
     TRY(addressing_settle_connect(request, &self->visit.to, why));
     return client_enter(self, &connecting, visit_settings(&self->visit)->connect_timeout);
 }
@@ -54,6 +54,11 @@ static status start_request(client *self, refusal *why) {
     if (result == STATUS_NOT_FOUND)
         return client_part(self, why);
     TRY(result);
+    self->http1.closes |= self->worker->draining && !slice_is(request.method, "CONNECT");
+    if (!self->connected && (result = client_serve_page(self, &request, why)) != STATUS_NOT_FOUND)
+        return result;
+    if (!self->connected)
+        TRY(client_identify_by_field(self, request.proxy_authorization, why));
     if (!self->connected && slice_is(request.method, "CONNECT"))
         return start_connect(self, &request, why);
     entrance through = {self->connected ? &self->visit.to : NULL, self->transport->tls != NULL};

@@ -28,7 +28,8 @@ struct client {
     transport *transport;
     visit visit;    // of its CONNECT
     bool connected; // a CONNECT has been granted
-    bool served;    // it has made a request
+    bool needs_token;
+    bool served; // it has made a request
 
     http1_stream http1;
     bool in_exchange, awaits_head;
@@ -52,6 +53,12 @@ MUST_USE status client_part(client *self, refusal *why);
 status client_refuse_distrust(const client *self, reason kind, const char *what, refusal *why);
 // The `refuse` of a phase that speaks HTTP/1.
 void client_refuse_in_http1(client *self, const refusal *why);
+// client_token.c: who the client is, by a token or by a Proxy-Authorization field. Either may be empty.
+MUST_USE status client_identify(client *self, slice token, refusal *why);
+MUST_USE status client_identify_by_field(client *self, slice field, refusal *why);
+// client_pages.c: answers a request for one of the proxy's own pages. STATUS_NOT_FOUND if it is for none.
+MUST_USE status client_serve_page(client *self, const http_head *request, refusal *why);
+
 // Reads requests from here on, as from a new connection.
 status client_begin_http1(client *self);
 MUST_USE status client_begin_http2(client *self);

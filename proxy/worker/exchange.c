@@ -164,7 +164,7 @@ status exchange_start(const visit *connection, stream *client, const entrance *t
         return failure_memory();
     task_init(&self->task, &owner->loop, run);
     visit_begin(&self->visit, owner, &self->task, TRAFFIC_REQUEST);
-    self->visit.socket_inode = connection->socket_inode;
+    self->visit.who = connection->who;
     self->visit.inherited = connection->once;
     self->request = http_head_take(request);
     self->sent_body.ceiling = RESEND_MAX;

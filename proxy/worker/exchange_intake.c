@@ -27,7 +27,7 @@ static status conclude(exchange *self, status result, refusal *why) {
 }
 
 static uint64_t size_of(const http_head *head) {
-    uint64_t size = head->method.length + head->path.length;
+    uint64_t size = head->method.length + head->authority.length + head->path.length;
     for (size_t i = 0; i < head->field_count; i++)
         size += head->fields[i].name.length + head->fields[i].value.length;
     return size;

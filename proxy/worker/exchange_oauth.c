@@ -237,7 +237,8 @@ static status receive_body(exchange *self, refusal *why) {
 
 static status respond(exchange *self, refusal *why) {
     oauth_response *response = &self->oauth->response;
-    const credentials *latest = self->visit.worker->snapshot->credentials;
+    const snapshot *today = visit_latest(&self->visit);
+    const credentials *latest = (today ? today : self->snapshot)->credentials;
     slice name = slice_of(self->oauth->request.login);
     const secret *access = credentials_named(latest, name);
     oauth_login login;

@@ -166,6 +166,23 @@ static http1_framing choose_framing(const http1_stream *self, const http_head *h
     return framing == HTTP1_CHUNKED && self->is_http_1_0 ? HTTP1_UNTIL_CLOSE : framing;
 }
 
+// RFC 9112, 3.2.2: a proxy is given the whole URL.
+static status write_for_parent(const http_head *head, http1_framing framing, const char *fields,
+                               buffer *out) {
+    CLEANUP(buffer_free) buffer url = {0};
+    buffer_printf(&url, "http://%.*s%.*s", SLICE_ARGS(head->authority),
+                  SLICE_ARGS(slice_is(head->path, "*") ? SLICE("") : head->path));
+    TRY(buffer_status(&url));
+    http_head whole = *head;
+    whole.path = buffer_view(&url);
+    http1_write_head(&whole, framing, NULL, out);
+    TRY(buffer_status(out));
+    buffer_truncate(out, buffer_length(out) - strlen("\r\n"));
+    buffer_put_text(out, fields);
+    buffer_put_text(out, "\r\n");
+    return buffer_status(out);
+}
+
 static status send_head(stream *base, const http_head *head) {
     http1_stream *self = from_stream(base);
     buffer *out = &self->transport->out;
@@ -185,6 +202,8 @@ static status send_head(stream *base, const http_head *head) {
     self->unsent = self->framing == HTTP1_SIZED && head->has_body ? head->length : 0;
     self->closes |= head->closes || self->framing == HTTP1_UNTIL_CLOSE;
     self->head_sent = true;
+    if (self->transport->forwarding)
+        return write_for_parent(head, self->framing, self->transport->forwarding, out);
     http1_write_head(head, self->framing,
                      self->closes        ? "close"
                      : self->is_http_1_0 ? "keep-alive"

@@ -2,6 +2,7 @@
 
 #include "base/unix_socket.h"
 #include "proxy/net/peer.h"
+#include "proxy/policy/address_class.h"
 #include "proxy/worker/client.h"
 
 #include <errno.h>
@@ -23,6 +24,10 @@ typedef struct {
     endpoint address;
 } listener;
 
+static bool is_on_host(const listener *self) {
+    return self->role == SOCKET_FOR_OWNER || self->role == SOCKET_FOR_TLS;
+}
+
 static status identify(const listener *self, int descriptor, const socket_address *from, peer *who) {
     if (!self->is_tcp) {
         struct ucred named;
@@ -36,7 +41,7 @@ static status identify(const listener *self, int descriptor, const socket_addres
     endpoint remote;
     if (!endpoint_from_socket(&from->any, &remote))
         return failure(STATUS_INVALID, "it has no address");
-    if (self->role == SOCKET_FOR_OWNER)
+    if (is_on_host(self))
         return peer_identify(self->worker->oracle, &self->address, &remote, who);
     socket_address bound = {0};
     endpoint local;
@@ -46,23 +51,29 @@ static status identify(const listener *self, int descriptor, const socket_addres
     return peer_identify(self->worker->inside_oracle, &local, &remote, who);
 }
 
-static status check_client(const listener *self, int descriptor, const socket_address *from, peer *who,
+static status check_client(const listener *self, int descriptor, const socket_address *from, arrival *how,
                            refusal *why) {
     const worker *owner = self->worker;
 
     if (owner->client_count >= owner->client_limit)
         return refusal_set(why, REASON_OVERLOADED, "there are already %zu connections", owner->client_limit);
-    status known = identify(self, descriptor, from, who);
+    how->needs_token = is_on_host(self) && self->is_tcp && !address_is_loopback(&self->address.address);
+    if (how->needs_token)
+        return STATUS_OK;
+    peer who = {0};
+    status known = identify(self, descriptor, from, &who);
+    how->socket_inode = who.inode;
     // Only the confined command can reach a listener inside. Who it is serves just to name it in a question.
-    if (self->role != SOCKET_FOR_OWNER)
+    if (!is_on_host(self) || (!known && who.user == owner->owner))
+        return STATUS_OK;
+    how->needs_token = true;
+    if (owner->snapshot->client_count)
         return STATUS_OK;
     if (known)
         return refusal_set(why, REASON_WRONG_USER, "the kernel cannot say who connected (%s)",
                            status_message());
-    if (who->user != owner->owner)
-        return refusal_set(why, REASON_WRONG_USER, "this proxy serves only user id %u, and the client is %u",
-                           owner->owner, who->user);
-    return STATUS_OK;
+    return refusal_set(why, REASON_WRONG_USER, "this proxy serves only user id %u, and the client is %u",
+                       owner->owner, who.user);
 }
 
 static void accept_clients(task *running) {
@@ -78,13 +89,13 @@ static void accept_clients(task *running) {
             return;
         }
         refusal why;
-        peer who = {0};
-        bool refused = check_client(self, descriptor, &from, &who, &why) != STATUS_OK;
+        arrival how = {.is_transparent = self->role == SOCKET_TRANSPARENT,
+                       .speaks_tls = self->role == SOCKET_FOR_TLS};
+        how.turned_away = check_client(self, descriptor, &from, &how, &why) ? &why : NULL;
         if (owner->client_count >= owner->client_limit + TOLD_OVERLOADED)
             close(descriptor);
         else
-            client_start(owner, descriptor, who.inode, self->role == SOCKET_TRANSPARENT,
-                         refused ? &why : NULL);
+            client_start(owner, descriptor, &how);
     }
     if (owner->snapshot)
         task_wake(running);
@@ -114,7 +125,10 @@ void listeners_wake(worker *owner) {
 bool listeners_have(const worker *owner, const endpoint *address) {
     LIST_EACH (link, &owner->listeners) {
         const listener *each = CONTAINER_OF(link, listener, link);
-        if (each->role == SOCKET_FOR_OWNER && each->is_tcp && endpoint_equal(&each->address, address))
+        bool is_everywhere = address_class_of(&each->address.address) == ADDRESS_UNUSABLE &&
+                             address_is_loopback(&address->address);
+        if (is_on_host(each) && each->is_tcp && each->address.port == address->port &&
+            (is_everywhere || address_equal(&each->address.address, &address->address)))
             return true;
     }
     return false;

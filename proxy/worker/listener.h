@@ -1,4 +1,4 @@
-// Accepts connections, and on the host turns away any that is not from the owner's user id and
+// Accepts connections, and on the host wants a token of any that is not from the owner's user id and
 // network namespace.
 #pragma once
 

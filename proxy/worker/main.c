@@ -3,8 +3,10 @@
 #include "base/file.h"
 #include "proxy/net/peer.h"
 #include "proxy/worker/asking.h"
+#include "proxy/worker/drain.h"
 #include "proxy/worker/exchange_oauth.h"
 #include "proxy/worker/listener.h"
+#include "proxy/worker/route.h"
 #include "proxy/worker/sandbox.h"
 #include "proxy/worker/visit.h"
 #include "proxy/worker/worker.h"
@@ -37,6 +39,9 @@ static status apply_settings(worker *self, message *received) {
     TRY(resolver_set_servers(self->resolver, given.dns_servers));
     TRY(certificates_trust(&self->certificates, given.trusted));
     TRY(certificates_note_issuer(&self->certificates, given.ca_certificate));
+    SSL_CTX_free(TAKE(self->listener_tls));
+    if (given.certificate.length)
+        TRY(tls_listener_context(given.certificate, &self->listener_tls));
     snapshot *next = NULL;
     TRY(snapshot_new(&given, &next));
     // A later worker starts at a later generation, so no two visits of a session have one id.
@@ -88,6 +93,11 @@ static status on_message(void *context, message *received) {
         return asking_take_reply(self, &received->fields);
     case MESSAGE_TURN:
         return exchange_oauth_take_reply(self, &received->fields);
+    case MESSAGE_ROUTE:
+        return route_take_reply(self, &received->fields);
+    case MESSAGE_DRAIN:
+        drain_begin(self);
+        return STATUS_OK;
     case MESSAGE_STOP:
         stop(self);
         return STATUS_OK;

@@ -80,7 +80,7 @@ status origin_new(site *where, transport *wire, bool http2, const visit *dialled
     *self = (origin){.site = site_hold(where),
                      .transport = wire,
                      .address = dialled_by->address,
-                     .fixed = dialled_by->fixed};
+                     .source = dialled_by->source};
     task_init(&self->task, wire->watch.task->loop, run);
     wire->watch.task = &self->task;
     http1_stream_init(&self->http1, wire, false);

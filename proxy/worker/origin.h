@@ -11,7 +11,7 @@ typedef struct {
     site *site;
     transport *transport;
     ip_address address;
-    bool fixed; // a `resolve` line gave the address
+    address_source source;
     bool busy;
     bool declined_http2; // it was offered that first
     http1_stream http1;

@@ -1,5 +1,7 @@
 #include "proxy/worker/snapshot.h"
 
+#include "base/pack.h"
+
 enum { HOSTS_MAX = 4096 }; // a longer hosts file is a block list, and names past it are left to DNS
 
 typedef struct {
@@ -59,7 +61,7 @@ static status read_secrets(slice text, snapshot *self) {
     return self->sourced ? STATUS_OK : failure_memory();
 }
 
-status snapshot_new(const settings *given, snapshot **out) {
+static status make_view(const settings *given, snapshot **out) {
     OWNED(snapshot_release) snapshot *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
@@ -74,14 +76,46 @@ status snapshot_new(const settings *given, snapshot **out) {
     return STATUS_OK;
 }
 
+static status add_client(snapshot *self, settings theirs, unpacker *fields) {
+    known_client *all = reallocarray(self->clients, self->client_count + 1, sizeof *all);
+    if (!all)
+        return failure_memory();
+    self->clients = all;
+    known_client *added = &all[self->client_count];
+    TRY(client_name_read(unpack_slice(fields), &added->name));
+    slice digest = unpack_slice(fields);
+    theirs.rules = unpack_slice(fields);
+    theirs.secrets = unpack_slice(fields);
+    if (fields->failed || digest.length != sizeof added->digest)
+        return failure(STATUS_INVALID, "a malformed client");
+    bytes_copy(added->digest, sizeof added->digest, digest);
+    added->id = unpack_number(&(unpacker){.rest = digest}, sizeof added->id);
+    TRY(make_view(&theirs, &added->view));
+    self->client_count++;
+    return STATUS_OK;
+}
+
+status snapshot_new(const settings *given, snapshot **out) {
+    OWNED(snapshot_release) snapshot *self = NULL;
+    TRY(make_view(given, &self));
+    for (unpacker fields = {.rest = given->clients}; fields.rest.length;)
+        TRY(add_client(self, *given, &fields));
+    *out = TAKE(self);
+    return STATUS_OK;
+}
+
 snapshot *snapshot_hold(snapshot *self) {
     self->references++;
     return self;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a client's view has no clients
 void snapshot_release(snapshot *self) {
     if (!self || --self->references)
         return;
+    for (size_t i = 0; i < self->client_count; i++)
+        snapshot_release(self->clients[i].view);
+    free(self->clients);
     guard_free(self->guard);
     if (self->policy)
         policy_free(self->policy);

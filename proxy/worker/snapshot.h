@@ -10,7 +10,16 @@
 #include "proxy/policy/exceptions.h"
 #include "vault/credentials.h"
 
+typedef struct snapshot snapshot;
+
 typedef struct {
+    client_name name;
+    char digest[64];
+    uint64_t id; // the start of the digest: a new token is a new client
+    snapshot *view;
+} known_client;
+
+struct snapshot {
     size_t references;
     policy *policy;
     exception_list exceptions;
@@ -19,8 +28,10 @@ typedef struct {
     const secret **sourced; // those of the secrets whose values are fetched
     size_t sourced_count;
     oauth_endpoints endpoints;
-    table hosts; // from the hosts file
-} snapshot;
+    table hosts;           // from the hosts file
+    known_client *clients; // none within a client's own view
+    size_t client_count;
+};
 
 // It starts with one reference.
 MUST_USE status snapshot_new(const settings *given, snapshot **out);

@@ -6,6 +6,7 @@
 #include "proxy/worker/asking.h"
 
 enum { OPEN_REPORT_DELAY = 1000 };
+_Static_assert((int)REASON_COUNT <= (int)LEDGER_REASONS, "the ledger counts each reason");
 
 // A client that has found a secret can put it in a method or a host name, and a cause may quote those.
 static void add_redacted(worker *owner, traffic *record) {
@@ -23,6 +24,7 @@ static void report(const visit *self, bool open, const refusal *why) {
     const rule *by = self->ruling.judgement.rule;
     char source[512];
     address_text address;
+    record.client = slice_of(client_name_show(&self->who.name));
     record.open = open;
     record.allowed = self->admitted && !(why && reason_is_denial(why->reason));
     record.quiet = self->ruling.judgement.quiet;
@@ -51,6 +53,12 @@ static void report(const visit *self, bool open, const refusal *why) {
         address = address_format(&self->address);
         record.address = slice_of(address.text);
     }
+    if (!open) {
+        ledger_totals *totals = ledger_get_totals(self->worker->ledger);
+        totals->ended[why ? why->reason : REASON_ALLOWED]++;
+        totals->bytes_up += record.bytes_up;
+        totals->bytes_down += record.bytes_down;
+    }
     add_redacted(self->worker, &record);
 }
 
@@ -65,10 +73,17 @@ static void on_timer(task *running) {
 
 void visit_begin(visit *self, worker *owner, task *woken, traffic_kind kind) {
     *self = (visit){.worker = owner, .task = woken, .began = loop_now(&owner->loop)};
-    self->record = (traffic){
-        .kind = kind, .id = ++owner->visit_count, .started = clock_wall(), .client = SLICE("local")};
+    self->record = (traffic){.kind = kind, .id = ++owner->visit_count, .started = clock_wall()};
     task_init(&self->timer, &owner->loop, on_timer);
     list_append(&owner->visits, &self->link);
+}
+
+snapshot *visit_latest(const visit *self) {
+    snapshot *all = self->worker->snapshot;
+    for (size_t i = 0; self->who.id && i < all->client_count; i++)
+        if (all->clients[i].id == self->who.id)
+            return all->clients[i].view;
+    return self->who.id ? NULL : all;
 }
 
 const policy_settings *visit_settings(const visit *self) {
@@ -85,7 +100,8 @@ static judge_query query_of(const visit *self) {
 }
 
 verdict visit_judge_upload(const visit *self) {
-    petition wanted = {query_of(self), self->override, self->record.path, self->upload_once, .upload = true};
+    petition wanted = {query_of(self),    self->override, self->record.path,
+                       self->upload_once, .upload = true, .client = slice_of(self->who.name.text)};
     return exceptions_rule(&self->snapshot->exceptions, self->snapshot->policy, &wanted).judgement.verdict;
 }
 
@@ -93,9 +109,15 @@ static void judge(visit *self) {
     if (self->stale && self->reply == REPLY_HELD)
         self->reply = REPLY_AGAIN; // the new settings may have closed its question
     snapshot *earlier = self->snapshot;
-    self->snapshot = snapshot_hold(self->worker->snapshot);
+    self->snapshot = snapshot_hold(visit_latest(self));
     snapshot_release(earlier);
-    petition wanted = {query_of(self), self->override, self->record.path, self->once, self->inherited, false};
+    petition wanted = {query_of(self),
+                       self->override,
+                       self->record.path,
+                       self->once,
+                       self->inherited,
+                       false,
+                       slice_of(self->who.name.text)};
     self->ruling = exceptions_rule(&self->snapshot->exceptions, self->snapshot->policy, &wanted);
     self->stale = false;
 }
@@ -114,6 +136,9 @@ static status refuse(const visit *self, refusal *why) {
                            given == ANSWER_READ ? "the owner allowed only reading from it"
                                                 : "the owner said no");
     }
+    if (by && by->action == VERDICT_ASK)
+        return refusal_set(why, REASON_DENIED_BY_RULE,
+                           "the rule `%s` wants an approval, and the managed rules forbid those", by->text);
     if (by) {
         refusal_set(why, REASON_DENIED_BY_RULE, "the rule `%s` denies it", by->text);
         suggest_forgetting(by, why);
@@ -122,8 +147,14 @@ static status refuse(const visit *self, refusal *why) {
     refusal_set(why, REASON_NOT_ALLOWED, "no rule allows it");
     CLEANUP(buffer_free) buffer quoted = {0};
     terminal_quote(slice_of(visit_target(self).text), &quoted);
-    refusal_set_fix(why, "stile allow %s", buffer_text(&quoted));
+    refusal_set_fix(why, "stile allow %s%s%s", buffer_text(&quoted), self->who.id ? " --client " : "",
+                    self->who.name.text);
     return STATUS_REFUSED;
+}
+
+static status check_token(const visit *self, refusal *why) {
+    return visit_latest(self) ? STATUS_OK
+                              : refusal_set(why, REASON_REVOKED, "its client's token has been revoked");
 }
 
 status visit_admit(visit *self, refusal *why) {
@@ -133,6 +164,8 @@ status visit_admit(visit *self, refusal *why) {
         return refusal_set(why, REASON_LOG_UNAVAILABLE,
                            "the audit log cannot be written, and nothing passes unrecorded; the owner should "
                            "check the disk");
+    self->worker->last_arrival = self->began;
+    TRY(check_token(self, why));
     const char *culprit = lookout_check_host(self->worker->snapshot->guard, &self->to.host);
     if (culprit)
         return refusal_set(why, REASON_GUARDED, "its host's name holds something that is guarded, from %s",
@@ -148,12 +181,13 @@ status visit_admit(visit *self, refusal *why) {
 status visit_review(visit *self, refusal *why) {
     if (!self->stale || !self->admitted)
         return STATUS_OK;
+    TRY(check_token(self, why));
     judge(self);
     if (self->ruling.judgement.verdict != VERDICT_ALLOW || (self->is_raw && !self->ruling.judgement.raw))
         return refusal_set(why, REASON_REVOKED, "the rules no longer allow it");
     if (self->record.kind == TRAFFIC_TUNNEL && self->ruling.judgement.inspect)
         return refusal_set(why, REASON_REVOKED, "it must now be inspected, so it has to connect again");
-    return self->dialled ? visit_check_address(self, &self->address, self->fixed, why) : STATUS_OK;
+    return self->dialled ? visit_check_address(self, &self->address, self->source, why) : STATUS_OK;
 }
 
 // The new rule names this host alone, and keeps the limits of the one that allowed it: allows add up.
@@ -173,11 +207,14 @@ static void suggest_private(const visit *self, refusal *why) {
     refusal_set_fix(why, "stile allow %s private", buffer_text(&words));
 }
 
-status visit_check_address(visit *self, const ip_address *address, bool fixed, refusal *why) {
+status visit_check_address(visit *self, const ip_address *address, address_source source, refusal *why) {
     judge_query query = query_of(self);
     const rule *by = NULL;
-    if (judge_address(self->snapshot->policy, &query, &self->ruling.judgement, address, fixed, &by) ==
-        STATUS_OK)
+    if (source == ADDRESS_OF_PARENT && !self->to.host.is_address)
+        return STATUS_OK;
+    address = source == ADDRESS_OF_PARENT ? &self->to.host.address : address;
+    if (judge_address(self->snapshot->policy, &query, &self->ruling.judgement, address,
+                      source == ADDRESS_FIXED, &by) == STATUS_OK)
         return STATUS_OK;
     refusal_set(why, REASON_ADDRESS_REFUSED, "%s", status_message());
     bool only_private =
@@ -192,12 +229,12 @@ status visit_check_address(visit *self, const ip_address *address, bool fixed, r
     return STATUS_REFUSED;
 }
 
-void visit_set_address(visit *self, const ip_address *address, bool fixed) {
+void visit_set_address(visit *self, const ip_address *address, address_source source) {
     if (!self->dialled)
         task_set_deadline(&self->timer, OPEN_REPORT_DELAY);
     self->dialled = true;
     self->address = *address;
-    self->fixed = fixed;
+    self->source = source;
 }
 
 void visit_end(visit *self, const refusal *why) {

@@ -7,6 +7,20 @@
 
 #include "proxy/worker/worker.h"
 
+// Where an address that was dialled came from.
+typedef enum {
+    ADDRESS_RESOLVED,
+    ADDRESS_FIXED,     // a `resolve` line
+    ADDRESS_OF_PARENT, // it is a parent proxy's, and only the parent knows the origin's
+} address_source;
+
+// Who is asking. {0} is the owner.
+typedef struct {
+    uint32_t socket_inode; // by which a question finds its program
+    client_name name;
+    uint64_t id; // see known_client
+} identity;
+
 typedef struct visit {
     list_link link;
     worker *worker;
@@ -23,10 +37,11 @@ typedef struct visit {
     snapshot *snapshot; // that gave the judgement, or NULL
     ruling ruling;
     bool admitted, stale;
-    bool dialled, fixed;
+    bool dialled;
+    address_source source;
     ip_address address;
 
-    uint32_t socket_inode;  // the client's, by which a question finds its program
+    identity who;
     answer once, inherited; // see `petition`
     answer upload_once;
     bool asking, asks_about_upload;
@@ -45,9 +60,12 @@ MUST_USE status visit_review(visit *self, refusal *why);
 // Whether an admitted visit may send more than its rule's `upload=`.
 verdict visit_judge_upload(const visit *self);
 // Whether an admitted visit may be dialled at this address.
-MUST_USE status visit_check_address(visit *self, const ip_address *address, bool fixed, refusal *why);
-void visit_set_address(visit *self, const ip_address *address, bool fixed);
+MUST_USE status visit_check_address(visit *self, const ip_address *address, address_source source,
+                                    refusal *why);
+void visit_set_address(visit *self, const ip_address *address, address_source source);
 
+// The rules and secrets in force for its client, or NULL if its token has been revoked.
+snapshot *visit_latest(const visit *self);
 // The settings in force now.
 const policy_settings *visit_settings(const visit *self);
 // What to type for this host and port in a rule.

@@ -28,6 +28,12 @@ typedef struct worker {
     size_t held_bytes; // of request bodies: see exchange_hold.c
     table held;        // the visits that wait for an answer, by id
     list oauth_exchanges;
+    list route_searches;
+    SSL_CTX *listener_tls;           // NULL without a `certificate` line
+    milliseconds wrong_tokens_until; // see client_token.c
+    task drain;
+    bool draining;
+    milliseconds last_arrival; // of a connection or request that was judged
     ledger *ledger;
     reporter reporter;
 

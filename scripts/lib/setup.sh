@@ -6,7 +6,7 @@ packages_for() {
     build)
         echo gcc libc6-dev cmake ninja-build pkgconf ca-certificates libssl-dev libc-ares-dev libuv1-dev \
             libjansson-dev libsecret-1-dev libpcre2-dev libpsl-dev libidn2-dev libseccomp-dev zlib1g-dev \
-            libbrotli-dev libzstd-dev libnghttp2-dev libmicrohttpd-dev libglib2.0-dev bubblewrap
+            libbrotli-dev libzstd-dev libnghttp2-dev libmicrohttpd-dev libglib2.0-dev duktape-dev bubblewrap
         ;;
     demo) echo curl openssl python3 ;;
     test)
@@ -17,7 +17,8 @@ packages_for() {
         ;;
     clients)
         echo nginx wget openssh-client openssh-server python3-pip python3-grpcio python3-websockets golang-go \
-            default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli gh
+            default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli gh \
+            squid-openssl haproxy socat ripgrep
         ;;
     lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
     bench) echo python3 openssl nginx haproxy time ;;

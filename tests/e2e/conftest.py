@@ -15,6 +15,7 @@ from harness.confined import Confined  # noqa: E402
 from harness.dns import DnsServer  # noqa: E402
 from harness.matrix import NAME, Route, nginx  # noqa: E402
 from harness.origin import Origin  # noqa: E402
+from harness.servers import Parent  # noqa: E402
 from harness.stile import Stile  # noqa: E402
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -125,3 +126,18 @@ def site(route, make_origin, authority, tmp_path):
     with nginx(tmp_path, authority.server_file(NAME), backend.port) as port:
         route.open(port)
         yield backend
+
+
+@pytest.fixture
+def parent():
+    server = Parent()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def remote(authority):
+    """An origin whose name only a parent proxy can resolve."""
+    server = Origin("far.test", authority.server_context("far.test"))
+    yield server
+    server.close()

@@ -10,7 +10,7 @@ import urllib.parse
 import pytest
 
 from harness.agent import KEY, allow
-from harness.matrix import needing_the_key
+from harness.matrix import http_backend, needing_the_key
 
 pytestmark = pytest.mark.slow
 
@@ -29,29 +29,6 @@ def repository(proxy):
     proxy.execute(["git", "init", "--bare", path]).check_returncode()
     (proxy.directory / "data").write_bytes(CONTENTS)
     return path
-
-
-def http_backend(folder):
-    def answer(peer, request):
-        path, _, query = request.path.partition("?")
-        environment = {
-            "PATH": os.defpath,
-            "GIT_PROJECT_ROOT": str(folder),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": request["Git-Protocol"] or "",
-            "REMOTE_USER": "test",
-            "REQUEST_METHOD": request.method,
-            "PATH_INFO": path,
-            "QUERY_STRING": query,
-            "CONTENT_TYPE": request["Content-Type"] or "",
-            "HTTP_CONTENT_ENCODING": request["Content-Encoding"] or "",
-        }
-        output = subprocess.check_output(["git", "http-backend"], input=request.body, env=environment)
-        head, _, body = output.partition(b"\r\n\r\n")
-        fields = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
-        peer.respond(body, fields, fields.pop("Status", "200 OK"))
-
-    return needing_the_key(answer)
 
 
 def test_git_pushes_and_clones_over_https(route, site, repository):

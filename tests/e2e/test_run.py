@@ -10,16 +10,12 @@ import pytest
 from harness import processes
 from harness.agent import KEY, allow, assert_no_trace
 from harness.control import Control
+from harness.servers import free_port
 from harness.waiting import PATIENCE, wait_for
 from harness.wire import Peer
 
 CURL = f"curl -sS --max-time {PATIENCE}"
 DIRECT = CURL + " --noproxy '*'"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @pytest.mark.parametrize("curl", [CURL, DIRECT], ids=["by the proxy", "ignoring it"])

@@ -52,6 +52,10 @@ class Authority:
             builder = builder.add_extension(extension, critical)
         return builder.sign(self._key, hashes.SHA256()).public_bytes(PEM)
 
+    def signing_pem(self):
+        key = self._key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        return self.file.read_text() + key.decode()
+
     def server_file(self, *names, days=365):
         """A new certificate for `names`, and its key. With negative `days` it has expired."""
         key = ec.generate_private_key(ec.SECP256R1())

@@ -4,6 +4,7 @@ import contextlib
 import os
 import socket
 import subprocess
+import urllib.parse
 from pathlib import Path
 
 from harness.agent import KEY, assert_no_trace, basic
@@ -94,3 +95,26 @@ def nginx(folder, identity, backend):
     finally:
         process.terminate()
         process.wait()
+
+
+def http_backend(folder):
+    def answer(peer, request):
+        path, _, query = request.path.partition("?")
+        environment = {
+            "PATH": os.defpath,
+            "GIT_PROJECT_ROOT": str(folder),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "GIT_PROTOCOL": request["Git-Protocol"] or "",
+            "REMOTE_USER": "test",
+            "REQUEST_METHOD": request.method,
+            "PATH_INFO": path,
+            "QUERY_STRING": query,
+            "CONTENT_TYPE": request["Content-Type"] or "",
+            "HTTP_CONTENT_ENCODING": request["Content-Encoding"] or "",
+        }
+        output = subprocess.check_output(["git", "http-backend"], input=request.body, env=environment)
+        head, _, body = output.partition(b"\r\n\r\n")
+        fields = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+        peer.respond(body, fields, fields.pop("Status", "200 OK"))
+
+    return needing_the_key(answer)

@@ -23,6 +23,7 @@ class Origin:
         self._peers = []
         self.context = context
         self.name = name
+        self.address = address
         self.port = self._listener.getsockname()[1]
         self.target = f"{name}:{self.port}"
         self.handler = lambda peer, request: peer.respond("hello")

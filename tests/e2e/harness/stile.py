@@ -13,7 +13,7 @@ from harness.waiting import PATIENCE, wait_for
 from harness.wire import Peer
 
 SANITIZER_REPORT = re.compile(r"(Address|Leak|UndefinedBehavior)Sanitizer|runtime error:")
-LISTENING = re.compile(r"^stile: listening on \[?(\S+?)\]?:(\d+)$", re.MULTILINE)
+LISTENING = re.compile(r"^stile: listening on (?:tls:)?\[?(\S+?)\]?:(\d+)$", re.MULTILINE)
 
 
 class Serve:
@@ -70,7 +70,7 @@ class Serve:
 
     def stop(self):
         worker = self.find_worker()
-        self.process.terminate()
+        self.process.send_signal(signal.SIGINT)
         try:
             self.process.wait(PATIENCE)
         except subprocess.TimeoutExpired:

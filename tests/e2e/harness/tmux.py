@@ -14,7 +14,15 @@ class Tmux:
     def __init__(self, stile):
         self._stile = stile
         self._socket = stile.root / "tmux.sock"
-        shell = ["env", f"PS1={PROMPT} ", f"PATH={stile.binary.parent}:/usr/bin:/bin", "bash", "--norc", "-b"]
+        shell = [
+            "env",
+            "HISTFILE=",
+            f"PS1={PROMPT} ",
+            f"PATH={stile.binary.parent}:/usr/bin:/bin",
+            "bash",
+            "--norc",
+            "-b",
+        ]
         self.call("-f", "/dev/null", "new-session", "-d", "-x", 100, "-y", 30, *shell)
         self.shell = int(self.show("pane_pid"))
         self.expect(PROMPT)

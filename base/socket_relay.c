@@ -1,30 +1,15 @@
-#include "proxy/keeper/porter_relay.h"
-
-#include "base/address.h"
+#include "base/socket_relay.h"
 
 #include "base/file.h"
 
-#include <netinet/tcp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { RELAYS_MAX = 256 };
-
-// A development server may listen on either loopback address.
-static int connect_inside(uint16_t port) {
-    for (int v4 = 1; v4 >= 0; v4--) {
-        socket_address address;
-        socklen_t length = endpoint_to_socket(&(endpoint){address_loopback(v4), port}, &address);
-        CLEANUP(descriptor_close) int inside = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-        if (inside >= 0 && setsockopt(inside, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0 &&
-            connect(inside, &address.any, length) == 0)
-            return descriptor_take(&inside);
-    }
-    return -1;
-}
 
 // From ends[0] to ends[1]. A failure ends both directions.
 static void *carry(void *ends) {
@@ -37,7 +22,7 @@ static void *carry(void *ends) {
     return NULL;
 }
 
-void porter_relay_accept(int listener, uint16_t port) {
+void socket_relay_accept(int listener, int (*dial)(const void *where), const void *where) {
     static int relays;
     while (waitpid(-1, NULL, WNOHANG) > 0)
         relays--;
@@ -46,7 +31,7 @@ void porter_relay_accept(int listener, uint16_t port) {
     relays += child > 0;
     if (child != 0)
         return;
-    int inside = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent ? connect_inside(port) : -1;
+    int inside = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent ? dial(where) : -1;
     int inwards[] = {outside, inside}, outwards[] = {inside, outside};
     pthread_t other;
     if (inside < 0 || pthread_create(&other, NULL, carry, inwards))

@@ -1,0 +1,130 @@
+#include "cli/command.h"
+
+#include "base/ascii.h"
+#include "base/terminal.h"
+#include "base/text_file.h"
+#include "cli/log_change.h"
+#include "cli/rule_change.h"
+#include "cli/tools/foreign_list.h"
+#include "proxy/keeper/rule_edit.h"
+#include "proxy/policy/rule_line.h"
+#include <stdio.h>
+
+typedef struct {
+    buffer lines;
+    bool has_any_port, is_unsure;
+} translation;
+
+static void translation_free(translation *self) {
+    buffer_free(&self->lines);
+}
+
+static void remark(void *context, const char *text) {
+    (void)context;
+    terminal_notice("not carried over: %s", text);
+}
+
+static bool suits_a_pattern(char c) {
+    return ascii_is_alphanumeric(c) || slice_contains(SLICE(".-_*?:/[]"), c) || (uint8_t)c >= 0x80;
+}
+
+// A "*" may stand for anything, dots too: a denial that is too wide is the safe mistake.
+static void put_glob(slice glob, buffer *out) {
+    buffer_put_text(out, "re:");
+    for (size_t i = 0; i < glob.length; i++) {
+        char c = glob.data[i];
+        buffer_put(out, c == '*'   ? SLICE(".*")
+                        : c == '?' ? SLICE(".")
+                        : c == '.' ? SLICE("\\.")
+                                   : (slice){&c, 1});
+    }
+}
+
+static status put_targets(translation *self, const foreign_entry *entry, buffer *out) {
+    slice name = entry->pattern;
+    if (!name.length || !slice_all(name, suits_a_pattern))
+        return failure(STATUS_INVALID, "it is not a host");
+    bool with_name = slice_skip(&name, SLICE("**.")), is_wild = with_name || slice_skip(&name, SLICE("*."));
+    if (slice_contains(name, '*') || slice_contains(name, '?')) {
+        put_glob(entry->pattern, out);
+        terminal_notice("%.*s has no exact form in stile's rules", SLICE_ARGS(entry->pattern));
+        return entry->allows ? failure(STATUS_INVALID, "allow the hosts that it stands for by name")
+                             : STATUS_OK;
+    }
+    bool is_unsure = is_wild && !with_name && entry->wildcard == WILDCARD_UNSURE;
+    self->is_unsure |= is_unsure;
+    self->has_any_port |= entry->allows && !slice_contains(name, ':');
+    if (!is_wild || with_name || (is_unsure && !entry->allows))
+        buffer_printf(out, "%.*s ", SLICE_ARGS(name));
+    if (is_wild)
+        buffer_printf(out, "*.%.*s", SLICE_ARGS(name));
+    // A bare word would be read as an option.
+    return slice_contains(name, '.') || slice_contains(name, ':') || slice_is(name, "localhost")
+               ? STATUS_OK
+               : failure(STATUS_INVALID, "a host of one label needs its port");
+}
+
+static status take(void *context, const foreign_entry *entry) {
+    translation *self = context;
+    CLEANUP(buffer_free) buffer words = {0};
+    CLEANUP(rule_line_free) rule_line parsed = {0};
+    status result = put_targets(self, entry, &words);
+    buffer_put_text(&words, entry->allows && entry->only_reads ? " methods=GET,HEAD" : "");
+    result = result ? result
+                    : rule_line_parse(entry->allows ? VERDICT_ALLOW : VERDICT_DENY,
+                                      slice_trim(buffer_view(&words)), &parsed);
+    if (result && !entry->allows)
+        return failure(STATUS_INVALID, "the denial of \"%.*s\" cannot be carried over (%s), so nothing was",
+                       SLICE_ARGS(entry->pattern), status_message());
+    if (result)
+        terminal_notice("not carried over: \"%.*s\": %s", SLICE_ARGS(entry->pattern), status_message());
+    for (size_t i = 0; i < parsed.count && !result; i++)
+        buffer_printf(&self->lines, "%s\n", parsed.items[i].rule.text);
+    return buffer_status(&self->lines);
+}
+
+static status run(invocation *call) {
+    const char *path = call->operands[0], *file = rule_change_file(call);
+    CLEANUP(buffer_free) buffer text = {.ceiling = 1 << 20};
+    CLEANUP(translation_free) translation made = {0};
+    if (text_file_read(path, &text, NULL))
+        return STATUS_INVALID;
+    if (foreign_list_read(buffer_view(&text), &(foreign_reader){take, remark, &made}))
+        return failure(STATUS_INVALID, "cannot import %s: %s", path, status_message());
+    if (!buffer_length(&made.lines))
+        return failure(STATUS_INVALID, "%s has no host that stile can import; see `stile import --help`",
+                       path);
+    if (made.has_any_port)
+        terminal_notice("a host with no port is allowed on 80 and 443 only");
+    if (made.is_unsure)
+        terminal_notice(
+            "that tool's *.name may cover the name itself; here it does for a denial, and not for an allow");
+    bool changed = false;
+    if (!invocation_has(call, "dry-run")) {
+        TRY(rule_edit_add_lines(&call->home, file, buffer_view(&made.lines), &changed));
+        terminal_notice("%s %s", changed ? "saved in" : "already in", file);
+    }
+    if (changed)
+        log_change_rules(&call->home, "rule_added", buffer_view(&made.lines), file, NULL);
+    (void)fputs(buffer_text(&made.lines), stdout);
+    return STATUS_OK;
+}
+
+const command command_import = {
+    .name = "import",
+    .group = GROUP_RULES,
+    .summary = "Add another tool's allowlist to the rules",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = (const flag[]){{"dry-run", NULL, "print the rules, and save nothing", false},
+                            {"project", NULL, "only in this repository or directory", false},
+                            {"client", "NAME", "for this client of `stile client add`", false},
+                            {0}},
+    .details = "FILE has the settings of Claude Code, sandbox-runtime, Codex, Cursor or Copilot, or one host "
+               "a line.\n"
+               "It prints the rules, and says what it could not carry over. It never allows more than the "
+               "file did.\n",
+    .example = "stile import ~/.claude/settings.json\n",
+    .run = run,
+};

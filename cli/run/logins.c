@@ -1,0 +1,31 @@
+#include "cli/run/logins.h"
+
+#include "vault/login_format.h"
+
+static bool runs(const run_request *request, const char *program) {
+    for (char **word = request->command; *word; word++)
+        if (strcmp(strrchr(*word, '/') ? strrchr(*word, '/') + 1 : *word, program) == 0)
+            return true;
+    return false;
+}
+
+static bool is_asked_for(const run_request *request, const char *name) {
+    for (const char **each = request->secrets; *each; each++)
+        if (strcmp(*each, name) == 0)
+            return true;
+    return getenv(name) != NULL;
+}
+
+status logins_apply(slice records, const run_request *request, file_plan *files, json_t *variables) {
+    while (records.length) {
+        const login_format *format = login_format_find(slice_cut(&records, '\0'));
+        const char *path = slice_cut(&records, '\0').data;
+        TRY(file_plan_substitute(files, path, slice_cut(&records, '\0').data));
+        for (slice names = slice_of(format->variables); names.length && runs(request, format->program);) {
+            OWNED(free) char *name = text_copy(slice_next_word(&names));
+            if (name && !is_asked_for(request, name))
+                json_object_del(variables, name);
+        }
+    }
+    return STATUS_OK;
+}

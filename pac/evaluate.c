@@ -1,0 +1,119 @@
+#include "pac/job.h"
+#include "pac/steps.h"
+
+#include "base/address.h"
+#include "base/syscall_filter.h"
+#include "base/utf8.h"
+
+#include <duktape.h>
+#include <ifaddrs.h>
+#include <malloc.h>
+
+enum { HEAP_MAX = 64 << 20 };
+
+static const unsigned char helpers[] = {
+#include "pac/helpers.js.inc"
+};
+
+// Duktape's callbacks carry no context worth the name, and the process has one job.
+static size_t heap_size;
+static slice known_names;
+static buffer wanted_name;
+static address_text own_address = {"127.0.0.1"};
+
+static void release(void *unused, void *memory) {
+    (void)unused;
+    heap_size -= malloc_usable_size(memory);
+    free(memory);
+}
+
+static void *resize(void *unused, void *memory, size_t size) {
+    size_t before = malloc_usable_size(memory);
+    if (!size)
+        release(unused, memory);
+    void *moved =
+        size && size <= HEAP_MAX && heap_size - before <= HEAP_MAX - size ? realloc(memory, size) : NULL;
+    if (moved)
+        heap_size += malloc_usable_size(moved) - before;
+    return moved;
+}
+
+static void *allocate(void *unused, size_t size) {
+    return resize(unused, NULL, size);
+}
+
+// What the script does after an unknown name counts for nothing: it will run again.
+static duk_ret_t resolve(duk_context *script) {
+    slice name = slice_of(duk_safe_to_string(script, 0));
+    for (slice lines = known_names; lines.length;) {
+        slice address = slice_cut(&lines, '\n');
+        if (!slice_equal_any_case(slice_cut(&address, ' '), name))
+            continue;
+        if (address.length)
+            duk_push_lstring(script, address.data, address.length);
+        else
+            duk_push_null(script);
+        return 1;
+    }
+    if (!buffer_length(&wanted_name))
+        buffer_put(&wanted_name, slice_head(name, PAC_ANSWER_MAX));
+    duk_push_null(script);
+    return 1;
+}
+
+static void find_own_address(void) {
+    struct ifaddrs *all = NULL;
+    if (getifaddrs(&all) < 0)
+        return;
+    for (const struct ifaddrs *each = all; each; each = each->ifa_next) {
+        endpoint found;
+        if (each->ifa_addr && endpoint_from_socket(each->ifa_addr, &found) && address_is_v4(&found.address) &&
+            !address_is_loopback(&found.address)) {
+            own_address = address_format(&found.address);
+            break;
+        }
+    }
+    freeifaddrs(all);
+}
+
+// Comments in a PAC file are often in Latin-1, which Duktape would refuse.
+static duk_int_t load(duk_context *script, slice text) {
+    CLEANUP(buffer_free) buffer clean = {0};
+    while (text.length) {
+        slice before = text;
+        bool is_valid = utf8_take(&text) != UTF8_INVALID;
+        buffer_put(&clean, is_valid ? slice_head(before, before.length - text.length) : SLICE("?"));
+    }
+    return duk_peval_lstring(script, buffer_view(&clean).data, buffer_length(&clean));
+}
+
+static duk_int_t call(duk_context *script, slice url, slice name) {
+    duk_get_global_string(script, "FindProxyForURL");
+    duk_push_lstring(script, url.data, url.length);
+    duk_push_lstring(script, name.data, name.length);
+    return duk_pcall(script, 2);
+}
+
+status pac_evaluate(slice text, slice url, slice name, slice lookups, buffer *out) {
+    known_names = lookups;
+    find_own_address();
+    TRY(syscall_filter_enter(SLICE("write"), NULL, 0));
+    duk_context *script = duk_create_heap(allocate, resize, release, NULL, NULL);
+    if (!script)
+        return failure_memory();
+    duk_push_c_function(script, resolve, 1);
+    duk_put_global_string(script, "lookUp");
+    duk_push_string(script, own_address.text);
+    duk_put_global_string(script, "ownAddress");
+    bool threw =
+        load(script, slice_bytes(helpers, sizeof helpers)) || load(script, text) || call(script, url, name);
+    if (buffer_length(&wanted_name)) {
+        buffer_put(out, buffer_view(&wanted_name));
+        return STATUS_WAITING;
+    }
+    slice answer = slice_head(slice_of(duk_safe_to_string(script, -1)), PAC_ANSWER_MAX);
+    if (threw)
+        return failure(STATUS_INVALID, "it threw %.*s", SLICE_ARGS(answer));
+    buffer_put(out, answer);
+    return buffer_status(out);
+}

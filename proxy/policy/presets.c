@@ -1,0 +1,33 @@
+#include "proxy/policy/presets.h"
+
+#include "base/suggest.h"
+
+static const struct {
+    const char *name;
+    const unsigned char *bytes;
+    size_t size;
+} files[] = {
+#include "presets.inc"
+};
+
+bool preset_at(size_t index, preset *out) {
+    if (index >= COUNT(files))
+        return false;
+    slice text = slice_bytes(files[index].bytes, files[index].size), rest = slice_after(text, strlen("# "));
+    *out = (preset){files[index].name, text, slice_cut(&rest, '\n')};
+    return true;
+}
+
+status preset_find(slice name, preset *out) {
+    suggestion near = {.typed = name};
+    for (size_t i = 0; preset_at(i, out); i++) {
+        if (slice_is_any_case(name, out->name))
+            return STATUS_OK;
+        suggest_offer(&near, out->name);
+    }
+    if (near.best)
+        return failure(STATUS_INVALID, "there is no preset \"%.*s\"; did you mean %s?", SLICE_ARGS(name),
+                       near.best);
+    return failure(STATUS_INVALID, "there is no preset \"%.*s\"; `stile presets` lists them",
+                   SLICE_ARGS(name));
+}

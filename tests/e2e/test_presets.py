@@ -1,0 +1,121 @@
+"""Presets, and the lines that they are made of."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.agent import KEY
+from harness.matrix import http_backend, needing_the_key
+from harness.origin import Origin
+from harness.tmux import Tmux
+
+FOLDER = Path(__file__).resolve().parents[2] / "conf/presets"
+DOWNLOADS = "pypi crates go maven rubygems containers huggingface docs".split()
+
+
+def verdict(stile, *words, **options):
+    return stile.json("explain", *words, status=None, **options)[0]["verdict"]
+
+
+def test_each_preset_is_listed_shown_and_loads(stile):
+    names = sorted(path.stem for path in FOLDER.iterdir())
+    assert [each["name"] for each in stile.json("presets")] == names
+    assert stile.run("presets", "claude").stdout == (FOLDER / "claude.conf").read_text()
+    stile.run("use", *(name for name in names if name not in ("npm", "apt", "conda")), "claude")
+    assert stile.rules_file.read_text().count("use claude") == 1
+    assert stile.json("explain", "api.anthropic.com")[0]["source"] == "preset claude"
+    assert verdict(stile, "ab.chatgpt.com") == "deny"
+    assert "did you mean claude?" in stile.run("use", "cluade", status=2).stderr
+
+
+def test_registries_permit_downloads_and_not_publishing(stile):
+    stile.write_rules("default deny", f"use {' '.join(DOWNLOADS)}")
+    rules = [each for each in stile.json("rules") if each["type"] == "rule"]
+    assert len(rules) > 40 and {each["methods"] for each in rules} == {"GET,HEAD"}
+    stile.write_rules("default deny", "use github")
+    assert verdict(stile, "POST", "https://github.com/a/b.git/git-upload-pack") == "allow"
+    assert verdict(stile, "POST", "https://github.com/a/b.git/git-receive-pack") == "deny"
+
+
+def test_npm_and_conda_take_their_hosts_from_the_users_settings_alone(confined):
+    home = confined.user_home
+    (home / ".npmrc").write_text(
+        f"registry = https://npm.test/r/\n@acme:registry=https://acme.test:8443\n//npm.test/:_authToken={KEY}\n"
+    )
+    (home / ".condarc").write_text(
+        "channels:\n  - https://c.test/x\n# - https://old.test\nproxy_servers:\n  https: http://p.test\n"
+    )
+    (confined.directory / ".npmrc").write_text("registry=https://evil.test\n")
+    confined.write_rules("default deny", "use npm conda")
+    allowed = {each.get("target") for each in confined.json("rules")}
+    assert {name for name in allowed if name and ".test" in name} == {"npm.test", "acme.test:8443", "c.test"}
+    assert verdict(confined, "GET", "https://npm.test/r/x") == "allow"
+    assert verdict(confined, "PUT", "https://npm.test/r/x") == "deny"
+    script = "echo $npm_config_registry; cat ~/.npmrc; for f in .npmrc .condarc .mambarc; do echo x >>~/$f && echo wrote; done; true"
+    assert confined.shell(script, "--all-files").stdout == "https://npm.test/r/\n"
+
+
+def test_an_agents_settings_and_hooks_cannot_be_changed_or_planted(confined):
+    folder = confined.user_home / ".claude"
+    folder.mkdir()
+    (folder / "settings.json").write_text("{}")
+    (confined.user_home / ".claude.json").write_text("mine")
+    script = """cd ~/.claude; cat settings.json ../.claude.json; echo x > ../.claude.json; echo kept > projects/notes
+        mkdir hooks && echo x > hooks/start; echo x > settings.json || echo x > $OLDPWD/.claude/settings.json || echo held"""
+    assert confined.shell(script, "--use", "claude").stdout == "{}mineheld\n"
+    assert sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()) == [
+        "projects/notes",
+        "settings.json",
+    ]
+    assert (confined.user_home / ".claude.json").read_text() == "mine"
+    assert list(confined.directory.iterdir()) == []
+
+
+@pytest.fixture
+def terminal(confined):
+    tmux = Tmux(confined)
+    yield tmux
+    tmux.close()
+
+
+def test_an_agents_preset_is_offered_once(confined, terminal):
+    for name, answer in [("claude", "y"), ("codex", "n")]:
+        (confined.directory / name).write_text("#!/bin/sh\necho ran $1\n")
+        (confined.directory / name).chmod(0o755)
+        terminal.enter(f"clear; stile run -- ./{name} first").expect(f"stile use {name}", "[y/N]")
+        terminal.enter(answer).expect("ran first")
+        terminal.expect_prompt()
+        terminal.enter(f"stile run -- ./{name} again").expect("ran again")
+        terminal.expect_prompt()
+    assert [each["name"] for each in confined.json("presets") if each["used"]] == ["claude"]
+
+
+@pytest.mark.root
+def test_git_push_works_over_https_with_a_token_pinned_to_the_repository(
+    confined, terminal, authority, tmp_path
+):
+    server = Origin(
+        "github.com",
+        authority.server_context("github.com"),
+        "127.78.0.%d" % (1 + (confined.account == "root")),
+        443,
+    )
+    server.handler = needing_the_key(http_backend(tmp_path))
+    subprocess.run(["git", "init", "-q", "--bare", tmp_path / "acme/site.git"], check=True)
+    confined.write_rules("default deny", "use github", f"resolve github.com {server.address}")
+    (confined.binary.parent / "gh").write_text(f"#!/bin/sh\necho '{KEY}'\n")
+    (confined.binary.parent / "gh").chmod(0o755)
+    setup = "git init -q -b main && git remote add origin git@github.com:acme/site.git"
+    confined.execute(
+        ["sh", "-c", f"{setup} && git -c user.name=T -c user.email=t@a.test commit -q --allow-empty -m One"]
+    )
+    try:
+        terminal.enter("stile run -- git push origin main").expect(
+            "push to github.com/acme/site.git", "[y/N]"
+        )
+        terminal.enter("y").expect("main -> main")
+    finally:
+        server.close()
+    assert (tmp_path / "acme/site.git/refs/heads/main").exists()
+    assert verdict(confined, "POST", "https://github.com/other/site.git/git-receive-pack") == "deny"

@@ -1,0 +1,194 @@
+"""A parent proxy, named by a rule, by HTTPS_PROXY or by a PAC file."""
+
+import os
+
+import pytest
+
+from harness.agent import (
+    KEY,
+    allow,
+    assert_no_trace,
+    assert_refused,
+    bearer,
+    both_relays,
+    every_entrance,
+    fetch,
+)
+from harness.certificates import Authority
+from harness.servers import free_port, squid
+from harness.waiting import wait_for
+
+PASSWORD = "Corp-pa55word-7f3k9x2m"
+BULK = os.urandom(3 << 20)
+LISTENERS = {
+    "http": "http_port 127.0.0.1:{port}",
+    "https": "https_port 127.0.0.1:{port} tls-cert={folder}/parent.pem",
+}
+
+
+def pac(proxy, body, *rules):
+    (proxy.home / "company.pac").write_bytes(
+        f"// \xe9\nfunction FindProxyForURL(url, host) {{ {body} }}".encode("latin-1")
+    )
+    proxy.serve("upstream pac company.pac", *rules)
+
+
+@pytest.mark.parametrize("scheme, entrance", [("http", "tls"), ("socks5", "tls"), ("socks5", "plain")])
+def test_only_the_parent_resolves_and_only_after_the_rules(proxy, parent, remote, dns, scheme, entrance):
+    proxy.serve(f"upstream {scheme}://{parent.where}", f"allow {remote.target}")
+    assert fetch(proxy, entrance, remote.target).text == "hello"
+    assert_refused(fetch(proxy, entrance, f"other.test:{remote.port}"))
+    assert (parent.asked, dns.queries) == ([remote.target], [])
+
+
+def test_a_socks_parent_gets_its_password_from_the_vault(proxy, parent, remote):
+    proxy.set_secret("PARENT", PASSWORD, "--host", parent.where)
+    proxy.serve(f"upstream socks5://me@{parent.where} secret=PARENT", f"allow {remote.target}")
+    assert fetch(proxy, "tls", remote.target).status == 200
+    assert parent.logins == [(b"me", PASSWORD.encode())]
+
+
+def test_a_password_is_neither_in_the_rules_nor_sent_off_its_pin(proxy, parent, remote):
+    proxy.write_rules(f"upstream http://me:{PASSWORD}@{parent.where}")
+    error = proxy.run("rules", status=2).stderr
+    assert "secret=NAME" in error and PASSWORD not in error
+    proxy.set_secret("API_KEY", KEY, "--host", "a.test")
+    proxy.serve(f"upstream socks5://me@{parent.where} secret=API_KEY", f"allow {remote.target}")
+    assert "pinned to it" in fetch(proxy, "tls", remote.target).text
+    assert parent.logins == []
+
+
+@every_entrance
+def test_promise_6_what_needs_a_parent_never_goes_direct(proxy, origin, stranger, entrance):
+    line = f"upstream http://127.0.0.1:{free_port()} bypass=b.test"
+    proxy.serve(line, allow(origin), allow(stranger))
+    assert_refused(fetch(proxy, entrance, origin.target), 502)
+    assert "the parent proxy" in proxy.logged(reason="upstream_failed")["detail"]
+    assert origin.connections == 0
+    assert fetch(proxy, entrance, stranger.target).status == 200
+
+
+def test_a_parent_that_is_this_stile_is_an_error(proxy, origin):
+    port = free_port()
+    proxy.serve(f"upstream http://127.0.0.1:{port}", allow(origin), listen=[f"127.0.0.1:{port}"])
+    assert "own listener" in fetch(proxy, "tls", origin.target).text
+
+
+def test_https_proxy_is_inherited_unless_it_is_a_stile(proxy, parent, origin, remote):
+    variables = {"HTTPS_PROXY": f"socks5h://me:p%40{PASSWORD}@{parent.where}/", "NO_PROXY": "x, .a.test"}
+    proxy.serve(allow(origin), f"allow {remote.target}", env=variables)
+    proxy.change_rules(allow(origin), allow(remote))
+    assert [fetch(proxy, "tls", each.target).status for each in (origin, remote)] == [200, 200]
+    assert (parent.asked, parent.logins) == ([remote.target], [(b"me", f"p@{PASSWORD}".encode())])
+    proxy.stop()
+    port = free_port()
+    proxy.serve(allow(origin), listen=[f"127.0.0.1:{port}"], env={"HTTPS_PROXY": f"http://localhost:{port}"})
+    assert fetch(proxy, "tls", origin.target).status == 200
+
+
+@pytest.mark.slow
+@both_relays
+@pytest.mark.parametrize("scheme", LISTENERS)
+def test_squid_as_the_parent(proxy, authority, remote, scheme, relay):
+    files = {"parent.pem": authority.server_file("127.0.0.1").read_text()}
+    remote.handler = lambda peer, request: peer.respond(request.body)
+    with squid(LISTENERS[scheme], PASSWORD, ["far.test"], files) as (port, log):
+        proxy.set_secret("PARENT", PASSWORD, "--host", f"127.0.0.1:{port}")
+        closed = f"far.test:{free_port()}"
+        proxy.serve(
+            f"upstream {scheme}://127.0.0.1:{port} user=me secret=PARENT",
+            f"allow {remote.target} {closed} {relay}",
+        )
+        for entrance in ("tls", "plain", "plain in connect"):
+            assert fetch(proxy, entrance, remote.target, method="POST", body=BULK).body == BULK
+        wait_for(lambda: f"POST {remote.url(scheme='http')} me" in log(), log)
+        assert not any(request["Proxy-Authorization"] for request in remote.requests)
+        page = fetch(proxy, "plain", closed)
+        assert page.status == 503
+        assert_no_trace(page.text, PASSWORD)
+        proxy.reload("vault", lambda: proxy.set_secret("PARENT", "wrong-password"))
+        assert "answered 407" in fetch(proxy, "tls", remote.target).line
+
+
+@pytest.mark.slow
+def test_squid_as_a_parent_that_inspects_with_the_companys_root(proxy, authority, remote, tmp_path):
+    company = Authority(tmp_path)
+    files = {"root.pem": company.signing_pem(), "origins.pem": authority.file.read_text()}
+    listen = (
+        "http_port 127.0.0.1:{port} ssl-bump tls-cert={folder}/root.pem\n"
+        "sslcrtd_program /usr/lib/squid/security_file_certgen\nsslcrtd_children 1\n"
+        "tls_outgoing_options cafile={folder}/origins.pem\nssl_bump stare all\nssl_bump bump all"
+    )
+    with squid(listen, PASSWORD, ["far.test"], files) as (port, log):
+        proxy.set_secret("PARENT", PASSWORD, "--host", f"127.0.0.1:{port}")
+        proxy.set_secret("API_KEY", KEY, "--host", remote.target)
+        rules = [f"upstream http://me@127.0.0.1:{port} secret=PARENT", f"allow {remote.target}"]
+        proxy.serve(*rules)
+        fields = bearer(proxy.variables["API_KEY"])
+        assert "`trust FILE`" in fetch(proxy, "tls", remote.target, fields=fields).text
+        proxy.change_rules(*rules, f"trust {company.file}")
+        assert fetch(proxy, "tls", remote.target, fields=fields).text == "hello"
+        assert remote.requests[0]["Authorization"] == f"Bearer {KEY}"
+        wait_for(lambda: f"GET {remote.url()}" in log(), log)
+
+
+def test_a_pac_file_chooses_fails_over_and_is_not_asked_about_other_hosts(proxy, parent, origin, remote, dns):
+    script = f"""
+        if (isInNet(host, "127.0.0.0", "255.0.0.0")) return "DIRECT";
+        return "SOCKS4 x:1; PROXY 127.0.0.1:{free_port()}; PROXY nowhere.test:1; SOCKS5 {parent.where}";"""
+    pac(proxy, script, allow(origin), f"allow {remote.target}")
+    assert [fetch(proxy, "tls", each.target).status for each in (origin, remote, remote)] == [200] * 3
+    assert_refused(fetch(proxy, "tls", "b.test:443"))
+    assert parent.asked == [remote.target] * 2
+    assert dns.names() == {"a.test", "far.test", "nowhere.test"}
+
+
+def test_the_standard_helpers(proxy, origin):
+    checks = """
+        url == "https://TARGET/", isPlainHostName("a"), !isPlainHostName(host), dnsDomainIs(host, ".test"),
+        !dnsDomainIs("t", ".test"), localHostOrDomainIs("a", host), !localHostOrDomainIs("a.b", host),
+        isResolvable(host), !isResolvable("no.test"), dnsResolve(host) == "127.0.0.1", dnsDomainLevels(host) == 1,
+        isInNet("200.1.2.3", "200.1.0.0", "255.255.0.0"), !isInNet("200.2.2.3", "200.1.0.0", "255.255.0.0"),
+        shExpMatch(host, "?.t*"), !shExpMatch("aXtest", "a.test"), /^[0-9.]+$/.test(myIpAddress()),
+        weekdayRange("SUN", "SAT"), weekdayRange("MON", "FRI", "GMT") != weekdayRange("SAT", "SUN", "GMT"),
+        timeRange(0, 23), timeRange(0, 0, 23, 59, "GMT"), dateRange(1, 31), dateRange("JAN", "DEC"), !dateRange(1995),
+        dateRange(1, "JAN", 1995, 31, "DEC", 2999), !dateRange("JAN", 1995, "DEC", 1996)
+    """.replace(
+        "TARGET", origin.target
+    )
+    pac(proxy, f'var at = [{checks}].indexOf(false); if (at >= 0) throw at; return "DIRECT";', allow(origin))
+    response = fetch(proxy, "tls", origin.target)
+    assert response.status == 200, response.text
+
+
+@pytest.mark.parametrize(
+    "script, cause",
+    [
+        ("for (;;);", "took too long"),
+        ('throw new Error("no route")', "no route"),
+        ("return (", "SyntaxError"),
+        ('for (var s = "x"; ; s += s);', "threw"),
+        ("return FindProxyForURL(url, host) + 1", "threw"),
+        ('for (var i = 0; ; i++) if (!dnsResolve(i + ".test") && i > 50) return "DIRECT"', "too many names"),
+        ("return 7", "no way out"),
+    ],
+)
+def test_a_pac_file_that_fails_refuses_and_says_why(proxy, origin, script, cause):
+    pac(proxy, script, allow(origin))
+    response = fetch(proxy, "tls", origin.target)
+    assert_refused(response, 502)
+    assert cause in response.text and origin.connections == 0
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_pac_file_is_fetched(proxy, parent, remote, make_origin, scheme):
+    server = make_origin("localhost")
+    script = f'\ufefffunction FindProxyForURL() {{ return "PROXY {parent.where}" }}'
+    server.handler = lambda peer, request: (
+        peer.respond(script, status="200 OK" if "pac" in request.path else "404 No"),
+        peer.close(),
+    )
+    proxy.serve(f"upstream pac {server.url('/absent', scheme)}", f"allow {remote.target}")
+    assert "could not be fetched" in fetch(proxy, "tls", remote.target).text
+    proxy.change_rules(f"upstream pac {server.url('/wpad.pac', scheme)}", f"allow {remote.target}")
+    assert fetch(proxy, "tls", remote.target).text == "hello"
