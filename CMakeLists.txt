@@ -3,6 +3,7 @@ project(stile VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "An allowlisting proxy and credential vault for coding agents")
 
 option(STILE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(STILE_FUZZ "Instrument for libFuzzer; needs clang and STILE_SANITIZE" OFF)
 option(STILE_TESTS "Build the unit tests" OFF)
 
 include(cmake/compiler.cmake)
@@ -52,3 +53,4 @@ if(STILE_TESTS)
 endif()
 
 add_subdirectory(tests/bench EXCLUDE_FROM_ALL)
+add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)

@@ -1,6 +1,7 @@
 #include "base/syscall_filter.h"
 
 #include "base/buffer.h"
+#include "base/lockdown.h"
 
 #include <errno.h>
 #include <seccomp.h>
@@ -26,6 +27,9 @@ static int add_rules(scmp_filter_ctx filter, uint32_t action, slice names) {
 
 status syscall_filter_enter(slice names, const syscall_condition *conditions, size_t condition_count) {
     tzset(); // libc would look for the time zone later
+    TRY(lockdown_drop_privileges());
+    status closed = lockdown_close_files();
+    TRY(closed == STATUS_NOT_FOUND ? STATUS_OK : closed);
     OWNED(seccomp_release) void *filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
     int error = filter ? add_rules(filter, SCMP_ACT_ALLOW, SLICE(ALWAYS)) : -ENOMEM;
     error = error ? error : add_rules(filter, SCMP_ACT_ALLOW, names);

@@ -12,6 +12,6 @@ typedef struct {
 } syscall_condition;
 
 // Afterwards the process can compute, read the clock, exit, and make the calls in `names`, a list of words.
-// To look at a file fails, and any other call ends it. It gains no privileges from then on.
+// To look at a file fails, and any other call ends it. All of base/lockdown.h holds too.
 MUST_USE status syscall_filter_enter(slice names, const syscall_condition *conditions,
                                      size_t condition_count);

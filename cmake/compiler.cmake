@@ -19,6 +19,7 @@ add_compile_options(
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
 add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed)
 
+set(CMAKE_REQUIRED_FLAGS -Werror) # clang only warns of a flag for another processor
 foreach(flag -fcf-protection=full -mbranch-protection=standard)
   string(MAKE_C_IDENTIFIER "HAS${flag}" supported)
   check_c_compiler_flag(${flag} ${supported})
@@ -26,7 +27,11 @@ foreach(flag -fcf-protection=full -mbranch-protection=standard)
     add_compile_options(${flag})
   endif()
 endforeach()
+unset(CMAKE_REQUIRED_FLAGS)
 
+if(STILE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 if(STILE_SANITIZE)
   add_compile_definitions(STILE_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -32,9 +32,9 @@ static status run(invocation *call) {
         return failure(STATUS_INVALID,
                        "%s is not a socket; name the PATH of `stile serve --listen unix:PATH`", path);
     CLEANUP(listening_close) listening port = {.descriptor = -1};
-    TRY(listening_open(where ? where : DEFAULT_LISTEN, &port));
-    if (port.is_public || port.is_tls)
-        return failure(STATUS_INVALID, "a bridge listens on loopback, such as " DEFAULT_LISTEN);
+    TRY(listening_open(where ? where : DEFAULT_LISTEN, false, &port));
+    if (port.is_tls)
+        return failure(STATUS_INVALID, "a bridge has no TLS; listen on an address such as " DEFAULT_LISTEN);
     // In the proxy's own namespace no token is needed, and it would take every user of this machine for the
     // bridge's own.
     if (is_taken_for_owner(path))

@@ -19,7 +19,7 @@ typedef enum {
     MESSAGE_SOCKET,    // socket_role(1) (inside.h); the socket
     MESSAGE_SETTINGS,  // generation(8); a sealed file of settings (settings.h)
     MESSAGE_ROOTS,     // a sealed file of the system's root certificates, as PEM
-    MESSAGE_LEDGER,    // the counts of uploads (ledger.h)
+    MESSAGE_LEDGER,    // the worker's serial(4), its slot(1), the number of slots(1); the ledger (ledger.h)
     MESSAGE_LEAF,      // name, DER certificate or nothing
     MESSAGE_LOG_STATE, // writable(1)
     MESSAGE_REPLY,     // waiter(8), inquiry_reply(1), question id

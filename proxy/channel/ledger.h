@@ -4,6 +4,7 @@
 
 #include "base/slice.h"
 #include "base/status.h"
+#include "proxy/policy/policy.h"
 
 #include <stdatomic.h>
 
@@ -19,7 +20,7 @@ _Atomic uint64_t *ledger_find(ledger *self, slice rule_text);
 enum { LEDGER_REASONS = 64 };
 
 typedef struct {
-    _Atomic uint64_t ended[LEDGER_REASONS], bytes_up, bytes_down;
+    _Atomic uint64_t ended[LEDGER_REASONS], bytes_up, bytes_down, connections[WORKERS_MAX];
 } ledger_totals;
 
 ledger_totals *ledger_get_totals(ledger *self);

@@ -14,3 +14,13 @@ status sealed_file_make(slice contents, int *descriptor) {
     *descriptor = descriptor_take(&file);
     return STATUS_OK;
 }
+
+status sealed_file_read(int descriptor, buffer *out) {
+    for (size_t start = buffer_length(out), step = 16 << 10;;) {
+        char *room = buffer_reserve(out, step);
+        ssize_t count = room ? pread(descriptor, room, step, (off_t)(buffer_length(out) - start)) : 0;
+        if (count <= 0)
+            return count ? failure_errno("cannot read a file in memory") : buffer_status(out);
+        buffer_commit(out, (size_t)count);
+    }
+}

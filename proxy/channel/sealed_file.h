@@ -3,5 +3,6 @@
 
 #include "base/buffer.h"
 
-// The receiver reads it with descriptor_read_all.
 MUST_USE status sealed_file_make(slice contents, int *descriptor);
+// Several processes may share it, so this leaves its position alone.
+MUST_USE status sealed_file_read(int descriptor, buffer *out);

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// The sticky bit means nothing on what only its owner can use, so nothing else has these modes.
-enum { FOLDER_MODE = S_IFDIR | S_ISVTX | 0700, FILE_MODE = S_IFREG | S_ISVTX | 0600 };
+// The sticky bit means nothing on what only its owner can write, so nothing else has these modes.
+enum { FOLDER_MODE = S_IFDIR | S_ISVTX | 0700, FILE_MODE = S_IFREG | S_ISVTX | 0600, OTHERS_READ = 0055 };
 enum { ATTEMPTS_MAX = 200, PAUSE_MICROSECONDS = 5000 };
 
 typedef struct placeholder {
@@ -23,12 +23,13 @@ typedef struct placeholder {
 } placeholder;
 
 static bool is_marked(const struct stat *about) {
-    return about->st_uid == geteuid() && (about->st_mode == FOLDER_MODE || about->st_mode == FILE_MODE);
+    mode_t mode = about->st_mode & ~(mode_t)OTHERS_READ;
+    return about->st_uid == geteuid() && (mode == FOLDER_MODE || mode == FILE_MODE);
 }
 
-static bool make_file(const char *path, const char *contents) {
+static bool make_file(const char *path, const char *contents, mode_t shared) {
     CLEANUP(descriptor_close)
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE & ALLPERMS);
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (FILE_MODE & ALLPERMS) | shared);
     if (file < 0 || descriptor_write_all(file, slice_of(contents)) == STATUS_OK)
         return file >= 0;
     unlink(path);
@@ -36,7 +37,16 @@ static bool make_file(const char *path, const char *contents) {
 }
 
 static status make(const char *path, const char *contents) {
-    if (contents ? make_file(path, contents) : mkdir(path, FOLDER_MODE & ALLPERMS) == 0)
+    // Other users' programs read the system's settings, and must find them empty, not closed.
+    mode_t shared =
+        slice_starts_with(slice_of(path), SLICE("/etc/")) || slice_starts_with(slice_of(path), SLICE("/usr/"))
+            ? OTHERS_READ
+            : 0;
+    mode_t mask = umask(0);
+    bool is_made = contents ? make_file(path, contents, shared & DEFFILEMODE)
+                            : mkdir(path, (FOLDER_MODE & ALLPERMS) | shared) == 0;
+    umask(mask);
+    if (is_made)
         return STATUS_OK;
     if (errno == EEXIST)
         return STATUS_WAITING;

@@ -69,6 +69,10 @@ status addressing_find_override(const http_head *request, slice *method, refusal
     *method = SLICE("");
     for (size_t i = 0; i < request->field_count; i++) {
         const http_field *field = &request->fields[i];
+        if (slice_contains(field->name, '_') &&
+            (is_read_as(field->name, "content-length") || is_read_as(field->name, "transfer-encoding")))
+            return refusal_set(why, REASON_MALFORMED_REQUEST,
+                               "some servers would take its %.*s field for framing", SLICE_ARGS(field->name));
         if (!is_read_as(field->name, "x-http-method-override") && !is_read_as(field->name, "x-http-method") &&
             !is_read_as(field->name, "x-method-override"))
             continue;

@@ -13,7 +13,8 @@ typedef struct {
 // Sets the request's scheme and authority to what will be sent. `to` is left alone unless a valid name was
 // found.
 MUST_USE status addressing_settle(const entrance *through, http_head *request, authority *to, refusal *why);
-// The method that a field such as X-HTTP-Method-Override names, or an empty slice.
+// The method that a field such as X-HTTP-Method-Override names, or an empty slice. Refuses a field that only
+// some servers would read as framing.
 MUST_USE status addressing_find_override(const http_head *request, slice *method, refusal *why);
 // Reads the target of a CONNECT.
 MUST_USE status addressing_settle_connect(const http_head *request, authority *to, refusal *why);

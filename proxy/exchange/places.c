@@ -174,7 +174,7 @@ static status edit_segment(const editor *self, slice written) {
     CLEANUP(buffer_free) buffer decoded = {0};
     percent_decode(written, &decoded);
     TRY(buffer_status(&decoded));
-    CLEANUP(rewrite_free) rewrite edit = {.at = {PLACE_PATH}};
+    CLEANUP(rewrite_free) rewrite edit = {.at = {.kind = PLACE_PATH}};
     TRY(journey_rewrite(self->trip, buffer_view(&decoded), &edit));
     for (size_t i = 0; i < self->count; i++) {
         const secret *owner = self->places[i].owner;

@@ -3,10 +3,10 @@
 #include "proxy/keeper/porter.h"
 #include "proxy/keeper/state.h"
 
-status keeper_give_socket(keeper *self, socket_role role, int descriptor) {
+status keeper_give_socket(channel *to, socket_role role, int descriptor) {
     CLEANUP(buffer_free) buffer fields = {0};
     pack_number(&fields, 1, role);
-    return self->channel ? channel_send(self->channel, MESSAGE_SOCKET, &fields, descriptor) : STATUS_OK;
+    return to ? channel_send(to, MESSAGE_SOCKET, &fields, descriptor) : STATUS_OK;
 }
 
 static bool has_tried(const keeper *self, const endpoint *where) {
@@ -28,7 +28,7 @@ static status open_inside(keeper *self, socket_role role, endpoint where) {
             ? porter_open_oracle(self->porter, &made->descriptor)
             : porter_listen(self->porter, &where, role == SOCKET_RESOLVER ? SOCK_DGRAM : SOCK_STREAM,
                             role == SOCKET_TRANSPARENT, &made->descriptor));
-    return keeper_give_socket(self, role, made->descriptor);
+    return keeper_give_socket(self->slots[0].channel, role, made->descriptor);
 }
 
 static ip_address any_address(void) {
@@ -89,7 +89,7 @@ status keeper_publish(keeper *self, uint16_t port) {
         return failure(STATUS_INVALID,
                        "port %u inside is stile's own, for the proxy or for a rule; use another", port);
     CLEANUP(listening_close) listening outside = {.descriptor = -1};
-    if (listening_open(endpoint_format(&(endpoint){address_loopback(true), port}).text, &outside))
+    if (listening_open(endpoint_format(&(endpoint){address_loopback(true), port}).text, false, &outside))
         return failure(STATUS_INVALID,
                        "cannot publish port %u: it is in use on this machine, or needs root; use another",
                        port);

@@ -20,8 +20,7 @@ static void note_log_state(keeper *self, status written) {
         terminal_notice("the audit log can be written again");
     CLEANUP(buffer_free) buffer fields = {0};
     pack_number(&fields, 1, !self->log_failed);
-    if (self->channel && channel_send(self->channel, MESSAGE_LOG_STATE, &fields, -1))
-        supervisor_kill_worker(self);
+    supervisor_tell_all(self, MESSAGE_LOG_STATE, &fields, -1);
 }
 
 void keeper_flush_log(keeper *self) {
@@ -43,16 +42,16 @@ static void on_tick(uv_timer_t *handle) {
     questions_tend(self);
     oauth_turn_tend(self);
     control_tend(self->control);
-    if (self->drain_ends && (clock_steady() >= self->drain_ends || !self->worker)) {
+    if (self->drain_ends && (clock_steady() >= self->drain_ends || !supervisor_has_workers(self))) {
         keeper_stop(self, STATUS_OK);
         return;
     }
-    if (!self->worker && clock_steady() >= self->restart_at && supervisor_start_worker(self))
+    if (!self->drain_ends && supervisor_tend(self))
         terminal_notice("%s", status_message());
 }
 
 static void on_stop_overdue(uv_timer_t *handle) {
-    supervisor_kill_worker(handle->data);
+    supervisor_kill_all(handle->data);
 }
 
 void keeper_stop(keeper *self, status outcome) {
@@ -63,19 +62,20 @@ void keeper_stop(keeper *self, status outcome) {
     uv_timer_start(&self->tick, on_stop_overdue, STOP_PATIENCE, 0);
     if (self->turn) // a rotated token may be on its way, so the end of the turn stops the worker
         return;
-    if (!self->worker)
+    if (supervisor_has_workers(self))
+        supervisor_tell_all(self, MESSAGE_STOP, NULL, -1);
+    else
         uv_stop(&self->loop);
-    else if (!self->channel || channel_send(self->channel, MESSAGE_STOP, NULL, -1))
-        supervisor_kill_worker(self);
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
     keeper *self = handle->data;
-    if (number == SIGTERM && !self->privacy && !self->drain_ends && self->channel &&
-        channel_send(self->channel, MESSAGE_DRAIN, NULL, -1) == STATUS_OK)
-        self->drain_ends = clock_steady() + policy_get_settings(self->rules.policy)->drain_timeout;
-    else
+    if (number != SIGTERM || self->privacy || self->drain_ends) {
         keeper_stop(self, STATUS_OK);
+        return;
+    }
+    self->drain_ends = clock_steady() + policy_get_settings(self->rules.policy)->drain_timeout;
+    supervisor_tell_all(self, MESSAGE_DRAIN, NULL, -1);
 }
 
 static void on_lifeline_cut(uv_poll_t *handle, int result, int events) {
@@ -138,23 +138,11 @@ static status open_listeners(keeper *self, const keeper_options *options) {
     if (count > LISTENERS_MAX)
         return failure(STATUS_INVALID, "stile can listen on at most %d addresses", LISTENERS_MAX);
     do {
-        TRY(listening_open(count ? names[self->listener_count] : DEFAULT_LISTEN,
-                           &self->listeners[self->listener_count]));
+        const char *name = count ? names[self->listener_count] : DEFAULT_LISTEN;
+        if (slice_starts_with(slice_of(name), SLICE("tls:")) && !buffer_length(&self->rules.certificate))
+            return failure(STATUS_INVALID, "%s needs a `certificate FILE` line in the rules", name);
+        TRY(listening_open(name, self->roster.count > 0, &self->listeners[self->listener_count]));
     } while (++self->listener_count < count);
-    return STATUS_OK;
-}
-
-static status check_listeners(const keeper *self) {
-    for (const listening *each = self->listeners; each < self->listeners + self->listener_count; each++) {
-        if (each->is_tls && !buffer_length(&self->rules.certificate))
-            return failure(STATUS_INVALID, "%s needs a `certificate FILE` line in the rules", each->name);
-        if (each->is_public && !self->roster.count)
-            return failure(
-                STATUS_INVALID,
-                "will not listen on %s: off loopback every client needs a token, and there is none; "
-                "run `stile client add NAME`, or listen on loopback, such as " DEFAULT_LISTEN,
-                each->name);
-    }
     return STATUS_OK;
 }
 
@@ -200,10 +188,9 @@ status keeper_start(const keeper_options *options, keeper **out) {
     self->registration.lock = self->ledger = -1;
     name_session(self);
     TRY(reload_rules_first(self));
+    TRY(reload_vault_first(self));
     TRY(open_listeners(self, options));
     TRY(reload_inherit_proxy(self));
-    TRY(reload_vault_first(self));
-    TRY(check_listeners(self));
     TRY(audit_open(self->home, self->session, vault_view(self->vault)->audit_key, &self->audit));
     reload_mirrors(self);
     audit_event(self->audit, "start", keeper_describe(self));
@@ -214,7 +201,9 @@ status keeper_start(const keeper_options *options, keeper **out) {
     self->last_found = json_object();
     TRY(control_open(self, &self->control));
     TRY(start_handles(self));
-    TRY(supervisor_start_worker(self));
+    // The stub resolver's names are one worker's own.
+    self->slot_count = self->privacy ? 1 : policy_get_settings(self->rules.policy)->workers;
+    TRY(supervisor_tend(self));
     *out = TAKE(self);
     return STATUS_OK;
 }

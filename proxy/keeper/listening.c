@@ -18,14 +18,19 @@ static status cannot_listen(const char *where) {
                    strerror(errno));
 }
 
-static status open_tcp(const char *where, listening *out) {
+static status open_tcp(const char *where, bool has_tokens, listening *out) {
     endpoint wanted;
     slice text = slice_of(where);
     out->is_tls = slice_skip(&text, SLICE("tls:"));
     bool is_named = slice_skip(&text, SLICE("localhost:"));
     text_format(out->name, sizeof out->name, "%s%s", is_named ? "127.0.0.1:" : "", text.data);
     TRY(endpoint_parse(slice_of(out->name), &wanted));
-    out->is_public = !address_is_loopback(&wanted.address);
+    if (!has_tokens && !address_is_loopback(&wanted.address))
+        return failure(STATUS_INVALID,
+                       "will not listen on %s: anyone who reached it could use your keys; listen on "
+                       "loopback, such as " DEFAULT_LISTEN
+                       ", or for `serve` first run `stile client add NAME`",
+                       where);
     socket_address address;
     socklen_t length = endpoint_to_socket(&wanted, &address);
     int made = out->descriptor = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -69,10 +74,11 @@ static const char *unix_path(const char *name) {
     return slice_skip(&path, SLICE("unix:")) ? path.data : NULL;
 }
 
-status listening_open(const char *where, listening *out) {
+status listening_open(const char *where, bool has_tokens, listening *out) {
     *out = (listening){.descriptor = -1};
     text_format(out->name, sizeof out->name, "%s", where);
-    status result = unix_path(where) ? open_unix(where, unix_path(where), out) : open_tcp(where, out);
+    status result =
+        unix_path(where) ? open_unix(where, unix_path(where), out) : open_tcp(where, has_tokens, out);
     if (result)
         descriptor_close(&out->descriptor);
     return result;

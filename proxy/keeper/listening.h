@@ -9,9 +9,9 @@
 typedef struct {
     int descriptor;
     char name[128]; // ADDRESS:PORT with the port that it got, or unix:PATH
-    bool is_tls, is_public;
+    bool is_tls;
 } listening;
 
-// `where` is ADDRESS:PORT, tls:ADDRESS:PORT or unix:PATH.
-MUST_USE status listening_open(const char *where, listening *out);
+// `where` is ADDRESS:PORT, tls:ADDRESS:PORT or unix:PATH. Without tokens, an address is on loopback.
+MUST_USE status listening_open(const char *where, bool has_tokens, listening *out);
 void listening_close(listening *self);

@@ -31,6 +31,11 @@ void oauth_turn_release(keeper *self) {
         turn_free(TAKE(self->turn));
 }
 
+void oauth_turn_abandon(keeper *self, uint64_t serial) {
+    if (self->turn && supervisor_serial_of(self->turn->holder) == serial)
+        oauth_turn_release(self);
+}
+
 // The worker gives up well before this, unless it has been taken over.
 void oauth_turn_tend(keeper *self) {
     if (self->turn && clock_steady() >= self->turn->ends)
@@ -81,7 +86,7 @@ static status reply(keeper *self, uint64_t holder, status result) {
     CLEANUP(buffer_free) buffer fields = {0};
     pack_number(&fields, 8, holder);
     pack_number(&fields, 1, !result ? TURN_DONE : result == STATUS_WAITING ? TURN_BUSY : TURN_FAILED);
-    return channel_send(self->channel, MESSAGE_TURN, &fields, -1);
+    return channel_send(self->speaker->channel, MESSAGE_TURN, &fields, -1);
 }
 
 status oauth_turn_on_want(keeper *self, unpacker *fields) {
@@ -134,5 +139,7 @@ status oauth_turn_on_end(keeper *self, unpacker *fields) {
     if (!holds)
         return STATUS_OK;
     oauth_turn_release(self);
-    return self->stopping ? channel_send(self->channel, MESSAGE_STOP, NULL, -1) : STATUS_OK;
+    if (self->stopping)
+        supervisor_tell_all(self, MESSAGE_STOP, NULL, -1);
+    return STATUS_OK;
 }

@@ -30,11 +30,11 @@ static void put_key(const json_t *wish, buffer *out) {
 
 static void reply(keeper *self, const json_t *wish, pac_outcome outcome, slice text) {
     CLEANUP(buffer_free) buffer fields = {0};
-    pack_number(&fields, 8, (uint64_t)json_integer_value(json_array_get(wish, 0)));
+    uint64_t waiter = (uint64_t)json_integer_value(json_array_get(wish, 0));
+    pack_number(&fields, 8, waiter);
     pack_number(&fields, 1, outcome);
     pack_slice(&fields, slice_head(text, PAC_ANSWER_MAX));
-    if (self->channel && channel_send(self->channel, MESSAGE_ROUTE, &fields, -1))
-        supervisor_kill_worker(self);
+    supervisor_tell(self, waiter, MESSAGE_ROUTE, &fields);
 }
 
 static bool reply_from_memory(keeper *self, const json_t *wish) {

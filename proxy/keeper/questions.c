@@ -103,8 +103,7 @@ void questions_reply(keeper *self, const question *open, uint64_t waiter, inquir
     pack_number(&fields, 8, waiter);
     pack_number(&fields, 1, reply);
     pack_slice(&fields, slice_of(open ? open->id : NULL));
-    if (self->channel && channel_send(self->channel, MESSAGE_REPLY, &fields, -1))
-        supervisor_kill_worker(self);
+    supervisor_tell(self, waiter, MESSAGE_REPLY, &fields);
 }
 
 // An agent can ask for any number of hosts, and must not be able to bury the one question that matters.
@@ -204,20 +203,23 @@ status questions_ask(keeper *self, const inquiry *asked) {
     return STATUS_OK;
 }
 
-void questions_withdraw(keeper *self, uint64_t waiter) {
+static void withdraw_range(keeper *self, uint64_t first, uint64_t last) {
     LIST_EACH (link, &self->desk.open) {
         question *open = question_at(link);
         size_t kept = 0;
         for (size_t i = 0; i < open->waiter_count; i++)
-            if (open->waiters[i] != waiter)
+            if (open->waiters[i] < first || open->waiters[i] > last)
                 open->waiters[kept++] = open->waiters[i];
         open->waiter_count = kept;
     }
 }
 
-void questions_withdraw_all(keeper *self) {
-    LIST_EACH (link, &self->desk.open)
-        question_at(link)->waiter_count = 0;
+void questions_withdraw(keeper *self, uint64_t waiter) {
+    withdraw_range(self, waiter, waiter);
+}
+
+void questions_withdraw_all(keeper *self, uint64_t serial) {
+    withdraw_range(self, serial << 32, serial << 32 | UINT32_MAX);
 }
 
 void questions_review(keeper *self) {

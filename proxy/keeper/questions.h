@@ -38,7 +38,7 @@ typedef struct {
 MUST_USE status questions_ask(keeper *self, const inquiry *asked);
 void questions_withdraw(keeper *self, uint64_t waiter);
 // For a worker that has died.
-void questions_withdraw_all(keeper *self);
+void questions_withdraw_all(keeper *self, uint64_t serial);
 
 // NULL if it is not open.
 question *questions_find(const keeper *self, slice id);

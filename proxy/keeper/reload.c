@@ -6,7 +6,7 @@
 #include "proxy/keeper/state.h"
 #include "proxy/keeper/system_files.h"
 
-enum { TICKS_PER_GUARD_CHECK = 3 };
+enum { TICKS_PER_GUARD_CHECK = 3, RETRY_PAUSE = 2000 };
 
 // `paths` each have a NUL after them.
 static uint64_t stamp_of(slice paths) {
@@ -28,10 +28,6 @@ static status inherit_proxy(keeper *self, policy *rules) {
         TRY(inherited_proxy_find(self->home, own, self->listener_count, &self->inherited));
     self->has_inherited = true;
     return inherited_proxy_apply(&self->inherited, rules);
-}
-
-status reload_inherit_proxy(keeper *self) {
-    return inherit_proxy(self, self->rules.policy);
 }
 
 void reload_mirrors(keeper *self) {
@@ -60,6 +56,11 @@ static status add_parents_password(const keeper *self, secret_list *out) {
             if (slice_is(name, each->name) && secret_list_applies(sources[i], each, self->home->project.text))
                 TRY(secret_list_put_copy(out, each));
     return STATUS_OK;
+}
+
+status reload_inherit_proxy(keeper *self) {
+    TRY(inherit_proxy(self, self->rules.policy));
+    return add_parents_password(self, &self->secrets);
 }
 
 // After a failure the old rules stay, and the files of the new are watched for the repair.
@@ -125,12 +126,18 @@ status reload_vault_first(keeper *self) {
 static bool has_settled(watched *self, uint64_t stamp) {
     bool settled = stamp != self->loaded && stamp == self->seen;
     self->seen = stamp;
-    if (settled)
+    if (settled) {
         self->loaded = stamp;
-    return settled;
+        self->retry_at = 0;
+    }
+    return settled || (self->retry_at && stamp == self->loaded && clock_steady() >= self->retry_at);
 }
 
 static bool note_reload(keeper *self, watched *changed, const char *what, status result) {
+    bool was_told = changed->retry_at;
+    changed->retry_at = result ? clock_steady() + RETRY_PAUSE : 0;
+    if (result && was_told)
+        return false;
     if (result) {
         terminal_notice("%s; the old %s stay in force", status_message(), what);
         audit_event(self->audit, "reload_failed",
@@ -201,9 +208,9 @@ void reload_publish(keeper *self) {
     inside_follow_rules(self);
     questions_review(self);
     control_announce(self->control, json_pack("{ss}", "type", "settings"));
-    if (self->channel && reload_send_settings(self)) {
+    if (reload_send_settings(self)) {
         terminal_notice("cannot give the worker the new settings: %s", status_message());
-        supervisor_kill_worker(self);
+        supervisor_kill_all(self);
     }
 }
 
@@ -240,5 +247,7 @@ status reload_send_settings(keeper *self) {
     TRY(pack_settings(self, &packed));
     TRY(sealed_file_make(buffer_view(&packed), &file));
     pack_number(&fields, 8, ++self->generation);
-    return channel_send(self->channel, MESSAGE_SETTINGS, &fields, file);
+    TRY(buffer_status(&fields));
+    supervisor_tell_all(self, MESSAGE_SETTINGS, &fields, file);
+    return STATUS_OK;
 }

@@ -16,6 +16,7 @@
 #include "proxy/keeper/registry.h"
 #include "proxy/keeper/roster.h"
 #include "proxy/keeper/rule_files.h"
+#include "proxy/keeper/supervisor.h"
 #include "vault/certificate.h"
 #include "vault/vault.h"
 
@@ -23,9 +24,10 @@ enum { LISTENERS_MAX = 16, INSIDE_SOCKETS_MAX = 256 };
 
 // Something that is reloaded when its files change.
 typedef struct {
-    uint64_t loaded; // the files' stamp when it was last read
-    uint64_t seen;   // at the last look
-    bool announce;   // tell the owner once the worker has it
+    uint64_t loaded;       // the files' stamp when it was last read
+    uint64_t seen;         // at the last look
+    milliseconds retry_at; // after a failure, which may have been the machine's and not the file's; else 0
+    bool announce;         // tell the owner once the worker has it
 } watched;
 
 typedef struct {
@@ -76,24 +78,25 @@ struct keeper {
     question_desk desk;
     uv_process_t notifier;
 
-    struct worker_process *worker; // NULL between one and the next
-    channel *channel;
-    uint64_t generation; // of the settings last sent
-    bool ready;          // a worker has had its first settings
-    milliseconds restart_at;
+    worker_slot slots[WORKERS_MAX];
+    size_t slot_count;
+    uint64_t next_serial;
+    worker_slot *speaker; // whose message is being handled
+    uint64_t generation;  // of the settings last sent
+    bool ready;           // a worker has had its first settings
 };
 
 // keeper.c
 // As the log's first record and the control API have it.
 json_t *keeper_describe(const keeper *self);
 void keeper_stop(keeper *self, status outcome);
-// The worker has applied the latest settings.
+// Every worker has applied the latest settings.
 void keeper_note_applied(keeper *self);
 // Writes what is queued for the log, and tells the worker and the owner if that starts or stops failing.
 void keeper_flush_log(keeper *self);
 
 // inside.c
-MUST_USE status keeper_give_socket(keeper *self, socket_role role, int descriptor);
+MUST_USE status keeper_give_socket(channel *to, socket_role role, int descriptor);
 // Listens on each port that the rules name, if there is a namespace to listen in.
 void inside_follow_rules(keeper *self);
 
@@ -122,10 +125,9 @@ MUST_USE status oauth_turn_on_end(keeper *self, unpacker *fields);
 // Ends a turn that has lasted too long.
 void oauth_turn_tend(keeper *self);
 void oauth_turn_release(keeper *self);
-
-// supervisor.c
-MUST_USE status supervisor_start_worker(keeper *self);
-void supervisor_kill_worker(keeper *self);
+// For a worker that has died.
+void oauth_turn_abandon(keeper *self, uint64_t serial);
 
 // worker_requests.c
+// `context` is the worker's slot.
 MUST_USE status worker_request_handle(void *context, message *received);

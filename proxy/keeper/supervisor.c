@@ -1,4 +1,5 @@
-// Starts the worker, passes on what it prints, and has another started if it dies.
+#include "proxy/keeper/supervisor.h"
+
 #include "base/terminal.h"
 #include "proxy/keeper/child_environment.h"
 #include "proxy/keeper/state.h"
@@ -9,7 +10,7 @@
 enum { RESTART_PAUSE = 1000, NOTICES_MAX = 200 };
 
 typedef struct worker_process {
-    keeper *keeper;
+    worker_slot *slot;
     uv_process_t process;
     uv_pipe_t errors; // the worker never holds the owner's terminal
     buffer line;
@@ -29,23 +30,29 @@ static void on_handle_closed(uv_handle_t *handle) {
 
 // The worker is done with once it has exited and all that it sent and printed has been read.
 static void finish_if_gone(worker_process *self) {
-    keeper *owner = self->keeper;
-    if (!self->exited || owner->channel || !uv_is_closing((uv_handle_t *)&self->errors))
+    worker_slot *slot = self->slot;
+    keeper *owner = slot->keeper;
+    if (!self->exited || slot->channel || !uv_is_closing((uv_handle_t *)&self->errors))
         return;
     uv_close((uv_handle_t *)&self->process, on_handle_closed);
-    owner->worker = NULL;
-    questions_withdraw_all(owner);
-    oauth_turn_release(owner);
-    owner->restart_at = self->started + RESTART_PAUSE;
-    if (owner->stopping)
+    slot->process = NULL;
+    slot->restart_at = self->started + RESTART_PAUSE;
+    questions_withdraw_all(owner, slot->serial);
+    oauth_turn_abandon(owner, slot->serial);
+    if (owner->stopping && !supervisor_has_workers(owner))
         uv_stop(&owner->loop);
     else if (!owner->ready)
         keeper_stop(owner, STATUS_SYSTEM);
 }
 
+static void kill_worker(worker_slot *slot) {
+    if (slot->process && !slot->process->exited)
+        uv_process_kill(&slot->process->process, SIGKILL);
+}
+
 static void on_exit_of_worker(uv_process_t *handle, int64_t code, int signal_number) {
     worker_process *self = handle->data;
-    keeper *owner = self->keeper;
+    keeper *owner = self->slot->keeper;
     self->exited = true;
     if (!owner->stopping || code || signal_number) {
         terminal_notice(
@@ -58,13 +65,13 @@ static void on_exit_of_worker(uv_process_t *handle, int64_t code, int signal_num
 }
 
 static void on_channel_end(void *context, status result) {
-    keeper *self = context;
+    worker_slot *slot = context;
     if (result)
         terminal_notice("the worker sent a bad message: %s", status_message());
-    if (result || !self->stopping)
-        supervisor_kill_worker(self);
-    channel_close(TAKE(self->channel));
-    finish_if_gone(self->worker);
+    if (result || !slot->keeper->stopping)
+        kill_worker(slot);
+    channel_close(TAKE(slot->channel));
+    finish_if_gone(slot->process);
 }
 
 static void lend_room(uv_handle_t *handle, size_t suggested, uv_buf_t *out) {
@@ -91,11 +98,12 @@ static void on_worker_printed(uv_stream_t *stream, ssize_t count, const uv_buf_t
     buffer_consume(&self->line, buffer_length(&self->line) - rest.length);
 }
 
-static status spawn(keeper *owner, int its_end) {
+static status spawn(worker_slot *slot, int its_end) {
+    keeper *owner = slot->keeper;
     worker_process *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
-    *self = (worker_process){.keeper = owner, .open_handles = 2, .started = clock_steady()};
+    *self = (worker_process){.slot = slot, .open_handles = 2, .started = clock_steady()};
     self->process.data = self->errors.data = self;
     uv_pipe_init(&owner->loop, &self->errors, 0);
     char name[] = WORKER_NAME, *environment[CHILD_ENVIRONMENT_MAX];
@@ -119,40 +127,84 @@ static status spawn(keeper *owner, int its_end) {
         return failure(STATUS_SYSTEM, "cannot start the worker: %s", uv_strerror(error));
     }
     uv_read_start((uv_stream_t *)&self->errors, lend_room, on_worker_printed);
-    owner->worker = self;
+    slot->process = self;
     return STATUS_OK;
 }
 
-static status brief(keeper *self, int own_end) {
+static status brief(worker_slot *slot, int own_end) {
+    keeper *self = slot->keeper;
     TRY(channel_open(&self->loop, own_end,
-                     (channel_handler){worker_request_handle, on_channel_end, self, false}, &self->channel));
-    CLEANUP(buffer_free) buffer writable = {0};
+                     (channel_handler){worker_request_handle, on_channel_end, slot, false}, &slot->channel));
+    CLEANUP(buffer_free) buffer writable = {0}, seat = {0};
     pack_number(&writable, 1, !self->log_failed);
-    TRY(channel_send(self->channel, MESSAGE_LOG_STATE, &writable, -1));
-    TRY(channel_send(self->channel, MESSAGE_LEDGER, NULL, self->ledger));
-    for (size_t i = 0; i < self->listener_count; i++)
-        TRY(keeper_give_socket(self, self->listeners[i].is_tls ? SOCKET_FOR_TLS : SOCKET_FOR_OWNER,
-                               self->listeners[i].descriptor));
+    TRY(channel_send(slot->channel, MESSAGE_LOG_STATE, &writable, -1));
+    pack_number(&seat, 4, slot->serial);
+    pack_number(&seat, 1, (uint64_t)(slot - self->slots));
+    pack_number(&seat, 1, self->slot_count);
+    TRY(channel_send(slot->channel, MESSAGE_LEDGER, &seat, self->ledger));
+    for (const listening *each = self->listeners; each < self->listeners + self->listener_count; each++)
+        TRY(keeper_give_socket(slot->channel, each->is_tls ? SOCKET_FOR_TLS : SOCKET_FOR_OWNER,
+                               each->descriptor));
     for (size_t i = 0; i < self->inside_count; i++)
         if (self->inside[i].descriptor >= 0)
-            TRY(keeper_give_socket(self, self->inside[i].role, self->inside[i].descriptor));
-    return reload_send_settings(self);
+            TRY(keeper_give_socket(slot->channel, self->inside[i].role, self->inside[i].descriptor));
+    return STATUS_OK;
 }
 
-status supervisor_start_worker(keeper *self) {
-    self->restart_at = clock_steady() + RESTART_PAUSE;
+static status start_worker(keeper *self, worker_slot *slot) {
+    *slot = (worker_slot){
+        .keeper = self, .serial = self->next_serial++, .restart_at = clock_steady() + RESTART_PAUSE};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return failure_errno("cannot start the worker");
     CLEANUP(descriptor_close) int own_end = ends[0], its_end = ends[1];
-    TRY(spawn(self, its_end));
-    status result = brief(self, descriptor_take(&own_end));
+    TRY(spawn(slot, its_end));
+    status result = brief(slot, descriptor_take(&own_end));
     if (result)
-        supervisor_kill_worker(self);
+        kill_worker(slot);
     return result;
 }
 
-void supervisor_kill_worker(keeper *self) {
-    if (self->worker && !self->worker->exited)
-        uv_process_kill(&self->worker->process, SIGKILL);
+status supervisor_tend(keeper *self) {
+    bool has_started = false;
+    status result = STATUS_OK;
+    for (worker_slot *each = self->slots; each < self->slots + self->slot_count && !result; each++) {
+        if (each->process || clock_steady() < each->restart_at)
+            continue;
+        result = start_worker(self, each);
+        has_started |= !result;
+    }
+    if (has_started && reload_send_settings(self)) {
+        supervisor_kill_all(self);
+        return STATUS_SYSTEM;
+    }
+    return result;
+}
+
+bool supervisor_has_workers(const keeper *self) {
+    for (size_t i = 0; i < self->slot_count; i++)
+        if (self->slots[i].process)
+            return true;
+    return false;
+}
+
+void supervisor_kill_all(keeper *self) {
+    for (size_t i = 0; i < self->slot_count; i++)
+        kill_worker(&self->slots[i]);
+}
+
+static void tell(worker_slot *slot, message_type type, const buffer *fields, int descriptor) {
+    if (!slot->channel || channel_send(slot->channel, type, fields, descriptor))
+        kill_worker(slot);
+}
+
+void supervisor_tell_all(keeper *self, message_type type, const buffer *fields, int descriptor) {
+    for (size_t i = 0; i < self->slot_count; i++)
+        tell(&self->slots[i], type, fields, descriptor);
+}
+
+void supervisor_tell(keeper *self, uint64_t id, message_type type, const buffer *fields) {
+    for (size_t i = 0; i < self->slot_count; i++)
+        if (self->slots[i].serial == supervisor_serial_of(id))
+            tell(&self->slots[i], type, fields, -1);
 }

@@ -7,13 +7,20 @@
 #define FOUND_NOTICE_GAP MINUTES(10) // for each secret
 
 static status on_applied(keeper *self, unpacker *fields) {
-    if (unpack_number(fields, 8) == self->generation)
-        keeper_note_applied(self);
+    self->speaker->applied = unpack_number(fields, 8);
+    for (size_t i = 0; i < self->slot_count; i++)
+        if (self->slots[i].process && self->slots[i].applied != self->generation)
+            return STATUS_OK;
+    keeper_note_applied(self);
     return STATUS_OK;
 }
 
 static status on_drained(keeper *self, unpacker *fields) {
     (void)fields;
+    self->speaker->is_drained = true;
+    for (size_t i = 0; i < self->slot_count; i++)
+        if (self->slots[i].process && !self->slots[i].is_drained)
+            return STATUS_OK;
     if (self->drain_ends)
         keeper_stop(self, STATUS_OK);
     return STATUS_OK;
@@ -26,7 +33,7 @@ static status on_want_roots(keeper *self, unpacker *fields) {
         terminal_notice("%s; only origins under a `trust` line can be verified", status_message());
     CLEANUP(descriptor_close) int file = -1;
     TRY(sealed_file_make(buffer_view(&pem), &file));
-    return channel_send(self->channel, MESSAGE_ROOTS, NULL, file);
+    return channel_send(self->speaker->channel, MESSAGE_ROOTS, NULL, file);
 }
 
 static status sign(keeper *self, const host *name, slice public_key, buffer *out) {
@@ -47,7 +54,7 @@ static status on_want_leaf(keeper *self, unpacker *fields) {
         TRY(sign(self, &to.host, public_key, &leaf));
     pack_slice(&reply, host_view(&to.host));
     pack_slice(&reply, buffer_view(&leaf));
-    return channel_send(self->channel, MESSAGE_LEAF, &reply, -1);
+    return channel_send(self->speaker->channel, MESSAGE_LEAF, &reply, -1);
 }
 
 static status on_ask(keeper *self, unpacker *fields) {
@@ -129,6 +136,8 @@ status worker_request_handle(void *context, message *received) {
     };
     if (!handlers[received->type])
         return failure(STATUS_INVALID, "a type that only the keeper may send");
-    TRY(handlers[received->type](context, &received->fields));
+    worker_slot *from = context;
+    from->keeper->speaker = from;
+    TRY(handlers[received->type](from->keeper, &received->fields));
     return unpack_is_done(&received->fields) ? STATUS_OK : failure(STATUS_INVALID, "its length is wrong");
 }

@@ -214,17 +214,28 @@ bool transport_receive(transport *self, size_t most) {
     return got || self->input != INPUT_OPEN;
 }
 
+// Bytes that were lost here leave the peer waiting for good, so the whole connection counts as broken.
+static void lose_output(transport *self) {
+    if (self->output_broken)
+        return;
+    self->output_broken = true;
+    self->input = INPUT_BROKEN;
+    transport_spoil(self);
+    task_wake(self->watch.task);
+}
+
 static void seal(transport *self, slice bytes) {
     size_t written = 0;
     if (bytes.length && !self->output_broken &&
         !SSL_write_ex(self->tls, bytes.data, bytes.length, &written)) {
-        self->output_broken = true;
+        lose_output(self);
         ERR_clear_error();
     }
 }
 
 static void seal_output(transport *self) {
-    self->output_broken |= self->out.failed != STATUS_OK;
+    if (self->out.failed)
+        lose_output(self);
     seal(self, buffer_view(&self->out));
     buffer_clear(&self->out);
 }
@@ -264,7 +275,8 @@ bool transport_flush(transport *self) {
     buffer *queue = self->tls ? &self->sealed : &self->out;
     if (self->tls)
         seal_output(self);
-    self->output_broken |= queue->failed != STATUS_OK;
+    if (queue->failed)
+        lose_output(self);
     if (!self->output_broken)
         send_some(self, queue);
     if (self->output_broken)

@@ -236,6 +236,14 @@ static status apply_require(directive_use *use) {
     return STATUS_OK;
 }
 
+static status apply_workers(directive_use *use) {
+    uint64_t count = 0;
+    if (!slice_to_number(use->arguments, WORKERS_MAX, &count) || !count)
+        return failure(STATUS_INVALID, "there can be 1 to %d workers", WORKERS_MAX);
+    use->policy->settings.workers = (unsigned)count;
+    return STATUS_OK;
+}
+
 static status apply_log(directive_use *use) {
     bool syslog = slice_is_any_case(use->arguments, "syslog"),
          out = slice_is_any_case(use->arguments, "stdout");
@@ -267,6 +275,7 @@ static const directive directives[] = {
      .routes = true},
     {"use", name_file, "PRESET...", POLICY_FILE_PRESETS, .least = AUTHOR_CLIENT},
     {"version", apply_version, "1", .least = AUTHOR_CLIENT},
+    {"workers", apply_workers, "N", .least = AUTHOR_USER},
     {"write", name_path, "PATH", POLICY_FILE_WRITABLE, .least = AUTHOR_CLIENT},
 };
 

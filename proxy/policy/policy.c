@@ -9,6 +9,7 @@ status policy_new(policy **out) {
     if (!*out)
         return failure_memory();
     (*out)->settings = (policy_settings){.otherwise = VERDICT_ASK,
+                                         .workers = 1,
                                          .ask_timeout = SECONDS(60),
                                          .connect_timeout = SECONDS(10),
                                          .idle_timeout = MINUTES(15),
@@ -25,6 +26,8 @@ static status keep_text(policy *self, slice text, const char **out) {
 
 // Takes the target and the scope out of `parsed`.
 static status keep_rule(policy *self, rule *parsed) {
+    if (self->rule_count == RULES_MAX)
+        return failure(STATUS_TOO_LARGE, "there are more than %d rules; use wildcards for some", RULES_MAX);
     TRY(keep_text(self, slice_of(parsed->text), &parsed->text));
     indexed_rule *kept = arena_allocate(&self->memory, sizeof *kept);
     indexed_rule **rules = arena_grow(&self->memory, self->rules, self->rule_count, sizeof(indexed_rule *));

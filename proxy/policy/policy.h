@@ -36,6 +36,8 @@ typedef struct {
     unsigned line;
 } guard_item;
 
+enum { WORKERS_MAX = 64, RULES_MAX = 250000 };
+
 // Lists end with their counts. Paths are as written: whoever reads the files resolves them.
 typedef struct {
     verdict otherwise; // `default`
@@ -48,6 +50,7 @@ typedef struct {
     guard_item *guards;
     size_t guard_count;
     upstream upstream;
+    unsigned workers;
     unsigned forbidden;     // a set of `forbidden`
     const char *key_source; // that is required, or NULL
     bool logs_to_syslog, logs_to_stdout;

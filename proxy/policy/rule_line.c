@@ -109,6 +109,8 @@ static status spell_rule(rule *self, arena *memory) {
     buffer_put_text(&text, verdict_name(self->action));
     buffer_put_byte(&text, ' ');
     buffer_put_text(&text, self->target.text);
+    if (rule_option_is_meant(slice_of(self->target.text)))
+        buffer_put_byte(&text, '.'); // a host of one label
     rule_options_spell(self, &text);
     TRY(buffer_status(&text));
     slice copy;

@@ -2,6 +2,8 @@
 
 #include "proxy/worker/asking.h"
 
+enum { SHARED_STEP = 16 << 10 };
+
 static _Atomic uint64_t *count_of(const visit *sender) {
     const rule *by = sender->ruling.judgement.upload_rule;
     return by ? ledger_find(sender->worker->ledger, slice_of(by->text)) : NULL;
@@ -12,6 +14,9 @@ status budget_room(visit *sender, uint64_t least, uint64_t *room, refusal *why) 
     const _Atomic uint64_t *count = count_of(sender);
     uint64_t sent = count ? *count : UINT64_MAX;
     *room = !by ? UINT64_MAX : sent < by->upload ? by->upload - sent : 0;
+    // Another worker may be spending the same room, so each takes only a little at a time.
+    if (by && sender->worker->has_siblings)
+        *room = size_min(*room, size_max(least, SHARED_STEP));
     verdict given = *room >= least ? VERDICT_ALLOW : visit_judge_upload(sender);
     if (given == VERDICT_ASK) {
         sender->asks_about_upload = true;

@@ -37,7 +37,7 @@ static void drop_origin(client *self) {
 }
 
 static void client_free(client *self) {
-    self->worker->client_count--;
+    worker_count_clients(self->worker, -1);
     visit_drop(&self->visit);
     task_cancel(&self->task);
     drop_origin(self);
@@ -151,7 +151,7 @@ void client_start(worker *owner, int descriptor, const arrival *how) {
         return;
     }
     self->worker = owner;
-    owner->client_count++;
+    worker_count_clients(owner, 1);
     task_init(&self->task, &owner->loop, run);
     visit_begin(&self->visit, owner, &self->task, TRAFFIC_CONNECTION);
     self->visit.who.socket_inode = how->socket_inode;

@@ -5,6 +5,9 @@
 
 static void put_metrics(worker *owner, buffer *out) {
     ledger_totals *totals = ledger_get_totals(owner->ledger);
+    size_t connections = 0;
+    for (size_t i = 0; i < WORKERS_MAX; i++)
+        connections += totals->connections[i];
     buffer_put_text(out, "# HELP stile_requests_total Tunnels, requests and refusals that have ended.\n"
                          "# TYPE stile_requests_total counter\n");
     for (reason each = 0; each < REASON_COUNT; each++)
@@ -16,8 +19,7 @@ static void put_metrics(worker *owner, buffer *out) {
                   "stile_bytes_total{direction=\"up\"} %llu\nstile_bytes_total{direction=\"down\"} %llu\n"
                   "# HELP stile_connections Clients that are connected.\n# TYPE stile_connections "
                   "gauge\nstile_connections %zu\n",
-                  (unsigned long long)totals->bytes_up, (unsigned long long)totals->bytes_down,
-                  owner->client_count);
+                  (unsigned long long)totals->bytes_up, (unsigned long long)totals->bytes_down, connections);
 }
 
 static status send_page(client *self, unsigned code, const char *type, buffer *body) {

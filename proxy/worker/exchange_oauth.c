@@ -45,7 +45,7 @@ static status begin(exchange *self) {
         return failure_memory();
     *made = (oauth_exchange){.owner = self,
                              .received.ceiling = REQUEST_MAX,
-                             .response = {HTTP_HEAD_EMPTY, {.ceiling = RESPONSE_MAX}}};
+                             .response = {.head = HTTP_HEAD_EMPTY, .text = {.ceiling = RESPONSE_MAX}}};
     list_append(&self->visit.worker->oauth_exchanges, &made->link);
     start_clock(self);
     return STATUS_OK;

@@ -262,7 +262,7 @@ static void release(stream *base) {
 void http1_stream_init(http1_stream *self, transport *wire, bool faces_client) {
     static const stream_methods methods = {peek,      consume,   peer,     is_closing, has_room,
                                            send_head, send_data, send_end, hang_up,    release};
-    *self = (http1_stream){.stream = {&methods},
+    *self = (http1_stream){.stream = {.methods = &methods},
                            .transport = wire,
                            .faces_client = faces_client,
                            .received = HTTP_HEAD_EMPTY,

@@ -79,7 +79,7 @@ static status check_client(const listener *self, int descriptor, const socket_ad
 static void accept_clients(task *running) {
     listener *self = CONTAINER_OF(running, listener, task);
     worker *owner = self->worker;
-    for (int i = 0; i < ACCEPTS_PER_TURN && owner->snapshot; i++) {
+    for (int i = 0; i < (owner->has_siblings ? 1 : ACCEPTS_PER_TURN) && owner->snapshot; i++) {
         socket_address from = {0};
         int descriptor = accept4(self->watch.descriptor, &from.any, &(socklen_t){sizeof from},
                                  SOCK_NONBLOCK | SOCK_CLOEXEC);

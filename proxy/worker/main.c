@@ -1,6 +1,7 @@
 #include "proxy/worker/main.h"
 
 #include "base/file.h"
+#include "proxy/channel/sealed_file.h"
 #include "proxy/net/peer.h"
 #include "proxy/worker/asking.h"
 #include "proxy/worker/drain.h"
@@ -33,7 +34,7 @@ static void review_everything(task *running) {
 
 static status apply_settings(worker *self, message *received) {
     CLEANUP(buffer_free) buffer packed = {0}, reply = {0};
-    TRY(descriptor_read_all(received->descriptor, &packed));
+    TRY(sealed_file_read(received->descriptor, &packed));
     settings given;
     TRY(settings_unpack(buffer_view(&packed), &given));
     TRY(resolver_set_servers(self->resolver, given.dns_servers));
@@ -44,13 +45,12 @@ static status apply_settings(worker *self, message *received) {
         TRY(tls_listener_context(given.certificate, &self->listener_tls));
     snapshot *next = NULL;
     TRY(snapshot_new(&given, &next));
-    // A later worker starts at a later generation, so no two visits of a session have one id.
-    if (!self->snapshot)
-        self->visit_count = (unpack_number(&(unpacker){.rest = received->fields.rest}, 8) - 1) << 32;
+
     snapshot_release(self->snapshot);
     self->snapshot = next;
     pool_retire(&self->pool);
     review_everything(&self->expiry);
+    worker_count_clients(self, 0);
     listeners_wake(self);
     buffer_put(&reply, received->fields.rest);
     return channel_send(self->keeper, MESSAGE_APPLIED, &reply, -1);
@@ -83,6 +83,9 @@ static status on_message(void *context, message *received) {
     case MESSAGE_ROOTS:
         return certificates_take_roots(&self->certificates, received->descriptor);
     case MESSAGE_LEDGER:
+        self->visit_count = unpack_number(&received->fields, 4) << 32;
+        self->slot = unpack_number(&received->fields, 1) % WORKERS_MAX;
+        self->has_siblings = unpack_number(&received->fields, 1) > 1;
         return ledger_map(received->descriptor, &self->ledger);
     case MESSAGE_LEAF:
         return certificates_take_leaf(&self->certificates, &received->fields);
@@ -147,7 +150,7 @@ static status start(worker *self) {
     channel_handler handler = {on_message, on_keeper_gone, self, .takes_descriptors = true};
     TRY(channel_open(&self->loop.uv, CHANNEL_DESCRIPTOR, handler, &self->keeper));
     task_init(&self->expiry, &self->loop, review_everything);
-    reporter_init(&self->reporter, &self->loop, self->keeper);
+    TRY(reporter_init(&self->reporter, &self->loop, self->keeper));
     self->certificates.keeper = self->keeper;
     return sandbox_enter();
 }

@@ -10,10 +10,10 @@ typedef struct {
     channel *keeper;
     buffer batch;
     bool log_failed; // as the keeper last said
-    bool lost;       // the last batch could not be sent
+    bool is_stuck;   // the last batch could not be sent
 } reporter;
 
-void reporter_init(reporter *self, loop *owner, channel *keeper);
+MUST_USE status reporter_init(reporter *self, loop *owner, channel *keeper);
 void reporter_add(reporter *self, const traffic *record);
 void reporter_flush(reporter *self);
 // False while the log cannot be written, or the keeper has fallen behind. Nothing new may start then.

@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 #define ALLOWED                                                                                              \
-    "read write readv writev close splice pipe2 accept4 connect shutdown sendto recvfrom sendmsg recvmsg "   \
+    "read pread64 write readv writev close splice pipe2 accept4 connect shutdown sendto recvfrom sendmsg "   \
+    "recvmsg "                                                                                               \
     "getsockopt setsockopt getsockname epoll_ctl epoll_wait epoll_pwait mlock mlock2 munlock"
 
 static const syscall_condition allowed_if[] = {

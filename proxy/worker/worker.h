@@ -1,6 +1,8 @@
 // What all of a worker's connections share.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "proxy/worker/certificates.h"
 #include "proxy/worker/pool.h"
 #include "proxy/worker/reporter.h"
@@ -32,9 +34,10 @@ typedef struct worker {
     SSL_CTX *listener_tls;           // NULL without a `certificate` line
     milliseconds wrong_tokens_until; // see client_token.c
     task drain;
-    bool draining;
+    bool draining, has_siblings;
     milliseconds last_arrival; // of a connection or request that was judged
     ledger *ledger;
+    size_t slot;
     reporter reporter;
 
     resolver *resolver;
@@ -42,3 +45,9 @@ typedef struct worker {
     pool pool;
     pipe_pool pipes;
 } worker;
+
+static inline void worker_count_clients(worker *self, int change) {
+    self->client_count += (size_t)change;
+    atomic_store_explicit(&ledger_get_totals(self->ledger)->connections[self->slot], self->client_count,
+                          memory_order_relaxed);
+}

@@ -12,7 +12,7 @@ packages_for() {
     test)
         echo libcmocka-dev curl git openssl dbus-daemon dbus-bin gnome-keyring libsecret-tools strace \
             python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
-            python3-zstandard python3-h2 python3-requests python3-httpx python3-pyte python3-dbus python3-gi \
+            python3-zstandard python3-h2 python3-requests python3-httpx python3-h11 python3-pyte python3-dbus python3-gi \
             tmux less iproute2
         ;;
     clients)
@@ -20,8 +20,10 @@ packages_for() {
             default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli gh \
             squid-openssl haproxy socat ripgrep
         ;;
+    fuzz) echo clang-14 libclang-rt-14-dev python3 ;;
+    coverage) echo gcovr ;;
     lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
-    bench) echo python3 openssl nginx haproxy time ;;
+    bench) echo python3 openssl nginx haproxy time curl socat nghttp2-client squid-openssl tinyproxy-bin mitmproxy ;;
     srt) echo socat ripgrep iproute2 ;;
     esac
 }

@@ -51,7 +51,7 @@ def family(pid: int) -> list[int]:
 
 def cpu_seconds(pids: list[int]) -> float:
     # The clock that clock_getcpuclockid(3) would name: user and system time, of every thread.
-    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids if Path(f"/proc/{pid}").exists())
 
 
 def load_command(
@@ -64,7 +64,7 @@ def load_command(
     return [
         *("taskset", "--cpu-list", str(stage.load_core), str(stage.build / "tests/bench/load")),
         *(mode, str(connections), str(seconds), f"127.0.0.1:{proxy.port}"),
-        f"CONNECT {stage.target} HTTP/1.1\r\n{host}\r\n" if proxy.needs_connect else "",
+        f"CONNECT {stage.target} HTTP/1.1\r\n{host}{proxy.login}\r\n" if proxy.needs_connect else "",
         *(NAME, str(proxy.roots)),
         f"{start}{host}Authorization: Bearer {proxy.token}\r\n\r\n",
         *(str(stage.folder / name) for name in files),

@@ -1,10 +1,10 @@
-"""The proxies under test. To add one, write a function like these and put it in PEERS."""
+"""stile, and the bare relay that is the limit. rivals.py has the forward proxies that stile is set beside."""
 
 import contextlib
 import json
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Proxy:
     needs_connect: bool
     roots: Path  # what the client must trust
     token: str  # what the client sends as its key
+    login: str = ""  # a field for its CONNECT
 
 
 @contextlib.contextmanager
@@ -34,7 +35,7 @@ def stile_home(stage: Stage, inspect: bool, setup: Setup = Setup()) -> Iterator[
     with tempfile.TemporaryDirectory(dir=stage.folder) as home:
         variables = {"STILE_HOME": home, "STILE_KEY_SOURCE": "file"}
         Path(home, "stile.conf").write_text(
-            f"allow {stage.target}\nresolve {NAME} 127.0.0.1\ntrust {stage.folder}/ca.pem\n{setup.rules}"
+            f"allow {stage.target}\nresolve {NAME} 127.0.0.1\n" f"trust {stage.folder}/ca.pem\n{setup.rules}"
         )
         if inspect:
             values = [stage.key, *(secrets.token_urlsafe(30) for _ in range(setup.secret_count - 1))]
@@ -81,24 +82,19 @@ HAPROXY_INSPECT = """
     mode http
     option httplog
     http-reuse always
-    bind 127.0.0.1:{port} ssl crt origin.pem
+    bind 127.0.0.1:{port} ssl crt origin.pem alpn h2,http/1.1
     http-request set-header Authorization "Bearer {stage.key}"
-    server origin 127.0.0.1:{stage.port} ssl verify required ca-file ca.pem verifyhost {name}
+    server origin 127.0.0.1:{stage.port} ssl verify required ca-file ca.pem verifyhost {name}{alpn}
 """
 
 
 @contextlib.contextmanager
-def haproxy(stage: Stage, inspect: bool) -> Iterator[Proxy]:
+def haproxy(stage: Stage, inspect: bool, http2: bool = False) -> Iterator[Proxy]:
     """A bare relay to one fixed origin, with no CONNECT, rules or scanning."""
     port = free_port()
     text = HAPROXY_COMMON + (HAPROXY_INSPECT if inspect else HAPROXY_TUNNEL)
-    settings = stage.write("haproxy.cfg", text.format(port=port, stage=stage, name=NAME))
+    settings = stage.write(
+        "haproxy.cfg", text.format(port=port, stage=stage, name=NAME, alpn=" alpn h2" * http2)
+    )
     with stage.server(["haproxy", "-db", "-f", settings], stage.proxy_core, port, "") as pid:
         yield Proxy(pid, port, False, stage.folder / "ca.pem", "0" * len(stage.key) if inspect else stage.key)
-
-
-PEERS: dict[str, Callable[[Stage, bool], contextlib.AbstractContextManager[Proxy]]] = {
-    "stile": stile,
-    "HAProxy": haproxy,
-}
-BASELINE = "HAProxy"

@@ -1,11 +1,14 @@
-"""Compares stile with itself: what more secrets or more rules cost."""
+"""Compares stile with itself: what more secrets, rules or load cost. And its start beside Squid's."""
 
 import contextlib
 import secrets
+import time
+from dataclasses import replace
 from statistics import median
 
-from measure import ROWS, Row, cpu_per_request
+from measure import ROWS, Row, cpu_per_request, family, status_field
 from peers import Setup, stile
+from rivals import PEERS
 from stage import Stage
 
 SECONDS = 2
@@ -33,4 +36,46 @@ def guarded_upload(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
     return [
         ("CPU of an upload with 1,000 guarded values, over one with no guard", values, "times"),
         ("The same, with the shipped patterns too", patterns, "times"),
+    ]
+
+
+def many_rules(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
+    few, many = (
+        Setup(rules="".join(f"allow host{n}.test *.{n}.test\n" for n in range(count // 2)))
+        for count in (10, 100_000)
+    )
+    [ratio] = ratios(stage, rounds, ROWS["tunnel-connect"], few, many)
+    return [("CPU of a new tunnel, 100,000 rules over 10", ratio, "times")]
+
+
+def ten_times(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
+    requests, downloads = ROWS["inspect-request"], ROWS["inspect-download"]
+    rows = [replace(requests, connections=320), requests, downloads, replace(downloads, body="medium")]
+    with stage.origin(), stile(stage, True) as proxy:
+        costs = [[row.measure(stage, proxy, row, SECONDS).cost for row in rows] for _ in range(rounds)]
+    many, few, large, medium = map(median, zip(*costs))
+    return [
+        ("CPU of an inspected request, 320 connections over 32", many / few, "times"),
+        ("CPU of an inspected gigabyte, 16 MiB bodies over 1.6 MiB", large / medium, "times"),
+    ]
+
+
+def start_and_rest(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
+    def take(name: str) -> tuple[float, float]:
+        with PEERS[name](stage, True) as proxy:
+            time.sleep(1)
+            pids = family(proxy.pid)
+            return (
+                stage.start_up_time * 1e3,
+                sum(status_field(pid, "RssAnon") + status_field(pid, "RssFile") for pid in pids) / 1024,
+            )
+
+    our_time, our_memory, their_time, their_memory = map(
+        median, zip(*(take("stile") + take("Squid") for _ in range(rounds)))
+    )
+    return [
+        ("`serve`, until it is ready", our_time, "ms"),
+        ("The same, over Squid's", our_time / their_time, "times"),
+        ("`serve` at rest, resident memory", our_memory, "MiB"),
+        ("The same, over Squid's", our_memory / their_memory, "times"),
     ]

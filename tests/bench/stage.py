@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 NAME = "origin.test"
-BODY_SIZES = {"small": 1 << 10, "large": 16 << 20}
+BODY_SIZES = {"small": 1 << 10, "medium": (16 << 20) // 10, "large": 16 << 20}
 TCP_LISTEN = "0A"
 Command = Sequence[str | Path]
 
@@ -35,7 +35,7 @@ NGINX_CONF = """
 daemon off;
 master_process off;
 pid nginx.pid;
-events {{ worker_connections 8192; }}
+events {{ worker_connections 16384; }}
 http {{
     access_log off;
     client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
@@ -43,7 +43,7 @@ http {{
     keepalive_requests 100000000;
     keepalive_timeout 600s;
     server {{
-        listen 127.0.0.1:{port} ssl backlog=4096;
+        listen 127.0.0.1:{port} ssl http2 backlog=4096;
         ssl_protocols TLSv1.3;
         ssl_certificate origin.pem;
         ssl_certificate_key origin.pem;
@@ -100,6 +100,7 @@ class Stage:
         self.load_core, self.proxy_core = cores[0], cores[-1]
         self.key = secrets.token_hex(20)
         self.port = free_port()
+        self.start_up_time = 0.0  # of the latest server
         self.target = f"{NAME}:{self.port}"
         self.environment = {
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
@@ -109,6 +110,7 @@ class Stage:
         for name, size in BODY_SIZES.items():
             (folder / name).write_bytes(prose(size))
         (folder / "upload").write_bytes(source_as_json(BODY_SIZES["large"]))
+        self.write("hosts", f"127.0.0.1 localhost {NAME}\n")
         self._make_certificates()
 
     def write(self, name: str, text: str) -> Path:
@@ -128,13 +130,17 @@ class Stage:
         new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 2"
         authority = "-addext basicConstraints=critical,CA:TRUE -addext keyUsage=critical,keyCertSign"
         self.run(f"{new} -subj /CN=Benchmark {authority} -keyout ca.key -out ca.pem".split())
+        # sandbox-runtime signs only with RSA.
+        rsa = "openssl req -x509 -newkey rsa:2048 -noenc -days 2 -subj /CN=RSA -keyout rsa-ca.key -out rsa-ca.pem"
+        self.run(f"{rsa} {authority}".split())
         leaf = f"-subj /CN={NAME} -addext subjectAltName=DNS:{NAME} -CA ca.pem -CAkey ca.key"
         self.write("origin.pem", self.run(f"{new} {leaf} -keyout -".split()))
 
     @contextlib.contextmanager
     def server(self, command: Command, core: int, port: int, ready: str, **variables: str) -> Iterator[int]:
         """Runs a server on one core. Gives its process id once it listens and has printed `ready`."""
-        log = self.folder / f"{Path(command[0]).name}.log"
+        log = self.folder / f"{Path(command[0]).name}-{port}.log"
+        began = time.monotonic()
         with log.open("w") as output:
             process = subprocess.Popen(
                 ["taskset", "--cpu-list", str(core), *command],
@@ -149,7 +155,8 @@ class Stage:
             while not (is_listening(port) and ready in log.read_text()):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise SystemExit(f"{command[0]} did not start:\n{log.read_text()}")
-                time.sleep(0.01)
+                time.sleep(0.002)
+            self.start_up_time = time.monotonic() - began
             yield process.pid
         finally:
             process.terminate()
@@ -157,6 +164,8 @@ class Stage:
                 process.wait(5)
             process.kill()  # nginx, as one process, can miss the first signal.
             process.wait()
+            if log.stat().st_size > 1 << 20:
+                log.unlink()
 
     def origin(self) -> contextlib.AbstractContextManager[int]:
         settings = self.write(

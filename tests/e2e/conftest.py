@@ -21,6 +21,11 @@ from harness.stile import Stile  # noqa: E402
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 
+def pytest_itemcollected(item):
+    if "confined" in item.fixturenames:
+        item.add_marker("sandboxed")
+
+
 @pytest.fixture
 def binary(request):
     if request.node.get_closest_marker("release"):

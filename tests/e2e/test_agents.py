@@ -72,7 +72,8 @@ def test_codex_finishes_a_prompt_with_a_stand_in(confined, agent, origin):
     origin.handler = models.openai
     (confined.user_home / ".codex").mkdir()
     (confined.user_home / ".codex/config.toml").write_text(
-        f'model_provider = "mock"\n[model_providers.mock]\nname = "mock"\nbase_url = "{origin.url("/v1")}"\nenv_key = "OPENAI_API_KEY"\n'
+        'model_provider = "mock"\n[model_providers.mock]\nname = "mock"\n'
+        f'base_url = "{origin.url("/v1")}"\nenv_key = "OPENAI_API_KEY"\n'
     )
     confined.set_secret("OPENAI_API_KEY", API_KEY, "--host", origin.target)
     output = agent("codex", allow(origin), "guard preset=keys")
@@ -164,7 +165,8 @@ def test_codex_uses_a_subscription(confined, agent, service):
 def test_sandbox_runtime_works_with_exported_settings(proxy, origin, stranger, standin):
     proxy.change_rules("default deny", allow(origin))
     (proxy.root / "srt.json").write_text(proxy.run("export", "srt").stdout)
-    script = f'curl -sS -H "X-Api-Key: $API_KEY" {origin.url()}; curl -s {stranger.url()} || cat {proxy.home}/vault.key || echo " held"'
+    script = f"""curl -sS -H "X-Api-Key: $API_KEY" {origin.url()}
+        curl -s {stranger.url()} || cat {proxy.home}/vault.key || echo ' held'"""
     command = [
         NODE_FOLDER / "node",
         MODULES / ".bin/srt",

@@ -7,7 +7,8 @@ import pytest
 
 CLAUDE = """\ufeff// Settings
 {"permissions": {"allow": ["Bash(ls)", "WebFetch(domain:docs.test)"]}, "url": "https://x/*,]", /* a
- comment */ "sandbox": {"network": {"allowedDomains": ["a.test", "*.b.test", "c.test:8443",], "deniedDomains": ["x.b.test"],},},}
+ comment */ "sandbox": {"network": {"allowedDomains": ["a.test", "*.b.test", "c.test:8443",],
+"deniedDomains": ["x.b.test"],},},}
 """
 CODEX = """default_permissions = "work"
 [permissions.open.network.domains]

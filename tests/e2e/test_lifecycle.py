@@ -107,10 +107,12 @@ def test_the_worker_ends_with_its_keeper(proxy):
     wait_for(lambda: not processes.command_line(worker), "the worker to end")
 
 
+@pytest.mark.sandboxed
 @pytest.mark.parametrize("binary_kind", ["checked", pytest.param("release", marks=pytest.mark.release)])
 def test_the_worker_serves_under_a_seccomp_filter(proxy, origin, standin, binary_kind):
     assert fetch(proxy, "tls", origin.target, fields=bearer(standin)).status == 200
     status = processes.status(proxy.server.worker)
     assert (status["Seccomp"], status["NoNewPrivs"]) == (SECCOMP_FILTER, "1")
+    assert int(status["CapPrm"], 16) == 0
     # A container may have put a filter of its own on both processes.
     assert int(status["Seccomp_filters"]) > int(processes.status(proxy.server.pid)["Seccomp_filters"])

@@ -10,7 +10,7 @@ import urllib.parse
 import pytest
 
 from harness.agent import KEY, allow
-from harness.matrix import http_backend, needing_the_key
+from harness.matrix import http_backend
 
 pytestmark = pytest.mark.slow
 

@@ -18,7 +18,8 @@ RULES = [
 
 
 def chromium(proxy, *arguments):
-    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update".split()
+    flags = "--headless --disable-gpu --no-first-run".split()
+    flags += ["--disable-background-networking", "--disable-component-update"]
     # Whatever goes direct can reach loopback alone.
     flags += [f"--user-data-dir={proxy.root}/profile", "--host-resolver-rules=MAP * 127.0.0.1"]
     flags += ["--no-sandbox"] if os.geteuid() == 0 else []

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.agent import KEY
-from harness.matrix import http_backend, needing_the_key
+from harness.matrix import http_backend
 from harness.origin import Origin
 from harness.tmux import Tmux
 
@@ -41,7 +41,8 @@ def test_registries_permit_downloads_and_not_publishing(stile):
 def test_npm_and_conda_take_their_hosts_from_the_users_settings_alone(confined):
     home = confined.user_home
     (home / ".npmrc").write_text(
-        f"registry = https://npm.test/r/\n@acme:registry=https://acme.test:8443\n//npm.test/:_authToken={KEY}\n"
+        "registry = https://npm.test/r/\n@acme:registry=https://acme.test:8443\n"
+        f"//npm.test/:_authToken={KEY}\n"
     )
     (home / ".condarc").write_text(
         "channels:\n  - https://c.test/x\n# - https://old.test\nproxy_servers:\n  https: http://p.test\n"
@@ -52,7 +53,8 @@ def test_npm_and_conda_take_their_hosts_from_the_users_settings_alone(confined):
     assert {name for name in allowed if name and ".test" in name} == {"npm.test", "acme.test:8443", "c.test"}
     assert verdict(confined, "GET", "https://npm.test/r/x") == "allow"
     assert verdict(confined, "PUT", "https://npm.test/r/x") == "deny"
-    script = "echo $npm_config_registry; cat ~/.npmrc; for f in .npmrc .condarc .mambarc; do echo x >>~/$f && echo wrote; done; true"
+    script = """echo $npm_config_registry; cat ~/.npmrc
+        for f in .npmrc .condarc .mambarc; do echo x >>~/$f && echo wrote; done; true"""
     assert confined.shell(script, "--all-files").stdout == "https://npm.test/r/\n"
 
 
@@ -61,8 +63,9 @@ def test_an_agents_settings_and_hooks_cannot_be_changed_or_planted(confined):
     folder.mkdir()
     (folder / "settings.json").write_text("{}")
     (confined.user_home / ".claude.json").write_text("mine")
-    script = """cd ~/.claude; cat settings.json ../.claude.json; echo x > ../.claude.json; echo kept > projects/notes
-        mkdir hooks && echo x > hooks/start; echo x > settings.json || echo x > $OLDPWD/.claude/settings.json || echo held"""
+    script = """cd ~/.claude; cat settings.json ../.claude.json; echo x > ../.claude.json
+        echo kept > projects/notes; mkdir hooks && echo x > hooks/start
+        echo x > settings.json || echo x > $OLDPWD/.claude/settings.json || echo held"""
     assert confined.shell(script, "--use", "claude").stdout == "{}mineheld\n"
     assert sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()) == [
         "projects/notes",
@@ -101,7 +104,7 @@ def test_git_push_works_over_https_with_a_token_pinned_to_the_repository(
         "127.78.0.%d" % (1 + (confined.account == "root")),
         443,
     )
-    server.handler = needing_the_key(http_backend(tmp_path))
+    server.handler = http_backend(tmp_path)
     subprocess.run(["git", "init", "-q", "--bare", tmp_path / "acme/site.git"], check=True)
     confined.write_rules("default deny", "use github", f"resolve github.com {server.address}")
     (confined.binary.parent / "gh").write_text(f"#!/bin/sh\necho '{KEY}'\n")

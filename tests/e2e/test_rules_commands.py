@@ -160,3 +160,9 @@ def test_pins_force_inspection_and_conflicts_are_reported(stile):
     assert "inspected, because the secret API_KEY" in stile.run("explain", "api.a.test").stdout
     assert stile.json("explain", "https://api.a.test/")[0]["secrets"] == ["API_KEY"]
     assert stile.json("explain", "http://api.a.test/")[0]["secrets"] == []
+
+
+def test_a_host_of_one_label_is_not_saved_as_an_option(stile):
+    stile.run("deny", "quiet.")
+    assert stile.rules_file.read_text() == "deny quiet.\n"
+    assert stile.json("explain", "quiet:80", status=1)[0]["rule"] == "deny quiet."

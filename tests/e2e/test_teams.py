@@ -93,7 +93,8 @@ def test_off_loopback_even_the_owner_needs_a_token(proxy):
     script = f"""
         ip link set lo up; {proxy.binary} serve --listen 0.0.0.0:8000 2>&1 &
         for login in "" "x:$1@"; do
-            curl -s --retry 9 --retry-connrefused -o /dev/null -w '%{{http_code}} ' -x "http://${{login}}127.0.0.1:8000" http://b.test
+            curl -s --retry 9 --retry-connrefused -o /dev/null -w '%{{http_code}} ' \
+                -x "http://${{login}}127.0.0.1:8000" http://b.test
         done; kill $!"""
     refused = proxy.execute([*ALONE, proxy.binary, "serve", "--listen", "0.0.0.0:8000"])
     assert refused.returncode == 2 and "stile client add" in refused.stderr
@@ -106,7 +107,8 @@ def test_a_bridge_serves_a_container_with_no_network(proxy, origin):
     script = f"""
         ip link set lo up; {proxy.binary} bridge {path} >/dev/null 2>&1 &
         for login in "" "x:$1@"; do
-            curl -s --retry 9 --retry-connrefused -w '%{{http_connect}} ' -x "http://${{login}}127.0.0.1:8877" {origin.url()}
+            curl -s --retry 9 --retry-connrefused -w '%{{http_connect}} ' \
+                -x "http://${{login}}127.0.0.1:8877" {origin.url()}
         done; kill $!"""
     assert proxy.agent(*ALONE, "sh", "-c", script, "sh", token).stdout == "407 hello200 "
     assert proxy.logged(verdict="allow")["client"] == "box"

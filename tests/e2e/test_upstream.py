@@ -147,11 +147,13 @@ def test_the_standard_helpers(proxy, origin):
     checks = """
         url == "https://TARGET/", isPlainHostName("a"), !isPlainHostName(host), dnsDomainIs(host, ".test"),
         !dnsDomainIs("t", ".test"), localHostOrDomainIs("a", host), !localHostOrDomainIs("a.b", host),
-        isResolvable(host), !isResolvable("no.test"), dnsResolve(host) == "127.0.0.1", dnsDomainLevels(host) == 1,
+        isResolvable(host), !isResolvable("no.test"), dnsResolve(host) == "127.0.0.1",
+        dnsDomainLevels(host) == 1,
         isInNet("200.1.2.3", "200.1.0.0", "255.255.0.0"), !isInNet("200.2.2.3", "200.1.0.0", "255.255.0.0"),
         shExpMatch(host, "?.t*"), !shExpMatch("aXtest", "a.test"), /^[0-9.]+$/.test(myIpAddress()),
         weekdayRange("SUN", "SAT"), weekdayRange("MON", "FRI", "GMT") != weekdayRange("SAT", "SUN", "GMT"),
-        timeRange(0, 23), timeRange(0, 0, 23, 59, "GMT"), dateRange(1, 31), dateRange("JAN", "DEC"), !dateRange(1995),
+        timeRange(0, 23), timeRange(0, 0, 23, 59, "GMT"), dateRange(1, 31), dateRange("JAN", "DEC"),
+        !dateRange(1995),
         dateRange(1, "JAN", 1995, 31, "DEC", 2999), !dateRange("JAN", 1995, "DEC", 1996)
     """.replace(
         "TARGET", origin.target

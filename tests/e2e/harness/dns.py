@@ -4,17 +4,20 @@ import ipaddress
 import socket
 import struct
 import threading
+import time
 
 A, AAAA = 1, 28
 HEADER_SIZE = 12
 ANSWER_FLAGS = 0x8580  # a response, authoritative, with recursion desired and available
 NO_SUCH_NAME = 3
+TRUNCATED = 0x200
 
 
 class DnsServer:
     def __init__(self):
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.bind(("127.0.0.1", 0))
+        self.mode = "well"  # or "dead", "slow" or "truncated"
         self._records = {}
         self.address = "%s:%d" % self._socket.getsockname()
         self.queries = []  # of (name, type)
@@ -35,7 +38,22 @@ class DnsServer:
 
     def _serve(self):
         while (received := self._socket.recvfrom(4096))[0]:
-            self._socket.sendto(self._answer(received[0]), received[1])
+            reply = self._answer(received[0])
+            if self.mode == "slow":
+                time.sleep(1.2)
+            if self.mode == "truncated":
+                reply = (
+                    reply[:2]
+                    + struct.pack("!5H", ANSWER_FLAGS | TRUNCATED, 1, 0, 0, 0)
+                    + received[0][HEADER_SIZE:]
+                )
+            if self.mode != "dead":
+                self._socket.sendto(reply, received[1])
+
+    def serve_over_tcp(self, peer):
+        while True:
+            reply = self._answer(peer.read(int.from_bytes(peer.read(2), "big")))
+            peer.send(len(reply).to_bytes(2, "big"), reply)
 
     def _answer(self, query):
         labels, at = [], HEADER_SIZE

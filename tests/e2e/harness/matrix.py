@@ -4,7 +4,6 @@ import contextlib
 import os
 import socket
 import subprocess
-import urllib.parse
 from pathlib import Path
 
 from harness.agent import KEY, assert_no_trace, basic

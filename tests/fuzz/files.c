@@ -1,0 +1,101 @@
+// What is read from files: rules, .env, the vault, and other tools' settings.
+#include "tests/fuzz/fuzz.h"
+
+#include "base/text_file.h"
+#include "cli/run/escape_filter.h"
+#include "cli/tools/foreign_list.h"
+#include "proxy/policy/judge.h"
+#include "vault/contents.h"
+#include "vault/dotenv.h"
+#include "vault/envelope.h"
+#include "vault/secret_parts.h"
+
+// The first line is a path. The worker's copy of the rules must judge it as the keeper's does.
+void fuzz_rules(slice input) {
+    slice path = slice_cut(&input, '\n');
+    OWNED(policy_free) policy *rules = NULL, *copy = NULL, *respelled = NULL;
+    REQUIRE(!policy_new(&rules) && !policy_new(&respelled));
+    for (unsigned line = 1; input.length; line++)
+        if (policy_add_line(rules, "rules", line, slice_cut(&input, '\n')))
+            return;
+    CLEANUP(buffer_free) buffer packed = {0};
+    policy_pack(rules, &packed);
+    REQUIRE(!policy_unpack(buffer_view(&packed), &copy));
+    size_t cursor = 0, other_cursor = 0;
+    for (const rule *each = NULL; (each = policy_next_rule(rules, &cursor)) && cursor < 8;) {
+        REQUIRE(!policy_add_line(respelled, "rules", 1, slice_of(each->text)));
+        REQUIRE(strcmp(policy_next_rule(respelled, &other_cursor)->text, each->text) == 0);
+        authority to;
+        if (!judge_example_of(&each->target, &to) || !slice_starts_with(path, SLICE("/")))
+            continue;
+        judge_query query = {&to, SLICE("GET"), path, false, 1};
+        REQUIRE(judge_request(rules, &query).verdict == judge_request(copy, &query).verdict);
+        REQUIRE(!scope_has(&each->scope, query.method, path, MATCH_TO_GRANT) ||
+                scope_has(&each->scope, query.method, path, MATCH_TO_RESTRICT));
+    }
+}
+
+void fuzz_dotenv(slice input) {
+    CLEANUP(buffer_free) buffer decoded = {0}, parts = {0};
+    if (text_file_decode(input, &decoded, NULL))
+        return;
+    slice text = buffer_view(&decoded);
+    CLEANUP(dotenv_free) dotenv file = {0};
+    REQUIRE(dotenv_parse(text, &file) != STATUS_NO_MEMORY);
+    const char *done = text.data;
+    for (size_t i = 0; i < file.count; i++) { // masking relies on this
+        slice written = file.items[i].written;
+        REQUIRE(written.data >= done && written.data + written.length <= text.data + text.length);
+        done = written.data + written.length;
+    }
+    REQUIRE(!secret_parts_find(text, &parts));
+    for (slice rest = buffer_view(&parts); rest.length;)
+        REQUIRE(slice_cut(&rest, '\n').length <= SECRET_PART_MAX);
+}
+
+// The input is tried as a file, and as what a file holds.
+void fuzz_vault(slice input) {
+    OWNED(secret_value_free) secret_value *key = NULL;
+    REQUIRE(!secret_value_new(SLICE(PLANTED), &key));
+    CLEANUP(buffer_free) buffer sealed = {0}, opened = {0}, written = {0}, again = {0};
+    envelope file;
+    REQUIRE(envelope_parse(input, &file) || envelope_open(&file, key, &opened));
+    REQUIRE(!envelope_seal(SLICE("file"), slice_head(input, 8), key, input, &sealed));
+    buffer_clear(&opened);
+    REQUIRE(!envelope_parse(buffer_view(&sealed), &file) && !envelope_open(&file, key, &opened) &&
+            slice_equal(buffer_view(&opened), input));
+    CLEANUP(contents_free) vault_contents contents = {0}, reread = {0};
+    if (contents_parse(input, &contents))
+        return;
+    REQUIRE(!contents_write(&contents, &written) && !contents_parse(buffer_view(&written), &reread) &&
+            !contents_write(&reread, &again));
+    REQUIRE(slice_equal(buffer_view(&written), buffer_view(&again)));
+    OWNED(credentials_free) credentials *indexed = NULL;
+    REQUIRE(credentials_new(&reread.secrets, &indexed) != STATUS_NO_MEMORY);
+}
+
+static status take_entry(void *context, const foreign_entry *entry) {
+    buffer_put(context, entry->pattern);
+    return STATUS_OK;
+}
+
+static void take_remark(void *context, const char *text) {
+    buffer_put_text(context, text);
+}
+
+static void filter_escapes(slice text, size_t step, buffer *out) {
+    CLEANUP(escape_filter_free) escape_filter filter = {.utf8 = true};
+    while (text.length)
+        for (slice piece = slice_take(&text, step), next;
+             (next = escape_filter_next(&filter, &piece)).length;)
+            buffer_put(out, next);
+}
+
+// Other tools' settings, and a command's output on its way to the terminal.
+void fuzz_settings(slice input) {
+    CLEANUP(buffer_free) buffer taken = {0}, whole = {0}, split = {0};
+    REQUIRE(foreign_list_read(input, &(foreign_reader){take_entry, take_remark, &taken}) != STATUS_NO_MEMORY);
+    filter_escapes(input, input.length, &whole);
+    filter_escapes(input, 3, &split);
+    REQUIRE(slice_equal(buffer_view(&whole), buffer_view(&split)));
+}

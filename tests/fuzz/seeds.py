@@ -1,0 +1,191 @@
+"""Writes the inputs that each fuzzer starts from, in a folder for each. Usage: seeds.py FOLDER"""
+
+import base64
+import gzip
+import json
+import sys
+import zlib
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+PLANTED = b"Zq8Lm3Xw9TbVc5Rn1Kd7Hs2Jf4GyP0aE"
+STANDIN = b"standinAAAAbbbbCCCCddddEEEEffff0"
+GUARDED = b"q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ"
+TEXT = b'{"a": "%s\\n%s%%41 %s %s"}\n' % (PLANTED, GUARDED, base64.b64encode(PLANTED), GUARDED.hex().encode())
+# The numbers of proxy/channel/channel.h.
+APPLIED, _, WANT_VALUE, WANT_LEAF, ASK, WITHDRAW, TRAFFIC, WANT_TURN, END_TURN, WANT_ROUTE = range(11, 21)
+P256_KEY = base64.b64decode(
+    "MDkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDIgADaxfR8uEsQkf4vOblY6RA8ncDfYEt6zOg9KE5RdiYwpY="
+)
+
+
+def counted(width: int, *parts: bytes) -> bytes:
+    return len(b"".join(parts)).to_bytes(width, "big") + b"".join(parts)
+
+
+def texts(*parts: bytes) -> bytes:
+    return b"".join(counted(4, part) for part in parts)
+
+
+def http2_frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
+    return len(payload).to_bytes(3, "big") + bytes([kind, flags]) + stream.to_bytes(4, "big") + payload
+
+
+def http2(head: bytes) -> bytes:
+    frames = [
+        (4, 0, 0, b""),
+        (1, 0, 1, head),
+        (9, 4, 1, b"\0\1x\1y"),
+        (0, 8, 1, b"\1data\0"),
+        (1, 5, 1, b"\0\1t\1u"),
+    ]
+    frames += [
+        (1, 4, 3, head),
+        (8, 0, 0, b"\0\0\1\0"),
+        (3, 0, 3, bytes(4)),
+        (6, 0, 0, bytes(8)),
+        (7, 0, 0, bytes(8)),
+    ]
+    return b"".join(http2_frame(*frame) for frame in frames) + http2_frame(6, 0, 0, bytes(8)) * 9
+
+
+def client_hello() -> bytes:
+    extensions = counted(
+        2, b"\0\x2b\0\3\2\3\4", b"\0\0", counted(2, counted(2, b"\0", counted(2, b"a.test")))
+    )
+    hello = b"\1" + counted(3, b"\3\3", bytes(33), counted(2, b"\x13\1"), b"\1\0", extensions)
+    return b"\x16\3\1" + counted(2, hello[:9]) + b"\x16\3\1" + counted(2, hello[9:])
+
+
+def websocket(mask: bytes) -> bytes:
+    frames = [
+        (1, PLANTED[:9]),
+        (0x89, PLANTED),
+        (0x80, PLANTED[9:] + GUARDED),
+        (0x82, b"x"),
+        (0x88, b"\3\xe8"),
+    ]
+    return b"".join(bytes([first, len(data) | 0x80 * bool(mask)]) + mask + data for first, data in frames)
+
+
+def request(url: bytes, fields: bytes, body: bytes = b"") -> bytes:
+    name = url.split(b"/")[2]
+    return b"POST %s HTTP/1.1\r\nHost: %s\r\n%s\r\nContent-Length: %d\r\n\r\n%s" % (
+        url,
+        name,
+        fields,
+        len(body),
+        body,
+    )
+
+
+def vault() -> bytes:
+    value = base64.b64encode(PLANTED).decode()
+    pins = [{"host": "*.a.test:443", "methods": "GET", "path": "/v1/**"}]
+    secret: dict[str, object] = {
+        "name": "KEY",
+        "value": value,
+        "standin": STANDIN.decode(),
+        "public_length": 0,
+        "retired": [value],
+    }
+    secret |= {"pins": pins, "places": ["query:k"], "shared": False, "created": 1, "changed": 2, "notes": {}}
+    return json.dumps(
+        {"secrets": [secret], "ca_key": value, "ca_certificate": "x", "audit_key": value}
+    ).encode()
+
+
+def keeper() -> list[bytes]:
+    where = texts(b"a.test") + b"\1\xbb"
+    messages = {
+        APPLIED: bytes(8),
+        WANT_VALUE: texts(b"KEY"),
+        WANT_LEAF: where + texts(P256_KEY),
+        ASK: bytes(8)
+        + texts(b"xn--e1a.b.test")
+        + b"\1\xbb"
+        + bytes(4)
+        + texts(b"POST", b"", b"/p")
+        + b"\0"
+        + texts(b""),
+        WITHDRAW: bytes(8),
+        TRAFFIC: b"\1" + bytes(120),
+        WANT_TURN: bytes(8) + texts(b"LOGIN") + b"\0",
+        END_TURN: bytes(8) + texts(PLANTED, GUARDED) + bytes(4) + texts(b"{}"),
+        WANT_ROUTE: bytes(8) + where + texts(b"a.test 127.0.0.1\n"),
+    }
+    return [counted(2, bytes([kind]), fields) for kind, fields in messages.items()]
+
+
+SEEDS = {
+    "http1": [
+        b"\2POST /a?b HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n3;x=y\r\nabc\r\n0\r\nT: u\r\n\r\n",
+        b"\0GET http://a.test/ HTTP/1.0\r\nConnection: keep-alive, x\r\nX: 1\r\nTE: trailers\r\n\r\n",
+        b"\5HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\nhi",
+    ],
+    "http2": [b"\x10" + http2(b"\x83\x87\x84\1\6a.test\0\6cookie\3a=b"), b"\x11" + http2(b"\x88")],
+    "client_hello": [
+        b"\x20" + client_hello(),
+        b"\4GET / HTTP/1.1\r\n",
+        b"\x09PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
+    ],
+    "socks": [
+        b"\5\2\0\2\1\1u\1p",
+        b"\5\1\0\3\6a.test\1\xbb",
+        b"\5\1\0\4" + bytes(17) + b"\1",
+        b"\5\2\1\0\5\0\0\1" + bytes(6),
+    ],
+    "websocket": [b"\4" + websocket(bytes(4)), b"\5" + websocket(b"")],
+    "dns": [b"id\1\0\0\1" + bytes(6) + b"\1a\4test\0\0\1\0\1"],
+    "names": [
+        *b"A.test. [::ffff:1.2.3.4]:80 *.b.test:1 10.0.0.0/8 re:a+\\.b:443 https://u@b\xc3\xbccher.test/x".split(),
+        b"PROXY a:1; SOCKS5 b; DIRECT",
+    ],
+    "rules": [
+        b"/repos/acme/%2e%2e;x//\\\n"
+        + (REPOSITORY / "conf/stile.conf").read_bytes().replace(b"# allow", b"allow"),
+        b"/\nupstream socks5://u@p:1 secret=S bypass=a.test\nguard re:x+ 'a b'\nresolve a.test ::1\nforbid allow\nworkers 2\ntimeout ask 1m",
+    ],
+    "dotenv": [
+        b"\xef\xbb\xbfexport A='b' # c\r\nTOKEN=\"x\\n\ny\"\nURL=pg://u:%s@h/x?k=v\nh:1:d:u:password1\n"
+        % GUARDED,
+        b"-----BEGIN OPENSSH PRIVATE KEY-----\n%s\n-----END X-----\n"
+        % base64.b64encode(b"openssh-key-v1\0" + bytes(40)),
+    ],
+    "vault": [vault(), (REPOSITORY / "tests/fixtures/vault-1-clients/vault").read_bytes()],
+    "keeper": keeper(),
+    "redactor": [
+        bytes([coding * 4 + mode, 7]) + data
+        for coding, data in enumerate(
+            [
+                TEXT,
+                gzip.compress(TEXT),
+                zlib.compress(TEXT),
+                b"\x0b\1\x80abc\3",
+                b"\x28\xb5\x2f\xfd\x20\1\x09\0\0a",
+            ]
+        )
+        for mode in range(4)
+    ],
+    "request": [
+        request(url + b"/%s?k={{secret:KEY}}&v=%s" % (STANDIN, PLANTED) * has_url, *rest)
+        for url in (b"https://a.test", b"https://b.test")
+        for has_url in (0, 1)
+        for rest in [
+            (b"Authorization: Basic " + base64.b64encode(b"u:" + STANDIN), b""),
+            (b"X-Own: %s\r\nContent-Type: application/json" % PLANTED, b'{"j": "%s", "l": [1]}' % STANDIN),
+            (b"Cookie: a=b\r\nContent-Type: application/x-www-form-urlencoded", b"a=b&f=" + STANDIN),
+        ]
+    ],
+    "settings": [
+        b'// x\n{"sandbox": {"network": {"allowedDomains": ["a",]}}, /* y */ "permissions": {"deny": ["WebFetch(domain:b)"]}}',
+        b'default_permissions = "p"\n[permissions.p.network]\ndomains = {"a" = "allow"}\n[permissions.p.network.domains]\nb = "deny"',
+        b"a.test, b.test # c\n\x1b[?1049h\x1b]0;t\x07\xc3\xa9\x1bP+q\x1b\\",
+    ],
+}
+
+for target, inputs in SEEDS.items():
+    folder = Path(sys.argv[1], target)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, data in enumerate(inputs):
+        (folder / f"seed-{number}").write_bytes(data)
