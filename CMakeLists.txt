@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(stile VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "An allowlisting proxy and credential vault for coding agents")
 
+option(STILE_STRICT "Take warnings for errors" OFF)
 option(STILE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(STILE_FUZZ "Instrument for libFuzzer; needs clang and STILE_SANITIZE" OFF)
 option(STILE_TESTS "Build the unit tests" OFF)
@@ -43,9 +44,11 @@ list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "COMMAND(command_\\1)\n" OUTPUT_V
 string(JOIN "" command_list ${command_list})
 file(CONFIGURE OUTPUT generated/command_list.inc CONTENT "${command_list}")
 
-file(GLOB cli CONFIGURE_DEPENDS cli/*.c cli/run/*.c cli/doctor/*.c cli/tools/*.c)
-add_executable(stile ${cli} ${commands})
+file(GLOB_RECURSE cli CONFIGURE_DEPENDS cli/*.c)
+add_executable(stile ${cli})
 target_link_libraries(stile PRIVATE confine keeper worker PkgConfig::bus)
+
+include(cmake/install.cmake)
 
 if(STILE_TESTS)
   enable_testing()

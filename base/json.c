@@ -61,3 +61,15 @@ status json_write(const json_t *value, buffer *out) {
         return failure_memory();
     return buffer_status(out);
 }
+
+json_t *json_from_text(const char *text) {
+    return text ? json_from_slice(slice_of(text)) : json_null();
+}
+
+slice json_member_text(const json_t *object, const char *name) {
+    return json_view(json_object_get(object, name));
+}
+
+long long json_member_number(const json_t *object, const char *name) {
+    return json_integer_value(json_object_get(object, name));
+}

@@ -11,10 +11,15 @@ DEFINE_OWNED(json_t, json_decref)
 void json_wipe_on_free(void);
 // A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL if out of memory.
 json_t *json_from_slice(slice text);
+// The same from C text, or null for NULL.
+json_t *json_from_text(const char *text);
 // RFC 3339 to the second, or null for 0. NULL if out of memory.
 json_t *json_from_time(milliseconds time);
 // Empty unless `value` is a string.
 slice json_view(const json_t *value);
+// Empty, or 0, unless the object has such a member.
+slice json_member_text(const json_t *object, const char *name);
+long long json_member_number(const json_t *object, const char *name);
 // Refuses duplicate keys. The message of a failure gives a position and never quotes the input.
 MUST_USE status json_parse(slice text, json_t **out);
 // Appends one line of ASCII, without its line end. NULL, as left by a failed json_pack, is out of memory.

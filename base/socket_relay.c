@@ -1,10 +1,10 @@
 #include "base/socket_relay.h"
 
 #include "base/file.h"
+#include "base/process.h"
 
 #include <pthread.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,7 +31,7 @@ void socket_relay_accept(int listener, int (*dial)(const void *where), const voi
     relays += child > 0;
     if (child != 0)
         return;
-    int inside = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent ? dial(where) : -1;
+    int inside = process_follow_parent(SIGKILL) && getppid() == parent ? dial(where) : -1;
     int inwards[] = {outside, inside}, outwards[] = {inside, outside};
     pthread_t other;
     if (inside < 0 || pthread_create(&other, NULL, carry, inwards))

@@ -43,7 +43,3 @@ void boundary_free(boundary *self) {
     rule_files_free(&self->files);
     secret_list_free(&self->secrets);
 }
-
-json_t *boundary_json_text(const char *text) {
-    return text ? json_from_slice(slice_of(text)) : json_null();
-}

@@ -19,6 +19,3 @@ judge_query boundary_query(const boundary *self, const authority *to);
 void boundary_describe_inspection(const boundary *self, const authority *to, const judgement *result,
                                   buffer *out);
 void boundary_free(boundary *self);
-
-// A JSON string from any bytes, or null for NULL.
-json_t *boundary_json_text(const char *text);

@@ -38,6 +38,7 @@ typedef enum {
     GROUP_QUESTIONS,
     GROUP_SECRETS,
     GROUP_RECORDS,
+    GROUP_HELP,
     GROUP_COUNT
 } command_group;
 

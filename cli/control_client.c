@@ -19,7 +19,7 @@ status control_send(const json_t *proxy, const char *method, const char *route, 
                   buffer_length(&content), buffer_text(&content));
     TRY(buffer_status(&request));
     CLEANUP(descriptor_close) int socket = -1;
-    TRY(unix_socket_connect(json_view(json_object_get(proxy, "control")).data, &socket));
+    TRY(unix_socket_connect(json_member_text(proxy, "control").data, &socket));
     struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
     if (setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
         send(socket, buffer_view(&request).data, buffer_length(&request), MSG_NOSIGNAL) !=
@@ -46,7 +46,7 @@ status control_call(const json_t *proxy, const char *method, const char *route, 
         return failure(slice_is(code, "404")                 ? STATUS_NOT_FOUND
                        : slice_starts_with(code, SLICE("4")) ? STATUS_INVALID
                                                              : STATUS_SYSTEM,
-                       "%.*s", SLICE_ARGS(json_view(json_object_get(parsed, "error"))));
+                       "%.*s", SLICE_ARGS(json_member_text(parsed, "error")));
     *reply = TAKE(parsed);
     return STATUS_OK;
 }
@@ -58,7 +58,7 @@ status control_call_session(const home *where, slice session, const char *method
     size_t index = 0;
     const json_t *proxy = NULL;
     json_array_foreach (running, index, proxy)
-        if (slice_equal(json_view(json_object_get(proxy, "session")), session))
+        if (slice_equal(json_member_text(proxy, "session"), session))
             return control_call(proxy, method, route, body, reply);
     return failure(STATUS_NOT_FOUND, "that proxy has stopped, and its questions are gone");
 }
@@ -82,9 +82,8 @@ status control_list_questions(const home *where, json_t **out) {
 status control_answer(const home *where, const json_t *question, const json_t *answer, json_t **reply) {
     char route[64];
     text_format(route, sizeof route, "/v1/questions/%.*s/answer",
-                SLICE_ARGS(json_view(json_object_get(question, "id"))));
-    return control_call_session(where, json_view(json_object_get(question, "session")), "POST", route, answer,
-                                reply);
+                SLICE_ARGS(json_member_text(question, "id")));
+    return control_call_session(where, json_member_text(question, "session"), "POST", route, answer, reply);
 }
 
 // A proxy that misses this notices the change by itself, a moment later.

@@ -4,7 +4,7 @@
 
 static const char *const headings[GROUP_COUNT] = {
     [GROUP_PROXY] = "Proxy",     [GROUP_RULES] = "Rules",     [GROUP_QUESTIONS] = "Questions",
-    [GROUP_SECRETS] = "Secrets", [GROUP_RECORDS] = "Records",
+    [GROUP_SECRETS] = "Secrets", [GROUP_RECORDS] = "Records", [GROUP_HELP] = "Help",
 };
 
 void help_print_commands(FILE *to, const char *prefix) {
@@ -23,10 +23,9 @@ void help_print_commands(FILE *to, const char *prefix) {
         }
     }
     (void)fputs("\nExample:\n"
-                "  stile secret set API_KEY --host api.example.com\n"
-                "  stile allow api.example.com\n"
-                "  stile serve &\n"
-                "  eval \"$(stile env)\"\n\n"
+                "  stile secret set OPENAI_API_KEY\n"
+                "  stile run -- aider\n"
+                "  stile log\n\n"
                 "`stile COMMAND --help` describes a command. `stile --version` prints the version.\n",
                 to);
 }

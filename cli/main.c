@@ -1,16 +1,16 @@
 // Chooses the command, runs it, and turns its status into a message and an exit code.
 #include "proxy/worker/main.h"
+#include "base/process.h"
 #include "base/suggest.h"
 #include "base/terminal.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
-#include "cli/notifier.h"
+#include "cli/questions/notifier.h"
 #include "cli/run/job.h"
 #include "pac/job.h"
 #include "proxy/channel/channel.h"
 #include "proxy/keeper/rule_files.h"
 
-#include <sys/prctl.h>
 #include <unistd.h>
 
 const command *const all_commands[] = {
@@ -96,7 +96,7 @@ static status run(const command *chosen, char **words, bool help, invocation *ca
 int main(int argc, char **argv) {
     // Most commands hold the vault's key: keep it out of core dumps and away from other processes of this
     // user.
-    prctl(PR_SET_DUMPABLE, 0);
+    process_make_undumpable();
     json_wipe_on_free();
     if (argc == 1 && strcmp(argv[0], WORKER_NAME) == 0)
         return worker_main();

@@ -2,30 +2,16 @@
 
 #include "base/prompt.h"
 #include "base/terminal.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "proxy/keeper/rule_edit.h"
 #include "proxy/policy/judge.h"
 
 #include <unistd.h>
 
-// A destination that the target holds. False for a pattern, which has no obvious one.
-static bool find_sample(const target *pinned, authority *out) {
-    out->port = pinned->port ? pinned->port : 443;
-    if (pinned->kind == TARGET_ADDRESS || pinned->kind == TARGET_RANGE) {
-        host_from_address(&pinned->network, &out->host);
-        return true;
-    }
-    char name[HOST_MAX + 1];
-    return pinned->kind != TARGET_PATTERN &&
-           text_format(name, sizeof name, "%s%.*s", pinned->kind == TARGET_SUBDOMAINS ? "any." : "",
-                       SLICE_ARGS(pinned->name)) &&
-           host_parse(slice_of(name), &out->host) == STATUS_OK;
-}
-
 // Whether no rule speaks of the target. Warns of one that denies it.
 static bool lacks_a_rule(const policy *rules, const target *pinned) {
     authority sample;
-    if (!find_sample(pinned, &sample))
+    if (!judge_example_of(pinned, &sample))
         return false;
     judgement judged =
         judge_request(rules, &(judge_query){.to = &sample, .pinned = true, .now = clock_wall()});

@@ -1,7 +1,7 @@
 #include "cli/rule_change.h"
 
 #include "base/terminal.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "cli/output.h"
 #include "proxy/keeper/rule_edit.h"
 #include "proxy/policy/judge.h"

@@ -13,7 +13,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_compile_definitions(_GNU_SOURCE STILE_VERSION="${PROJECT_VERSION}")
 add_compile_options(
-  -Werror -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wundef -Wwrite-strings
+  $<$<OR:$<BOOL:${STILE_STRICT}>,$<BOOL:${STILE_SANITIZE}>>:-Werror>
+  -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wundef -Wwrite-strings
   -Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough
   -fstack-protector-strong -fstack-clash-protection -fvisibility=hidden
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)

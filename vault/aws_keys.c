@@ -23,8 +23,8 @@ status aws_keys_mark(secret *item) {
 
 bool aws_keys_is(const secret *item, aws_part part) {
     return item && json_object_size(item->signing) == 2 &&
-           slice_is(json_view(json_object_get(item->signing, "scheme")), SCHEME) &&
-           slice_is(json_view(json_object_get(item->signing, "part")), parts[part].mark);
+           slice_is(json_member_text(item->signing, "scheme"), SCHEME) &&
+           slice_is(json_member_text(item->signing, "part"), parts[part].mark);
 }
 
 const secret *aws_keys_find(const credentials *secrets, const secret *key_id, aws_part part, buffer *name) {

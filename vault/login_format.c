@@ -31,8 +31,8 @@ static json_t *holder_in(const login_format *self, const json_t *file) {
 
 bool login_format_read(const login_format *self, const json_t *file, oauth_tokens *out) {
     const json_t *holder = holder_in(self, file);
-    *out = (oauth_tokens){.access = json_view(json_object_get(holder, self->access)),
-                          .refresh = json_view(json_object_get(holder, self->refresh))};
+    *out = (oauth_tokens){.access = json_member_text(holder, self->access),
+                          .refresh = json_member_text(holder, self->refresh)};
     return out->access.length && out->refresh.length;
 }
 
@@ -56,7 +56,7 @@ status login_format_update(const login_format *self, json_t *file, oauth_tokens 
 
 // Its claims tell the agent whose account it is. Without its signature it proves nothing.
 static status unsign_identity(json_t *holder) {
-    slice token = json_view(json_object_get(holder, "id_token"));
+    slice token = json_member_text(holder, "id_token");
     slice header = slice_cut(&token, '.'), claims = slice_cut(&token, '.');
     CLEANUP(buffer_free) buffer text = {0};
     buffer_printf(&text, "%.*s.%.*s.dW5zaWduZWQ", SLICE_ARGS(header), SLICE_ARGS(claims));

@@ -12,7 +12,7 @@
 enum { PLACEHOLDER_LENGTH = 48, HTTPS_PORT = 443, ANSWER_SECONDS = 10 };
 
 static bool has_role(const secret *item, const char *role) {
-    return item && slice_is(json_view(json_object_get(item->oauth, "role")), role);
+    return item && slice_is(json_member_text(item->oauth, "role"), role);
 }
 
 bool oauth_is_refresh(const secret *item) {
@@ -141,7 +141,7 @@ slice oauth_recent_answer(const secret *access, milliseconds now, milliseconds *
     milliseconds issued = get_time(access, "issued"), expires = get_time(access, "expires");
     *age = now - issued;
     bool recent = *age >= 0 && *age < SECONDS(ANSWER_SECONDS) && (!expires || *age < (expires - issued) / 2);
-    return recent ? json_view(json_object_get(access->oauth, "answer")) : SLICE("");
+    return recent ? json_member_text(access->oauth, "answer") : SLICE("");
 }
 
 // An agent may hold the stand-in already, so it changes only for a shape that a client might check.

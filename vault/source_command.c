@@ -3,6 +3,7 @@
 #include "base/ascii.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "vault/source.h"
 #include "vault/standin.h"
 
@@ -11,7 +12,6 @@
 #include <openssl/sha.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,7 +48,7 @@ static status check_safe(slice path, slice unsafe) {
 }
 
 static status check_words(const json_t *source, slice unsafe) {
-    TRY(check_safe(json_view(json_object_get(source, "program")), unsafe));
+    TRY(check_safe(json_member_text(source, "program"), unsafe));
     size_t index = 0;
     const json_t *word = NULL;
     json_array_foreach (json_object_get(source, "command"), index, word) {
@@ -161,12 +161,12 @@ static _Noreturn void become_command(const json_t *source, slice unsafe, const s
     for (size_t i = 0; i < WORDS_MAX; i++)
         words[i] = json_string_value(json_array_get(json_object_get(source, "command"), i));
     int nothing = open("/dev/null", O_RDWR);
-    if (setsid() >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && chdir("/") == 0 &&
+    if (setsid() >= 0 && process_follow_parent(SIGKILL) && chdir("/") == 0 &&
         setenv("PATH", buffer_text(&search), 1) == 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDERR_FILENO) >= 0) {
         (void)signal(SIGPIPE, SIG_DFL);
         closefrom(STDERR_FILENO + 1);
-        execv(json_view(json_object_get(source, "program")).data, (char *const *)words);
+        execv(json_member_text(source, "program").data, (char *const *)words);
     }
     _exit(EXIT_NOT_RUN);
 }
@@ -194,11 +194,11 @@ static status collect(pid_t child, int output, buffer *printed, int *ending) {
 }
 
 status source_command_run(const json_t *source, slice unsafe, const secret_list *known, buffer *printed) {
-    const char *program = json_view(json_object_get(source, "program")).data;
+    const char *program = json_member_text(source, "program").data;
     CLEANUP(buffer_free) buffer digest = {0};
     TRY(check_words(source, unsafe));
     TRY(put_digest(program, &digest));
-    if (!slice_equal(buffer_view(&digest), json_view(json_object_get(source, "digest"))))
+    if (!slice_equal(buffer_view(&digest), json_member_text(source, "digest")))
         return failure(STATUS_REFUSED, "%s has changed; if you changed it, set the secret again", program);
     int ends[2], ending = 0;
     if (pipe2(ends, O_CLOEXEC) < 0)

@@ -1,4 +1,4 @@
-#include "cli/answering.h"
+#include "cli/questions/answering.h"
 
 static status run(invocation *call) {
     return answering_run(call, invocation_has(call, "read-only") ? "read" : "allow");

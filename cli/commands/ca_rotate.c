@@ -1,6 +1,6 @@
 #include "base/terminal.h"
 #include "cli/command.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "vault/certificate.h"
 
 static status replace_ca(vault_contents *contents, void *unused) {

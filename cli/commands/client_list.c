@@ -33,7 +33,7 @@ static status run(invocation *call) {
             continue;
         }
         output_table_cell(&rows, "%s", name);
-        output_table_cell(&rows, "%.*s", SLICE_ARGS(json_view(json_object_get(entry, "created"))));
+        output_table_cell(&rows, "%.*s", SLICE_ARGS(json_member_text(entry, "created")));
         json_object_foreach (standins, secret_name, unused)
             output_table_cell(&rows, "%s", secret_name);
         output_table_end_row(&rows);

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "base/terminal.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "vault/client_tokens.h"
 
 static status remove_named(vault_contents *contents, void *name) {

@@ -1,9 +1,9 @@
 #include "base/encoding.h"
 #include "base/host.h"
 #include "base/terminal.h"
+#include "cli/clients/serving.h"
+#include "cli/clients/stdio_relay.h"
 #include "cli/command.h"
-#include "cli/serving.h"
-#include "cli/stdio_relay.h"
 #include "proxy/wire/http1_head.h"
 
 #include <errno.h>

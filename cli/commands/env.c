@@ -1,8 +1,8 @@
 #include "base/terminal.h"
-#include "cli/client_variables.h"
+#include "cli/clients/client_variables.h"
+#include "cli/clients/serving.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/serving.h"
 
 #include <stdio.h>
 

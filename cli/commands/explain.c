@@ -95,7 +95,7 @@ static bool receives(const explanation *self, const secret *each) {
 }
 
 static json_t *text_or_null(buffer *text) {
-    return boundary_json_text(buffer_length(text) ? buffer_text(text) : NULL);
+    return json_from_text(buffer_length(text) ? buffer_text(text) : NULL);
 }
 
 static status print_json(explanation *self) {
@@ -106,15 +106,15 @@ static status print_json(explanation *self) {
             json_array_append_new(names, json_string(secrets->items[i].name)))
             return failure_memory();
     const rule *by = self->result.rule;
-    return output_json(json_pack(
-        "{s:s,s:s,s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:b,s:O}", "verdict",
-        verdict_name(self->result.verdict), "host", self->url.to.host.text, "port", self->url.to.port,
-        "method", text_or_null(&self->method), "path",
-        self->query.path.length ? json_from_slice(self->query.path) : json_null(), "rule",
-        boundary_json_text(by ? by->text : NULL), "source", boundary_json_text(by ? by->source : NULL),
-        "line", by ? json_integer(by->line) : json_null(), "cause", text_or_null(&self->refusal), "inspect",
-        buffer_length(&self->inspection) > 0, "inspect_cause", text_or_null(&self->inspection), "raw",
-        self->result.raw, "secrets", names));
+    return output_json(
+        json_pack("{s:s,s:s,s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:b,s:O}", "verdict",
+                  verdict_name(self->result.verdict), "host", self->url.to.host.text, "port",
+                  self->url.to.port, "method", text_or_null(&self->method), "path",
+                  self->query.path.length ? json_from_slice(self->query.path) : json_null(), "rule",
+                  json_from_text(by ? by->text : NULL), "source", json_from_text(by ? by->source : NULL),
+                  "line", by ? json_integer(by->line) : json_null(), "cause", text_or_null(&self->refusal),
+                  "inspect", buffer_length(&self->inspection) > 0, "inspect_cause",
+                  text_or_null(&self->inspection), "raw", self->result.raw, "secrets", names));
 }
 
 static void print_text(explanation *self) {

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "base/terminal.h"
-#include "cli/serving.h"
+#include "cli/clients/serving.h"
 #include "cli/tools/tool_settings.h"
 #include <stdio.h>
 

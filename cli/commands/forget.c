@@ -1,5 +1,5 @@
 #include "base/terminal.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "cli/output.h"
 #include "cli/rule_change.h"
 #include "proxy/keeper/rule_edit.h"

@@ -3,7 +3,7 @@
 #include "base/ascii.h"
 #include "base/terminal.h"
 #include "base/text_file.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "cli/rule_change.h"
 #include "cli/tools/foreign_list.h"
 #include "proxy/keeper/rule_edit.h"

@@ -1,9 +1,9 @@
 #include "base/terminal.h"
 #include "cli/command.h"
-#include "cli/log_filter.h"
-#include "cli/log_fold.h"
-#include "cli/log_reader.h"
-#include "cli/log_summary.h"
+#include "cli/log/filter.h"
+#include "cli/log/fold.h"
+#include "cli/log/reader.h"
+#include "cli/log/summary.h"
 
 #include <stdio.h>
 #include <unistd.h>

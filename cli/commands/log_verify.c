@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "cli/log_check.h"
+#include "cli/log/check.h"
 #include "cli/output.h"
 #include "vault/vault.h"
 

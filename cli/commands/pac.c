@@ -2,7 +2,7 @@
 
 #include "base/terminal.h"
 #include "cli/boundary.h"
-#include "cli/serving.h"
+#include "cli/clients/serving.h"
 #include "proxy/exchange/pac_file.h"
 #include <stdio.h>
 

@@ -3,34 +3,27 @@
 #include "cli/control_client.h"
 #include "cli/output.h"
 
-static slice text_of(const json_t *object, const char *name) {
-    return json_view(json_object_get(object, name));
-}
-
-static long long number_of(const json_t *object, const char *name) {
-    return json_integer_value(json_object_get(object, name));
-}
-
 static void add_row(const json_t *question, output_table *table) {
-    slice host = text_of(question, "host");
+    slice host = json_member_text(question, "host");
     const json_t *program = json_object_get(question, "program"), *warning = NULL;
-    output_table_cell(table, "%.*s", SLICE_ARGS(text_of(question, "id")));
+    output_table_cell(table, "%.*s", SLICE_ARGS(json_member_text(question, "id")));
     output_table_cell(table, slice_contains(host, ':') ? "[%.*s]:%lld" : "%.*s:%lld", SLICE_ARGS(host),
-                      number_of(question, "port"));
-    output_table_cell(table, "%lld", number_of(question, "waiting"));
+                      json_member_number(question, "port"));
+    output_table_cell(table, "%lld", json_member_number(question, "waiting"));
     if (json_is_object(program))
-        output_table_cell(table, "%.*s (%lld)", SLICE_ARGS(text_of(program, "name")),
-                          number_of(program, "pid"));
+        output_table_cell(table, "%.*s (%lld)", SLICE_ARGS(json_member_text(program, "name")),
+                          json_member_number(program, "pid"));
     else
         output_table_cell(table, "-");
     CLEANUP(buffer_free) buffer notes = {0};
     size_t index = 0;
     json_array_foreach (json_object_get(question, "warnings"), index, warning)
-        buffer_printf(&notes, "warning: %.*s  ", SLICE_ARGS(text_of(warning, "text")));
-    if (text_of(question, "method").length)
+        buffer_printf(&notes, "warning: %.*s  ", SLICE_ARGS(json_member_text(warning, "text")));
+    if (json_member_text(question, "method").length)
         buffer_printf(&notes, "%s %.*s %.*s",
-                      slice_is(text_of(question, "about"), "request") ? "only" : "first",
-                      SLICE_ARGS(text_of(question, "method")), SLICE_ARGS(text_of(question, "path")));
+                      slice_is(json_member_text(question, "about"), "request") ? "only" : "first",
+                      SLICE_ARGS(json_member_text(question, "method")),
+                      SLICE_ARGS(json_member_text(question, "path")));
     output_table_cell(table, "%.*s", SLICE_ARGS(slice_trim(buffer_view(&notes))));
     output_table_end_row(table);
 }

@@ -5,7 +5,7 @@
 #include "proxy/keeper/registry.h"
 
 static bool has(const json_t *proxy, const char *name, const char *value) {
-    return slice_is(json_view(json_object_get(proxy, name)), value);
+    return slice_is(json_member_text(proxy, name), value);
 }
 
 // Those in this project come before the others.
@@ -22,7 +22,7 @@ static status choose_run(const invocation *call, const json_t *running, const js
                 return failure(STATUS_INVALID,
                                "several commands are running, such as %s and %s; choose one with --session",
                                json_view(json_object_get(*chosen, "session")).data,
-                               json_view(json_object_get(proxy, "session")).data);
+                               json_member_text(proxy, "session").data);
             *chosen = proxy;
         }
     }

@@ -49,13 +49,13 @@ static void find_conflict(const boundary *self, const rule *passing, buffer *out
 static status print_rule_json(const rule *each, const char *conflict) {
     CLEANUP(buffer_free) buffer until = {0};
     clock_format_time(each->until, false, &until);
-    return output_json(
-        json_pack("{s:s,s:s,s:s,s:s?,s:o,s:o,s:o,s:I,s:o,s:s?,s:b,s:o}", "type", "rule", "action",
-                  verdict_name(each->action), "target", each->target.text, "methods", each->scope.methods,
-                  "path", boundary_json_text(each->scope.path), "rule", boundary_json_text(each->text),
-                  "source", boundary_json_text(each->source), "line", (json_int_t)each->line, "reason",
-                  boundary_json_text(each->reason), "until", each->until ? buffer_text(&until) : NULL,
-                  "expired", rule_has_expired(each, clock_wall()), "conflict", boundary_json_text(conflict)));
+    return output_json(json_pack("{s:s,s:s,s:s,s:s?,s:o,s:o,s:o,s:I,s:o,s:s?,s:b,s:o}", "type", "rule",
+                                 "action", verdict_name(each->action), "target", each->target.text, "methods",
+                                 each->scope.methods, "path", json_from_text(each->scope.path), "rule",
+                                 json_from_text(each->text), "source", json_from_text(each->source), "line",
+                                 (json_int_t)each->line, "reason", json_from_text(each->reason), "until",
+                                 each->until ? buffer_text(&until) : NULL, "expired",
+                                 rule_has_expired(each, clock_wall()), "conflict", json_from_text(conflict)));
 }
 
 static status list_rule(listing *self, const rule *each) {
@@ -87,8 +87,8 @@ static status list_pin(listing *self, const secret *owner, const pin *each) {
     if (self->as_json)
         return output_json(json_pack("{s:s,s:s,s:s,s:s?,s:o,s:o}", "type", "pin", "secret", owner->name,
                                      "target", each->target.text, "methods", within->methods, "path",
-                                     boundary_json_text(within->path), "project",
-                                     boundary_json_text(owner->project)));
+                                     json_from_text(within->path), "project",
+                                     json_from_text(owner->project)));
     output_table_cell(&self->table, "pin %s%s%s%s%s", each->target.text, within->methods ? " methods=" : "",
                       within->methods ? within->methods : "", within->path ? " path=" : "",
                       within->path ? within->path : "");
@@ -99,9 +99,8 @@ static status list_pin(listing *self, const secret *owner, const pin *each) {
 
 static status list_guard(listing *self, const guard_item *each) {
     if (self->as_json)
-        return output_json(json_pack("{ss so so sI}", "type", "guard", "guard",
-                                     boundary_json_text(each->text), "source",
-                                     boundary_json_text(each->source), "line", (json_int_t)each->line));
+        return output_json(json_pack("{ss so so sI}", "type", "guard", "guard", json_from_text(each->text),
+                                     "source", json_from_text(each->source), "line", (json_int_t)each->line));
     output_table_cell(&self->table, "guard %s", each->text);
     output_table_cell(&self->table, "%s:%u", each->source, each->line);
     output_table_end_row(&self->table);

@@ -1,6 +1,6 @@
 #include "base/terminal.h"
 #include "cli/command.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "vault/backup.h"
 
 static status run(invocation *call) {

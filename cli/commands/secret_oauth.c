@@ -1,7 +1,7 @@
 #include "base/arena.h"
 #include "base/terminal.h"
 #include "cli/command.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "cli/pin_advice.h"
 #include "vault/oauth.h"
 #include "vault/vault.h"

@@ -1,6 +1,6 @@
 #include "base/prompt.h"
 #include "cli/command.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "cli/output.h"
 #include "vault/admission.h"
 

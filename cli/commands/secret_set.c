@@ -2,7 +2,7 @@
 #include "base/terminal.h"
 #include "base/utf8.h"
 #include "cli/command.h"
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "cli/output.h"
 #include "cli/pin_advice.h"
 #include "cli/secret_source.h"

@@ -1,7 +1,7 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/ui_server.h"
+#include "cli/ui/server.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "cli/log_change.h"
+#include "cli/log/change.h"
 #include "cli/output.h"
 #include "cli/rule_change.h"
 #include "proxy/keeper/rule_edit.h"

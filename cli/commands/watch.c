@@ -2,10 +2,10 @@
 #include "cli/command.h"
 #include "cli/control_client.h"
 #include "cli/control_feed.h"
-#include "cli/question_prompt.h"
-#include "cli/question_text.h"
-#include "cli/screen.h"
-#include "cli/watch_board.h"
+#include "cli/questions/question_prompt.h"
+#include "cli/questions/question_text.h"
+#include "cli/questions/screen.h"
+#include "cli/questions/watch_board.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -98,9 +98,8 @@ static status take_events(watcher *self) {
         if (result)
             return result == STATUS_WAITING ? STATUS_OK : result;
         TRY(watch_board_apply(&self->board, event));
-        if (self->board.style == BOARD_JSON && slice_is(json_view(json_object_get(event, "type")), "ready"))
-            terminal_notice("watching session %.*s",
-                            SLICE_ARGS(json_view(json_object_get(event, "session"))));
+        if (self->board.style == BOARD_JSON && slice_is(json_member_text(event, "type"), "ready"))
+            terminal_notice("watching session %.*s", SLICE_ARGS(json_member_text(event, "session")));
     }
     self->behind = true;
     return STATUS_OK;
@@ -113,8 +112,8 @@ static void send_answer(watcher *self, json_t *answer) {
         watch_board_say(&self->board, "Your answer was not taken: %s", status_message());
     else
         watch_board_say(&self->board, "You answered: %.*s (%.*s)",
-                        SLICE_ARGS(json_view(json_object_get(reply, "rule"))),
-                        SLICE_ARGS(json_view(json_object_get(answer, "for"))));
+                        SLICE_ARGS(json_member_text(reply, "rule")),
+                        SLICE_ARGS(json_member_text(answer, "for")));
 }
 
 static void take_keys(watcher *self) {

@@ -4,10 +4,6 @@
 
 static const char *const words[] = {"ok", "failed", "blocked", "open", "unknown"};
 
-static slice text_of(const json_t *row, const char *name) {
-    return json_view(json_object_get(row, name));
-}
-
 void findings_set(json_t *self, const char *check, finding result, const char *fix, const char *format, ...) {
     CLEANUP(buffer_free) buffer detail = {0};
     va_list arguments;
@@ -17,7 +13,7 @@ void findings_set(json_t *self, const char *check, finding result, const char *f
     json_t *row = json_pack("{ss,ss,so,ss?}", "check", check, "result", words[result], "detail",
                             json_from_slice(buffer_view(&detail)), "fix", fix);
     size_t count = json_array_size(self), at = 0;
-    while (at < count && !slice_is(text_of(json_array_get(self, at), "check"), check))
+    while (at < count && !slice_is(json_member_text(json_array_get(self, at), "check"), check))
         at++;
     if (at < count ? json_array_set_new(self, at, row) : json_array_append_new(self, row))
         abort();
@@ -26,18 +22,18 @@ void findings_set(json_t *self, const char *check, finding result, const char *f
 size_t findings_count(const json_t *self, finding result) {
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(self); i++)
-        count += slice_is(text_of(json_array_get(self, i), "result"), words[result]);
+        count += slice_is(json_member_text(json_array_get(self, i), "result"), words[result]);
     return count;
 }
 
 static void print_row(const json_t *row) {
-    slice result = text_of(row, "result"), fix = text_of(row, "fix");
+    slice result = json_member_text(row, "result"), fix = json_member_text(row, "fix");
     if (slice_is(result, words[FINDING_OPEN]))
         result = SLICE("OPEN");
     if (slice_is(result, words[FINDING_FAILED]))
         result = SLICE("FAILED");
-    output_line("%-8.*s %-12.*s %.*s", SLICE_ARGS(result), SLICE_ARGS(text_of(row, "check")),
-                SLICE_ARGS(text_of(row, "detail")));
+    output_line("%-8.*s %-12.*s %.*s", SLICE_ARGS(result), SLICE_ARGS(json_member_text(row, "check")),
+                SLICE_ARGS(json_member_text(row, "detail")));
     if (fix.length)
         output_line("%21s fix: %.*s", "", SLICE_ARGS(fix));
 }

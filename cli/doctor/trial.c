@@ -1,6 +1,7 @@
 #include "cli/doctor/trial.h"
 
 #include "base/address.h"
+#include "base/process.h"
 #include "base/session_bus.h"
 #include "cli/doctor/tries.h"
 
@@ -96,7 +97,7 @@ static status spawn_and_wait(const trial *self, char *const *words, bool needs_t
 
 static status run_inside(trial *self, const home *where, bool needs_terminal, int *ending) {
     file_path program;
-    if (!realpath("/proc/self/exe", program.text))
+    if (!realpath(PROCESS_OWN_PROGRAM, program.text))
         return failure_errno("cannot find stile's own program");
     self->output = memfd_create("output", MFD_CLOEXEC);
     self->errors = memfd_create("errors", MFD_CLOEXEC);

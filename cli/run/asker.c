@@ -2,7 +2,7 @@
 
 #include "base/terminal.h"
 #include "cli/control_client.h"
-#include "cli/question_text.h"
+#include "cli/questions/question_text.h"
 
 #include <sys/ioctl.h>
 
@@ -61,7 +61,7 @@ static void announce(asker *self, json_t *question, const char *why) {
     buffer_put_text(&self->notices, "\r\nstile: ");
     question_text_destination(question, &self->notices);
     buffer_printf(&self->notices, " waits for you, but %s.\r\nstile: answer with `stile approve ", why);
-    terminal_escape(json_view(json_object_get(question, "host")), &self->notices);
+    terminal_escape(json_member_text(question, "host"), &self->notices);
     buffer_put_text(&self->notices, "` or `stile watch`\r\n");
 }
 

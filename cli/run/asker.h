@@ -1,7 +1,7 @@
 // Borrows the terminal from the command to ask its proxy's questions, and gives it back.
 #pragma once
 
-#include "cli/question_prompt.h"
+#include "cli/questions/question_prompt.h"
 #include "cli/run/fence.h"
 #include "cli/run/question_queue.h"
 #include "cli/run/relay.h"

@@ -1,6 +1,6 @@
 #include "cli/run/display_modes.h"
 
-#include "cli/keyboard.h"
+#include "cli/questions/keyboard.h"
 #include "cli/run/escape_filter.h"
 
 #define CSI "\x1b["

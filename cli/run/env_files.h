@@ -2,7 +2,7 @@
 // project and of the working directory.
 #pragma once
 
-#include "cli/client_variables.h"
+#include "cli/clients/client_variables.h"
 #include "proxy/confine/file_plan.h"
 #include "vault/vault.h"
 

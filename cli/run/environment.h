@@ -1,7 +1,7 @@
 // The environment of a run's command: the caller's, with no value that stile knows, and pointed at its proxy.
 #pragma once
 
-#include "cli/client_variables.h"
+#include "cli/clients/client_variables.h"
 
 // Appends NAME=VALUE entries, each with a NUL after it. `stored` is every secret in the vault, chosen or not.
 // Warns of the other variables that look like keys.

@@ -1,6 +1,7 @@
 // The command's parent within the sandbox. It leads the new session and does there what a shell would: starts
 // the command as a process group, moves it between foreground and background, and sees it stop and end.
 #include "base/file.h"
+#include "base/process.h"
 #include "base/terminal.h"
 #include "cli/run/job.h"
 #include "cli/run/job_message.h"
@@ -11,7 +12,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -92,7 +92,7 @@ static bool place_streams(const inside *self, const descriptor_list *passed) {
 
 static _Noreturn void become_command(const inside *self, const descriptor_list *passed, bool foreground,
                                      char **command) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    process_follow_parent(SIGKILL);
     if (setpgid(0, 0) < 0 || !place_streams(self, passed))
         _exit(EXIT_CANNOT_RUN);
     if (foreground && self->terminals.count)

@@ -1,14 +1,14 @@
 #include "cli/run/question_queue.h"
 
 #include "base/clock.h"
-#include "cli/question_text.h"
+#include "cli/questions/question_text.h"
 
 #include <poll.h>
 
 enum { ATTACH_PATIENCE = 10000 };
 
 static void apply(question_queue *self, const json_t *event) {
-    slice type = json_view(json_object_get(event, "type"));
+    slice type = json_member_text(event, "type");
     self->settled |= slice_is(type, "ready") || slice_is(type, "stopped");
     json_t *news = slice_is(type, "question") ? json_object_get(event, "question") : NULL;
     bool waited_on = json_integer_value(json_object_get(news, "waiting")) > 0;

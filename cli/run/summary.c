@@ -1,7 +1,7 @@
 #include "cli/run/summary.h"
 
 #include "base/terminal.h"
-#include "cli/log_view.h"
+#include "cli/log/view.h"
 #include "cli/run/tally.h"
 
 #include <errno.h>
@@ -12,12 +12,8 @@ enum { REPORT_VERSION = 1, ROWS_SHOWN = 8 };
 
 typedef void row_describer(const json_t *row, buffer *out);
 
-static slice text_of(const json_t *row, const char *name) {
-    return json_view(json_object_get(row, name));
-}
-
 static void describe_place(const json_t *row, buffer *out) {
-    slice name = text_of(row, "host");
+    slice name = json_member_text(row, "host");
     unsigned long long port = tally_number(row, "port");
     if (!name.length)
         buffer_put_text(out, "a request with no host");
@@ -49,7 +45,7 @@ static void describe_host(const json_t *row, buffer *out) {
 
 static void describe_secret(const json_t *row, buffer *out) {
     buffer_put_text(out, "secret   ");
-    terminal_escape(text_of(row, "name"), out);
+    terminal_escape(json_member_text(row, "name"), out);
     buffer_put_text(out, " used");
     describe_times(tally_number(row, "uses"), out);
     if (tally_number(row, "found"))
@@ -57,12 +53,12 @@ static void describe_secret(const json_t *row, buffer *out) {
 }
 
 static void describe_refusal(const json_t *row, buffer *out) {
-    slice detail = text_of(row, "detail"), fix = text_of(row, "fix");
+    slice detail = json_member_text(row, "detail"), fix = json_member_text(row, "fix");
     buffer_put_text(out, "refused  ");
     describe_place(row, out);
     describe_times(tally_number(row, "count"), out);
     buffer_put_text(out, ": ");
-    terminal_escape(slice_head(detail.length ? detail : text_of(row, "reason"), 400), out);
+    terminal_escape(slice_head(detail.length ? detail : json_member_text(row, "reason"), 400), out);
     if (fix.length && fix.length <= 400) {
         buffer_put_text(out, "\n           to allow it: ");
         terminal_escape(fix, out);

@@ -2,7 +2,7 @@
 
 #include "base/host.h"
 #include "base/terminal.h"
-#include "cli/log_reader.h"
+#include "cli/log/reader.h"
 #include "proxy/keeper/audit_format.h"
 
 // The agent chooses the hosts, so it must not choose how much memory they take.
@@ -90,7 +90,7 @@ static json_t *lasting_fix(const json_t *record, const authority *to) {
     json_t *fix = json_object_get(record, "fix");
     if (!slice_starts_with(json_view(fix), SLICE("stile approve ")))
         return json_incref(fix);
-    if (!slice_is(json_view(json_object_get(record, "rule")), "default ask"))
+    if (!slice_is(json_member_text(record, "rule"), "default ask"))
         return NULL;
     CLEANUP(buffer_free) buffer command = {0};
     buffer_put_text(&command, "stile allow ");

@@ -1,6 +1,7 @@
 #include "cli/run/wrapper.h"
 
 #include "base/file.h"
+#include "base/process.h"
 #include "base/terminal.h"
 
 #include <errno.h>
@@ -53,7 +54,7 @@ static status become_wrapper(const job_options *options, const char *layout, int
         fcntl(*each, F_SETFD, 0);
 
     file_path program = {0};
-    if (readlink("/proc/self/exe", program.text, sizeof program.text - 1) < 0)
+    if (readlink(PROCESS_OWN_PROGRAM, program.text, sizeof program.text - 1) < 0)
         return failure_errno("cannot find stile's own program");
     char number[16];
     text_format(number, sizeof number, "%d", socket);

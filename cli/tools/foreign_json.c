@@ -63,7 +63,7 @@ status foreign_json_read(slice text, const foreign_reader *reader) {
         TRY(take_all(allowed, (foreign_entry){.allows = true, .wildcard = lists[i].wildcard}, reader));
         TRY(take_all(json_object_get(holder, lists[i].denied), (foreign_entry){.wildcard = lists[i].wildcard},
                      reader));
-        if (slice_is(json_view(json_object_get(holder, "default")), "allow") ||
+        if (slice_is(json_member_text(holder, "default"), "allow") ||
             (holder && strcmp(lists[i].allowed, "allowedHosts") == 0 && !json_array_size(allowed)))
             reader->remark(reader->context,
                            "it allows every host that is not denied, which stile never does");

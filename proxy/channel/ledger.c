@@ -1,6 +1,7 @@
 #include "proxy/channel/ledger.h"
 
 #include "base/file.h"
+#include "proxy/channel/sealed_file.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,8 +16,9 @@ struct ledger {
 };
 
 status ledger_make(int *descriptor) {
-    CLEANUP(descriptor_close) int file = memfd_create("stile-ledger", MFD_CLOEXEC);
-    if (file < 0 || ftruncate(file, sizeof(ledger)) < 0)
+    CLEANUP(descriptor_close) int file = -1;
+    TRY(memory_file_make(&file));
+    if (ftruncate(file, sizeof(ledger)) < 0)
         return failure_errno("cannot make a file in memory");
     *descriptor = descriptor_take(&file);
     return STATUS_OK;

@@ -6,9 +6,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+status memory_file_make(int *descriptor) {
+    *descriptor = memfd_create("stile", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    return *descriptor < 0 ? failure_errno("cannot make a file in memory") : STATUS_OK;
+}
+
 status sealed_file_make(slice contents, int *descriptor) {
-    CLEANUP(descriptor_close) int file = memfd_create("stile", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (file < 0 || descriptor_write_all(file, contents) || lseek(file, 0, SEEK_SET) < 0 ||
+    CLEANUP(descriptor_close) int file = -1;
+    TRY(memory_file_make(&file));
+    if (descriptor_write_all(file, contents) || lseek(file, 0, SEEK_SET) < 0 ||
         fcntl(file, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
         return failure_errno("cannot make a file in memory");
     *descriptor = descriptor_take(&file);

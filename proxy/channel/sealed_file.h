@@ -4,5 +4,7 @@
 #include "base/buffer.h"
 
 MUST_USE status sealed_file_make(slice contents, int *descriptor);
+// One that is empty, and open to change.
+MUST_USE status memory_file_make(int *descriptor);
 // Several processes may share it, so this leaves its position alone.
 MUST_USE status sealed_file_read(int descriptor, buffer *out);

@@ -83,7 +83,8 @@ static const struct {
     {"/proc/sys/kernel/unprivileged_userns_clone", "0",
      "user namespaces are for root alone. Allow them: `sudo sysctl kernel.unprivileged_userns_clone=1`"},
     {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1",
-     "AppArmor limits user namespaces. Give stile and bwrap a profile with `userns,`, or lift the limit for "
+     "AppArmor limits user namespaces. Load the profile conf/stile.apparmor of stile's docs, or lift the "
+     "limit for "
      "every program: `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"},
 };
 

@@ -79,7 +79,7 @@ status survey_adjust_environment(const file_survey *self, json_t *environment) {
     for (size_t i = 0; i < COUNT(removed); i++)
         json_object_del(environment, removed[i]);
     for (const socket_variable *each = sockets; each < sockets + COUNT(sockets); each++) {
-        slice value = json_view(json_object_get(environment, each->name));
+        slice value = json_member_text(environment, each->name);
         if (value.length && !is_passed(self, each, value))
             json_object_del(environment, each->name);
     }

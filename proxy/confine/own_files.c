@@ -2,6 +2,7 @@
 //
 // stile saves a file by renaming a new one over it, and that undoes a mount on the old one. So whatever stile
 // rewrites is guarded by its folder.
+#include "base/process.h"
 #include "proxy/confine/file_survey.h"
 
 // Of the wishes so far, one that opens `folder`, or with `or_below` a part of it.
@@ -58,7 +59,7 @@ static status hide_passphrase(file_survey *self) {
 
 static status show_binary(file_survey *self) {
     file_path binary;
-    if (!realpath("/proc/self/exe", binary.text))
+    if (!realpath(PROCESS_OWN_PROGRAM, binary.text))
         return failure_errno("cannot find stile's own program");
     return mounts_add(&self->mounts, (mount){binary.text, .role = MOUNT_SHOWN});
 }

@@ -42,7 +42,7 @@ status oauth_body_parse(const http_head *head, slice text, oauth_body *out) {
 }
 
 slice oauth_body_get(const oauth_body *self, const char *name) {
-    return json_view(json_object_get(self->fields, name));
+    return json_member_text(self->fields, name);
 }
 
 status oauth_body_set(oauth_body *self, const char *name, slice value) {

@@ -29,7 +29,7 @@ bool agent_logins_follow(agent_logins *self, slice lines) {
         if (!json_object_get(self->files, name))
             json_object_set_new(self->files, name, json_pack("{so}", "path", json_string_nocheck(path)));
         json_t *entry = json_object_get(self->files, name);
-        if (!entry || !slice_is(json_view(json_object_get(entry, "path")), path) ||
+        if (!entry || !slice_is(json_member_text(entry, "path"), path) ||
             stamp == json_integer_value(json_object_get(entry, "stamp")))
             continue;
         json_object_set_new(entry, "stamp", json_integer(stamp));

@@ -30,6 +30,6 @@ status agent_reach_list(const home *where, const rule_files *rules, buffer *out)
     size_t index = 0;
     const json_t *proxy = NULL;
     json_array_foreach (running, index, proxy)
-        add(json_view(json_object_get(proxy, "project")), SLICE("."), out);
+        add(json_member_text(proxy, "project"), SLICE("."), out);
     return buffer_status(out);
 }

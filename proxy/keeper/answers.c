@@ -91,7 +91,7 @@ static status read_extent(const json_t *given, decision *out) {
 static status read_decision(const question *open, const json_t *given, decision *out) {
     exception *made = &out->exception;
     for (answer each = ANSWER_DENY; each <= ANSWER_ALLOW; each++)
-        if (slice_is(json_view(json_object_get(given, "verdict")), answer_names[each]))
+        if (slice_is(json_member_text(given, "verdict"), answer_names[each]))
             made->answer = each;
     if (!made->answer)
         return failure(STATUS_INVALID, "the verdict must be allow, read or deny");
@@ -99,7 +99,7 @@ static status read_decision(const question *open, const json_t *given, decision 
     const char *objection = objection_to(open, made->answer, out->extent);
     if (objection)
         return failure(STATUS_REFUSED, "that answer is not offered: %s", objection);
-    out->reason = slice_head(json_view(json_object_get(given, "reason")), 500);
+    out->reason = slice_head(json_member_text(given, "reason"), 500);
     made->to = open->to;
     made->client = open->client;
     made->with_subdomains = json_is_true(json_object_get(given, "domain"));
@@ -172,7 +172,7 @@ static void record(keeper *self, const question *open, const decision *made, con
                           answer_names[made->exception.answer], "for", json_from_slice(made->extent_text),
                           "rule", json_from_slice(buffer_view(&made->text)), "reason",
                           json_from_slice(made->reason), "by",
-                          json_from_slice(slice_head(json_view(json_object_get(given, "by")), 64))));
+                          json_from_slice(slice_head(json_member_text(given, "by"), 64))));
     keeper_flush_log(self);
 }
 

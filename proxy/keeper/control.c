@@ -162,7 +162,7 @@ static enum MHD_Result serve(control *self, const caller *from, const char *meth
     OWNED(json_decref) json_t *reply = NULL;
     status result = call_route(self, from, method, url, &reply);
     if (result)
-        reply = json_pack("{so}", "error", json_from_slice(slice_of(status_message())));
+        reply = json_pack("{so}", "error", json_from_text(status_message()));
     CLEANUP(buffer_free) buffer text = {0};
     if (json_write(reply, &text))
         return MHD_NO;

@@ -1,5 +1,6 @@
 #include "proxy/keeper/notifier_start.h"
 
+#include "base/process.h"
 #include "base/session_bus.h"
 #include "base/terminal.h"
 #include "proxy/keeper/child_environment.h"
@@ -27,7 +28,7 @@ void notifier_start(uv_loop_t *loop, uv_process_t *process, const home *where, c
         [NOTIFIER_WORD_RUNTIME] = (char *)where->runtime.text, [NOTIFIER_WORD_KEEPER] = keeper};
     child_environment_choose("DBUS_SESSION_BUS_ADDRESS= XDG_RUNTIME_DIR=", environment);
     uv_stdio_container_t descriptors[] = {[STDERR_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}}};
-    uv_process_options_t options = {.file = "/proc/self/exe",
+    uv_process_options_t options = {.file = PROCESS_OWN_PROGRAM,
                                     .args = words,
                                     .env = environment,
                                     .cwd = "/",

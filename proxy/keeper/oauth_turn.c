@@ -82,7 +82,7 @@ static status begin(keeper *self, uint64_t holder, slice name, turn_purpose purp
 static status reply(keeper *self, uint64_t holder, status result) {
     if (result && result != STATUS_WAITING)
         audit_event(self->audit, "oauth_failed",
-                    json_pack("{so}", "detail", json_from_slice(slice_of(status_message()))));
+                    json_pack("{so}", "detail", json_from_text(status_message())));
     CLEANUP(buffer_free) buffer fields = {0};
     pack_number(&fields, 8, holder);
     pack_number(&fields, 1, !result ? TURN_DONE : result == STATUS_WAITING ? TURN_BUSY : TURN_FAILED);

@@ -1,5 +1,6 @@
 #include "proxy/keeper/pac_routes.h"
 
+#include "base/process.h"
 #include "pac/job.h"
 #include "proxy/channel/sealed_file.h"
 #include "proxy/keeper/child_environment.h"
@@ -7,7 +8,6 @@
 #include "proxy/keeper/system_files.h"
 
 #include <signal.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { QUEUE_MAX = 4096, ANSWERS_MAX = 4096, ANSWERS_KEPT = 60000, FETCH_RETRY = 5000 };
@@ -80,8 +80,8 @@ static void on_exit_of_job(uv_process_t *handle, int64_t code, int signal_number
     pac_process *done = handle->data;
     keeper *self = done->keeper;
     CLEANUP(buffer_free) buffer printed = {.ceiling = 2 * (size_t)PAC_SIZE_MAX};
-    bool is_whole = !signal_number && code <= PAC_NEEDS_NAME && lseek(done->output, 0, SEEK_SET) == 0 &&
-                    descriptor_read_all(done->output, &printed) == STATUS_OK;
+    bool is_whole =
+        !signal_number && code <= PAC_NEEDS_NAME && sealed_file_read(done->output, &printed) == STATUS_OK;
     slice text = is_whole                   ? buffer_view(&printed)
                  : signal_number == SIGALRM ? SLICE("it took too long")
                                             : SLICE("its process died");
@@ -96,19 +96,20 @@ static void on_exit_of_job(uv_process_t *handle, int64_t code, int signal_number
 }
 
 static status start(keeper *self, const buffer *job, bool fetches) {
-    CLEANUP(descriptor_close) int input = -1, output = memfd_create(PAC_PROCESS_NAME, MFD_CLOEXEC);
+    CLEANUP(descriptor_close) int input = -1, output = -1;
+    TRY(memory_file_make(&output));
     TRY(buffer_status(job));
     TRY(sealed_file_make(buffer_view(job), &input));
-    pac_process *made = output < 0 ? NULL : calloc(1, sizeof *made);
+    pac_process *made = calloc(1, sizeof *made);
     if (!made)
-        return failure_errno("its process cannot start");
+        return failure_memory();
     *made = (pac_process){
         .process.data = made, .keeper = self, .output = descriptor_take(&output), .fetches = fetches};
     char name[] = PAC_PROCESS_NAME, *environment[CHILD_ENVIRONMENT_MAX];
     child_environment_choose("TZ=", environment);
     uv_stdio_container_t streams[] = {{UV_INHERIT_FD, {.fd = input}}, {UV_INHERIT_FD, {.fd = made->output}}};
     uv_process_options_t options = {.exit_cb = on_exit_of_job,
-                                    .file = "/proc/self/exe",
+                                    .file = PROCESS_OWN_PROGRAM,
                                     .args = (char *[]){name, NULL},
                                     .env = environment,
                                     .cwd = "/",

@@ -1,3 +1,4 @@
+#include "base/process.h"
 #include "base/terminal.h"
 #include "proxy/keeper/agent_reach.h"
 #include "proxy/keeper/state.h"
@@ -5,7 +6,6 @@
 #include "vault/source.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,7 +31,7 @@ static secret *find_named(const secret_list *secrets, slice name) {
 static _Noreturn void fetch_in_child(const keeper *self, const secret *item, int reply) {
     for (int number = 1; number < SIGRTMIN; number++)
         (void)signal(number, SIG_DFL);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+    if (!process_follow_parent(SIGKILL))
         _exit(STATUS_SYSTEM);
 
     buffer unsafe = {0}, value = {0};
@@ -53,9 +53,8 @@ static status take_value(keeper *self, secret *item, slice value, milliseconds s
 
 static void note_failure(keeper *self, secret *item) {
     terminal_notice("cannot get the value of %s: %s", item->name, status_message());
-    audit_event(
-        self->audit, "source_failed",
-        json_pack("{ss so}", "name", item->name, "detail", json_from_slice(slice_of(status_message()))));
+    audit_event(self->audit, "source_failed",
+                json_pack("{ss so}", "name", item->name, "detail", json_from_text(status_message())));
     if (source_note(item, false, clock_wall() + FAILURE_KEPT))
         terminal_notice("%s", status_message());
 }

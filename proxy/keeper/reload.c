@@ -141,7 +141,7 @@ static bool note_reload(keeper *self, watched *changed, const char *what, status
     if (result) {
         terminal_notice("%s; the old %s stay in force", status_message(), what);
         audit_event(self->audit, "reload_failed",
-                    json_pack("{ss,so}", "of", what, "detail", json_from_slice(slice_of(status_message()))));
+                    json_pack("{ss,so}", "of", what, "detail", json_from_text(status_message())));
         return false;
     }
     audit_event(self->audit, "reload", json_pack("{ss}", "of", what));
@@ -157,8 +157,7 @@ static status load_vault(keeper *self) {
 static void note_unguarded(void *context) {
     keeper *self = context;
     terminal_notice("guard: %s", status_message());
-    audit_event(self->audit, "guard_failed",
-                json_pack("{so}", "detail", json_from_slice(slice_of(status_message()))));
+    audit_event(self->audit, "guard_failed", json_pack("{so}", "detail", json_from_text(status_message())));
 }
 
 bool reload_guarded_files(keeper *self) {

@@ -60,7 +60,7 @@ static status pack_one(const roster_entry *entry, const secret_list *secrets, sl
     TRY(json_write(given, &text));
     policy_pack(entry->policy, &rules);
     pack_slice(out, slice_of(entry->name.text));
-    pack_slice(out, json_view(json_object_get(entry->stored, "digest")));
+    pack_slice(out, json_member_text(entry->stored, "digest"));
     pack_slice(out, buffer_view(&rules));
     pack_slice(out, buffer_view(&text));
     return buffer_status(&rules);

@@ -10,10 +10,6 @@ typedef struct {
     json_t *reply; // NULL after success is out of memory
 } call;
 
-static json_t *text_or_null(const char *text) {
-    return text ? json_from_slice(slice_of(text)) : json_null();
-}
-
 static status get_status(keeper *self, call *made) {
     made->reply = keeper_describe(self);
     json_object_set_new(made->reply, "session", json_string(self->session));
@@ -38,15 +34,15 @@ static status get_rules(keeper *self, call *made) {
     json_t *rules = json_array(), *answers = json_array();
     size_t cursor = 0;
     for (const rule *each = NULL; (each = policy_next_rule(self->rules.policy, &cursor));)
-        json_array_append_new(rules,
-                              json_pack("{so ss so so si so so}", "text", text_or_null(each->text), "action",
-                                        verdict_name(each->action), "target", text_or_null(each->target.text),
-                                        "source", text_or_null(each->source), "line", each->line, "until",
-                                        json_from_time(each->until), "reason", text_or_null(each->reason)));
+        json_array_append_new(
+            rules, json_pack("{so ss so so si so so}", "text", json_from_text(each->text), "action",
+                             verdict_name(each->action), "target", json_from_text(each->target.text),
+                             "source", json_from_text(each->source), "line", each->line, "until",
+                             json_from_time(each->until), "reason", json_from_text(each->reason)));
     for (size_t i = 0; i < self->desk.exceptions.count; i++) {
         const exception *each = &self->desk.exceptions.items[i];
         json_array_append_new(answers, json_pack("{so so ss so}", "id", json_sprintf("%u", each->id), "text",
-                                                 text_or_null(each->text), "action",
+                                                 json_from_text(each->text), "action",
                                                  each->answer == ANSWER_DENY ? "deny" : "allow", "until",
                                                  json_from_time(each->until)));
     }
@@ -62,8 +58,7 @@ static json_t *note_revoked(keeper *self, slice text) {
 }
 
 static status post_revoke(keeper *self, call *made) {
-    slice source = json_view(json_object_get(made->body, "source")),
-          text = json_view(json_object_get(made->body, "text"));
+    slice source = json_member_text(made->body, "source"), text = json_member_text(made->body, "text");
     if (!slice_is(source, self->home->rules.text) && !slice_is(source, self->home->project_rules.text))
         return failure(
             STATUS_REFUSED,
@@ -100,7 +95,7 @@ static status get_secrets(keeper *self, call *made) {
         }
         json_array_append_new(
             secrets,
-            json_pack("{ss so so so}", "name", each->name, "project", text_or_null(each->project), "pins",
+            json_pack("{ss so so so}", "name", each->name, "project", json_from_text(each->project), "pins",
                       pins, "last_used",
                       json_from_time(json_integer_value(json_object_get(self->last_used, each->name)))));
     }

@@ -1,5 +1,6 @@
 #include "proxy/keeper/supervisor.h"
 
+#include "base/process.h"
 #include "base/terminal.h"
 #include "proxy/keeper/child_environment.h"
 #include "proxy/keeper/state.h"
@@ -113,7 +114,7 @@ static status spawn(worker_slot *slot, int its_end) {
         [CHANNEL_DESCRIPTOR] = {UV_INHERIT_FD, {.fd = its_end}},
     };
     uv_process_options_t options = {.exit_cb = on_exit_of_worker,
-                                    .file = "/proc/self/exe",
+                                    .file = PROCESS_OWN_PROGRAM,
                                     .args = (char *[]){name, NULL},
                                     .env = environment,
                                     .cwd = "/",

@@ -1,6 +1,7 @@
 #include "proxy/worker/main.h"
 
 #include "base/file.h"
+#include "base/process.h"
 #include "proxy/channel/sealed_file.h"
 #include "proxy/net/peer.h"
 #include "proxy/worker/asking.h"
@@ -14,7 +15,6 @@
 
 #include <malloc.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -130,7 +130,7 @@ static size_t raise_client_limit(void) {
 static status start(worker *self) {
     // The owner's shell may have left files open, and an inherited descriptor would get round the sandbox.
     closefrom(CHANNEL_DESCRIPTOR + 1);
-    prctl(PR_SET_NAME, WORKER_NAME);
+    process_set_name(WORKER_NAME);
     (void)signal(SIGPIPE, SIG_IGN);
     // A service manager signals every process of a unit. The keeper then stops this one in good order.
     (void)signal(SIGTERM, SIG_IGN);

@@ -34,6 +34,17 @@ LAYERS: dict[str, list[str]] = {
     "tests": ["cli"],
 }
 
+# What only Linux has, and where it may be. Confinement, and the checking of it, are Linux's throughout.
+LINUX_ONLY = re.compile(
+    r"<linux/|<seccomp|<sys/(epoll|prctl|signalfd|inotify)|\b(memfd_create|splice|setns|SO_PEERCRED)\b"
+)
+LINUX_FILES = (
+    *"base/lockdown.c base/process.c base/syscall_filter.c base/unix_socket.c proxy/channel/sealed_file.c".split(),
+    *"proxy/net/loop.c proxy/net/peer.c proxy/net/relay.c proxy/net/transport.c proxy/worker/listener.c".split(),
+    *"proxy/worker/sandbox.c proxy/keeper/porter.c cli/control_feed.c cli/commands/watch.c base/prompt.c".split(),
+    *"proxy/confine/ cli/run/ cli/doctor/ tests/".split(),
+)
+
 COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 CALL = re.compile(r"(?<![\w.>])(\w+)\(")
 INCLUDE = re.compile(r'#include "(.+/.+\.[ch])"')
@@ -69,11 +80,17 @@ def wrong_includes(path: str, text: str) -> Iterator[Finding]:
             yield number, f"{layer} may not include {match[1]}"
 
 
+def stray_linux_calls(path: str, text: str) -> Iterator[Finding]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if not path.startswith(LINUX_FILES) and (match := LINUX_ONLY.search(line.partition("//")[0])):
+            yield number, f"{match[0]} is Linux's own: keep it to one of LINUX_FILES"
+
+
 def main() -> int:
     findings = [
         f"{path}:{number}: {message}"
         for path in sys.argv[1:]
-        for check in (banned_calls, wrong_includes)
+        for check in (banned_calls, wrong_includes, stray_linux_calls)
         for number, message in check(path, Path(path).read_text(encoding="utf-8"))
     ]
     for finding in findings:

@@ -18,7 +18,7 @@ packages_for() {
     clients)
         echo nginx wget openssh-client openssh-server python3-pip python3-grpcio python3-websockets golang-go \
             default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli gh \
-            squid-openssl haproxy socat ripgrep
+            squid-openssl haproxy socat ripgrep dpkg-dev file man-db zsh fish
         ;;
     fuzz) echo clang-14 libclang-rt-14-dev python3 ;;
     coverage) echo gcovr ;;
@@ -123,6 +123,6 @@ build_checked() {
 # Builds the named targets as a user would get them.
 build_release() {
     step "Building for release, in build-release/"
-    quietly cmake -S . -B build-release -G Ninja
+    quietly cmake -S . -B build-release -G Ninja -DSTILE_STRICT="${STILE_STRICT:-OFF}"
     quietly ninja -C build-release "$@"
 }

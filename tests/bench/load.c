@@ -125,8 +125,9 @@ static bool take_head(client *each, slice *bytes) {
     while (bytes->length) {
         buffer_put(&each->head, slice_take(bytes, 1));
         if (slice_ends_with(buffer_view(&each->head), SLICE("\r\n\r\n"))) {
-            require(slice_starts_with(slice_after(buffer_view(&each->head), strlen("HTTP/1.1")), SLICE(" 200 ")),
-                    buffer_text(&each->head));
+            require(
+                slice_starts_with(slice_after(buffer_view(&each->head), strlen("HTTP/1.1")), SLICE(" 200 ")),
+                buffer_text(&each->head));
             buffer_free(&each->head);
             return true;
         }

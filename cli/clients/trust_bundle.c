@@ -1,0 +1,102 @@
+#include "cli/clients/trust_bundle.h"
+
+#include "base/encoding.h"
+#include "base/table.h"
+#include "base/terminal.h"
+#include "cli/clients/java_settings.h"
+#include "proxy/keeper/system_files.h"
+
+#include <openssl/sha.h>
+
+#define BEGIN SLICE("-----BEGIN CERTIFICATE-----")
+#define END SLICE("-----END CERTIFICATE-----")
+
+// Each certificate once, and nothing else: a file of the user's may hold a private key too.
+static status copy_certificates(slice pem, buffer *out) {
+    CLEANUP(table_free) table seen = {0};
+    for (;;) {
+        pem = slice_after(pem, slice_find(pem, BEGIN));
+        size_t end = slice_find(pem, END);
+        if (end == SLICE_NOWHERE)
+            return buffer_status(out);
+        slice certificate = slice_take(&pem, end + END.length);
+        if (table_get(&seen, certificate))
+            continue;
+        TRY(table_put(&seen, certificate, out));
+        buffer_put(out, certificate);
+        buffer_put_byte(out, '\n');
+    }
+}
+
+static bool named_earlier(const char *const *variables, size_t index) {
+    for (size_t i = 0; i < index; i++)
+        if (slice_is(slice_of(getenv(variables[i])), getenv(variables[index])))
+            return true;
+    return false;
+}
+
+// Named after its contents, so that a shell with other roots does not change the file under a running agent.
+static status name_file(const home *where, slice contents, const char *extension, file_path *out) {
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    if (!SHA256((const uint8_t *)contents.data, contents.length, digest))
+        return failure(STATUS_SYSTEM, "OpenSSL cannot compute SHA-256; check its configuration");
+    CLEANUP(buffer_free) buffer name = {0};
+    hex_encode(slice_bytes(digest, 8), &name);
+    TRY(buffer_status(&name));
+    return file_path_format(out, "%s/trust/%s.%s", where->state.text, buffer_text(&name), extension);
+}
+
+static status keep_file(const home *where, slice contents, const char *extension, mode_t mode,
+                        file_path *out) {
+    TRY(name_file(where, contents, extension, out));
+    CLEANUP(buffer_free) buffer existing = {0};
+    if (file_read(out->text, &existing) == STATUS_OK && slice_equal(buffer_view(&existing), contents))
+        return STATUS_OK;
+    return file_replace(out->text, contents, mode);
+}
+
+// Named after its source, and made once: OpenSSL is slow to parse so many certificates.
+static status write_java_store(const home *where, slice pem, file_path *out) {
+    TRY(name_file(where, pem, "p12", out));
+    if (file_stamp(out->text))
+        return STATUS_OK;
+    CLEANUP(buffer_free) buffer store = {0};
+    TRY(java_trust_store(pem, &store));
+    return file_replace(out->text, buffer_view(&store), 0644);
+}
+
+// Built with GnuTLS, wget reads no variable for its roots. This stands in for its system-wide settings, so
+// that the user's own still apply. Those that it copies may hold a password.
+static status write_wget_settings(const home *where, const file_path *pem, file_path *out) {
+    const char *path = getenv("SYSTEM_WGETRC");
+    CLEANUP(buffer_free) buffer before = {0}, settings = {0};
+    status result = file_read(path && *path ? path : "/etc/wgetrc", &before);
+    if (result && result != STATUS_NOT_FOUND)
+        terminal_notice("wget's system-wide settings are left out: %s", status_message());
+    for (slice rest = buffer_view(&before); rest.length;) {
+        slice line = slice_trim(slice_cut(&rest, '\n'));
+        if (line.length && line.data[0] != '#' && !slice_starts_with(line, SLICE("ca_certificate")))
+            buffer_printf(&settings, "%.*s\n", SLICE_ARGS(line));
+    }
+    buffer_printf(&settings, "ca_certificate = %s\n", pem->text);
+    TRY(buffer_status(&settings));
+    return keep_file(where, buffer_view(&settings), "wgetrc", 0600, out);
+}
+
+status trust_bundle_write(const home *where, const char *ca_certificate, const char *const *variables,
+                          size_t count, trust_bundle *out) {
+    CLEANUP(buffer_free) buffer all = {0}, bundle = {0};
+    if (system_roots(&all))
+        terminal_notice("%s", status_message());
+    for (size_t i = 0; i < count; i++) {
+        const char *path = getenv(variables[i]);
+        if (path && *path && !named_earlier(variables, i) && file_read(path, &all))
+            terminal_notice("%s is left out of the trust bundle: %s", variables[i], status_message());
+    }
+    buffer_put_text(&all, ca_certificate);
+    TRY(buffer_status(&all));
+    TRY(copy_certificates(buffer_view(&all), &bundle));
+    TRY(keep_file(where, buffer_view(&bundle), "pem", 0644, &out->pem));
+    TRY(write_java_store(where, buffer_view(&bundle), &out->java_store));
+    return write_wget_settings(where, &out->pem, &out->wget_settings);
+}

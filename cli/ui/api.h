@@ -1,0 +1,11 @@
+// What the page may call, once ui_server has seen its token:
+//
+//   GET /api/events               the events of every proxy (events.h)
+//   GET /api/history              the log's latest records of traffic, one a line
+//   /api/proxies/SESSION/v1/...   some routes of that proxy's control API
+#pragma once
+
+#include "base/home.h"
+#include "cli/ui/reply.h"
+
+enum MHD_Result ui_api_serve(const home *where, const ui_request *request);

@@ -1,0 +1,37 @@
+# What `cmake --install` and the Debian package hold.
+include(GNUInstallDirs)
+install(TARGETS stile)
+
+# Installs what a command of stile's prints, so that it cannot fall out of step with --help.
+function(stile_install_printed name destination)
+  set(file ${PROJECT_BINARY_DIR}/printed/${name})
+  add_custom_command(OUTPUT ${file} DEPENDS stile VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/printed
+    COMMAND ${CMAKE_COMMAND} -E env STILE_HOME=/nonexistent $<TARGET_FILE:stile> ${ARGN} > ${file})
+  add_custom_target(print-${name} ALL DEPENDS ${file})
+  install(FILES ${file} DESTINATION ${destination})
+endfunction()
+
+stile_install_printed(stile.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
+stile_install_printed(stile ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completions bash)
+stile_install_printed(_stile ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions completions zsh)
+stile_install_printed(stile.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completions fish)
+
+install(FILES conf/stile.conf.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
+install(FILES conf/stile.service DESTINATION lib/systemd/user)
+install(FILES conf/stile.conf conf/stile.apparmor DESTINATION ${CMAKE_INSTALL_DOCDIR}/conf)
+install(FILES README.md SECURITY.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The stile maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "An agent behind stile reaches only the hosts that its owner approved,
+and uses API keys that it never holds.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gnome-keyring")
+include(CPack)
