@@ -36,14 +36,30 @@ static ssize_t outer_failure(transport *self, int result) {
     return error == SSL_ERROR_ZERO_RETURN ? 0 : -1;
 }
 
+// Called around each use of the socket by the outer layer, to the same end as read_socket_in_turn.
+static long ration_reads(BIO *bio, int operation, const char *bytes, size_t length, int number, long more,
+                         int result,
+                         size_t *count) { // NOLINT(readability-non-const-parameter): the type is OpenSSL's
+    (void)bytes, (void)length, (void)number, (void)more, (void)count;
+    transport *self = (void *)BIO_get_callback_arg(bio);
+    if (operation != BIO_CB_READ || ++self->outer_pulls <= PULLS_PER_CALL)
+        return result;
+    BIO_clear_retry_flags(bio);
+    BIO_set_retry_read(bio);
+    task_wake(self->watch.task);
+    return -1;
+}
+
 static ssize_t receive_bytes(transport *self, char *into, size_t room) {
     if (!self->outer)
         return recv(self->watch.descriptor, into, room, 0);
     size_t total = 0;
+    self->outer_pulls = 0;
     for (size_t got = 0; total < room; total += got) {
         if (SSL_read_ex(self->outer, into + total, room - total, &got))
             continue;
         ssize_t result = outer_failure(self, 0);
+        self->was_reset |= result < 0 && errno != EAGAIN;
         self->watch.ending |= result == 0 || errno != EAGAIN;
         return total ? (ssize_t)total : result;
     }
@@ -68,15 +84,16 @@ static size_t read_socket(transport *self, char *into, size_t room) {
     if (!self->watch.readable || self->input != INPUT_OPEN)
         return 0;
     ssize_t got = receive_bytes(self, into, room);
+    bool was_cut_short = self->outer_pulls > PULLS_PER_CALL;
     if (got > 0) {
         // A short read has emptied the socket, and asking again would only cost a call.
-        self->watch.readable = (size_t)got == room || self->watch.ending;
+        self->watch.readable = (size_t)got == room || self->watch.ending || was_cut_short;
         return (size_t)got;
     }
     if (got == 0 && !self->was_reset)
         self->input = self->tls ? INPUT_UNCONFIRMED : INPUT_ENDED;
     else if (got < 0 && errno == EAGAIN)
-        self->watch.readable = false;
+        self->watch.readable = was_cut_short;
     else
         self->input = INPUT_BROKEN;
     return 0;
@@ -165,10 +182,15 @@ status transport_handshake(transport *self) {
 status transport_start_outer(transport *self, SSL *tls) {
     self->outer = tls;
     SSL_set_mode(tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-    return SSL_set_fd(tls, self->watch.descriptor) ? STATUS_OK : failure_memory();
+    if (!SSL_set_fd(tls, self->watch.descriptor))
+        return failure_memory();
+    BIO_set_callback_arg(SSL_get_rbio(tls), (char *)self);
+    BIO_set_callback_ex(SSL_get_rbio(tls), ration_reads);
+    return STATUS_OK;
 }
 
 status transport_handshake_outer(transport *self) {
+    self->outer_pulls = 0;
     int result = SSL_do_handshake(self->outer), error = SSL_get_error(self->outer, result);
     self->watch.readable = true; // it may have read ahead
     if (result == 1)

@@ -28,9 +28,9 @@ typedef struct {
     uint64_t sent; // bytes given to the kernel
 
     bool was_reset;
-    uint8_t pulls; // reads that TLS has made in this call
-    buffer early;  // TLS records that were read before TLS began
-    buffer sealed; // TLS records that the kernel has not taken yet
+    uint8_t pulls, outer_pulls; // reads that each layer of TLS has made in this call
+    buffer early;               // TLS records that were read before TLS began
+    buffer sealed;              // TLS records that the kernel has not taken yet
 } transport;
 
 // Takes the descriptor, even if it fails. Whoever takes over the transport later sets `watch.task`.

@@ -24,22 +24,22 @@ static void deliver(SSL *peer, int socket) {
 }
 
 static void shake_hands(transport *wire, SSL *peer, int socket) {
-    for (int flight = 0; flight < 4 && !SSL_is_init_finished(wire->tls); flight++) {
+    SSL *own = wire->tls ? wire->tls : wire->outer;
+    for (int flight = 0; flight < 4 && !SSL_is_init_finished(own); flight++) {
         SSL_do_handshake(peer);
         deliver(peer, socket);
         wire->watch.readable = wire->watch.writable = true;
-        status result = transport_handshake(wire);
+        status result = wire->tls ? transport_handshake(wire) : transport_handshake_outer(wire);
         assert_true(result == STATUS_OK || result == STATUS_WAITING);
     }
-    assert_true(SSL_is_init_finished(wire->tls));
+    assert_true(SSL_is_init_finished(own));
 }
 
-TEST(a_stream_of_key_updates_gives_others_a_turn) {
-    static loop events;
+static void check_key_updates(loop *events, status (*start)(transport *, SSL *)) {
     task owner;
     int ends[2];
-    assert_ok(loop_init(&events));
-    task_init(&owner, &events, NULL);
+    assert_ok(loop_init(events));
+    task_init(&owner, events, NULL);
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
     CLEANUP(descriptor_close) int socket = ends[1];
     assert_int_equal(setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){FLOOD}, sizeof(int)), 0);
@@ -52,7 +52,7 @@ TEST(a_stream_of_key_updates_gives_others_a_turn) {
     X509_free(leaf);
     OWNED(transport_free) transport *wire = NULL;
     assert_ok(transport_new(ends[0], &owner, &wire));
-    assert_ok(transport_start_tls(wire, tls));
+    assert_ok(start(wire, tls));
 
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     OWNED(SSL_free) SSL *peer = SSL_new(context);
@@ -74,7 +74,18 @@ TEST(a_stream_of_key_updates_gives_others_a_turn) {
     task_cancel(&owner);
 }
 
+TEST(a_stream_of_key_updates_gives_others_a_turn) {
+    static loop events;
+    check_key_updates(&events, transport_start_tls);
+}
+
+TEST(so_does_one_in_the_outer_layer) {
+    static loop events;
+    check_key_updates(&events, transport_start_outer);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_stream_of_key_updates_gives_others_a_turn)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_stream_of_key_updates_gives_others_a_turn),
+                                       cmocka_unit_test(so_does_one_in_the_outer_layer)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
