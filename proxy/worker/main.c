@@ -20,12 +20,18 @@
 
 enum { CLIENTS_MAX = 32768, DESCRIPTORS_RESERVED = 256 };
 
+// 0 is never.
+static milliseconds sooner(milliseconds one, milliseconds other) {
+    return one && (!other || one < other) ? one : other;
+}
+
 static void review_everything(task *running) {
     worker *self = CONTAINER_OF(running, worker, expiry);
     visits_mark_stale(self);
     milliseconds now = clock_wall(), next = policy_next_expiry(self->snapshot->policy, now);
-    milliseconds answer_ends = exceptions_next_expiry(&self->snapshot->exceptions, now);
-    next = answer_ends && (!next || answer_ends < next) ? answer_ends : next;
+    next = sooner(next, exceptions_next_expiry(&self->snapshot->exceptions, now));
+    for (size_t i = 0; i < self->snapshot->client_count; i++)
+        next = sooner(next, policy_next_expiry(self->snapshot->clients[i].view->policy, now));
     task_clear_deadline(running);
     // Expiry goes by the wall clock, which can jump, as it does when a laptop wakes.
     if (next)

@@ -66,6 +66,17 @@ def test_revoking_a_token_closes_its_connections_whatever_others_rules_hold(prox
     proxy.server.wait_for_output("two.conf:1: `resolve` belongs in the user's rules")
 
 
+def test_a_clients_tunnel_is_closed_when_its_own_rule_expires(proxy, origin):
+    token = add_client(proxy, "one")
+    proxy.serve("default deny")
+    proxy.run("allow", origin.target, "private", "--client", "one", "--for", "3s")
+    peer, response = ask(proxy, token, origin.target)
+    assert response.status == 200
+    assert peer.start_tls(proxy.tls_context(), "a.test").request(origin.target).status == 200
+    assert peer.read_to_end() == b""
+    assert proxy.logged(reason="revoked")["client"] == "one"
+
+
 def test_an_answer_is_for_the_client_that_asked(proxy):
     one, two = add_client(proxy, "one"), add_client(proxy, "two")
     proxy.serve("default ask")
