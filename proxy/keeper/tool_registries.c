@@ -59,6 +59,8 @@ static status read_settings(const tool *by, const char *path, tool_registries *o
     for (slice rest = buffer_view(&text); rest.length;) {
         slice line = slice_cut(&rest, '\n');
         line = slice_cut(&line, '#');
+        if (by->counts == counts_for_npm)
+            line = slice_cut(&line, ';');
         slice start = line;
         if (line.length &&
             !slice_contains(by->counts == counts_for_conda ? SLICE(" \t-") : SLICE(""), line.data[0])) {

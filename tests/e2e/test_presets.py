@@ -41,7 +41,7 @@ def test_registries_permit_downloads_and_not_publishing(stile):
 def test_npm_and_conda_take_their_hosts_from_the_users_settings_alone(confined):
     home = confined.user_home
     (home / ".npmrc").write_text(
-        "registry = https://npm.test/r/\n@acme:registry=https://acme.test:8443\n"
+        "registry = https://npm.test/r/ ; was https://old.test\n@acme:registry=https://acme.test:8443\n"
         f"//npm.test/:_authToken={KEY}\n"
     )
     (home / ".condarc").write_text(
@@ -73,6 +73,24 @@ def test_an_agents_settings_and_hooks_cannot_be_changed_or_planted(confined):
     ]
     assert (confined.user_home / ".claude.json").read_text() == "mine"
     assert list(confined.directory.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "preset, folder, held",
+    [("gemini", ".gemini/tmp", "bin"), ("opencode", ".local/share/opencode", "snapshot")],
+)
+def test_what_an_agent_runs_from_its_history_folder_cannot_be_planted(confined, preset, folder, held):
+    script = f"cd ~/{folder}; echo kept > notes; mkdir -p {held}; echo x > {held}/program; true"
+    for _ in range(2):  # the folders are absent at first
+        confined.shell(script, "--use", preset)
+        assert [path.name for path in (confined.user_home / folder).rglob("*") if path.is_file()] == ["notes"]
+
+
+def test_opencodes_tokens_for_mcp_servers_are_hidden(confined):
+    tokens = confined.user_home / ".local/share/opencode/mcp-auth.json"
+    tokens.parent.mkdir(parents=True)
+    tokens.write_text(KEY)
+    assert confined.shell(f"cat {tokens}; true", "--use", "opencode").stdout == ""
 
 
 @pytest.fixture
