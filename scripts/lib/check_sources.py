@@ -39,10 +39,25 @@ LINUX_ONLY = re.compile(
     r"<linux/|<seccomp|<sys/(epoll|prctl|signalfd|inotify)|\b(memfd_create|splice|setns|SO_PEERCRED)\b"
 )
 LINUX_FILES = (
-    *"base/lockdown.c base/process.c base/syscall_filter.c base/unix_socket.c proxy/channel/sealed_file.c".split(),
-    *"proxy/net/loop.c proxy/net/peer.c proxy/net/relay.c proxy/net/transport.c proxy/worker/listener.c".split(),
-    *"proxy/worker/sandbox.c proxy/keeper/porter.c cli/control_feed.c cli/commands/watch.c base/prompt.c".split(),
-    *"proxy/confine/ cli/run/ cli/doctor/ tests/".split(),
+    "base/lockdown.c",
+    "base/process.c",
+    "base/prompt.c",
+    "base/syscall_filter.c",
+    "base/unix_socket.c",
+    "cli/commands/watch.c",
+    "cli/control_feed.c",
+    "cli/doctor/",
+    "cli/run/",
+    "proxy/channel/sealed_file.c",
+    "proxy/confine/",
+    "proxy/keeper/porter.c",
+    "proxy/net/loop.c",
+    "proxy/net/peer.c",
+    "proxy/net/relay.c",
+    "proxy/net/transport.c",
+    "proxy/worker/listener.c",
+    "proxy/worker/sandbox.c",
+    "tests/",
 )
 
 COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")

@@ -25,9 +25,8 @@ def draw(ratios: dict[str, dict[str, float]]) -> str:
         for name, ratio in row.items():
             colour = "#1a7f5a" if name == "stile" else "#a9b1ba"
             shapes.append(f'<text x="{LEFT - 6}" y="{top + 11}" text-anchor="end">{escape(name)}</text>')
-            shapes.append(
-                f'<rect x="{LEFT}" y="{top}" width="{across(ratio) - LEFT:.0f}" height="{BAR - 2}" fill="{colour}"/>'
-            )
+            size = f'width="{across(ratio) - LEFT:.0f}" height="{BAR - 2}"'
+            shapes.append(f'<rect x="{LEFT}" y="{top}" {size} fill="{colour}"/>')
             shapes.append(
                 f'<text x="{max(across(ratio), across(1)) + 5:.0f}" y="{top + 11}">{ratio:.2f}</text>'
             )

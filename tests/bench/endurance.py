@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from measure import family, load_command, status_field
+from measure import family, load_command, medians, status_field
 from peers import Proxy, Setup, stile
 from stage import Stage
 
@@ -51,13 +51,8 @@ def crowd(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
         trickling.result()
     if tunnels.returncode:
         raise SystemExit("The tunnels were not held.")
-    return [
-        (
-            f"Latency of a new tunnel and a request beside {TUNNELS:,} tunnels and {SLOW_CLIENTS:,} slow clients, over the usual",
-            strained / usual,
-            "times",
-        )
-    ]
+    crowded = f"{TUNNELS:,} tunnels and {SLOW_CLIENTS:,} slow clients"
+    return [(f"Latency of a new request beside {crowded}, over the usual", strained / usual, "times")]
 
 
 def one_pass(stage: Stage, proxies: list[Proxy]) -> int:
@@ -68,27 +63,10 @@ def one_pass(stage: Stage, proxies: list[Proxy]) -> int:
         outputs = pool.map(stage.run, commands)
         for proxy in proxies:
             curl = ["curl", "-s", "-x", f"127.0.0.1:{proxy.port}", "--cacert", str(proxy.roots)]
-            stage.run(
-                [
-                    *curl,
-                    "http://refused[1-20].test/",
-                    "-H",
-                    f"Authorization: Bearer {proxy.token}",
-                    "-o/dev/null",
-                ]
-            )
-            stage.run(
-                [
-                    *curl,
-                    "--http2",
-                    "--parallel",
-                    "-f",
-                    "-H",
-                    f"Authorization: Bearer {proxy.token}",
-                    f"https://{stage.target}/small?[1-20]",
-                ]
-            )
-        return sum(json.loads(output)["requests"] for output in outputs) + 40 * len(proxies)
+            curl += ["-H", f"Authorization: Bearer {proxy.token}"]
+            stage.run([*curl, "http://refused[1-20].test/", "-o/dev/null"])
+            stage.run([*curl, "--http2", "--parallel", "-f", f"https://{stage.target}/small?[1-20]"])
+        return sum(int(json.loads(output)["requests"]) for output in outputs) + 40 * len(proxies)
 
 
 def soak(stage: Stage, _rounds: int) -> list[tuple[str, float, str]]:
@@ -118,9 +96,9 @@ def soak(stage: Stage, _rounds: int) -> list[tuple[str, float, str]]:
         ("Proxies with a sanitizer's report", reports, ""),
     ]
     for name, part in [("second", samples[fifth : 2 * fifth]), ("last", samples[-fifth:])]:
-        memory, descriptors = map(median, zip(*part))
+        memory, held = medians(part)
         lines += [
             (f"Memory in the {name} fifth", memory, "MiB"),
-            (f"Descriptors in the {name} fifth", descriptors, ""),
+            (f"Descriptors in the {name} fifth", held, ""),
         ]
     return lines

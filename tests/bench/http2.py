@@ -2,9 +2,8 @@
 
 import re
 import time
-from statistics import median
 
-from measure import cpu_seconds, family
+from measure import cpu_seconds, family, medians
 from peers import Proxy, haproxy, stile
 from stage import NAME, Stage, free_port
 
@@ -45,7 +44,7 @@ def many_streams(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
     with stage.origin(), stile(stage, True) as ours, haproxy(stage, True, http2=True) as theirs:
         turns = [(ours, 100), (theirs, 100), (ours, 10)]
         costs = [[cpu_per_stream(stage, *turn) for turn in turns] for _ in range(rounds)]
-    hundred, baseline, ten = map(median, zip(*costs))
+    hundred, baseline, ten = medians(costs)
     return [
         ("HTTP/2, 100 streams: CPU of a request", hundred, "µs"),
         ("The same, over HAProxy's", hundred / baseline, "times"),

@@ -3,9 +3,10 @@
 import json
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from peers import Proxy
 from stage import BODY_SIZES, NAME, Stage
@@ -36,6 +37,11 @@ def status_field(pid: int, name: str) -> int:
     except OSError:
         return 0
     return next((int(line.split()[1]) for line in lines if line.startswith(f"{name}:")), 0)
+
+
+def medians(rounds: Iterable[Sequence[float]]) -> list[float]:
+    """Of the first figure of each round, of the second, and so on."""
+    return [median(column) for column in zip(*rounds)]
 
 
 def family(pid: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Other forward proxies. Each allows the origin alone, logs each request and, where it inspects, sets the key."""
+"""Other forward proxies. Each allows the origin alone, logs each request and, inspecting, sets the key."""
 
 import base64
 import contextlib

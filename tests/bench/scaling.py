@@ -4,9 +4,8 @@ import contextlib
 import secrets
 import time
 from dataclasses import replace
-from statistics import median
 
-from measure import ROWS, Row, cpu_per_request, family, status_field
+from measure import ROWS, Row, cpu_per_request, family, medians, status_field
 from peers import Setup, stile
 from rivals import PEERS
 from stage import Stage
@@ -19,7 +18,7 @@ def ratios(stage: Stage, rounds: int, row: Row, base: Setup, *others: Setup) -> 
     with stage.origin(), contextlib.ExitStack() as running:
         proxies = [running.enter_context(stile(stage, row.inspect, each)) for each in (base, *others)]
         costs = [[row.measure(stage, proxy, row, SECONDS).cost for proxy in proxies] for _ in range(rounds)]
-    first, *rest = (median(column) for column in zip(*costs))
+    first, *rest = medians(costs)
     return [each / first for each in rest]
 
 
@@ -53,7 +52,7 @@ def ten_times(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
     rows = [replace(requests, connections=320), requests, downloads, replace(downloads, body="medium")]
     with stage.origin(), stile(stage, True) as proxy:
         costs = [[row.measure(stage, proxy, row, SECONDS).cost for row in rows] for _ in range(rounds)]
-    many, few, large, medium = map(median, zip(*costs))
+    many, few, large, medium = medians(costs)
     return [
         ("CPU of an inspected request, 320 connections over 32", many / few, "times"),
         ("CPU of an inspected gigabyte, 16 MiB bodies over 1.6 MiB", large / medium, "times"),
@@ -70,8 +69,8 @@ def start_and_rest(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
                 sum(status_field(pid, "RssAnon") + status_field(pid, "RssFile") for pid in pids) / 1024,
             )
 
-    our_time, our_memory, their_time, their_memory = map(
-        median, zip(*(take("stile") + take("Squid") for _ in range(rounds)))
+    our_time, our_memory, their_time, their_memory = medians(
+        take("stile") + take("Squid") for _ in range(rounds)
     )
     return [
         ("`serve`, until it is ready", our_time, "ms"),

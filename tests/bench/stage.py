@@ -131,8 +131,8 @@ class Stage:
         authority = "-addext basicConstraints=critical,CA:TRUE -addext keyUsage=critical,keyCertSign"
         self.run(f"{new} -subj /CN=Benchmark {authority} -keyout ca.key -out ca.pem".split())
         # sandbox-runtime signs only with RSA.
-        rsa = "openssl req -x509 -newkey rsa:2048 -noenc -days 2 -subj /CN=RSA -keyout rsa-ca.key -out rsa-ca.pem"
-        self.run(f"{rsa} {authority}".split())
+        rsa = "openssl req -x509 -newkey rsa:2048 -noenc -days 2 -subj /CN=RSA"
+        self.run(f"{rsa} -keyout rsa-ca.key -out rsa-ca.pem {authority}".split())
         leaf = f"-subj /CN={NAME} -addext subjectAltName=DNS:{NAME} -CA ca.pem -CAkey ca.key"
         self.write("origin.pem", self.run(f"{new} {leaf} -keyout -".split()))
 

@@ -38,7 +38,7 @@ class Steering(ctypes.Structure):
 
 @pytest.fixture
 def faults(proxy, origin):
-    """Starts the proxy with faults.c. AddressSanitizer allows no library ahead of it, so it needs `release`."""
+    """Starts the proxy with faults.c. It needs `release`: AddressSanitizer allows no library ahead of it."""
     library, path = proxy.root / "faults.so", proxy.root / "steering"
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("faults.c")], check=True
@@ -263,7 +263,8 @@ def test_rules_and_vault_are_rewritten_under_load(proxy, origin, stranger, stand
 @pytest.mark.parametrize("confined", ["user"], indirect=True)
 def test_another_process_of_the_owners_cannot_read_either_processes_memory(confined):
     script = """$0 serve --listen 127.0.0.1:0 2>said & until grep -q listening said; do sleep 0.1; done
-        sleep 60 & set -- $(cat /proc/$$/task/$$/children); for pid in $1 $(cat /proc/$1/task/$1/children) $2; do
+        sleep 60 & set -- $(cat /proc/$$/task/$$/children)
+        for pid in $1 $(cat /proc/$1/task/$1/children) $2; do
             cat /proc/$pid/environ >/dev/null 2>&1 && echo open || echo closed; done; kill $1 $2; wait"""
 
     assert confined.execute(["sh", "-c", script, confined.binary]).stdout.split() == [

@@ -9,9 +9,18 @@ import pytest
 from harness.agent import KEY, allow, assert_no_trace
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-INSTALLED = """bin/stile share/man/man1/stile.1 share/man/man5/stile.conf.5 share/bash-completion/completions/stile
-share/zsh/vendor-completions/_stile share/fish/vendor_completions.d/stile.fish lib/systemd/user/stile.service
-share/doc/stile/conf/stile.conf share/doc/stile/conf/stile.apparmor share/doc/stile/docs/rules.md""".split()
+INSTALLED = [
+    "bin/stile",
+    "share/man/man1/stile.1",
+    "share/man/man5/stile.conf.5",
+    "share/bash-completion/completions/stile",
+    "share/zsh/vendor-completions/_stile",
+    "share/fish/vendor_completions.d/stile.fish",
+    "lib/systemd/user/stile.service",
+    "share/doc/stile/conf/stile.conf",
+    "share/doc/stile/conf/stile.apparmor",
+    "share/doc/stile/docs/rules.md",
+]
 
 pytestmark = [pytest.mark.slow, pytest.mark.release, pytest.mark.timeout(900)]
 
@@ -33,7 +42,8 @@ def from_clone(folder, build):
     ignored = shutil.ignore_patterns(".git", "build", "build-*", "node_modules")
     shutil.copytree(REPOSITORY, folder / "served", ignore=ignored)
     script = """git -C served init -q; git -C served add -A
-        git -C served -c user.name=Test -c user.email=test@a.test commit -qm All; git clone -q "file://$PWD/served" stile
+        git -C served -c user.name=Test -c user.email=test@a.test commit -qm All
+        git clone -q "file://$PWD/served" stile
         cmake -S stile -B build -G Ninja -DCMAKE_BUILD_TYPE=Debug; cmake --build build
         cmake --install build --prefix "$PWD/usr"; rm -rf served stile build"""
     shell(script, cwd=folder)

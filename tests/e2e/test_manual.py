@@ -35,10 +35,7 @@ def test_the_manual_has_each_command_and_flag(stile, flags):
     sections = re.findall(
         r"^   stile ([a-z]+(?: [a-z]+(?=\s))?).*\n((?:(?: {7}.*)?\n)*)", commands, re.MULTILINE
     )
-    own = {
-        name: set(re.findall(r"^ {7}(--[a-z-]+)", text, re.MULTILINE))
-        for name, text in sections
-    }
+    own = {name: set(re.findall(r"^ {7}(--[a-z-]+)", text, re.MULTILINE)) for name, text in sections}
     assert own == {name: each - {"--config", "--help"} for name, each in flags.items()}
 
 
@@ -104,8 +101,10 @@ def test_links_between_pages_lead_somewhere():
 
 
 ASKING = {
-    "bash": 'source ./script; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _stile; echo "${{COMPREPLY[@]}}"',
-    "zsh": "compadd() {{ print -l -- ${{(M)@:#$words[-1]*}} }}; words=({line}); CURRENT=$#words; source ./script",
+    "bash": "source ./script; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); "
+    '_stile; echo "${{COMPREPLY[@]}}"',
+    "zsh": "compadd() {{ print -l -- ${{(M)@:#$words[-1]*}} }}; words=({line}); "
+    "CURRENT=$#words; source ./script",
     "fish": "source ./script; complete -C {quoted} | cut -f1",
 }
 

@@ -11,31 +11,39 @@ from harness.agent import KEY, allow, assert_no_trace, basic, fetch
 from harness.matrix import CLIENTS, NODE_FOLDER
 
 SMUGGLED = b"GET /smuggled HTTP/1.1\r\nHost: a.test\r\n\r\n"
+SOUND_FRAMINGS = [
+    b"Content-Length: %d",
+    b"content-length:\t%d ",
+    b"Transfer-Encoding: chunked",
+    b"transfer-encoding: Chunked",
+]
 FRAMINGS = [
-    *[
-        b"Content-Length: %d",
-        b"content-length:\t%d ",
-        b"Transfer-Encoding: chunked",
-        b"transfer-encoding: Chunked",
-    ]
-    * 4,
-    *b"Content-Length: 0|Content-Length: +%d|Content-Length: 0%d|Content-Length : %d|Content_Length: %d".split(
-        b"|"
-    ),
-    *b"Content-Length: %d, 3|X: y\r\n Content-Length: %d|X: y\nContent-Length: %d|X: y\rContent-Length: %d".split(
-        b"|"
-    ),
-    *b"Transfer-Encoding: identity|Transfer-Encoding: gzip, chunked|Transfer-Encoding: chunked, chunked".split(
-        b"|"
-    ),
-    *b"Transfer-Encoding:\x0bchunked|Connection: content-length|Connection: transfer-encoding|X: \xff".split(
-        b"|"
-    ),
+    *SOUND_FRAMINGS * 4,
+    b"Content-Length: 0",
+    b"Content-Length: +%d",
+    b"Content-Length: 0%d",
+    b"Content-Length : %d",
+    b"Content_Length: %d",
+    b"Content-Length: %d, 3",
+    b"X: y\r\n Content-Length: %d",
+    b"X: y\nContent-Length: %d",
+    b"X: y\rContent-Length: %d",
+    b"Transfer-Encoding: identity",
+    b"Transfer-Encoding: gzip, chunked",
+    b"Transfer-Encoding: chunked, chunked",
+    b"Transfer-Encoding:\x0bchunked",
+    b"Connection: content-length",
+    b"Connection: transfer-encoding",
+    b"X: \xff",
 ]
 CHUNKINGS = [
     *[b"%x\r\n%s\r\n0\r\n\r\n", b"00%X;a=b\r\n%s\r\n0\r\nT: u\r\n\r\n"] * 4,
-    *b'%x\n%s\n0\n\n|%x \r\n%s\r\n0\r\n\r\n|0x%x\r\n%s\r\n0\r\n\r\n|%x;a="\n"\r\n%s\r\n0\r\n\r\n'.split(b"|"),
-    *b"%x\r\n%sXX0\r\n\r\n|%x\r\n%s\r\n0\r\nContent-Length: 9\r\n\r\n".split(b"|"),
+    b"%x\n%s\n0\n\n",
+    b"%x \r\n%s\r\n0\r\n\r\n",
+    b"0x%x\r\n%s\r\n0\r\n\r\n",
+    b'%x;a="\n"\r\n%s\r\n0\r\n\r\n',
+    b"%x\r\n%sXX0\r\n\r\n",
+    b"%x\r\n%s\r\n0\r\nContent-Length: 9\r\n\r\n",
 ]
 
 

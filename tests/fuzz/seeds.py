@@ -119,7 +119,8 @@ def keeper() -> list[bytes]:
 
 SEEDS = {
     "http1": [
-        b"\2POST /a?b HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n3;x=y\r\nabc\r\n0\r\nT: u\r\n\r\n",
+        b"\2POST /a?b HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n"
+        b"3;x=y\r\nabc\r\n0\r\nT: u\r\n\r\n",
         b"\0GET http://a.test/ HTTP/1.0\r\nConnection: keep-alive, x\r\nX: 1\r\nTE: trailers\r\n\r\n",
         b"\5HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\nhi",
     ],
@@ -138,13 +139,15 @@ SEEDS = {
     "websocket": [b"\4" + websocket(bytes(4)), b"\5" + websocket(b"")],
     "dns": [b"id\1\0\0\1" + bytes(6) + b"\1a\4test\0\0\1\0\1"],
     "names": [
-        *b"A.test. [::ffff:1.2.3.4]:80 *.b.test:1 10.0.0.0/8 re:a+\\.b:443 https://u@b\xc3\xbccher.test/x".split(),
+        *b"A.test. [::ffff:1.2.3.4]:80 *.b.test:1 10.0.0.0/8 re:a+\\.b:443".split(),
+        b"https://u@b\xc3\xbccher.test/x",
         b"PROXY a:1; SOCKS5 b; DIRECT",
     ],
     "rules": [
         b"/repos/acme/%2e%2e;x//\\\n"
         + (REPOSITORY / "conf/stile.conf").read_bytes().replace(b"# allow", b"allow"),
-        b"/\nupstream socks5://u@p:1 secret=S bypass=a.test\nguard re:x+ 'a b'\nresolve a.test ::1\nforbid allow\nworkers 2\ntimeout ask 1m",
+        b"/\nupstream socks5://u@p:1 secret=S bypass=a.test\nguard re:x+ 'a b'\n"
+        b"resolve a.test ::1\nforbid allow\nworkers 2\ntimeout ask 1m",
     ],
     "dotenv": [
         b"\xef\xbb\xbfexport A='b' # c\r\nTOKEN=\"x\\n\ny\"\nURL=pg://u:%s@h/x?k=v\nh:1:d:u:password1\n"
@@ -178,8 +181,10 @@ SEEDS = {
         ]
     ],
     "settings": [
-        b'// x\n{"sandbox": {"network": {"allowedDomains": ["a",]}}, /* y */ "permissions": {"deny": ["WebFetch(domain:b)"]}}',
-        b'default_permissions = "p"\n[permissions.p.network]\ndomains = {"a" = "allow"}\n[permissions.p.network.domains]\nb = "deny"',
+        b'// x\n{"sandbox": {"network": {"allowedDomains": ["a",]}}, '
+        b'/* y */ "permissions": {"deny": ["WebFetch(domain:b)"]}}',
+        b'default_permissions = "p"\n[permissions.p.network]\ndomains = {"a" = "allow"}\n'
+        b'[permissions.p.network.domains]\nb = "deny"',
         b"a.test, b.test # c\n\x1b[?1049h\x1b]0;t\x07\xc3\xa9\x1bP+q\x1b\\",
     ],
 }
