@@ -90,7 +90,9 @@ function dateRange() {
   var fields = range.words.map(function (word) {
     var month = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split(" ").indexOf(word);
     if (month >= 0) return { name: "Month", value: month, weight: 32 };
-    return word > 31 ? { name: "FullYear", value: word, weight: 512 } : { name: "Date", value: word, weight: 1 };
+    return word > 31
+      ? { name: "FullYear", value: word, weight: 512 }
+      : { name: "Date", value: word, weight: 1 };
   });
   var half = fields.length / 2;
   var count = fields.length % 2 === 0 && fields[0].name === fields[half].name ? half : fields.length;
