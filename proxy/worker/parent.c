@@ -55,11 +55,14 @@ static status ready_for_requests(login given, transport *wire) {
 
 // Nothing that the parent wrote is passed on: its error pages can quote the login.
 static status read_http_answer(parent_talk *self, slice *input) {
-    slice section;
-    TRY(http1_find_section(*input, &self->scanned, &section));
     CLEANUP(http_head_free) http_head response = HTTP_HEAD_EMPTY;
-    TRY(http1_read_response(section, SLICE("CONNECT"), &response));
-    slice_take(input, section.length);
+    do {
+        slice section;
+        TRY(http1_find_section(*input, &self->scanned, &section));
+        http_head_free(&response);
+        TRY(http1_read_response(section, SLICE("CONNECT"), &response));
+        slice_take(input, section.length);
+    } while (response.status / 100 == 1 && response.status != 101);
     if (response.status / 100 == 2)
         return STATUS_OK;
     return failure(STATUS_REFUSED, "it answered %u%s", response.status,

@@ -41,6 +41,12 @@ def test_only_the_parent_resolves_and_only_after_the_rules(proxy, parent, remote
     assert (parent.asked, dns.queries) == ([remote.target], [])
 
 
+def test_a_parents_interim_answers_are_passed_over(proxy, parent, remote):
+    parent.interim = b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n"
+    proxy.serve(f"upstream http://{parent.where}", f"allow {remote.target}")
+    assert fetch(proxy, "tls", remote.target).text == "hello"
+
+
 def test_a_socks_parent_gets_its_password_from_the_vault(proxy, parent, remote):
     proxy.set_secret("PARENT", PASSWORD, "--host", parent.where)
     proxy.serve(f"upstream socks5://me@{parent.where} secret=PARENT", f"allow {remote.target}")
