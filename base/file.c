@@ -137,7 +137,3 @@ uint64_t file_stamp(const char *path) {
         stamp = (stamp + parts[i]) * 0x9e3779b97f4a7c15;
     return stamp ? stamp : 1;
 }
-
-uint64_t file_stamp_with(uint64_t others, const char *path) {
-    return others * 31 + file_stamp(path);
-}

@@ -33,6 +33,5 @@ MUST_USE status file_make_folders(const char *path);
 // Waits for the lock that guards changes to `path`. Closing the descriptor releases it.
 MUST_USE status file_lock(const char *path, int *descriptor);
 // A number that changes when the file does. 0 if it cannot be seen.
+// The sum of several stamps serves as one for all their files.
 uint64_t file_stamp(const char *path);
-// One stamp for several files. Start from 0.
-uint64_t file_stamp_with(uint64_t others, const char *path);

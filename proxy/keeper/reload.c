@@ -12,7 +12,7 @@ enum { TICKS_PER_GUARD_CHECK = 3, RETRY_PAUSE = 2000 };
 static uint64_t stamp_of(slice paths) {
     uint64_t stamp = 0;
     while (paths.length)
-        stamp = file_stamp_with(stamp, slice_cut(&paths, '\0').data);
+        stamp += file_stamp(slice_cut(&paths, '\0').data);
     return stamp;
 }
 
@@ -38,7 +38,7 @@ void reload_mirrors(keeper *self) {
 static void load_roster(keeper *self) {
     if (!self->privacy)
         roster_load(&self->roster, self->home, vault_view(self->vault));
-    self->roster_watch.loaded = stamp_of(buffer_view(&self->roster.paths));
+    self->roster_watch.loaded = self->roster.stamp;
 }
 
 static bool follow_logins(keeper *self) {

@@ -14,6 +14,7 @@ static status load_one(roster *self, const home *where, const char *name, json_t
     CLEANUP(rule_files_free) rule_files rules = {0};
     status result = rule_files_load(&theirs, &rules);
     buffer_put(&self->paths, buffer_view(&rules.paths));
+    self->stamp += rules.stamp;
     TRY(result);
     entry->stored = json_incref(stored);
     entry->policy = TAKE(rules.policy);

@@ -14,7 +14,8 @@ typedef struct {
 typedef struct {
     roster_entry *items;
     size_t count;
-    buffer paths; // of their rules, each with a NUL after it
+    buffer paths;   // of their rules, each with a NUL after it
+    uint64_t stamp; // of those files, each taken before it was read
 } roster;
 
 // A client whose rules have a mistake is reported and left out, so that it cannot hold up another's

@@ -35,7 +35,7 @@ static void remember(buffer *list, const char *path) {
 // Stamped before it is read, so that no change can fall between the two.
 static void watch(rule_files *self, const char *path) {
     remember(&self->paths, path);
-    self->stamp = file_stamp_with(self->stamp, path);
+    self->stamp += file_stamp(path);
 }
 
 static bool is_remembered(const buffer *list, const char *path) {
