@@ -34,7 +34,7 @@ static void add_to(json_t *row, const char *name, uint64_t amount) {
 // Takes the reference to `row`, and lends it back. NULL, which add_to ignores, if there is no room for it.
 static json_t *add_row(tally *self, json_t *rows, const char *key, json_t *row) {
     OWNED(json_decref) json_t *taken = row;
-    if (json_object_size(rows) < ROWS_MAX && json_object_set_nocheck(rows, key, row) == 0)
+    if (json_object_size(rows) < ROWS_MAX && json_object_set_nocheck(rows, key, taken) == 0)
         return row;
     self->unlisted++;
     return NULL;
