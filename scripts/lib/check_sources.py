@@ -21,9 +21,9 @@ RAW_COPIES = {"memcpy memmove mempcpy bcopy": "only base/buffer.c copies raw mem
 LAYERS: dict[str, list[str]] = {
     "base": [],
     "vault": ["base"],
-    "pac": ["base"],
     "proxy/policy": ["base"],
     "proxy/wire": ["base"],
+    "pac": ["proxy/wire"],
     "proxy/net": ["base"],
     "proxy/exchange": ["proxy/wire", "proxy/policy", "vault", "pac"],
     "proxy/channel": ["proxy/policy", "vault", "pac"],
