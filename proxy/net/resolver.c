@@ -13,7 +13,8 @@ enum {
     FAILURE_KEPT = 1000,    // so that a client's retries do not each become a query
     OTHER_FAMILY_WAIT = 50, // RFC 8305, 3
     QUERY_TIMEOUT = 1000,   // doubled for each try
-    QUERY_TRIES = 3,
+    // From 1.32, c-ares starts from as little as 250 ms with a server that has been quick.
+    QUERY_TRIES = ARES_VERSION >= 0x012000 ? 5 : 3,
     TIMEOUT_CHECK = 100,
 };
 
