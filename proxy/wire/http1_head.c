@@ -84,7 +84,7 @@ static status read_absolute_target(slice target, http_head *out) {
     TRY(arena_copy(&out->memory, name, &out->authority));
     CLEANUP(buffer_free) buffer path = {0};
     if (!slice_starts_with(target, SLICE("/")))
-        buffer_put_byte(&path, '/');
+        buffer_put_byte(&path, !target.length && slice_is(out->method, "OPTIONS") ? '*' : '/'); // 3.2.4
     buffer_put(&path, target);
     TRY(buffer_status(&path));
     return arena_copy(&out->memory, buffer_view(&path), &out->path);
@@ -140,8 +140,12 @@ status http1_read_response(slice section, slice request_method, http_head *out) 
     out->status = (unsigned)code;
     TRY(arena_copy(&out->memory, line, &out->reason));
     TRY(read_fields(section, out));
+    if (code / 100 == 2 && slice_is(request_method, "CONNECT"))
+        return STATUS_OK; // 6.3: a tunnel follows, whatever the fields say
     bool chunked = false;
     TRY(read_framing(out, &chunked));
+    if (code < 200 || code == 204)
+        out->length = HTTP_NO_LENGTH; // RFC 9110, 8.6: it must not be passed on
     out->has_body = http_response_has_body(request_method, out->status) && out->length != 0;
     out->ends_at_close = out->has_body && !chunked && out->length == HTTP_NO_LENGTH;
     out->closes |= out->ends_at_close;

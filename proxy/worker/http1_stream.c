@@ -93,6 +93,9 @@ static status read_response(http1_stream *self, refusal *why) {
     TRY(find_head(self, &section, why));
     TRY(refuse_malformed(self, http1_read_response(section, slice_of(self->method), &self->received), why));
     buffer_consume(&self->transport->in, section.length);
+    if (self->transport->forwarding && self->received.status == 407)
+        return refusal_set(why, REASON_UPSTREAM_FAILED,
+                           "the parent proxy answered 407; check user= and secret=");
     self->head_waits = true;
     if (self->received.status >= 200)
         start_body(self, &self->received);

@@ -18,6 +18,10 @@ static status start_library(http2_session *self) {
 #ifdef HAS_NGHTTP2_BLANKS_OPTION
     nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1); // real servers send them
 #endif
+#ifdef HAS_NGHTTP2_RESETS_OPTION
+    // http2_budget limits resets instead. Unlike nghttp2, it gives credit for real work.
+    nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
+#endif
     int error = self->faces_client ? nghttp2_session_server_new2(&self->library, callbacks, self, options)
                                    : nghttp2_session_client_new2(&self->library, callbacks, self, options);
     return error ? failure_memory() : STATUS_OK;

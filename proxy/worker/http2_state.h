@@ -54,7 +54,7 @@ typedef struct {
 
     buffer out;
     http_head trailers_out;
-    bool head_sent, has_body_out, out_ended, deferred, end_left;
+    bool head_sent, has_body_out, out_ended, deferred, end_left, continued;
 } http2_stream;
 
 // http2_stream.c

@@ -170,10 +170,12 @@ static status send_head(stream *base, const http_head *head) {
     if (self->closed)
         return STATUS_OK;
     wake_session(self);
-    // Informational heads are not subject to flow control, and a client can do without them.
+    // Informational heads are not subject to flow control, and a client can do without all but a first 100.
     bool congested = !transport_has_room(self->session->transport) ||
                      nghttp2_session_get_outbound_queue_size(self->session->library) > HTTP2_QUEUE_MAX / 2;
-    if (head->status && head->status < 200 && congested)
+    bool awaited = head->status == 100 && !self->continued;
+    self->continued |= awaited;
+    if (head->status && head->status < 200 && congested && !awaited)
         return STATUS_OK;
     int result = submit_head(self, head);
     if (result >= 0)

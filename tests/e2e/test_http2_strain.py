@@ -80,7 +80,9 @@ def test_an_http2_client_is_not_given_a_connection_that_was_held_to_http1(proxy,
     assert Http2.through(proxy, origin.target).get().body == b"two"
 
 
-def test_replies_do_not_pile_up_for_a_client_that_never_reads(proxy, origin, standin):
+def clogged_client(proxy, origin):
+    """One whose download has filled every buffer, since it does not read."""
+
     def pour(peer, request):
         peer.begin_chunks()
         peer.socket.settimeout(0.5)
@@ -96,6 +98,29 @@ def test_replies_do_not_pile_up_for_a_client_that_never_reads(proxy, origin, sta
     client.h2.increment_flow_control_window(1 << 30, client.begin())
     client.flush()
     wait_for(lambda: clogged, "every buffer to fill")
+    return client
+
+
+def test_a_100_is_not_lost_behind_a_download(proxy, origin, standin):
+    client = clogged_client(proxy, origin)
+    origin.handler = lambda peer, request: (peer.send(b"HTTP/1.1 100 Continue\r\n\r\n"), peer.respond(""))
+    number = client.begin("/second")
+    proxy.logged(path="/second")
+    assert [dict(head)[":status"] for head in client.finish(number).heads] == ["100", "200"]
+
+
+def test_resets_after_real_work_are_no_flood(proxy, origin, standin):
+    serve_http2(origin, lambda connection, number: connection.send_head(number, {":status": "200"}))
+    client = Http2.through(proxy, origin.target)
+    for _ in range(1500):
+        number = client.begin()
+        client.until(lambda: client.streams[number].heads)
+        client.h2.reset_stream(number, ErrorCodes.CANCEL)
+    assert client.goaway is None
+
+
+def test_replies_do_not_pile_up_for_a_client_that_never_reads(proxy, origin, standin):
+    client = clogged_client(proxy, origin)
     # Each stream beyond the limit is owed a reset.
     with contextlib.suppress(OSError):
         client.peer.send(*(frame(HEADERS, END_STREAM | END_HEADERS, n, GET) for n in range(3, 20_000, 2)))

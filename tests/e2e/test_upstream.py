@@ -41,10 +41,25 @@ def test_only_the_parent_resolves_and_only_after_the_rules(proxy, parent, remote
     assert (parent.asked, dns.queries) == ([remote.target], [])
 
 
-def test_a_parents_interim_answers_are_passed_over(proxy, parent, remote):
-    parent.interim = b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n"
+@pytest.mark.parametrize(
+    "answer",
+    [
+        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\nHTTP/1.1 200 OK\r\n\r\n",
+        b"HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Length: 5\r\n\r\n",
+    ],
+)
+def test_every_way_in_which_a_parent_may_grant_a_tunnel(proxy, parent, remote, answer):
+    parent.answer = answer
     proxy.serve(f"upstream http://{parent.where}", f"allow {remote.target}")
     assert fetch(proxy, "tls", remote.target).text == "hello"
+
+
+def test_a_parents_demand_for_a_password_is_not_passed_to_the_client(proxy, origin, remote):
+    origin.handler = lambda peer, request: peer.respond("Who?", status="407 Log in")
+    proxy.serve(f"upstream http://127.0.0.1:{origin.port}", f"allow {remote.target}")
+    response = fetch(proxy, "plain", remote.target)
+    assert_refused(response, 502)
+    assert "check user= and secret=" in response.text
 
 
 def test_a_socks_parent_gets_its_password_from_the_vault(proxy, parent, remote):
@@ -200,3 +215,30 @@ def test_a_pac_file_is_fetched(proxy, parent, remote, make_origin, scheme):
     assert "could not be fetched" in fetch(proxy, "tls", remote.target).text
     proxy.change_rules(f"upstream pac {server.url('/wpad.pac', scheme)}", f"allow {remote.target}")
     assert fetch(proxy, "tls", remote.target).text == "hello"
+
+
+DIRECT = b'function FindProxyForURL() { return "DIRECT" }'
+
+
+@pytest.mark.parametrize(
+    "answer, outcome",
+    [
+        (b"200 OK\r\n\r\n" + DIRECT, "hello"),
+        (
+            b"200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(DIRECT), DIRECT),
+            "hello",
+        ),
+        (b"200 OK\r\nContent-Length: 999\r\n\r\n" + DIRECT, "cut short"),
+        (b"302 Found\r\nLocation: /first\r\n\r\n", "too many redirects"),
+        (b"302 Found\r\nLocation: http://localhost:1/\r\n\r\n", "leaves HTTPS"),
+    ],
+)
+def test_only_a_whole_pac_file_is_taken(proxy, origin, make_origin, answer, outcome):
+    moved = b"301 Moved\r\nLocation: /second?a=b\r\n\r\n"
+    server = make_origin("localhost")
+    server.handler = lambda peer, request: (
+        peer.send(b"HTTP/1.1 " + (answer if request.path == "/second?a=b" else moved)),
+        peer.close(),
+    )
+    proxy.serve(f"upstream pac {server.url('/first')}", allow(origin))
+    assert outcome in fetch(proxy, "tls", origin.target).text

@@ -47,6 +47,21 @@ TEST(a_request_is_written_afresh) {
                  "PUT /?q HTTP/1.1\r\nHost: a.test\r\nContent-Length: 7\r\nX-Kept: a b\r\n\r\n");
 }
 
+TEST(options_for_a_whole_server_stay_so) {
+    CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
+    assert_ok(read_request("OPTIONS http://a.test HTTP/1.1\r\nHost: a.test\r\n\r\n", &head));
+    assert_slice(head.path, "*");
+}
+
+TEST(no_length_is_passed_on_where_none_may_be) {
+    CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
+    assert_ok(
+        http1_read_response(SLICE("HTTP/1.1 204 None\r\nContent-Length: 5\r\n\r\n"), SLICE("GET"), &head));
+    CLEANUP(buffer_free) buffer out = {0};
+    http1_write_head(&head, http1_framing_of(&head), NULL, &out);
+    assert_slice(buffer_view(&out), "HTTP/1.1 204 None\r\n\r\n");
+}
+
 // Feeds `wire` in pieces of `step` bytes.
 static status read_chunked(slice wire, size_t step, buffer *out, http_head *trailers) {
     http1_body body = http1_body_start(HTTP1_CHUNKED, 0);
@@ -149,6 +164,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(doubtful_requests_are_refused),
         cmocka_unit_test(a_request_is_written_afresh),
+        cmocka_unit_test(options_for_a_whole_server_stay_so),
+        cmocka_unit_test(no_length_is_passed_on_where_none_may_be),
         cmocka_unit_test(any_split_of_a_chunked_body_reads_alike),
         cmocka_unit_test(doubtful_chunks_are_refused),
         cmocka_unit_test(a_hello_is_read_only_once_it_is_whole),

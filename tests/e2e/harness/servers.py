@@ -80,7 +80,7 @@ class Parent(Origin):
     def __init__(self):
         super().__init__("parent.test", None)
         self.where = f"127.0.0.1:{self.port}"
-        self.asked, self.logins, self.interim = [], [], b""
+        self.asked, self.logins, self.answer = [], [], b"HTTP/1.1 200 OK\r\n\r\n"
         self.raw_handler = self._serve_client
 
     def _read_socks(self, peer):
@@ -97,7 +97,7 @@ class Parent(Origin):
         if peer.socket.recv(1, socket.MSG_PEEK) == b"\5":
             target, granted = self._read_socks(peer)
         else:
-            target, granted = peer.read_head().path, self.interim + b"HTTP/1.1 200 OK\r\n\r\n"
+            target, granted = peer.read_head().path, self.answer
         self.asked.append(target)
         with socket.create_connection(("127.0.0.1", int(target.rpartition(":")[2]))) as onward:
             peer.send(granted)
