@@ -1,11 +1,18 @@
 #include "proxy/net/loop.h"
 
+#include "base/file.h"
+
 #include <sys/epoll.h>
+#include <sys/socket.h>
 
 enum {
     EVENTS_PER_POLL = 128,
     RUNS_PER_TURN = 1024, // then the sockets are polled again, so that busy tasks cannot starve the rest
     HORIZON_STEP = 1000,
+    LARGE_READ = 8 << 10,
+    GATHER_AFTER = 1 << 20,
+    GATHERED = 256 << 10,
+    GATHERING_CHECK = 2,
 };
 
 milliseconds loop_now(const loop *self) {
@@ -135,12 +142,52 @@ status watch_start(watch *self, int descriptor, task *woken) {
     return STATUS_OK;
 }
 
+static bool set_low_water(const watch *self, int bytes) {
+    return setsockopt(self->descriptor, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes) == 0;
+}
+
+static void check_gathering(uv_timer_t *handle) {
+    loop *self = handle->data;
+    LIST_EACH (link, &self->gathering) {
+        watch *each = CONTAINER_OF(link, watch, gathering);
+        if (!each->stirred && set_low_water(each, 1)) {
+            list_remove(link);
+            each->bulk = 0;
+            each->readable = true;
+            task_wake(each->task);
+        }
+        each->stirred = false;
+    }
+    if (list_is_empty(&self->gathering))
+        uv_timer_stop(handle);
+}
+
+void watch_note_read(watch *self, size_t count) {
+    if (list_is_linked(&self->gathering)) {
+        self->stirred |= count >= LARGE_READ;
+        return;
+    }
+    self->bulk = count < LARGE_READ ? 0 : (uint32_t)size_min(self->bulk + count, GATHER_AFTER);
+    if (self->bulk < GATHER_AFTER || !set_low_water(self, GATHERED))
+        return;
+    loop *owner = self->task->loop;
+    if (list_is_empty(&owner->gathering))
+        uv_timer_start(&owner->gathering_check, check_gathering, GATHERING_CHECK, GATHERING_CHECK);
+    list_append(&owner->gathering, &self->gathering);
+    self->stirred = true;
+}
+
+void watch_stop(watch *self) {
+    list_remove(&self->gathering);
+    descriptor_close(&self->descriptor);
+}
+
 status loop_init(loop *self) {
     *self = (loop){.sockets = epoll_create1(EPOLL_CLOEXEC)};
-    self->sockets_ready.data = self->before_poll.data = self->alarm.data = self;
+    self->sockets_ready.data = self->before_poll.data = self->alarm.data = self->gathering_check.data = self;
     if (self->sockets < 0 || uv_loop_init(&self->uv) || uv_timer_init(&self->uv, &self->alarm) ||
-        uv_idle_init(&self->uv, &self->keep_awake) || uv_prepare_init(&self->uv, &self->before_poll) ||
-        uv_prepare_start(&self->before_poll, run_tasks) ||
+        uv_timer_init(&self->uv, &self->gathering_check) || uv_idle_init(&self->uv, &self->keep_awake) ||
+        uv_prepare_init(&self->uv, &self->before_poll) || uv_prepare_start(&self->before_poll, run_tasks) ||
         uv_poll_init(&self->uv, &self->sockets_ready, self->sockets) ||
         uv_poll_start(&self->sockets_ready, UV_READABLE, on_sockets_ready))
         return failure_errno("cannot start the event loop");

@@ -23,6 +23,8 @@ typedef struct {
     list ready;
     list near, far; // tasks with deadlines: before `horizon` in order, and after it in none
     milliseconds horizon;
+    list gathering; // watches: see watch_note_read
+    uv_timer_t gathering_check;
 } loop;
 
 typedef struct task {
@@ -36,8 +38,11 @@ typedef struct task {
 typedef struct {
     int descriptor;
     bool readable, writable;
-    bool ending; // the peer has closed or failed, so reading must go on until it says so
+    bool ending;   // the peer has closed or failed, so reading must go on until it says so
+    bool stirred;  // since the last check
+    uint32_t bulk; // bytes that have come in large reads, one after another
     task *task;
+    list_link gathering;
 } watch;
 
 MUST_USE status loop_init(loop *self);
@@ -60,3 +65,9 @@ void task_cancel(task *self);
 
 // Takes the descriptor, which must be non-blocking, even if it fails. `self` must not move.
 MUST_USE status watch_start(watch *self, int descriptor, task *woken);
+// Call after each read. In a long, fast transfer the kernel is asked to gather more before it wakes the loop,
+// which saves most of the wake-ups. That ends as soon as the flow pauses, so the last bytes wait at most 4
+// ms.
+void watch_note_read(watch *self, size_t count);
+// Closes the descriptor.
+void watch_stop(watch *self);

@@ -83,6 +83,7 @@ static bool fill(relay_direction *self, pipe_pool *pipes, transport *from, const
         splice(from->watch.descriptor, NULL, self->pipe.write_end, NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
     if (moved > 0) {
         self->piped = (size_t)moved;
+        watch_note_read(&from->watch, self->piped);
         self->bytes += self->piped;
         self->room -= self->piped;
         self->bulk = self->piped >= COPY_MOST / 4;

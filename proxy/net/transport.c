@@ -86,6 +86,7 @@ static size_t read_socket(transport *self, char *into, size_t room) {
     ssize_t got = receive_bytes(self, into, room);
     bool was_cut_short = self->outer_pulls > PULLS_PER_CALL;
     if (got > 0) {
+        watch_note_read(&self->watch, (size_t)got);
         // A short read has emptied the socket, and asking again would only cost a call.
         self->watch.readable = (size_t)got == room || self->watch.ending || was_cut_short;
         return (size_t)got;
@@ -359,7 +360,7 @@ void transport_free(transport *self) {
     if (self->forwarding)
         explicit_bzero(self->forwarding, strlen(self->forwarding));
     free(self->forwarding);
-    descriptor_close(&self->watch.descriptor);
+    watch_stop(&self->watch);
     buffer_free(&self->in);
     buffer_free(&self->out);
     buffer_free(&self->early);
