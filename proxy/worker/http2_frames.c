@@ -148,8 +148,7 @@ static int on_data(nghttp2_session *library, uint8_t flags, int32_t id, const ui
     (void)flags, (void)context;
     http2_stream *to = stream_of(library, id);
     if (to && !to->fault) {
-        buffer_put(&to->in, slice_bytes(data, length));
-        fault_with_status(to, buffer_status(&to->in));
+        fault_with_status(to, byte_queue_put(&to->in, slice_bytes(data, length)));
         task_wake(to->stream.user);
     }
     return nghttp2_session_consume_connection(library, length) ? NGHTTP2_ERR_CALLBACK_FAILURE : 0;

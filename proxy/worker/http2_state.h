@@ -3,6 +3,7 @@
 // send or free what a user holds.
 #pragma once
 
+#include "base/byte_queue.h"
 #include "proxy/wire/http2_budget.h"
 #include "proxy/wire/http2_head.h"
 #include "proxy/worker/http2.h"
@@ -45,7 +46,7 @@ typedef struct {
 
     list heads;
     size_t head_count;
-    buffer in;
+    byte_queue in;
     http_head trailers_in;
     bool final_head_came, in_ended;
     char *fault; // as for the session

@@ -29,7 +29,7 @@ static void stream_free(http2_stream *self) {
         drop_head(self);
     http_head_free(&self->trailers_in);
     http_head_free(&self->trailers_out);
-    buffer_free(&self->in);
+    byte_queue_free(&self->in);
     buffer_free(&self->out);
     free(self->fault);
     free(self);
@@ -75,7 +75,7 @@ status http2_stream_explain(http2_stream *self, refusal *why) {
 
 static status peek(stream *base, stream_event *out, refusal *why) {
     http2_stream *self = from_stream(base);
-    *out = (stream_event){EVENT_DATA, &self->trailers_in, buffer_view(&self->in), false};
+    *out = (stream_event){EVENT_DATA, &self->trailers_in, byte_queue_peek(&self->in), false};
     if (self->fault)
         return http2_stream_explain(self, why);
     if (self->head_count) {
@@ -85,7 +85,6 @@ static status peek(stream *base, stream_event *out, refusal *why) {
     }
     if (out->data.length)
         return STATUS_OK;
-    buffer_trim(&self->in);
     out->kind = EVENT_END;
     if (self->in_ended)
         return STATUS_OK;
@@ -98,7 +97,7 @@ static void consume(stream *base, size_t count) {
         drop_head(self);
         return;
     }
-    buffer_consume(&self->in, count);
+    byte_queue_consume(&self->in, count);
     if (!count || self->closed || self->in_ended)
         return;
     check(self, nghttp2_session_consume_stream(self->session->library, self->id, count));
