@@ -73,7 +73,7 @@ def soak(stage: Stage, _rounds: int) -> list[tuple[str, float, str]]:
     """A proxy that tunnels and one that inspects, whose rules change at each pass."""
     changing = stage.write("changing.conf", "")
     rules = f"default deny\ninclude {changing}\n"
-    with stage.origin(), stile(stage, False, Setup(rules=rules)) as plain, stile(
+    with stage.origin(http2=True), stile(stage, False, Setup(rules=rules)) as plain, stile(
         stage, True, Setup(rules=f"{rules}guard preset=keys\n")
     ) as inspecting:
         pids, requests, samples = family(plain.pid) + family(inspecting.pid), 0, []

@@ -3,7 +3,7 @@
 import re
 import time
 
-from measure import cpu_seconds, family, medians
+from measure import ROWS, cpu_seconds, family, medians
 from peers import Proxy, haproxy, stile
 from stage import NAME, Stage, free_port
 
@@ -41,12 +41,17 @@ def cpu_per_stream(stage: Stage, proxy: Proxy, streams: int) -> float:
 
 
 def many_streams(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
-    with stage.origin(), stile(stage, True) as ours, haproxy(stage, True, http2=True) as theirs:
+    with stage.origin(http2=True), stile(stage, True) as ours, haproxy(stage, True, http2=True) as theirs:
         turns = [(ours, 100), (theirs, 100), (ours, 10)]
         costs = [[cpu_per_stream(stage, *turn) for turn in turns] for _ in range(rounds)]
+        row = ROWS["inspect-download"]
+        our_download, their_download = medians(
+            [row.measure(stage, each, row, 2).cost for each in (ours, theirs)] for _ in range(rounds)
+        )
     hundred, baseline, ten = medians(costs)
     return [
         ("HTTP/2, 100 streams: CPU of a request", hundred, "µs"),
         ("The same, over HAProxy's", hundred / baseline, "times"),
         ("The same, over that with 10 streams", hundred / ten, "times"),
+        ("CPU of a download from an HTTP/2 origin, over HAProxy's", our_download / their_download, "times"),
     ]
