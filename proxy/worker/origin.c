@@ -1,6 +1,6 @@
 #include "proxy/worker/origin.h"
 
-enum { IDLE_TIME = 30000, IDLE_PER_SITE = 128 };
+enum { IDLE_TIME = 30000, IDLE_PER_SITE = 512 };
 
 static void set_available(origin *self, bool available) {
     if (available == list_is_linked(&self->available))

@@ -60,21 +60,20 @@ def ten_times(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
 
 
 def start_and_rest(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
-    def take(name: str) -> tuple[float, float]:
+    def take(name: str) -> list[float]:
         with PEERS[name](stage, True) as proxy:
             time.sleep(1)
             pids = family(proxy.pid)
-            return (
-                stage.start_up_time * 1e3,
-                sum(status_field(pid, "RssAnon") + status_field(pid, "RssFile") for pid in pids) / 1024,
-            )
+            sizes = [sum(status_field(pid, field) for pid in pids) / 1024 for field in ("RssAnon", "VmRSS")]
+            return [stage.start_up_time * 1e3, *sizes]
 
-    our_time, our_memory, their_time, their_memory = medians(
-        take("stile") + take("Squid") for _ in range(rounds)
-    )
-    return [
-        ("`serve`, until it is ready", our_time, "ms"),
-        ("The same, over Squid's", our_time / their_time, "times"),
-        ("`serve` at rest, resident memory", our_memory, "MiB"),
-        ("The same, over Squid's", our_memory / their_memory, "times"),
+    figures = medians(take("stile") + take("Squid") for _ in range(rounds))
+    titles = [
+        ("`serve`, until it is ready", "ms"),
+        ("`serve` at rest, anonymous memory", "MiB"),
+        ("`serve` at rest, with each process's mapped files", "MiB"),
     ]
+    lines = []
+    for (title, unit), ours, theirs in zip(titles, figures, figures[len(titles) :]):
+        lines += [(title, ours, unit), ("The same, over Squid's", ours / theirs, "times")]
+    return lines
