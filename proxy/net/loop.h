@@ -65,9 +65,8 @@ void task_cancel(task *self);
 
 // Takes the descriptor, which must be non-blocking, even if it fails. `self` must not move.
 MUST_USE status watch_start(watch *self, int descriptor, task *woken);
-// Call after each read. In a long, fast transfer the kernel is asked to gather more before it wakes the loop,
-// which saves most of the wake-ups. That ends as soon as the flow pauses, so the last bytes wait at most 4
-// ms.
+// Call after each read. In a long, fast transfer the kernel is asked to gather more before it wakes the loop.
+// That ends as soon as the flow pauses, so the last bytes wait at most 4 ms.
 void watch_note_read(watch *self, size_t count);
 // Closes the descriptor.
 void watch_stop(watch *self);

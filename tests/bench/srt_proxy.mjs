@@ -4,6 +4,9 @@ import { writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { resolve } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
+import { TUNNEL_TIMEOUTS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/tls-terminate-proxy.js";
+
+TUNNEL_TIMEOUTS.keepAliveMs = 600_000; // so that idle connections last until they are measured
 
 const [name, port, key] = process.argv.slice(2);
 const inspecting = {
