@@ -95,8 +95,14 @@ def test_each_allocation_of_a_request_fails_in_turn(proxy, origin, stranger, fau
         return request
 
     expected = {"tunnel": b"hello", "refused": None}.get(kind, f"Bearer {standin} {standin}".encode())
+
+    def has_recovered():
+        # A record that could not be made stops all requests, until the log has caught up.
+        is_open = attempt(lambda: proxy.dial().request_tunnel(origin.target).status) == 200
+        return is_open and attempt(lambda: prepare()()) == expected
+
     for number in itertools.count(1):
-        wait_for(lambda: attempt(lambda: prepare()()) == expected, "recovery")
+        wait_for(has_recovered, "recovery")
         request = prepare()
         faults.allocations_left = number
         assert attempt(request) in (None, expected)
@@ -135,7 +141,7 @@ def test_descriptors_run_out(proxy, origin, standin, process):
     proxy.server.wait_for_output("Too many open files" if process == "pid" else "the worker died")
     resource.prlimit(pid, resource.RLIMIT_NOFILE, before) if process == "pid" else None
     assert_refused(waiting.read_response())
-    wait_for(lambda: fetch(proxy, "tls", origin.target).status == 403, "the new rules")
+    wait_for(lambda: attempt(lambda: fetch(proxy, "tls", origin.target).status) == 403, "the new rules")
     proxy.server.worker = proxy.server.find_worker()
 
 
