@@ -52,7 +52,9 @@ static bool closes(slice token) {
 // `awaited` has the closing bracket of each container that is open.
 static char innermost(const buffer *awaited) {
     slice all = buffer_view(awaited);
-    return all.length ? all.data[all.length - 1] : '\0';
+    if (!all.length)
+        return '\0';
+    return all.data[all.length - 1];
 }
 
 // Takes a key, if one is due, and the first token of a value. Empty if they are not there.
