@@ -13,10 +13,10 @@ packages_for() {
         echo libcmocka-dev curl git openssl dbus-daemon dbus-bin gnome-keyring libsecret-tools strace \
             python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
             python3-zstandard python3-h2 python3-requests python3-httpx python3-h11 python3-pyte python3-dbus python3-gi \
-            tmux less iproute2
+            tmux less iproute2 python3-pip
         ;;
     clients)
-        echo nginx wget openssh-client openssh-server python3-pip python3-grpcio python3-websockets golang-go \
+        echo nginx wget openssh-client openssh-server python3-grpcio python3-websockets golang-go \
             default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli gh \
             squid-openssl haproxy socat ripgrep dpkg-dev file man-db zsh fish
         ;;

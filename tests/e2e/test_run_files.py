@@ -347,6 +347,7 @@ def test_each_project_has_a_cache_of_its_own(confined):
     assert succeeding(confined, [f"ls {kept}", "ls $XDG_CACHE_HOME/kept"], cwd=confined.root / "second") == []
 
 
+@pytest.mark.slow  # it needs the clients that `scripts/test --all` installs
 def test_package_managers_need_no_flags(confined):
     put(confined.directory / "library/package.json", '{"name": "library", "version": "1.0.0"}')
     put(confined.directory / "go.mod", "module a.test/m\n")
