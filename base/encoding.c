@@ -100,3 +100,11 @@ void percent_decode(slice text, buffer *out) {
         }
     }
 }
+
+void form_decode(slice text, buffer *out) {
+    for (size_t plus; (plus = slice_find_byte(text, '+')) != SLICE_NOWHERE; slice_take(&text, 1)) {
+        percent_decode(slice_take(&text, plus), out);
+        buffer_put_byte(out, ' ');
+    }
+    percent_decode(text, out);
+}

@@ -19,3 +19,5 @@ MUST_USE bool hex_decode(slice text, buffer *out);
 void percent_encode(slice bytes, buffer *out);
 // A "%" that starts no escape stays as it is.
 void percent_decode(slice text, buffer *out);
+// The same for a form or a query, where "+" is a space.
+void form_decode(slice text, buffer *out);

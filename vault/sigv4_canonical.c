@@ -63,11 +63,10 @@ static void put_usual_path(slice path, buffer *out) {
 }
 
 static status copy_query_word(arena *memory, slice text, slice *out) {
-    CLEANUP(buffer_free) buffer spaced = {0}, escaped = {0};
-    for (size_t i = 0; i < text.length; i++)
-        buffer_put_byte(&spaced, (char)(text.data[i] == '+' ? ' ' : text.data[i]));
-    TRY(buffer_status(&spaced));
-    TRY(put_escaped_afresh(buffer_view(&spaced), &escaped));
+    CLEANUP(buffer_free) buffer plain = {0}, escaped = {0};
+    form_decode(text, &plain);
+    TRY(buffer_status(&plain));
+    percent_encode(buffer_view(&plain), &escaped);
     TRY(buffer_status(&escaped));
     return arena_copy(memory, buffer_view(&escaped), out);
 }

@@ -1,15 +1,14 @@
 #include "vault/source_command.h"
 
 #include "base/ascii.h"
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "vault/sigv4.h"
 #include "vault/source.h"
 #include "vault/standin.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <openssl/sha.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -115,11 +114,7 @@ static status put_digest(const char *program, buffer *out) {
         return STATUS_OK;
     CLEANUP(buffer_free) buffer contents = {.ceiling = PROGRAM_MAX};
     TRY(file_read(real.text, &contents));
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    if (!SHA256((const uint8_t *)buffer_view(&contents).data, buffer_length(&contents), digest))
-        return failure(STATUS_SYSTEM, "OpenSSL cannot compute SHA-256; check its configuration");
-    hex_encode(slice_bytes(digest, sizeof digest), out);
-    return buffer_status(out);
+    return sigv4_hash(buffer_view(&contents), out);
 }
 
 status source_command_describe(slice line, slice unsafe, json_t *source) {

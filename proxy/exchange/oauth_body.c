@@ -4,18 +4,10 @@
 
 #define FORM_TYPE "application/x-www-form-urlencoded"
 
-static void decode(slice text, buffer *out) {
-    for (size_t plus; (plus = slice_find_byte(text, '+')) != SLICE_NOWHERE; slice_take(&text, 1)) {
-        percent_decode(slice_take(&text, plus), out);
-        buffer_put_byte(out, ' ');
-    }
-    percent_decode(text, out);
-}
-
 static status parse_pair(slice pair, oauth_body *out) {
     CLEANUP(buffer_free) buffer name = {0}, value = {0};
-    decode(slice_cut(&pair, '='), &name);
-    decode(pair, &value);
+    form_decode(slice_cut(&pair, '='), &name);
+    form_decode(pair, &value);
     TRY(buffer_status(&name));
     TRY(buffer_status(&value));
     if (slice_contains(buffer_view(&name), '\0') || json_object_get(out->fields, buffer_text(&name)))

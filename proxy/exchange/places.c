@@ -84,15 +84,6 @@ static status edit_value(editor *self, spot at, const secret *owner, slice writt
     return STATUS_OK;
 }
 
-static void form_decode(slice text, buffer *out) {
-    buffer_truncate(out, 0);
-    for (size_t plus; (plus = slice_find_byte(text, '+')) != SLICE_NOWHERE; slice_take(&text, 1)) {
-        percent_decode(slice_take(&text, plus), out);
-        buffer_put_byte(out, ' ');
-    }
-    percent_decode(text, out);
-}
-
 // A stand-in there gets the more helpful refusal, which names the place to add.
 static status refuse_undeclared(const journey *trip, slice name, const buffer *value) {
     TRY(buffer_status(value));
@@ -107,6 +98,8 @@ static status refuse_undeclared(const journey *trip, slice name, const buffer *v
 static status edit_fields(editor *self, slice fields) {
     CLEANUP(buffer_free) buffer name = {0}, value = {0};
     while (fields.length) {
+        buffer_truncate(&name, 0);
+        buffer_truncate(&value, 0);
         slice written = slice_cut(&fields, '&');
         form_decode(slice_cut(&written, '='), &name);
         TRY(buffer_status(&name));
