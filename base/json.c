@@ -73,3 +73,30 @@ slice json_member_text(const json_t *object, const char *name) {
 long long json_member_number(const json_t *object, const char *name) {
     return json_integer_value(json_object_get(object, name));
 }
+
+// NULL, which jansson refuses in its turn, for a name that C text would cut short.
+static const char *name_as_text(slice name, buffer *room) {
+    buffer_put(room, name);
+    const char *text = buffer_text(room);
+    return strlen(text) == name.length ? text : NULL;
+}
+
+json_t *json_member_get(const json_t *object, slice name) {
+    CLEANUP(buffer_free) buffer room = {0};
+    return json_object_get(object, name_as_text(name, &room));
+}
+
+void json_member_remove(json_t *object, slice name) {
+    CLEANUP(buffer_free) buffer room = {0};
+    json_object_del(object, name_as_text(name, &room));
+}
+
+bool json_member_set(json_t *object, slice name, json_t *value) {
+    CLEANUP(buffer_free) buffer room = {0};
+    return json_object_set_new(object, name_as_text(name, &room), value) == 0;
+}
+
+bool json_member_set_raw(json_t *object, slice name, json_t *value) {
+    CLEANUP(buffer_free) buffer room = {0};
+    return json_object_set_new_nocheck(object, name_as_text(name, &room), value) == 0;
+}

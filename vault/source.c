@@ -21,8 +21,7 @@ status source_add_attribute(slice pair, milliseconds ttl, json_t **source) {
                        "--from-keyring takes an attribute and its value, as in service=github");
     if (!*source)
         *source = json_pack("{sI s{}}", "ttl", (json_int_t)ttl, "keyring");
-    if (json_object_setn_new(json_object_get(*source, "keyring"), name.data, name.length,
-                             json_stringn(pair.data, pair.length)))
+    if (!json_member_set(json_object_get(*source, "keyring"), name, json_stringn(pair.data, pair.length)))
         return failure(STATUS_INVALID, "a keyring attribute must be UTF-8");
     return STATUS_OK;
 }

@@ -73,7 +73,7 @@ status client_variables_make(const client_setup *setup, json_t **out) {
     TRY(set_git(variables, setup));
     for (slice rest = setup->rules ? buffer_view(&setup->rules->variables) : SLICE(""); rest.length;) {
         slice value = slice_cut(&rest, '\0'), name = slice_cut(&value, '=');
-        if (json_object_setn_new_nocheck(variables, name.data, name.length, json_from_slice(value)))
+        if (!json_member_set_raw(variables, name, json_from_slice(value)))
             return failure_memory();
     }
     for (size_t i = 0; i < setup->secrets->count; i++)

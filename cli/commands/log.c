@@ -36,7 +36,7 @@ static status take(listing *self, const log_line *line) {
     json_t *open = *line->context;
     if (json_object_size(open) && !log_filter_is_past(&self->filter, line->text)) {
         slice id = log_member(line->text, "id");
-        json_object_deln(open, id.data, id.length);
+        json_member_remove(open, id);
     }
     if (!log_filter_passes(&self->filter, line->text))
         return STATUS_OK;
@@ -44,8 +44,7 @@ static status take(listing *self, const log_line *line) {
         return show(self, line->text);
     slice id = log_member(line->text, "id");
     open = *line->context = open ? open : json_object();
-    return json_object_setn_new(open, id.data, id.length, json_from_slice(line->text)) ? failure_memory()
-                                                                                       : STATUS_OK;
+    return json_member_set(open, id, json_from_slice(line->text)) ? STATUS_OK : failure_memory();
 }
 
 static status show_still_open(listing *self, const log_reader *reader) {

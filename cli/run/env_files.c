@@ -49,6 +49,11 @@ static bool may_be_in(const survey *self, const secret *item, slice path) {
            (slice_skip(&path, slice_of(item->project)) && slice_starts_with(path, SLICE("/")));
 }
 
+// A member's name can hold no NUL, and nor can a variable.
+static slice up_to_nul(slice value) {
+    return slice_cut(&value, '\0');
+}
+
 // Adds to `out`, an object, the stand-in for each short text that has the name of a secret with a short
 // value.
 static status note_short(const survey *self, const secret_list *secrets, const dotenv *file, slice path,
@@ -61,7 +66,7 @@ static status note_short(const survey *self, const secret_list *secrets, const d
             slice value = file->items[j].value;
             if (slice_is(file->items[j].name, item->name) && value.length &&
                 value.length < SECRET_VALUE_SHORT &&
-                json_object_setn_new_nocheck(out, value.data, value.length, json_string(item->standin)))
+                !json_member_set_raw(out, up_to_nul(value), json_string(item->standin)))
                 return failure_memory();
         }
     }
@@ -80,7 +85,7 @@ static status mask(const survey *self, slice path, slice text, buffer *masked, b
     for (size_t i = 0; i < file.count; i++) {
         const dotenv_entry *entry = &file.items[i];
         CLEANUP(buffer_free) buffer value = {0};
-        const json_t *standin = json_object_getn(by_name, entry->value.data, entry->value.length);
+        const json_t *standin = json_member_get(by_name, up_to_nul(entry->value));
         buffer_put(&value, standin ? json_view(standin) : entry->value);
         replace_values(self, &value);
         TRY(buffer_status(&value));

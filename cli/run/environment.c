@@ -11,8 +11,7 @@ enum { KEY_SHORTEST = 8 };
 
 static status set(json_t *variables, slice name, slice value) {
     json_t *text = json_stringn_nocheck(value.length ? value.data : "", value.length);
-    return json_object_setn_new_nocheck(variables, name.data, name.length, text) ? failure_memory()
-                                                                                 : STATUS_OK;
+    return json_member_set_raw(variables, name, text) ? STATUS_OK : failure_memory();
 }
 
 status environment_to_json(slice entries, json_t **out) {
@@ -99,7 +98,7 @@ status environment_make(const client_setup *setup, const secret_list *stored, bu
         slice given = slice_of(*each);
         slice name = slice_cut(&given, '=');
         // What stile set may have been built on the caller's value, so it is searched too.
-        const json_t *own = json_object_getn(variables, name.data, name.length);
+        const json_t *own = json_member_get(variables, name);
         CLEANUP(buffer_free) buffer value = {0};
         buffer_put(&value, own ? json_view(own) : given);
         environment_replace_values(&value, setup->secrets);

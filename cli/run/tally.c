@@ -141,13 +141,12 @@ static status read_record(tally *self, slice record) {
     if (!log_member(record, "verdict").length)
         return STATUS_OK;
     slice id = log_member(record, "id");
-    json_object_deln(self->open, id.data, id.length);
+    json_member_remove(self->open, id);
     if (log_member(record, "quiet").length)
         return STATUS_OK;
     if (!log_member(record, "open").length)
         return count(self, record);
-    return json_object_setn_new(self->open, id.data, id.length, json_from_slice(record)) ? failure_memory()
-                                                                                         : STATUS_OK;
+    return json_member_set(self->open, id, json_from_slice(record)) ? STATUS_OK : failure_memory();
 }
 
 static status read_part(tally *self, const char *path) {

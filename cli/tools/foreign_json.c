@@ -58,7 +58,7 @@ status foreign_json_read(slice text, const foreign_reader *reader) {
     for (size_t i = 0; i < COUNT(lists); i++) {
         const json_t *holder = settings;
         for (slice path = slice_of(lists[i].place), name; (name = slice_next_word(&path)).length;)
-            holder = json_object_getn(holder, name.data, name.length);
+            holder = json_member_get(holder, name);
         const json_t *allowed = json_object_get(holder, lists[i].allowed);
         TRY(take_all(allowed, (foreign_entry){.allows = true, .wildcard = lists[i].wildcard}, reader));
         TRY(take_all(json_object_get(holder, lists[i].denied), (foreign_entry){.wildcard = lists[i].wildcard},

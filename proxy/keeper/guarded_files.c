@@ -33,12 +33,12 @@ static status add_parts(survey *self, json_t *kept, const char *path) {
                        path);
     for (slice parts = buffer_view(&found); parts.length;) {
         slice part = slice_cut(&parts, '\n');
-        if (json_object_getn(kept, part.data, part.length))
+        if (json_member_get(kept, part))
             continue;
         if (json_object_size(kept) == FILE_PARTS_MAX || self->known->part_count == PARTS_MAX)
             return failure(STATUS_TOO_LARGE, "%s has too many secrets, and the rest of them are not guarded",
                            path);
-        if (json_object_setn_new_nocheck(kept, part.data, part.length, json_true()))
+        if (!json_member_set_raw(kept, part, json_true()))
             return failure_memory();
         self->known->part_count++;
         self->changed = true;
@@ -122,14 +122,11 @@ bool guarded_files_follow(guarded_files *self, const policy_settings *rules, voi
 
 void guarded_files_pack(const guarded_files *self, buffer *out) {
     const char *path = NULL, *part = NULL;
-    size_t length = 0;
     json_t *entry = NULL, *unused = NULL;
     json_object_foreach (self->files, path, entry) {
         CLEANUP(buffer_free) buffer parts = {0};
-        json_object_keylen_foreach(json_object_get(entry, "parts"), part, length, unused) {
-            buffer_put(&parts, (slice){part, length});
-            buffer_put_byte(&parts, '\n');
-        }
+        json_object_foreach (json_object_get(entry, "parts"), part, unused)
+            buffer_printf(&parts, "%s\n", part);
         pack_slice(out, slice_of(path));
         pack_slice(out, buffer_view(&parts));
         out->failed = out->failed ? out->failed : parts.failed;

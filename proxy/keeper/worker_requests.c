@@ -74,11 +74,10 @@ static status on_withdraw(keeper *self, unpacker *fields) {
 
 // False if there is no room for another name.
 static bool note_time(json_t *times, slice name, milliseconds time) {
-    json_t *last = json_object_getn(times, name.data, name.length);
+    json_t *last = json_member_get(times, name);
     if (last)
         return json_integer_set(last, time) == 0;
-    return json_object_size(times) < SECRETS_MAX &&
-           json_object_setn_new(times, name.data, name.length, json_integer(time)) == 0;
+    return json_object_size(times) < SECRETS_MAX && json_member_set(times, name, json_integer(time));
 }
 
 static void note_use(keeper *self, const traffic *record) {

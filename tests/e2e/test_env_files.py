@@ -92,6 +92,13 @@ def test_a_confined_command_reads_standins(confined, origin):
     assert seen.stdout == text and "not stored" not in seen.stderr
 
 
+def test_a_short_value_is_masked_with_a_nul_in_it(confined):
+    confined.set_secret("PIN", "4711", "--host", "a.test")
+    (standin,) = (each["standin"] for each in confined.json("secret", "list"))
+    (confined.directory / ".env").write_text("PIN=47\x0011\n")
+    assert confined.shell("cat .env").stdout == f"PIN={standin}\n"
+
+
 def test_a_guess_at_a_short_value_is_not_confirmed(confined):
     confined.set_secret("PIN", "4711", "--host", "a.test")
     (standin,) = (each["standin"] for each in confined.json("secret", "list"))
