@@ -8,6 +8,7 @@
 #include <duktape.h>
 #include <ifaddrs.h>
 #include <malloc.h>
+#include <unistd.h>
 
 enum { HEAP_MAX = 64 << 20 };
 
@@ -97,7 +98,7 @@ static duk_int_t call(duk_context *script, slice url, slice name) {
 status pac_evaluate(slice text, slice url, slice name, slice lookups, buffer *out) {
     known_names = lookups;
     find_own_address();
-    TRY(syscall_filter_enter(SLICE("write"), NULL, 0));
+    TRY(syscall_filter_enter(&(syscall_profile){"write", .report = STDOUT_FILENO}));
     duk_context *script = duk_create_heap(allocate, resize, release, NULL, NULL);
     if (!script)
         return failure_memory();

@@ -1,4 +1,5 @@
 #include "base/random.h"
+#include "base/syscall_filter.h"
 #include "base/terminal.h"
 #include "proxy/channel/ledger.h"
 #include "proxy/keeper/last_use.h"
@@ -177,6 +178,7 @@ static status start_handles(keeper *self) {
 }
 
 status keeper_start(const keeper_options *options, keeper **out) {
+    TRY(syscall_filter_check());
     keeper *made = calloc(1, sizeof *made);
     if (!made || uv_loop_init(&made->loop)) {
         free(made);

@@ -1,6 +1,7 @@
 #include "proxy/keeper/pac_routes.h"
 
 #include "base/process.h"
+#include "base/syscall_filter.h"
 #include "pac/job.h"
 #include "proxy/channel/sealed_file.h"
 #include "proxy/keeper/child_environment.h"
@@ -74,6 +75,12 @@ static void on_closed(uv_handle_t *handle) {
     free(self);
 }
 
+static slice explain_death(int signal_number, slice printed) {
+    if (signal_number == SIGSYS && syscall_filter_reported_call(printed).length)
+        return slice_without_line_end(printed);
+    return signal_number == SIGALRM ? SLICE("it took too long") : SLICE("its process died");
+}
+
 static void work(keeper *self);
 
 static void on_exit_of_job(uv_process_t *handle, int64_t code, int signal_number) {
@@ -81,10 +88,8 @@ static void on_exit_of_job(uv_process_t *handle, int64_t code, int signal_number
     keeper *self = done->keeper;
     CLEANUP(buffer_free) buffer printed = {.ceiling = 2 * (size_t)PAC_SIZE_MAX};
     bool is_whole =
-        !signal_number && code <= PAC_NEEDS_NAME && sealed_file_read(done->output, &printed) == STATUS_OK;
-    slice text = is_whole                   ? buffer_view(&printed)
-                 : signal_number == SIGALRM ? SLICE("it took too long")
-                                            : SLICE("its process died");
+        sealed_file_read(done->output, &printed) == STATUS_OK && !signal_number && code <= PAC_NEEDS_NAME;
+    slice text = is_whole ? buffer_view(&printed) : explain_death(signal_number, buffer_view(&printed));
     pac_outcome outcome = is_whole ? (pac_outcome)code : PAC_FAILED;
     if (!done->is_stale && done->fetches)
         note_script(&self->pac, outcome, text);

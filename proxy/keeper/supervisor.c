@@ -1,6 +1,7 @@
 #include "proxy/keeper/supervisor.h"
 
 #include "base/process.h"
+#include "base/syscall_filter.h"
 #include "base/terminal.h"
 #include "proxy/keeper/child_environment.h"
 #include "proxy/keeper/state.h"
@@ -14,10 +15,12 @@ typedef struct worker_process {
     worker_slot *slot;
     uv_process_t process;
     uv_pipe_t errors; // the worker never holds the owner's terminal
-    buffer line;
+    buffer line, forbidden_call;
     unsigned notices;
     int open_handles;
-    bool exited;
+    bool exited, died;
+    int64_t code;
+    int signal_number;
     milliseconds started;
 } worker_process;
 
@@ -26,7 +29,22 @@ static void on_handle_closed(uv_handle_t *handle) {
     if (--self->open_handles)
         return;
     buffer_free(&self->line);
+    buffer_free(&self->forbidden_call);
     free(self);
+}
+
+static void report_death(const worker_process *self) {
+    keeper *owner = self->slot->keeper;
+    slice call = self->signal_number == SIGSYS ? buffer_view(&self->forbidden_call) : SLICE("");
+    const char *cause = call.length           ? SYSCALL_FILTER_CAUSE
+                        : self->signal_number ? strsignal(self->signal_number)
+                                              : "it failed";
+    terminal_notice(
+        "the worker died (%s%.*s)%s", cause, SLICE_ARGS(call),
+        owner->stopping || !owner->ready ? "" : "; its connections are closed, and another will start");
+    audit_event(owner->audit, "worker_died",
+                json_pack("{sI,si,so*}", "code", (json_int_t)self->code, "signal", self->signal_number,
+                          "call", call.length ? json_from_slice(call) : NULL));
 }
 
 // The worker is done with once it has exited and all that it sent and printed has been read.
@@ -35,6 +53,8 @@ static void finish_if_gone(worker_process *self) {
     keeper *owner = slot->keeper;
     if (!self->exited || slot->channel || !uv_is_closing((uv_handle_t *)&self->errors))
         return;
+    if (self->died)
+        report_death(self);
     uv_close((uv_handle_t *)&self->process, on_handle_closed);
     slot->process = NULL;
     slot->restart_at = self->started + RESTART_PAUSE;
@@ -53,15 +73,10 @@ static void kill_worker(worker_slot *slot) {
 
 static void on_exit_of_worker(uv_process_t *handle, int64_t code, int signal_number) {
     worker_process *self = handle->data;
-    keeper *owner = self->slot->keeper;
     self->exited = true;
-    if (!owner->stopping || code || signal_number) {
-        terminal_notice(
-            "the worker died (%s)%s", signal_number ? strsignal(signal_number) : "it failed",
-            owner->stopping || !owner->ready ? "" : "; its connections are closed, and another will start");
-        audit_event(owner->audit, "worker_died",
-                    json_pack("{sI,si}", "code", (json_int_t)code, "signal", signal_number));
-    }
+    self->died = !self->slot->keeper->stopping || code || signal_number;
+    self->code = code;
+    self->signal_number = signal_number;
     finish_if_gone(self);
 }
 
@@ -92,8 +107,10 @@ static void on_worker_printed(uv_stream_t *stream, ssize_t count, const uv_buf_t
     buffer_commit(&self->line, (size_t)count);
     slice rest = buffer_view(&self->line);
     while (slice_contains(rest, '\n') || rest.length > STATUS_MESSAGE_MAX) {
-        slice line = slice_cut(&rest, '\n');
-        if (self->notices++ < NOTICES_MAX)
+        slice line = slice_cut(&rest, '\n'), call = syscall_filter_reported_call(line);
+        if (call.length && !buffer_length(&self->forbidden_call))
+            buffer_put(&self->forbidden_call, call);
+        else if (self->notices++ < NOTICES_MAX)
             terminal_notice("worker: %.*s", SLICE_ARGS(line));
     }
     buffer_consume(&self->line, buffer_length(&self->line) - rest.length);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/syscall_filter.h"
 #include "proxy/channel/sealed_file.h"
 #include "proxy/net/peer.h"
 #include "proxy/worker/asking.h"
@@ -136,6 +137,7 @@ static size_t raise_client_limit(void) {
 static status start(worker *self) {
     // The owner's shell may have left files open, and an inherited descriptor would get round the sandbox.
     closefrom(CHANNEL_DESCRIPTOR + 1);
+    TRY(syscall_filter_refuse_rings());
     process_set_name(WORKER_NAME);
     (void)signal(SIGPIPE, SIG_IGN);
     // A service manager signals every process of a unit. The keeper then stops this one in good order.

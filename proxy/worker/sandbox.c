@@ -12,10 +12,11 @@
 #include <time.h>
 #include <unistd.h>
 
+// With each call come its variants that give no more, since a library may move to one and not fall back.
 #define ALLOWED                                                                                              \
-    "read pread64 write readv writev close splice pipe2 accept4 connect shutdown sendto recvfrom sendmsg "   \
-    "recvmsg "                                                                                               \
-    "getsockopt setsockopt getsockname epoll_ctl epoll_wait epoll_pwait mlock mlock2 munlock"
+    "read readv pread64 write writev close splice pipe2 accept accept4 connect shutdown sendto sendmsg "     \
+    "sendmmsg recvfrom recvmsg recvmmsg getsockopt setsockopt getsockname getpeername epoll_ctl epoll_wait " \
+    "epoll_pwait poll ppoll mlock mlock2 munlock"
 
 static const syscall_condition allowed_if[] = {
     {"socket", 0, AF_INET},     {"socket", 0, AF_INET6}, {"ioctl", 1, FIONBIO},
@@ -33,7 +34,8 @@ static bool is_left_open(void) {
 }
 
 status sandbox_enter(void) {
-    return is_left_open() ? STATUS_OK : syscall_filter_enter(SLICE(ALLOWED), allowed_if, COUNT(allowed_if));
+    static const syscall_profile profile = {ALLOWED, allowed_if, COUNT(allowed_if), STDERR_FILENO};
+    return is_left_open() ? STATUS_OK : syscall_filter_enter(&profile);
 }
 
 void sandbox_exit(int code) {
