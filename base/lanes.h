@@ -6,6 +6,8 @@
 
 #ifdef __SSE2__
 #include <emmintrin.h>
+#elif defined __AARCH64EL__
+#include <arm_neon.h>
 #endif
 
 enum { LANE_COUNT = 16 };
@@ -32,6 +34,9 @@ static inline unsigned lanes_bits_portably(lanes compared) {
 static inline unsigned lanes_bits(lanes compared) {
 #ifdef __SSE2__
     return (unsigned)_mm_movemask_epi8((__m128i)compared);
+#elif defined __AARCH64EL__
+    uint8x16_t bits = compared & (lanes){1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    return vaddv_u8(vget_low_u8(bits)) | (unsigned)vaddv_u8(vget_high_u8(bits)) << 8;
 #else
     return lanes_bits_portably(compared);
 #endif
