@@ -1,6 +1,8 @@
 // Preloaded into stile. The test steers it through the file that LD_STILE_FAULTS names.
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +14,11 @@
 static volatile struct {
     int64_t allocations_left; // the worker's allocation that brings this to 0 fails
     int64_t clock_shift;      // in seconds
+    int64_t call;             // a system call that the next allocation in a sandbox makes, once
+    int64_t call_error;       // how that ended
+    int64_t ring_error;       // how the worker's try at an io_uring ended, as it made its loop
 } unset, *steering = &unset;
-static int is_worker;
+static int is_worker, is_caller;
 
 // libc's own names for these and their parameters are reserved.
 void *real_malloc(size_t size) __asm__("__libc_malloc");
@@ -23,6 +28,7 @@ void *faulty_malloc(size_t size) __asm__("malloc");
 void *faulty_calloc(size_t count, size_t size) __asm__("calloc");
 void *faulty_realloc(void *memory, size_t size) __asm__("realloc");
 int faulty_clock_gettime(clockid_t which, struct timespec *now) __asm__("clock_gettime");
+int ringing_loop_init(void *loop) __asm__("uv_loop_init");
 
 __attribute__((constructor)) static void start(int count, char **words) {
     const char *path = getenv("LD_STILE_FAULTS");
@@ -30,9 +36,30 @@ __attribute__((constructor)) static void start(int count, char **words) {
     steering = mmap(NULL, sizeof unset, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
     is_worker = count == 1 && strcmp(words[0], "stile-worker") == 0;
+    const char *caller = getenv("LD_STILE_CALLER");
+    is_caller = caller ? strcmp(words[0], caller) == 0 : is_worker;
+}
+
+static void make_call(void) {
+    long number = steering->call;
+    int before = errno;
+    if (is_caller && number && syscall(SYS_getppid) < 0) { // which only a sandbox refuses
+        steering->call = 0;
+        steering->call_error = syscall(number, -1L, -1L, -1L, -1L, -1L, -1L) < 0 ? errno : 0;
+    }
+    errno = before;
+}
+
+// As libuv does from 1.45.
+int ringing_loop_init(void *loop) {
+    if (is_worker)
+        steering->ring_error = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0}) < 0 ? errno : 0;
+    int (*real)(void *) = dlsym(RTLD_NEXT, "uv_loop_init");
+    return real(loop);
 }
 
 static int fails(void) {
+    make_call();
     if (!is_worker || steering->allocations_left <= 0 || --steering->allocations_left)
         return 0;
     errno = ENOMEM;

@@ -1,18 +1,14 @@
 """When something around stile breaks, it fails closed, loses nothing stored and recovers by itself."""
 
 import contextlib
-import ctypes
 import datetime
 import itertools
-import mmap
 import os
 import resource
 import signal
 import socket
 import struct
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -26,28 +22,19 @@ from harness.agent import (
     every_entrance,
     fetch,
 )
+from harness.faults import preload
 from harness.http2 import Http2
 from harness.origin import Origin
 from harness.waiting import wait_for
 from harness.wire import head
 
 
-class Steering(ctypes.Structure):
-    _fields_ = [("allocations_left", ctypes.c_int64), ("clock_shift", ctypes.c_int64)]
-
-
 @pytest.fixture
 def faults(proxy, origin):
-    """Starts the proxy with faults.c. It needs `release`: AddressSanitizer allows no library ahead of it."""
-    library, path = proxy.root / "faults.so", proxy.root / "steering"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("faults.c")], check=True
-    )
-    path.write_bytes(bytes(ctypes.sizeof(Steering)))
+    steering, variables = preload(proxy)
     proxy.set_secret("API_KEY", KEY, "--host", origin.target)
-    proxy.serve(allow(origin), env={"LD_PRELOAD": str(library), "LD_STILE_FAULTS": str(path)})
-    with path.open("r+b") as file:
-        return Steering.from_buffer(mmap.mmap(file.fileno(), 0))
+    proxy.serve(allow(origin), env=variables)
+    return steering
 
 
 def attempt(request):
@@ -187,7 +174,7 @@ def test_dns_fails_and_comes_back(proxy, origin, dns, mode):
 
 @pytest.mark.parametrize("mode", ["slow", "truncated"])
 def test_a_slow_or_truncated_answer_is_waited_for(proxy, origin, dns, mode):
-    with contextlib.closing(Origin("dns", None, port=int(dns.address.partition(":")[2]))) as over_tcp:
+    with contextlib.closing(Origin("dns", None, port=dns.release_tcp_port())) as over_tcp:
         over_tcp.raw_handler = dns.serve_over_tcp
         proxy.serve(allow(origin))
         dns.mode = mode

@@ -191,7 +191,8 @@ def test_a_pager_keeps_the_keyboard(terminal, script):
 
 @pytest.mark.parametrize("wait", ["", "select.select([0], [], [])"])
 def test_a_command_in_a_pipeline_gets_the_keyboard_when_it_wants_it(terminal, script, wait):
-    agent = f"import select\nprint('name?', flush=True)\n{wait}\nprint('hello', input())"
+    # The echo comes through stile and the greeting through cat, in either order.
+    agent = f"import select\nprint('name?', flush=True)\n{wait}\nprint('\\nhello', input())"
     terminal.enter(script(agent, "python3") + " | cat").expect("name?")
     terminal.enter("you").expect("\nhello you\n")
     expect_status(terminal, 0)

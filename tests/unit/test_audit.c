@@ -40,7 +40,8 @@ TEST(a_full_part_gives_way_to_the_next_and_the_chain_runs_on) {
         assert_ok(file_read(path.text, &text));
         assert_int_equal(unlink(path.text), 0);
         if (part < PARTS)
-            assert_in_range(buffer_length(&text), AUDIT_PART_SIZE, AUDIT_PART_SIZE + PADDING + 200);
+            assert_true(buffer_length(&text) >= AUDIT_PART_SIZE &&
+                        buffer_length(&text) <= AUDIT_PART_SIZE + PADDING + 200);
         for (slice rest = buffer_view(&text); rest.length;) {
             slice line = slice_cut(&rest, '\n');
             assert_int_equal(audit_sequence(line), ++count);

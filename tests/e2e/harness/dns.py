@@ -13,10 +13,22 @@ NO_SUCH_NAME = 3
 TRUNCATED = 0x200
 
 
+def bind_both():
+    """A UDP socket, and a TCP socket that keeps the same port from everybody else."""
+    while True:
+        udp, tcp = socket.socket(type=socket.SOCK_DGRAM), socket.socket()
+        tcp.bind(("127.0.0.1", 0))
+        try:
+            udp.bind(tcp.getsockname())
+            return udp, tcp
+        except OSError:
+            udp.close()
+            tcp.close()
+
+
 class DnsServer:
     def __init__(self):
-        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self._socket.bind(("127.0.0.1", 0))
+        self._socket, self._tcp_holder = bind_both()
         self.mode = "well"  # or "dead", "slow" or "truncated"
         self._records = {}
         self.address = "%s:%d" % self._socket.getsockname()
@@ -50,6 +62,10 @@ class DnsServer:
             if self.mode != "dead":
                 self._socket.sendto(reply, received[1])
 
+    def release_tcp_port(self):
+        self._tcp_holder.close()
+        return self._socket.getsockname()[1]
+
     def serve_over_tcp(self, peer):
         while True:
             reply = self._answer(peer.read(int.from_bytes(peer.read(2), "big")))
@@ -78,3 +94,4 @@ class DnsServer:
         self._socket.sendto(b"", self._socket.getsockname())
         self._thread.join()
         self._socket.close()
+        self._tcp_holder.close()
