@@ -5,6 +5,7 @@ project(stile VERSION 0.1.0 LANGUAGES C
 option(STILE_STRICT "Take warnings for errors" OFF)
 option(STILE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(STILE_FUZZ "Instrument for libFuzzer; needs clang and STILE_SANITIZE" OFF)
+option(STILE_ARCHIVE "Look for libraries and root certificates beside the program; see scripts/package" OFF)
 option(STILE_TESTS "Build the unit tests" OFF)
 
 include(cmake/compiler.cmake)

@@ -2,6 +2,20 @@
 
 #include <sys/prctl.h>
 
+status process_find_program(file_path *out) {
+    return realpath(PROCESS_OWN_PROGRAM, out->text) ? STATUS_OK
+                                                    : failure_errno("cannot find stile's own program");
+}
+
+status process_find_archive_folder(file_path *out) {
+    if (!*ARCHIVE_FOLDER)
+        return STATUS_NOT_FOUND;
+    file_path program;
+    TRY(process_find_program(&program));
+    file_path bin = file_path_parent(program.text);
+    return file_path_format(out, "%s/%s", file_path_parent(bin.text).text, ARCHIVE_FOLDER);
+}
+
 void process_make_undumpable(void) {
     prctl(PR_SET_DUMPABLE, 0);
 }

@@ -1,24 +1,29 @@
-# The system's libraries, each as PkgConfig::NAME.
+# The system's libraries, each as PkgConfig::NAME. A minimum is the oldest version that the tests are run with:
+# see the system `oldest` in scripts/systems.
 find_package(PkgConfig REQUIRED)
 
 function(stile_dependency name)
   pkg_check_modules(${name} REQUIRED IMPORTED_TARGET GLOBAL ${ARGN})
 endfunction()
 
-stile_dependency(bus gio-2.0)
-stile_dependency(codings zlib libbrotlidec libzstd)
+stile_dependency(bus gio-2.0>=2.66)
+stile_dependency(codings zlib>=1.2.11 libbrotlidec>=1.0.9 libzstd>=1.4.8)
 stile_dependency(crypto libcrypto>=3)
-stile_dependency(dns libcares)
-stile_dependency(http2 libnghttp2)
-stile_dependency(json jansson)
-stile_dependency(keyring libsecret-1)
-stile_dependency(loop libuv)
-stile_dependency(names libpsl libidn2)
-stile_dependency(patterns libpcre2-8)
-stile_dependency(script duktape)
-stile_dependency(seccomp libseccomp)
+stile_dependency(dns libcares>=1.17.1)
+stile_dependency(http2 libnghttp2>=1.43)
+stile_dependency(json jansson>=2.13)
+stile_dependency(keyring libsecret-1>=0.20.4)
+stile_dependency(loop libuv>=1.40)
+stile_dependency(names libpsl>=0.21 libidn2>=2.3)
+stile_dependency(patterns libpcre2-8>=10.36)
+stile_dependency(script duktape>=2.2) # 2.5, which gives pkg-config the version 2.2
+stile_dependency(seccomp libseccomp>=2.5.1)
 stile_dependency(tls libssl>=3)
-stile_dependency(web libmicrohttpd)
+stile_dependency(web libmicrohttpd>=0.9.72)
+
+# A program, so its version is checked when it is run.
+set(BUBBLEWRAP_MINIMUM 0.4.1)
+add_compile_definitions(BUBBLEWRAP_MINIMUM="${BUBBLEWRAP_MINIMUM}")
 
 include(CheckLibraryExists)
 function(stile_http2_option name symbol)

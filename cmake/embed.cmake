@@ -3,7 +3,8 @@
 #   static const unsigned char hosts[] = {
 #   #include "conf/open-hosts.txt.inc"
 #   };
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} conf/*.txt conf/presets/*.conf cli/page/* pac/*.js)
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  conf/*.txt conf/*.apparmor conf/presets/*.conf cli/page/* pac/*.js)
 foreach(name ${embedded})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name})
   file(READ ${PROJECT_SOURCE_DIR}/${name} digits HEX)

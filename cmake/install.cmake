@@ -1,6 +1,14 @@
-# What `cmake --install` and the Debian package hold.
+# What `cmake --install`, the Debian package and the archive hold.
 include(GNUInstallDirs)
 install(TARGETS stile)
+
+# scripts/package fills this folder. An RPATH, unlike a RUNPATH, also serves the libraries' own libraries.
+if(STILE_ARCHIVE)
+  set(carried lib/stile)
+  set_target_properties(stile PROPERTIES INSTALL_RPATH $ORIGIN/../${carried})
+  target_link_options(stile PRIVATE LINKER:--disable-new-dtags)
+endif()
+target_compile_definitions(base PRIVATE ARCHIVE_FOLDER="${carried}")
 
 # Installs what a command of stile's prints, so that it cannot fall out of step with --help.
 function(stile_install_printed name destination)
@@ -28,10 +36,17 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The stile maintainers")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+# A package fits the libraries of the system that built it, and so is named for it: 0.1.0-1+debian13.
+cmake_host_system_information(RESULT system QUERY DISTRIB_ID)
+cmake_host_system_information(RESULT release QUERY DISTRIB_VERSION_ID)
+if(NOT release)
+  set(release unstable)
+endif()
+string(REGEX REPLACE "[^A-Za-z0-9.+]" "" CPACK_DEBIAN_PACKAGE_RELEASE 1+${system}${release})
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "An agent behind stile reaches only the hosts that its owner approved,
 and uses API keys that it never holds.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= ${BUBBLEWRAP_MINIMUM}), ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gnome-keyring")
 include(CPack)

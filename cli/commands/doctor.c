@@ -1,8 +1,10 @@
 #include "base/terminal.h"
 #include "cli/command.h"
+#include "cli/doctor/apparmor.h"
 #include "cli/doctor/setup.h"
 #include "cli/doctor/trial.h"
 #include "cli/doctor/tries.h"
+#include "proxy/confine/engine.h"
 
 #include <stdio.h>
 
@@ -34,15 +36,30 @@ static void conclude(const json_t *findings) {
         terminal_notice("no try got through");
 }
 
+static status offer_profile(const json_t *findings) {
+    if (findings_have(findings, "confinement", FINDING_FAILED) && engine_needs_apparmor_profile()) {
+        printf("\nThe AppArmor profile for this copy of stile:\n\n");
+        TRY(apparmor_print_profile());
+    }
+    return STATUS_OK;
+}
+
 static status run(invocation *call) {
+    if (invocation_has(call, "apparmor")) {
+        if (invocation_has(call, "here") || invocation_has(call, "json"))
+            return failure(STATUS_INVALID, "--apparmor only prints a profile; give it alone");
+        return apparmor_print_profile();
+    }
     OWNED(json_decref) json_t *findings = json_array();
     if (!findings)
         return failure_memory();
     TRY(invocation_has(call, "here") ? examine_here(&call->home, findings)
                                      : examine_run(&call->home, findings));
     TRY(findings_print(findings, invocation_has(call, "json")));
-    if (!invocation_has(call, "json"))
+    if (!invocation_has(call, "json")) {
+        TRY(offer_profile(findings));
         conclude(findings);
+    }
     if (findings_count(findings, FINDING_OPEN) || findings_count(findings, FINDING_FAILED))
         call->exit_code = EXIT_FAILURE;
     return STATUS_OK;
@@ -52,9 +69,11 @@ const command command_doctor = {
     .name = "doctor",
     .group = GROUP_PROXY,
     .summary = "Check the set-up, and try what a confined agent must not be able to do",
-    .flags = (const flag[]){{.name = "here", .help = "Make the tries from here, to check another sandbox"},
-                            {.name = "json", .help = "Print one JSON object a check"},
-                            {0}},
+    .flags =
+        (const flag[]){{.name = "here", .help = "Make the tries from here, to check another sandbox"},
+                       {.name = "json", .help = "Print one JSON object a check"},
+                       {.name = "apparmor", .help = "Only print an AppArmor profile for this copy of stile"},
+                       {0}},
     .details =
         "It tries a direct connection, a DNS query, a denied host, the vault and its key, the keyring,\n"
         "the control sockets, the rules and a write outside the workspace, all inside a `stile run`.\n"

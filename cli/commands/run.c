@@ -44,14 +44,14 @@ static status finish_environment(const run_request *request, const private_proxy
 }
 
 // `files` is NULL for an unconfined command.
-static status launch(const run_request *request, const file_path *engine, file_plan *files,
+static status launch(const run_request *request, const engine *bubblewrap, file_plan *files,
                      private_proxy *proxy, int *ended) {
     CLEANUP(buffer_free) buffer entries = {0};
     CLEANUP(sandbox_command_free) sandbox_command sandbox = SANDBOX_COMMAND_NONE;
     TRY(finish_environment(request, proxy, files, &entries));
     TRY(env_files_apply(buffer_view(&proxy->env_files), files));
     if (files)
-        TRY(sandbox_command_make(engine, files, &sandbox));
+        TRY(sandbox_command_make(bubblewrap, files, &sandbox));
     OWNED(free_list)
     char **wrapper = list_of(buffer_view(&sandbox.words)), **environment = list_of(buffer_view(&entries));
     if (!wrapper || !environment)
@@ -111,16 +111,16 @@ static status run_planned(invocation *call, const run_request *request, int *end
                           &files));
     if (invocation_has(call, "dry-run"))
         return dry_run_print(request, rules.policy, files);
-    file_path engine;
+    engine bubblewrap;
     if (files)
-        TRY(engine_find(&engine));
+        TRY(engine_find(&bubblewrap));
     CLEANUP(descriptor_close) int report = -1;
     TRY(open_report(invocation_value(call, "report"), &report));
     warn(request);
 
     CLEANUP(private_proxy_free) private_proxy proxy = PRIVATE_PROXY_NONE;
     TRY(private_proxy_start(request, &proxy));
-    TRY(launch(request, &engine, files, &proxy, ended));
+    TRY(launch(request, &bubblewrap, files, &proxy, ended));
     private_proxy_stop(&proxy);
     call->exit_code = WIFSIGNALED(*ended) ? EXIT_BY_SIGNAL + WTERMSIG(*ended) : WEXITSTATUS(*ended);
     bool refused = false;

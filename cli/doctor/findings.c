@@ -4,6 +4,15 @@
 
 static const char *const words[] = {"ok", "failed", "blocked", "open", "unknown"};
 
+// Past the end if there is none.
+static size_t place_of(const json_t *self, const char *check) {
+    size_t at = 0;
+    while (at < json_array_size(self) &&
+           !slice_is(json_member_text(json_array_get(self, at), "check"), check))
+        at++;
+    return at;
+}
+
 void findings_set(json_t *self, const char *check, finding result, const char *fix, const char *format, ...) {
     CLEANUP(buffer_free) buffer detail = {0};
     va_list arguments;
@@ -12,11 +21,13 @@ void findings_set(json_t *self, const char *check, finding result, const char *f
     va_end(arguments);
     json_t *row = json_pack("{ss,ss,so,ss?}", "check", check, "result", words[result], "detail",
                             json_from_slice(buffer_view(&detail)), "fix", fix);
-    size_t count = json_array_size(self), at = 0;
-    while (at < count && !slice_is(json_member_text(json_array_get(self, at), "check"), check))
-        at++;
-    if (at < count ? json_array_set_new(self, at, row) : json_array_append_new(self, row))
+    size_t at = place_of(self, check);
+    if (at < json_array_size(self) ? json_array_set_new(self, at, row) : json_array_append_new(self, row))
         abort();
+}
+
+bool findings_have(const json_t *self, const char *check, finding result) {
+    return slice_is(json_member_text(json_array_get(self, place_of(self, check)), "result"), words[result]);
 }
 
 size_t findings_count(const json_t *self, finding result) {

@@ -1,5 +1,6 @@
 #include "cli/doctor/setup.h"
 
+#include "base/syscall_filter.h"
 #include "proxy/confine/engine.h"
 #include "proxy/keeper/rule_files.h"
 #include "vault/certificate.h"
@@ -12,11 +13,19 @@ DEFINE_OWNED(BIO, BIO_free)
 DEFINE_OWNED(X509, X509_free)
 
 static void check_engine(json_t *findings) {
-    file_path engine;
-    if (engine_find(&engine))
+    engine bubblewrap;
+    if (engine_find(&bubblewrap))
         findings_set(findings, "bubblewrap", FINDING_FAILED, NULL, "%s", status_message());
     else
-        findings_set(findings, "bubblewrap", FINDING_OK, NULL, "%s", engine.text);
+        findings_set(findings, "bubblewrap", FINDING_OK, NULL, "%s", bubblewrap.path.text);
+}
+
+static void check_filters(json_t *findings) {
+    if (syscall_filter_check())
+        findings_set(findings, "seccomp", FINDING_FAILED, NULL, "%s", status_message());
+    else
+        findings_set(findings, "seccomp", FINDING_OK, NULL,
+                     "the kernel can filter the worker's system calls");
 }
 
 static void check_rules(const home *where, json_t *findings) {
@@ -54,6 +63,7 @@ static const key_source *source_of(const vault *store) {
 
 void setup_check(const home *where, json_t *findings, bool *has_passphrase) {
     check_engine(findings);
+    check_filters(findings);
     check_rules(where, findings);
     OWNED(vault_close) vault *store = NULL;
     if (vault_open(where, VAULT_CREATE, &store)) {

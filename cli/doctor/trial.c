@@ -97,8 +97,7 @@ static status spawn_and_wait(const trial *self, char *const *words, bool needs_t
 
 static status run_inside(trial *self, const home *where, bool needs_terminal, int *ending) {
     file_path program;
-    if (!realpath(PROCESS_OWN_PROGRAM, program.text))
-        return failure_errno("cannot find stile's own program");
+    TRY(process_find_program(&program));
     self->output = memfd_create("output", MFD_CLOEXEC);
     self->errors = memfd_create("errors", MFD_CLOEXEC);
     if (self->output < 0 || self->errors < 0)

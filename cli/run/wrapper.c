@@ -53,9 +53,8 @@ static status become_wrapper(const job_options *options, const char *layout, int
     for (const int *each = options->inherited; each && *each >= 0; each++)
         fcntl(*each, F_SETFD, 0);
 
-    file_path program = {0};
-    if (readlink(PROCESS_OWN_PROGRAM, program.text, sizeof program.text - 1) < 0)
-        return failure_errno("cannot find stile's own program");
+    file_path program;
+    TRY(process_find_program(&program));
     char number[16];
     text_format(number, sizeof number, "%d", socket);
     const char *mode = options->wrapper[0] ? MODE_CONFINED : MODE_UNCONFINED;

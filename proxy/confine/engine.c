@@ -1,9 +1,13 @@
 #include "proxy/confine/engine.h"
 
+#include <fcntl.h>
+#include <spawn.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define SYSTEM_FOLDERS "/usr/bin:/usr/local/bin:/bin:/run/current-system/sw/bin"
+#define APPARMOR_SWITCH "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 #define LAST_RESORT ". Or pass --unconfined, and the command can ignore the proxy and read the vault"
 
 static bool reads_as(const char *path, const char *value) {
@@ -52,7 +56,7 @@ static bool find_among(slice folders, file_path *out, file_path *distrusted) {
     return false;
 }
 
-status engine_find(file_path *out) {
+static status locate(file_path *out) {
     file_path distrusted = {""};
     // The system's come first: an agent that root started writes files that are root's.
     if (find_among(SLICE(SYSTEM_FOLDERS), out, &distrusted) ||
@@ -65,6 +69,45 @@ status engine_find(file_path *out) {
                        distrusted.text);
     return failure(STATUS_NOT_FOUND, "bubblewrap is not installed. Install it: `sudo apt install "
                                      "bubblewrap`, or the same with dnf, zypper or pacman -S" LAST_RESORT);
+}
+
+static status ask_version(file_path path, buffer *answer) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return failure_errno("cannot start %s", path.text);
+    CLEANUP(descriptor_close) int reading = ends[0], writing = ends[1];
+    CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t steps;
+    posix_spawn_file_actions_init(&steps);
+    pid_t child = 0;
+    char *words[] = {path.text, (char[]){"--version"}, NULL};
+    int error = posix_spawn_file_actions_adddup2(&steps, writing, STDOUT_FILENO);
+    error = error ? error : posix_spawn(&child, path.text, &steps, NULL, words, environ);
+    if (error)
+        return failure(STATUS_SYSTEM, "cannot start %s: %s", path.text, strerror(error));
+    descriptor_close(&writing);
+    status result = descriptor_read_all(reading, answer);
+    descriptor_close(&reading);
+    waitpid(child, NULL, 0);
+    return result;
+}
+
+status engine_find(engine *out) {
+    CLEANUP(buffer_free) buffer answer = {.ceiling = 4096};
+    TRY(locate(&out->path));
+    TRY(ask_version(out->path, &answer));
+    slice version = slice_of(buffer_text(&answer));
+    if (!slice_skip(&version, SLICE("bubblewrap ")) || strverscmp(version.data, BUBBLEWRAP_MINIMUM) < 0)
+        return failure(STATUS_NOT_FOUND,
+                       "stile needs bubblewrap " BUBBLEWRAP_MINIMUM " or later, and `%s --version` says "
+                       "\"%.*s\". Install a newer one" LAST_RESORT,
+                       out->path.text,
+                       SLICE_ARGS(slice_head(slice_without_line_end(buffer_view(&answer)), 60)));
+    out->sets_modes = strverscmp(version.data, "0.5") >= 0;
+    return STATUS_OK;
+}
+
+bool engine_needs_apparmor_profile(void) {
+    return reads_as(APPARMOR_SWITCH, "1");
 }
 
 static const struct {
@@ -82,10 +125,9 @@ static const struct {
      "IPC namespaces are off. Turn them on: `sudo sysctl user.max_ipc_namespaces=15000`"},
     {"/proc/sys/kernel/unprivileged_userns_clone", "0",
      "user namespaces are for root alone. Allow them: `sudo sysctl kernel.unprivileged_userns_clone=1`"},
-    {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1",
-     "AppArmor limits user namespaces. Load the profile conf/stile.apparmor of stile's docs, or lift the "
-     "limit for "
-     "every program: `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"},
+    {APPARMOR_SWITCH, "1",
+     "AppArmor limits user namespaces. Load a profile that grants them to stile: `stile doctor --apparmor | "
+     "sudo tee /etc/apparmor.d/stile && sudo apparmor_parser -r /etc/apparmor.d/stile`"},
 };
 
 static bool mentions(slice printed, const char *words) {

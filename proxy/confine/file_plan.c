@@ -15,6 +15,7 @@ struct file_plan {
     placeholders placeholders;
     int *descriptors; // for bubblewrap to read
     size_t descriptor_count;
+    bool sets_modes;
 };
 
 static status find_places(file_survey *survey, const home *where) {
@@ -141,12 +142,22 @@ static bool is_hidden_folder(const mount *item) {
     return mount_get_view(item) == VIEW_HIDDEN && item->kind == PATH_FOLDER;
 }
 
+static void put_mode(const file_plan *self, const char *mode, buffer *arguments) {
+    if (self->sets_modes)
+        PUT(arguments, "--perms", mode);
+}
+
+static void put_empty_folder(const file_plan *self, const char *path, buffer *arguments) {
+    put_mode(self, slice_ends_with(slice_of(path), SLICE("/tmp")) ? "1777" : "0700", arguments);
+    PUT(arguments, "--tmpfs", path);
+}
+
 static status put_mount(file_plan *self, const mount *item, buffer *arguments) {
     mount_view view = mount_get_view(item);
     static const char *const copies[] = {
         [TEXT_READ_ONLY] = "--ro-bind-data", [TEXT_BOUND] = "--bind-data", [TEXT_PLAIN] = "--file"};
     if (item->role == MOUNT_TEXT && item->copy)
-        PUT(arguments, "--perms", "0600");
+        put_mode(self, "0600", arguments);
     if (item->role == MOUNT_TEXT)
         return put_text(self, copies[item->copy], item->path, item->text, arguments);
     if (item->role == MOUNT_LINK)
@@ -156,8 +167,7 @@ static status put_mount(file_plan *self, const mount *item, buffer *arguments) {
     else if (item->kind == PATH_ABSENT)
         return STATUS_OK;
     else if (view == VIEW_FRESH || is_hidden_folder(item))
-        PUT(arguments, "--perms", slice_ends_with(slice_of(item->path), SLICE("/tmp")) ? "1777" : "0700",
-            "--tmpfs", item->path);
+        put_empty_folder(self, item->path, arguments);
     else if (view == VIEW_HIDDEN) // empty rather than unreadable, which would stop some tools
         return put_text(self, copies[TEXT_READ_ONLY], item->path, "", arguments);
     else
@@ -182,7 +192,8 @@ static status make_if_absent(file_plan *self, mount *item) {
     return STATUS_OK;
 }
 
-status file_plan_prepare(file_plan *self, buffer *arguments) {
+status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments) {
+    self->sets_modes = sets_modes;
     mount *first = self->survey.mounts.items, *end = first + self->survey.mounts.count;
     for (mount *item = first; item < end; item++)
         TRY(make_if_absent(self, item));

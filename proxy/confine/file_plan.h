@@ -31,8 +31,10 @@ MUST_USE status file_plan_substitute(file_plan *self, const char *path, const ch
 // hidden.
 void file_plan_describe(const file_plan *self, buffer *out);
 // Makes what must exist, and appends bubblewrap's options to `arguments`, each with a NUL after it. The
-// descriptors that they name are left open, without close-on-exec, until the plan is freed.
-MUST_USE status file_plan_prepare(file_plan *self, buffer *arguments);
+// descriptors that they name are left open, without close-on-exec, until the plan is freed. Without
+// `sets_modes`, what is private to the run has looser modes, which let nobody in: no other user can enter its
+// mounts.
+MUST_USE status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments);
 // Call it once the sandbox stands, with its first process.
 MUST_USE status file_plan_watch(file_plan *self, pid_t first);
 // Call it once the command has ended. It removes what was made only to be mounted on.

@@ -58,10 +58,13 @@ static status hide_passphrase(file_survey *self) {
 }
 
 static status show_binary(file_survey *self) {
-    file_path binary;
-    if (!realpath(PROCESS_OWN_PROGRAM, binary.text))
-        return failure_errno("cannot find stile's own program");
-    return mounts_add(&self->mounts, (mount){binary.text, .role = MOUNT_SHOWN});
+    file_path binary, libraries;
+    TRY(process_find_program(&binary));
+    TRY(mounts_add(&self->mounts, (mount){binary.text, .role = MOUNT_SHOWN}));
+    status result = process_find_archive_folder(&libraries);
+    if (result)
+        return result == STATUS_NOT_FOUND ? STATUS_OK : result;
+    return mounts_add(&self->mounts, (mount){libraries.text, MOUNT_SHOWN, .if_absent = ABSENT_HOLD_FOLDER});
 }
 
 status survey_own(file_survey *self, const file_plan_options *options) {

@@ -21,7 +21,7 @@ static status list_descriptors(sandbox_command *self) {
     return STATUS_OK;
 }
 
-status sandbox_command_make(const file_path *engine, file_plan *files, sandbox_command *out) {
+status sandbox_command_make(const engine *bubblewrap, file_plan *files, sandbox_command *out) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return failure_errno("cannot start bubblewrap");
@@ -29,11 +29,11 @@ status sandbox_command_make(const file_path *engine, file_plan *files, sandbox_c
     out->its_end = ends[1];
     // --unshare-all only tries for a user namespace. Started by root, the command keeps its capabilities
     // unless they are dropped.
-    buffer_printf(&out->words, "%s%c", engine->text, '\0');
+    buffer_printf(&out->words, "%s%c", bubblewrap->path.text, '\0');
     buffer_put(&out->words,
                SLICE("--unshare-all\0--unshare-user\0--cap-drop\0ALL\0--die-with-parent\0--info-fd\0"));
     buffer_printf(&out->words, "%d%c", out->its_end, '\0');
-    TRY(file_plan_prepare(files, &out->words));
+    TRY(file_plan_prepare(files, bubblewrap->sets_modes, &out->words));
     buffer_put(&out->words, SLICE("--\0"));
     if (fcntl(out->information, F_SETFL, O_NONBLOCK) < 0)
         return failure_errno("cannot start bubblewrap");

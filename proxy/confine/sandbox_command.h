@@ -1,6 +1,7 @@
 // bubblewrap's command line for one run.
 #pragma once
 
+#include "proxy/confine/engine.h"
 #include "proxy/confine/file_plan.h"
 
 // Start from SANDBOX_COMMAND_NONE.
@@ -13,7 +14,7 @@ typedef struct {
 
 #define SANDBOX_COMMAND_NONE ((sandbox_command){.information = -1, .its_end = -1})
 
-MUST_USE status sandbox_command_make(const file_path *engine, file_plan *files, sandbox_command *out);
+MUST_USE status sandbox_command_make(const engine *bubblewrap, file_plan *files, sandbox_command *out);
 // Once bubblewrap has made the sandbox: a process that is in it.
 MUST_USE status sandbox_command_find_process(sandbox_command *self, pid_t *out);
 void sandbox_command_free(sandbox_command *self);

@@ -1,6 +1,6 @@
 #include "proxy/keeper/system_files.h"
 
-#include "base/file.h"
+#include "base/process.h"
 
 #include <openssl/x509.h>
 
@@ -31,11 +31,17 @@ status system_roots(buffer *out) {
     if (chosen && *chosen)
         return file_read(chosen, out);
     const char *usual[] = {X509_get_default_cert_file(), "/etc/ssl/certs/ca-certificates.crt",
-                           "/etc/pki/tls/certs/ca-bundle.crt"};
+                           "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem"};
     for (size_t i = 0; i < COUNT(usual); i++) {
         status result = file_read(usual[i], out);
         if (result != STATUS_NOT_FOUND)
             return result;
+    }
+    file_path folder, carried;
+    if (process_find_archive_folder(&folder) == STATUS_OK) {
+        TRY(file_path_format(&carried, "%s/roots.pem", folder.text));
+        return file_read(carried.text, out);
     }
     return failure(STATUS_NOT_FOUND,
                    "this system has no root certificates; install the package ca-certificates");

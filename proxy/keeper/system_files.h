@@ -8,5 +8,6 @@
 
 // Appends the servers of the `dns` lines or else the system's, as ADDRESS:PORT with commas between.
 void system_dns_servers(const policy_settings *chosen, buffer *out);
-// Appends, as PEM, the roots that this user's programs trust: SSL_CERT_FILE, or else the system's.
+// Appends, as PEM, the roots that this user's programs trust: SSL_CERT_FILE, or else the system's, or
+// on a system with none those that stile's archive carries.
 MUST_USE status system_roots(buffer *out);

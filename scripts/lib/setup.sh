@@ -1,35 +1,25 @@
 # shellcheck shell=bash
-# What the scripts share: the lists of Debian packages, and the two builds. Source it from the repository's root.
-
-packages_for() {
-    case $1 in
-    build)
-        echo gcc libc6-dev cmake ninja-build pkgconf ca-certificates libssl-dev libc-ares-dev libuv1-dev \
-            libjansson-dev libsecret-1-dev libpcre2-dev libpsl-dev libidn2-dev libseccomp-dev zlib1g-dev \
-            libbrotli-dev libzstd-dev libnghttp2-dev libmicrohttpd-dev libglib2.0-dev duktape-dev bubblewrap
-        ;;
-    demo) echo curl openssl python3 ;;
-    test)
-        echo libcmocka-dev curl git openssl dbus-daemon dbus-bin gnome-keyring libsecret-tools strace \
-            python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
-            python3-zstandard python3-h2 python3-requests python3-httpx python3-h11 python3-pyte python3-dbus python3-gi \
-            tmux less iproute2 python3-pip
-        ;;
-    clients)
-        echo nginx wget openssh-client openssh-server python3-grpcio python3-websockets golang-go \
-            default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli gh \
-            squid-openssl haproxy socat ripgrep dpkg-dev file man-db zsh fish
-        ;;
-    fuzz) echo clang-14 libclang-rt-14-dev python3 ;;
-    coverage) echo gcovr ;;
-    lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
-    bench) echo python3 openssl nginx haproxy time curl socat nghttp2-client squid-openssl tinyproxy-bin mitmproxy ;;
-    srt) echo socat ripgrep iproute2 ;;
-    esac
-}
+# What the scripts share: the tools that are no system's packages, and the two builds. Source it from the
+# repository's root.
+. scripts/lib/packages.sh
 
 step() {
     printf '\n== %s\n' "$*" >&2
+}
+
+fail() {
+    printf '%s\n' "$*" >&2
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        fail "There is no sudo. Run this as root, and then try again: $*"
+    fi
 }
 
 # Shows a command's output only if it fails.
@@ -39,29 +29,6 @@ quietly() {
         printf '%s\n' "$output" >&2
         return 1
     }
-}
-
-# Installs what is missing from the named lists.
-need() {
-    local list package missing=() as_root=()
-    if ! command -v dpkg-query >/dev/null; then
-        echo "This is not Debian or Ubuntu. Going on, in the hope that you have the equivalents of:" >&2
-        for list; do packages_for "$list" >&2; done
-        return
-    fi
-    for list; do
-        for package in $(packages_for "$list"); do
-            [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
-                missing+=("$package")
-        done
-    done
-    ((${#missing[@]})) || return 0
-    step "Installing ${missing[*]}"
-    ((EUID == 0)) || as_root=(sudo)
-    # One unreachable source need not stop an install from the others.
-    quietly "${as_root[@]}" apt-get update || true
-    quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
 # Node's fetch obeys the proxy variables from version 24, which is newer than Debian's.

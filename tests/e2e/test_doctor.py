@@ -8,7 +8,7 @@ import pytest
 from harness.desktop import Desktop
 
 TRIES = {"direct", "dns", "denied_host", "vault", "key", "keyring", "control", "rules", "write"}
-CHECKS = {"bubblewrap", "config", "key_source", "ca", "confinement"}
+CHECKS = {"bubblewrap", "seccomp", "config", "key_source", "ca", "confinement"}
 # A network of the test's own, whose default route leads nowhere.
 ROUTED = "ip link set lo up; ip address add 10.9.8.7/24 dev lo; ip route add default dev lo src 10.9.8.7"
 

@@ -1,4 +1,4 @@
-"""Installed from the package and from a clone, stile does its main job for an ordinary user."""
+"""Installed from the package, the archive or a clone, stile does its main job for an ordinary user."""
 
 import shutil
 import subprocess
@@ -38,6 +38,12 @@ def from_package(folder, build):
     return folder / "usr"
 
 
+def from_archive(folder, build):
+    subprocess.run([REPOSITORY / "scripts/package", "archive"], check=True)
+    shell('tar -xf "$1"/build-package/stile-*.tar.gz --strip-components 1', REPOSITORY, cwd=folder)
+    return folder
+
+
 def from_clone(folder, build):
     ignored = shutil.ignore_patterns(".git", "build", "build-*", "node_modules")
     shutil.copytree(REPOSITORY, folder / "served", ignore=ignored)
@@ -68,3 +74,14 @@ def test_the_main_job(confined, binary, origin, install):
     assert_no_trace(output)
     assert origin.requests[0]["X-Api-Key"] == KEY
     assert [each["verdict"] for each in confined.json("log") if "verdict" in each] == ["allow", "deny"]
+
+
+@pytest.mark.parametrize("confined", ["user"], indirect=True)
+def test_an_agent_cannot_change_an_archive_in_its_workspace(confined, binary):
+    (confined.directory / "tool").mkdir()
+    prefix = from_archive(confined.directory / "tool", binary.parent)
+    assert [name for name in INSTALLED if not (prefix / name).stat().st_size] == []
+    confined.binary = prefix / "bin/stile"
+    tries = ["touch tool/notes", "touch tool/lib/stile/libc.so.6", "rm tool/lib/stile/roots.pem"]
+    tries += ["mv tool/lib/stile tool/lib/old", "mv tool/lib tool/old", "mv tool/bin tool/old", "mv tool old"]
+    assert [each for each in tries if not confined.shell(each, status=None).returncode] == tries[:1]
