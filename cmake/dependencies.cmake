@@ -24,13 +24,3 @@ stile_dependency(web libmicrohttpd>=0.9.72)
 # A program, so its version is checked when it is run.
 set(BUBBLEWRAP_MINIMUM 0.4.1)
 add_compile_definitions(BUBBLEWRAP_MINIMUM="${BUBBLEWRAP_MINIMUM}")
-
-include(CheckLibraryExists)
-function(stile_http2_option name symbol)
-  check_library_exists(nghttp2 nghttp2_option_set_${symbol} "${http2_LIBDIR}" ${name})
-  if(${name})
-    add_compile_definitions(${name})
-  endif()
-endfunction()
-stile_http2_option(HAS_NGHTTP2_BLANKS_OPTION no_rfc9113_leading_and_trailing_ws_validation)
-stile_http2_option(HAS_NGHTTP2_RESETS_OPTION stream_reset_rate_limit)

@@ -6,6 +6,16 @@ DEFINE_OWNED(nghttp2_session_callbacks, nghttp2_session_callbacks_del)
 DEFINE_OWNED(nghttp2_option, nghttp2_option_del)
 DEFINE_OWNED(http2_session, http2_session_free)
 
+// The library that is loaded may be newer than the one that stile was built with. Each is NULL where it is
+// absent.
+void allow_blanks(nghttp2_option *options,
+                  int allow) __asm__("nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation")
+    __attribute__((weak));
+void limit_resets(nghttp2_option *options, uint64_t burst,
+                  uint64_t rate) __asm__("nghttp2_option_set_stream_reset_rate_limit") __attribute__((weak));
+void limit_glitches(nghttp2_option *options, uint64_t burst,
+                    uint64_t rate) __asm__("nghttp2_option_set_glitch_rate_limit") __attribute__((weak));
+
 static status start_library(http2_session *self) {
     OWNED(nghttp2_session_callbacks_del) nghttp2_session_callbacks *callbacks = NULL;
     OWNED(nghttp2_option_del) nghttp2_option *options = NULL;
@@ -15,13 +25,14 @@ static status start_library(http2_session *self) {
     nghttp2_option_set_no_auto_window_update(options, 1);
     nghttp2_option_set_no_closed_streams(options, 1);
     nghttp2_option_set_max_send_header_block_length(options, (size_t)2 * HTTP_HEAD_MAX);
-#ifdef HAS_NGHTTP2_BLANKS_OPTION
-    nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1); // real servers send them
-#endif
-#ifdef HAS_NGHTTP2_RESETS_OPTION
-    // http2_budget limits resets instead. Unlike nghttp2, it gives credit for real work.
-    nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
-#endif
+    if (allow_blanks)
+        allow_blanks(options, 1); // real servers send them around a field's value
+    // http2_budget sets these limits instead. Unlike nghttp2, it gives credit for real work, and does not
+    // blame a peer for data that was on its way when a stream was cancelled.
+    if (limit_resets)
+        limit_resets(options, UINT32_MAX, UINT32_MAX);
+    if (limit_glitches)
+        limit_glitches(options, UINT32_MAX, UINT32_MAX);
     int error = self->faces_client ? nghttp2_session_server_new2(&self->library, callbacks, self, options)
                                    : nghttp2_session_client_new2(&self->library, callbacks, self, options);
     return error ? failure_memory() : STATUS_OK;

@@ -9,7 +9,7 @@ import pytest
 from h2.errors import ErrorCodes
 
 from harness.agent import KEY, allow, assert_no_trace, fetch
-from harness.http2 import Http2, frame, serve_http2
+from harness.http2 import Http2, frame, serve_http2, spares_the_connection
 from harness.waiting import wait_for
 from harness.wire import LAST_CHUNK, chunk, head
 
@@ -250,8 +250,14 @@ def test_plain_http2_within_a_connect_is_inspected(proxy, origin):
 )
 def test_a_bad_request_loses_only_its_own_stream(proxy, origin, standin, fields, status, reason):
     client = Http2.through(proxy, origin.target)
-    refused = client.get(fields=fields)
-    assert (refused[":status"], refused.reset) == (status, None if status else ErrorCodes.PROTOCOL_ERROR)
+    if status or "x-a" in fields or spares_the_connection(proxy):  # stile itself finds the first two kinds
+        refused = client.get(fields=fields)
+        assert (refused[":status"], refused.reset) == (status, None if status else ErrorCodes.PROTOCOL_ERROR)
+    else:
+        client.begin(fields=fields)
+        client.until(lambda: client.goaway is not None)
+        assert client.goaway == ErrorCodes.PROTOCOL_ERROR
+        client = Http2.through(proxy, origin.target)
     assert client.get().body == b"hello"
     assert len(origin.requests) == 1
     assert proxy.logged(reason=reason)["verdict"] == "deny"
@@ -260,13 +266,16 @@ def test_a_bad_request_loses_only_its_own_stream(proxy, origin, standin, fields,
 @pytest.mark.parametrize("fields", [{"x-a": f"{KEY}\r\n"}, {"connection": "close"}, {"content-length": "99"}])
 def test_a_bad_response_loses_only_its_own_stream(proxy, origin, standin, fields):
     def answer(connection, number):
-        connection.send_head(number, {":status": "200", **(fields if number == 1 else {})}, end=True)
+        connection.send_head(
+            number, {":status": "200", **(fields if len(origin.requests) == 1 else {})}, end=True
+        )
 
     serve_http2(origin, answer)
     client = Http2.through(proxy, origin.target)
     refused = client.get()
     assert refused[":status"] == "502" or not refused.ended
     assert client.get()[":status"] == "200"
+    assert origin.connections == (1 if "x-a" in fields or spares_the_connection(proxy) else 2)
     assert_no_trace(str(refused) + str(proxy.logged(reason="malformed_response")))
 
 

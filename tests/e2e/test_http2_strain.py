@@ -10,7 +10,7 @@ from harness.agent import fetch
 from harness.http2 import Http2, frame, serve_http2
 from harness.waiting import wait_for
 
-HEADERS, CONTINUATION, END_STREAM, END_HEADERS = 1, 9, 1, 4
+DATA, HEADERS, CONTINUATION, END_STREAM, END_HEADERS = 0, 1, 9, 1, 4
 GET = b"\x82\x87\x84\x01\x01x"
 
 
@@ -117,6 +117,23 @@ def test_resets_after_real_work_are_no_flood(proxy, origin, standin):
         client.until(lambda: client.streams[number].heads)
         client.h2.reset_stream(number, ErrorCodes.CANCEL)
     assert client.goaway is None
+
+
+def test_data_that_crosses_a_cancellation_is_no_flood(proxy, origin, standin):
+    def answer(connection, number):
+        if number > 1:
+            return connection.respond(number)
+        connection.send_head(number, {":status": "200"})
+        connection.finish(number)
+        connection.peer.send(frame(DATA, 0, number, b"data: a token\n\n") * 20_000)
+
+    serve_http2(origin, answer)
+    client = Http2.through(proxy, origin.target)
+    number = client.begin()
+    client.until(lambda: client.streams[number].heads)
+    client.h2.reset_stream(number, ErrorCodes.CANCEL)
+    assert client.get().body == b"hello"
+    assert origin.connections == 1
 
 
 def test_replies_do_not_pile_up_for_a_client_that_never_reads(proxy, origin, standin):

@@ -101,8 +101,8 @@ class Stile:
             "DBUS_SESSION_BUS_ADDRESS": f"unix:path={root}/no-bus",
             "UBSAN_OPTIONS": "print_stacktrace=1",
         }
-        if "LSAN_STILE_WORKER" in os.environ:
-            self.environment["LSAN_STILE_WORKER"] = "1"
+        for name in {"LSAN_STILE_WORKER", "LD_LIBRARY_PATH"} & os.environ.keys():
+            self.environment[name] = os.environ[name]
         # Lines that `write_rules` puts after a test's own.
         self.settings = []
         self.server = None
