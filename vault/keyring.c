@@ -118,6 +118,11 @@ static status connect_and_run(operation *run, const request *asked, buffer *out)
     return service ? run(service, asked, out) : failure_keyring(error);
 }
 
+// Some versions of libsecret complain of their own faults as they fail. What matters is in the GError.
+static void drop_complaint(const char *library, GLogLevelFlags level, const char *text, void *unused) {
+    (void)library, (void)level, (void)text, (void)unused;
+}
+
 // Writes the result or the failure's message, and exits with the status.
 static _Noreturn void answer(int parent, operation *run, const request *asked) {
     sigset_t none;
@@ -125,6 +130,7 @@ static _Noreturn void answer(int parent, operation *run, const request *asked) {
     sigprocmask(SIG_SETMASK, &none, NULL);
     (void)signal(SIGALRM, SIG_DFL);
     alarm(PATIENCE_SECONDS);
+    g_log_set_default_handler(drop_complaint, NULL);
     buffer reply = {0};
     status result = connect_and_run(run, asked, &reply);
     status written = descriptor_write_all(parent, result ? slice_of(status_message()) : buffer_view(&reply));

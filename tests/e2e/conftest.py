@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -19,6 +20,10 @@ from harness.servers import Parent  # noqa: E402
 from harness.stile import Stile  # noqa: E402
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+
+# A script's background job ignores these, and would pass that on to each program that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_itemcollected(item):

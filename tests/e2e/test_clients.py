@@ -102,7 +102,9 @@ def test_a_leaf_is_renewed_before_it_expires(proxy, origin):
 
 def test_the_log_explains_a_rejected_certificate(proxy, origin, authority):
     proxy.serve(allow(origin, "inspect"))
+    # A newer curl judges the certificate only after the handshake, and closes without an alert.
     assert proxy.curl("--cacert", authority.file, origin.url()).returncode == 60
-    assert "tunnel" in str(proxy.logged(reason="client_tls_failed", host="a.test").values()).replace(
-        "'tunnel'", ""
-    )
+    assert "`tunnel`" in proxy.logged(host="a.test")["detail"]
+    with pytest.raises(ssl.SSLCertVerificationError):
+        proxy.connect(origin.target).start_tls(ssl.create_default_context(cafile=authority.file), "a.test")
+    assert "`tunnel`" in proxy.logged(reason="client_tls_failed", host="a.test")["detail"]

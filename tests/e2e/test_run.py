@@ -110,7 +110,7 @@ def test_a_rule_added_while_it_runs_gets_its_listener_and_answers_end_with_it(co
         confined.run("approve", "b.test")
         confined.run("allow", origin.target, "private")
         assert running.communicate("\n", PATIENCE)[0] == "hellohello"
-    confined.shell(f"{CURL} {stranger.url()}", status=56)
+    assert confined.shell(f"! {CURL} -w '%{{http_connect}}' {stranger.url()}").stdout == "403"
 
 
 def test_values_in_the_environment_become_stand_ins(confined):

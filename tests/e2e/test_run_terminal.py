@@ -304,8 +304,7 @@ def test_a_terminal_that_never_replies_cannot_answer_and_stays_usable(confined, 
 
 def test_with_no_terminal_it_is_not_an_approver(confined, origin):
     confined.write_rules("resolve a.test 127.0.0.1", "timeout ask 10m")
-    result = confined.run("run", "--", "curl", "-s", "-w", "%{http_connect}", origin.url(), status=56)
-    assert result.stdout == "403"
+    assert confined.shell(f"! curl -s -w '%{{http_connect}}' {origin.url()}").stdout == "403"
 
 
 def test_a_notice_waits_until_the_command_ends(confined, terminal, script):
