@@ -53,7 +53,7 @@ static ssize_t stream_read(void *context, uint64_t position, char *out, size_t r
     stream *self = context;
     while (!buffer_length(&self->unsent))
         if (gather(self) || (!buffer_length(&self->unsent) && !wait_for_news(self)))
-            return MHD_CONTENT_READER_END_WITH_ERROR;
+            return (ssize_t)MHD_CONTENT_READER_END_WITH_ERROR;
     slice part = slice_head(buffer_view(&self->unsent), room);
     bytes_copy(out, room, part);
     buffer_consume(&self->unsent, part.length);

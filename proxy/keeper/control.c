@@ -108,7 +108,7 @@ static ssize_t give_events(void *context, uint64_t position, char *into, size_t 
     (void)position;
     caller *self = context;
     if (self->gone || self->events.failed)
-        return MHD_CONTENT_READER_END_WITH_ERROR;
+        return (ssize_t)MHD_CONTENT_READER_END_WITH_ERROR;
     slice next = slice_head(buffer_view(&self->events), room);
     bytes_copy(into, room, next);
     buffer_consume(&self->events, next.length);

@@ -25,7 +25,7 @@ apt_packages() {
     lint) echo libcmocka-dev git clang-format-14 clang-tidy-14 black flake8 mypy shellcheck ;;
     bench) echo python3 openssl nginx haproxy time curl socat nghttp2-client squid-openssl tinyproxy-bin mitmproxy ;;
     package) echo dpkg-dev file ;;
-    systems) echo debootstrap debian-archive-keyring git ;;
+    systems) echo debootstrap debian-archive-keyring ;;
     emulator) echo qemu-system-arm kmod cpio e2fsprogs xz-utils ;;
     srt) echo socat ripgrep iproute2 ;;
     esac

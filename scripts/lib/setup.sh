@@ -77,6 +77,17 @@ need_biome() {
     quietly npm install --prefix scripts/page --no-package-lock --ignore-scripts --no-audit --no-fund
 }
 
+# Installs the checker of GitHub's workflows, which Debian lacks.
+need_actionlint() {
+    local prefix=$PWD/build-clients/actionlint
+    export PATH=$PATH:$prefix/bin
+    command -v actionlint >/dev/null && return
+    command -v micromamba >/dev/null || fail "The linters need actionlint on PATH, or micromamba to install it with."
+    step "Installing actionlint, in build-clients/"
+    mkdir -p build-clients
+    quietly micromamba create --yes --prefix "$prefix" --channel conda-forge --no-deps actionlint
+}
+
 configure_checked() {
     quietly cmake -S . -B build -G Ninja -DSTILE_SANITIZE=ON -DSTILE_TESTS=ON
 }
