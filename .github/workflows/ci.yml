@@ -13,7 +13,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2 # which installs actionlint
+      - uses: mamba-org/setup-micromamba@v2 # which installs actionlint, and other versions of nghttp2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none

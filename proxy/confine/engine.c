@@ -1,5 +1,8 @@
 #include "proxy/confine/engine.h"
 
+#include "base/process.h"
+#include "base/terminal.h"
+
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/stat.h>
@@ -7,7 +10,6 @@
 #include <unistd.h>
 
 #define SYSTEM_FOLDERS "/usr/bin:/usr/local/bin:/bin:/run/current-system/sw/bin"
-#define APPARMOR_SWITCH "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 #define LAST_RESORT ". Or pass --unconfined, and the command can ignore the proxy and read the vault"
 
 static bool reads_as(const char *path, const char *value) {
@@ -107,7 +109,7 @@ status engine_find(engine *out) {
 }
 
 bool engine_needs_apparmor_profile(void) {
-    return reads_as(APPARMOR_SWITCH, "1");
+    return reads_as("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1");
 }
 
 static const struct {
@@ -125,9 +127,6 @@ static const struct {
      "IPC namespaces are off. Turn them on: `sudo sysctl user.max_ipc_namespaces=15000`"},
     {"/proc/sys/kernel/unprivileged_userns_clone", "0",
      "user namespaces are for root alone. Allow them: `sudo sysctl kernel.unprivileged_userns_clone=1`"},
-    {APPARMOR_SWITCH, "1",
-     "AppArmor limits user namespaces. Load a profile that grants them to stile: `stile doctor --apparmor | "
-     "sudo tee /etc/apparmor.d/stile && sudo apparmor_parser -r /etc/apparmor.d/stile`"},
 };
 
 static bool mentions(slice printed, const char *words) {
@@ -139,8 +138,18 @@ static bool is_in_container(void) {
            access("/run/systemd/container", F_OK) == 0 || getenv("KUBERNETES_SERVICE_HOST");
 }
 
+// The stile on PATH, if there is one, may be another copy.
+static const char *advise_profile(buffer *room) {
+    file_path program;
+    buffer_put_text(room, "AppArmor limits user namespaces. Load a profile that grants them to stile: `");
+    terminal_quote(slice_of(process_find_program(&program) ? "stile" : program.text), room);
+    buffer_put_text(room, " doctor --apparmor | sudo tee /etc/apparmor.d/stile && sudo apparmor_parser -r "
+                          "/etc/apparmor.d/stile`");
+    return buffer_text(room);
+}
+
 // NULL if the failure is of another kind, such as a path that cannot be mounted.
-static const char *find_advice(slice printed) {
+static const char *find_advice(slice printed, buffer *room) {
     if (mentions(printed, "mount proc"))
         return "parts of /proc are masked, as in a container. Start it with `--security-opt "
                "systempaths=unconfined` (Docker) or `--security-opt unmask=ALL` (Podman)";
@@ -150,6 +159,8 @@ static const char *find_advice(slice printed) {
     for (size_t i = 0; i < COUNT(switches); i++)
         if (reads_as(switches[i].path, switches[i].value))
             return switches[i].advice;
+    if (engine_needs_apparmor_profile())
+        return advise_profile(room);
     if (mentions(printed, "ENOSPC"))
         return "no more namespaces can be made. Raise the limits that `sysctl user` shows, or start stile "
                "outside any other sandbox";
@@ -162,7 +173,8 @@ static const char *find_advice(slice printed) {
 }
 
 status engine_explain(slice printed) {
-    const char *advice = find_advice(printed);
+    CLEANUP(buffer_free) buffer room = {0};
+    const char *advice = find_advice(printed, &room);
     slice said = slice_head(slice_cut(&printed, '\n'), 300);
     if (!said.length)
         said = SLICE("bubblewrap ended without a word");

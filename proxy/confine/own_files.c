@@ -64,6 +64,11 @@ static status show_binary(file_survey *self) {
     status result = process_find_archive_folder(&libraries);
     if (result)
         return result == STATUS_NOT_FOUND ? STATUS_OK : result;
+    // The owner puts the first on PATH, and a shell takes completions from the second.
+    file_path bin = file_path_parent(binary.text);
+    TRY(mounts_add(&self->mounts, (mount){bin.text, .role = MOUNT_GUARDED}));
+    TRY(mounts_add_in(&self->mounts, file_path_parent(bin.text).text, "share",
+                      (mount){.role = MOUNT_GUARDED}));
     return mounts_add(&self->mounts, (mount){libraries.text, MOUNT_SHOWN, .if_absent = ABSENT_HOLD_FOLDER});
 }
 

@@ -88,7 +88,7 @@ static void note_use(keeper *self, const traffic *record) {
 
 // The log has every such request. The agent must not be able to fill the owner's terminal with them.
 static bool is_news(keeper *self, slice name) {
-    const json_t *last = json_object_getn(self->last_found, name.data, name.length);
+    const json_t *last = json_member_get(self->last_found, name);
     return (!last || clock_steady() - json_integer_value(last) >= FOUND_NOTICE_GAP) &&
            note_time(self->last_found, name, clock_steady());
 }

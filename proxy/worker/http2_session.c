@@ -29,6 +29,7 @@ static status start_library(http2_session *self) {
         allow_blanks(options, 1); // real servers send them around a field's value
     // http2_budget sets these limits instead. Unlike nghttp2, it gives credit for real work, and does not
     // blame a peer for data that was on its way when a stream was cancelled.
+    // Such data is dropped unread, and has no limit.
     if (limit_resets)
         limit_resets(options, UINT32_MAX, UINT32_MAX);
     if (limit_glitches)

@@ -13,6 +13,8 @@ BANNED = {
     "rand srand random drand48": "use base/random.h",
     "system popen": "start programs without a shell",
     "mktemp tmpnam tempnam": "use base/file.h",
+    "json_object_getn json_object_deln json_object_keylen_foreach json_object_iter_key_len json_object_setn "
+    "json_object_setn_new json_object_setn_nocheck json_object_setn_new_nocheck": "use base/json.h",
     "alloca": "use a buffer or an arena",
 }
 RAW_COPIES = {"memcpy memmove mempcpy bcopy": "only base/buffer.c copies raw memory"}

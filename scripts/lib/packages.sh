@@ -55,7 +55,7 @@ pacman_packages() {
 
 # Prints apt, dnf or pacman, or nothing. It goes by the system's name, as Debian has packages of the other two.
 package_manager() {
-    case " $(sed -En 's/^ID(_LIKE)?=//p' /etc/os-release 2>/dev/null | xargs) " in
+    case " $(sed -En 's/^ID(_LIKE)?=//p' /etc/os-release 2>/dev/null | tr '"\n' '  ') " in
     *" debian "* | *" ubuntu "*) echo apt ;;
     *" fedora "*) echo dnf ;;
     *" arch "*) echo pacman ;;

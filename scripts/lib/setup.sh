@@ -77,15 +77,20 @@ need_biome() {
     quietly npm install --prefix scripts/page --no-package-lock --ignore-scripts --no-audit --no-fund
 }
 
+# Puts one package, without those that it depends on, in the named folder of build-clients/.
+need_from_conda_forge() {
+    [[ ! -d build-clients/$1 ]] || return 0
+    command -v micromamba >/dev/null || fail "This needs $2 from conda-forge. Install micromamba, and try again."
+    step "Installing $2, in build-clients/"
+    mkdir -p build-clients
+    quietly micromamba create --yes --prefix "$PWD/build-clients/$1" --channel conda-forge --no-deps "$2"
+}
+
 # Installs the checker of GitHub's workflows, which Debian lacks.
 need_actionlint() {
-    local prefix=$PWD/build-clients/actionlint
-    export PATH=$PATH:$prefix/bin
+    export PATH=$PATH:$PWD/build-clients/actionlint/bin
     command -v actionlint >/dev/null && return
-    command -v micromamba >/dev/null || fail "The linters need actionlint on PATH, or micromamba to install it with."
-    step "Installing actionlint, in build-clients/"
-    mkdir -p build-clients
-    quietly micromamba create --yes --prefix "$prefix" --channel conda-forge --no-deps actionlint
+    need_from_conda_forge actionlint actionlint
 }
 
 configure_checked() {

@@ -84,4 +84,5 @@ def test_an_agent_cannot_change_an_archive_in_its_workspace(confined, binary):
     confined.binary = prefix / "bin/stile"
     tries = ["touch tool/notes", "touch tool/lib/stile/libc.so.6", "rm tool/lib/stile/roots.pem"]
     tries += ["mv tool/lib/stile tool/lib/old", "mv tool/lib tool/old", "mv tool/bin tool/old", "mv tool old"]
+    tries += ["touch tool/bin/git", "touch tool/share/bash-completion/completions/stile"]
     assert [each for each in tries if not confined.shell(each, status=None).returncode] == tries[:1]

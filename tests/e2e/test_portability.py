@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 import seccomp
@@ -23,6 +24,12 @@ for call in {calls!r}:
         rules.add_rule(seccomp.ERRNO(errno.EINVAL), "prctl", seccomp.Arg(0, seccomp.EQ, 22))  # PR_SET_SECCOMP
 rules.load()
 os.execv({program!r}, [{program!r}, *sys.argv[1:]])
+"""
+PACKAGE_MANAGER = """#!/bin/bash
+case $1 in
+--query | --deptest) [[ ${{*: -1}} != {missing} ]] ;;
+*) echo "${{0##*/}} $*" && exit 1 ;;
+esac
 """
 APPARMOR_LIMITS = (
     "mount -t tmpfs none /proc/sys/kernel; echo 65534 >/proc/sys/kernel/overflowuid;"
@@ -171,9 +178,7 @@ def test_where_apparmor_is_the_cause_the_doctor_prints_a_profile(stile):
     assert f'profile stile "{stile.binary}" flags=(unconfined) {{\n  userns,\n}}' in profile
     result = after(stile, f"{refuses}; {APPARMOR_LIMITS}", "doctor")
     assert result.returncode == 1 and result.stdout.endswith(profile)
-    assert (
-        "`stile doctor --apparmor | sudo tee /etc/apparmor.d/stile && sudo apparmor_parser" in result.stdout
-    )
+    assert f"`{stile.binary} doctor --apparmor | sudo tee /etc/apparmor.d/stile && sudo" in result.stdout
     listed = after(stile, f"{refuses}; {APPARMOR_LIMITS}", "doctor", "--json").stdout.splitlines()
     assert [row["check"] for row in map(json.loads, listed) if row["result"] == "failed"] == ["confinement"]
     assert "userns," not in after(stile, refuses, "doctor").stdout
@@ -187,3 +192,22 @@ def test_a_path_stays_text_in_a_profile(stile):
         r'^profile stile "([\w/. \\-]+)" flags', stile.run("doctor", "--apparmor").stdout, re.M
     )
     assert written.encode().decode("unicode_escape").encode("latin-1").decode() == stile.binary
+
+
+@pytest.mark.parametrize(
+    "system, query, install, package",
+    [
+        ("ID=fedora", "rpm", "dnf install --assumeyes", "libuv-devel"),
+        ('ID="rocky"\nID_LIKE="rhel centos fedora"', "rpm", "dnf install --assumeyes", "libuv-devel"),
+        ("ID=arch", "pacman", "pacman --sync --needed --noconfirm", "libuv"),
+    ],
+)
+def test_the_demonstration_asks_each_system_for_its_own_packages(stile, system, query, install, package):
+    """The package manager is a stand-in, which has all but one package and then fails to install it."""
+    (stile.root / "os-release").write_text(system + "\n")
+    for name in (query, install.split()[0]):
+        (stile.root / name).write_text(PACKAGE_MANAGER.format(missing=package))
+        (stile.root / name).chmod(0o755)
+    stile.binary = Path(__file__).parents[2] / "scripts/demo"
+    result = after(stile, f"mount --bind {stile.root}/os-release /etc/os-release; PATH={stile.root}:$PATH")
+    assert result.returncode == 1 and f"\n{install} {package}\n" in result.stderr
