@@ -67,7 +67,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return MHD_YES;
     }
     if (buffer_status(*body))
-        return ui_reply_error(connection, MHD_HTTP_CONTENT_TOO_LARGE, "the body is over 64 KiB");
+        return ui_reply_error(connection, 413, "the body is over 64 KiB"); // its name differs by version
     request.body = buffer_view(*body);
     return ui_api_serve(self->home, &request);
 }
