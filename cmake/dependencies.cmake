@@ -17,6 +17,7 @@ stile_dependency(loop libuv>=1.40)
 stile_dependency(names libpsl>=0.21 libidn2>=2.3)
 stile_dependency(patterns libpcre2-8>=10.36)
 stile_dependency(script duktape>=2.2) # 2.5, which gives pkg-config the version 2.2
+target_link_libraries(PkgConfig::script INTERFACE m) # which 2.5 uses, and does not say so
 stile_dependency(seccomp libseccomp>=2.5.1)
 stile_dependency(tls libssl>=3)
 stile_dependency(web libmicrohttpd>=0.9.72)
