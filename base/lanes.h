@@ -12,11 +12,17 @@
 
 enum { LANE_COUNT = 16 };
 
-// It may be loaded from and stored to any address. A comparison sets every bit of each lane where it holds.
-typedef uint8_t __attribute__((vector_size(LANE_COUNT), aligned(1), may_alias)) lanes;
+// A comparison sets every bit of each lane where it holds.
+typedef uint8_t __attribute__((vector_size(LANE_COUNT))) lanes;
+// At any address. On arm64, GCC 14 crashes on a parameter of this type.
+typedef uint8_t __attribute__((vector_size(LANE_COUNT), aligned(1), may_alias)) stored_lanes;
 
 static inline lanes lanes_load(const char *at) {
-    return *(const lanes *)at;
+    return *(const stored_lanes *)at;
+}
+
+static inline void lanes_store(char *at, lanes bytes) {
+    *(stored_lanes *)at = bytes;
 }
 
 static inline lanes lanes_within(lanes bytes, uint8_t first, uint8_t last) {

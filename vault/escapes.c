@@ -59,7 +59,8 @@ void escapes_decode(slice text, escape_kinds kinds, buffer *out) {
     size_t length = 0; // never more than `at`, so what may be read may be written
     for (size_t at = 0; at < text.length;) {
         if (at + LANE_COUNT < text.length) {
-            lanes bytes = *(lanes *)(decoded + length) = lanes_load(text.data + at);
+            lanes bytes = lanes_load(text.data + at);
+            lanes_store(decoded + length, bytes);
             unsigned marks = lanes_bits((lanes)((bytes == one) | (bytes == other)));
             size_t plain = marks ? (size_t)__builtin_ctz(marks) : LANE_COUNT;
             at += plain;
