@@ -107,9 +107,19 @@ static status failure_no_bus(void) {
                    "there is no D-Bus session to reach a keyring by; run stile in your desktop session");
 }
 
+// An older GLib is turned away in a user namespace, where it claims the wrong user. Another client would not
+// be.
+static status explain_bus(void) {
+    const char *address = g_dbus_address_get_for_bus_sync(G_BUS_TYPE_SESSION, NULL, NULL);
+    if (!address || !g_dbus_address_get_stream_sync(address, NULL, NULL, NULL))
+        return failure_no_bus();
+    return failure(STATUS_NOT_FOUND,
+                   "the D-Bus session turned stile away; run stile in your desktop session");
+}
+
 static status connect_and_run(operation *run, const request *asked, buffer *out) {
     if (!g_bus_get_sync(G_BUS_TYPE_SESSION, NULL, NULL))
-        return failure_no_bus();
+        return explain_bus();
     GError *error = NULL;
     SecretService *service = secret_service_get_sync(SECRET_SERVICE_OPEN_SESSION, NULL, &error);
     if (g_error_matches(error, G_DBUS_ERROR, G_DBUS_ERROR_SERVICE_UNKNOWN))

@@ -153,6 +153,10 @@ static const char *find_advice(slice printed, buffer *room) {
     if (mentions(printed, "mount proc"))
         return "parts of /proc are masked, as in a container. Start it with `--security-opt "
                "systempaths=unconfined` (Docker) or `--security-opt unmask=ALL` (Podman)";
+    if (mentions(printed, "create file") && mentions(printed, "No such device or address"))
+        return "bubblewrap before 0.5 cannot mount over a socket. Install a newer one, or put the socket's "
+               "folder "
+               "in a `hide` line";
     if (!mentions(printed, "namespace") && !mentions(printed, "id map") && !mentions(printed, "loopback") &&
         !mentions(printed, "make / slave") && !mentions(printed, "pivot_root"))
         return NULL;

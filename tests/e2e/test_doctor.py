@@ -1,6 +1,7 @@
 """`stile doctor`: each try passes under `stile run`, and fails where its hole is open."""
 
 import json
+import os
 import socket
 import threading
 
@@ -121,9 +122,18 @@ def test_here_passes_under_run_and_says_what_it_cannot_tell(confined):
     assert findings["dns"]["result"] == "unknown"
 
 
+def test_a_bus_that_turns_the_doctor_away_is_not_called_blocked(stile):
+    with socket.create_server(str(stile.root / "bus"), family=socket.AF_UNIX) as bus:
+        threading.Thread(target=lambda: bus.accept()[0].close(), daemon=True).start()
+        named = {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={stile.root}/bus"}
+        assert findings_of(doctor_after(stile, ":", "--here", env=named))["keyring"]["result"] == "unknown"
+
+
 def test_here_names_each_hole_when_unconfined(stile, desktop):
     stile.serve("default deny")
-    result = doctor_after(stile, ROUTED, "--here")
+    # Under its real user id, which an older GLib must know to be let into the bus.
+    as_itself = f'set -- unshare --map-user={os.getuid()} --map-group={os.getgid()} "$@"'
+    result = doctor_after(stile, f"{ROUTED}; {as_itself}", "--here")
     findings = findings_of(result)
     assert result.returncode == 1
     in_memory = stile.execute(["stat", "--file-system", "--format=%T", stile.root]).stdout == "tmpfs\n"

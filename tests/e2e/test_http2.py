@@ -9,7 +9,7 @@ import pytest
 from h2.errors import ErrorCodes
 
 from harness.agent import KEY, allow, assert_no_trace, fetch
-from harness.http2 import Http2, frame, serve_http2, spares_the_connection
+from harness.http2 import Http2, frame, nghttp2_version, serve_http2, spares_the_connection
 from harness.waiting import wait_for
 from harness.wire import LAST_CHUNK, chunk, head
 
@@ -250,6 +250,8 @@ def test_plain_http2_within_a_connect_is_inspected(proxy, origin):
 )
 def test_a_bad_request_loses_only_its_own_stream(proxy, origin, standin, fields, status, reason):
     client = Http2.through(proxy, origin.target)
+    if ":path" in fields and nghttp2_version(proxy) < (1, 45):
+        status = "400"  # it leaves the path for stile to check
     if status or "x-a" in fields or spares_the_connection(proxy):  # stile itself finds the first two kinds
         refused = client.get(fields=fields)
         assert (refused[":status"], refused.reset) == (status, None if status else ErrorCodes.PROTOCOL_ERROR)

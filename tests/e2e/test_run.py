@@ -176,11 +176,13 @@ def test_learning_allows_only_public_hosts_that_no_rule_denies(confined, origin,
 
 
 def test_promise_8_no_other_stile_can_be_reached(confined, origin, request):
-    door = confined.directory / "door.sock"
+    door = confined.directory / "sockets/door.sock"
+    door.parent.mkdir()
     confined.write_rules(allow(origin))
     other = confined.start("serve", "--listen", "127.0.0.1:0", "--listen", f"unix:{door}")
     request.addfinalizer(lambda: (other.terminate(), other.communicate()))
     port = int(other.stderr.readline().rpartition(":")[2])
+    confined.make_way_for(door)
     script = f"""
 import socket
 for family, address in (socket.AF_INET, ("127.0.0.1", {port})), (socket.AF_UNIX, "{door}"):

@@ -61,6 +61,7 @@ def listen():
     with socket.socket(socket.AF_UNIX) as server:
 
         def start(path):
+            path.parent.mkdir(exist_ok=True)
             server.bind(str(path))
             server.listen()
             return path
@@ -297,9 +298,11 @@ def test_an_include_behind_a_replaceable_link_is_refused(confined):
 
 
 @MODES
-@pytest.mark.parametrize("place", ["home/agent", "agent"], ids=["visible", "under-tmp"])
+@pytest.mark.parametrize("place", ["home/sockets/agent", "agent"], ids=["visible", "under-tmp"])
 def test_a_hosts_socket_is_reached_only_if_passed_in(confined, listen, mode, place):
     path = listen(confined.root / place)
+    if path.is_relative_to(confined.user_home):
+        confined.make_way_for(path, *mode)
     attempts = [f"python3 -c '{CONNECT}' {path}", "printenv SSH_AUTH_SOCK"]
     env = {"SSH_AUTH_SOCK": str(path)}
     assert succeeding(confined, attempts, *mode, env=env) == []

@@ -45,6 +45,14 @@ class Confined(Stile):
     def shell(self, script, *flags, **options):
         return self.inside("sh", "-c", script, flags=flags, **options)
 
+    def make_way_for(self, socket, *flags):
+        """With a bubblewrap that cannot mount over a socket in view, expects the refusal and does as it says."""
+        if self.execute(["bwrap", "--version"]).stdout.startswith("bubblewrap 0.4."):
+            said = self.shell("true", *flags, status=1).stderr
+            assert str(socket) in said and "put the socket's folder in a `hide` line" in said
+            with self.rules_file.open("a") as rules:
+                rules.write(f"hide {socket.parent}\n")
+
     def start(self, *arguments, env=None, cwd=None, **options):
         """Starts one stile command with a pipe on each stream. The caller ends it."""
         self.hand_over()

@@ -29,15 +29,20 @@ def frame(kind, flags=0, stream=0, payload=b""):
     return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
 
 
-def spares_the_connection(stile):
-    """Whether stile's nghttp2 ends only the stream of a message that it finds malformed.
-
-    1.67 and 1.68 end the connection, as RFC 9113 allows in section 5.4.1.
-    """
+def nghttp2_version(stile):
+    """Of the library that stile loads, as (1, 52)."""
     (path,) = re.findall(r"libnghttp2\S* => (\S+)", stile.execute(["ldd", stile.binary]).stdout)
     library = ctypes.CDLL(path)
     library.nghttp2_version.restype = ctypes.POINTER(ctypes.c_int)
-    return divmod(library.nghttp2_version(0)[1] >> 8, 256) not in {(1, 67), (1, 68)}
+    return divmod(library.nghttp2_version(0)[1] >> 8, 256)
+
+
+def spares_the_connection(stile):
+    """Whether nghttp2 ends only the stream of a message that it finds malformed.
+
+    1.67 and 1.68 end the connection, as RFC 9113 allows in section 5.4.1.
+    """
+    return nghttp2_version(stile) not in {(1, 67), (1, 68)}
 
 
 class Http2:
