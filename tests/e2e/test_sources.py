@@ -76,7 +76,8 @@ def test_a_program_that_has_changed_is_not_run(proxy, origin, issuer):
     ask = start(proxy, origin, "--from-command", issuer)
     issuer.write_text(ISSUER + "touch ran\n")
     assert_refused(ask(), 502)
-    assert "has changed" in proxy.server.output and not (proxy.root / "ran").exists()
+    proxy.server.wait_for_output("has changed")
+    assert not (proxy.root / "ran").exists()
 
 
 def test_nothing_that_an_agent_can_write_is_run(stile, issuer):

@@ -46,7 +46,7 @@ class Confined(Stile):
         return self.inside("sh", "-c", script, flags=flags, **options)
 
     def make_way_for(self, socket, *flags):
-        """With a bubblewrap that cannot mount over a socket in view, expects the refusal and does as it says."""
+        """If bubblewrap cannot mount over a socket in view, expects the refusal and does as it says."""
         if self.execute(["bwrap", "--version"]).stdout.startswith("bubblewrap 0.4."):
             said = self.shell("true", *flags, status=1).stderr
             assert str(socket) in said and "put the socket's folder in a `hide` line" in said
