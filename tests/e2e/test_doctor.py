@@ -23,9 +23,7 @@ def with_result(findings, word):
 
 
 def doctor_after(stile, script, *flags, **options):
-    """The doctor, in namespaces of its own that `script` has prepared."""
-    isolated = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-ec", f'{script}; exec "$@"', "sh"]
-    return stile.execute([*isolated, stile.binary, "doctor", "--json", *flags], **options)
+    return stile.run_after(script, "doctor", "--json", *flags, **options)
 
 
 @pytest.fixture

@@ -49,11 +49,7 @@ def take_away(stile, *calls):
 
 
 def after(stile, script, *arguments):
-    """One stile command, in namespaces of its own that `script` has prepared."""
-    script = f'ip link set lo up; {script}; exec "$@"'
-    return stile.execute(
-        ["unshare", "-r", "--net", "--mount", "sh", "-ec", script, "sh", stile.binary, *arguments]
-    )
+    return stile.run_after(f"ip link set lo up; {script}", *arguments)
 
 
 def replace_bubblewrap(stile, version, script):

@@ -135,6 +135,13 @@ class Stile:
         assert status in (None, result.returncode), f"exit {result.returncode}: {result.stderr}"
         return result
 
+    def run_after(self, script, *arguments, **options):
+        """One stile command, in namespaces of its own that `script` has prepared."""
+        isolated = ["unshare", "--map-root-user", "--net", "--mount"]
+        return self.execute(
+            [*isolated, "sh", "-ec", f'{script}; exec "$@"', "sh", self.binary, *arguments], **options
+        )
+
     def json(self, *arguments, **options):
         """The objects of a listing."""
         return [json.loads(line) for line in self.run(*arguments, "--json", **options).stdout.splitlines()]
