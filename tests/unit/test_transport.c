@@ -35,13 +35,20 @@ static void shake_hands(transport *wire, SSL *peer, int socket) {
     assert_true(SSL_is_init_finished(own));
 }
 
-static void check_key_updates(loop *events, status (*start)(transport *, SSL *)) {
+// A transport that has finished its handshake, and the client at the other end of its socket.
+typedef struct {
     task owner;
+    transport *wire;
+    SSL *peer;
+    int socket;
+} connection;
+
+static void connection_open(connection *self, loop *events, status (*start)(transport *, SSL *)) {
     int ends[2];
     assert_ok(loop_init(events));
-    task_init(&owner, events, NULL);
+    task_init(&self->owner, events, NULL);
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
-    CLEANUP(descriptor_close) int socket = ends[1];
+    int socket = self->socket = ends[1];
     assert_int_equal(setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){FLOOD}, sizeof(int)), 0);
 
     CLEANUP(tls_roles_free) tls_roles roles = {0};
@@ -50,28 +57,39 @@ static void check_key_updates(loop *events, status (*start)(transport *, SSL *))
     SSL *tls = NULL;
     assert_ok(tls_for_client(&roles, leaf, &tls));
     X509_free(leaf);
-    OWNED(transport_free) transport *wire = NULL;
-    assert_ok(transport_new(ends[0], &owner, &wire));
-    assert_ok(start(wire, tls));
+    assert_ok(transport_new(ends[0], &self->owner, &self->wire));
+    assert_ok(start(self->wire, tls));
 
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
-    OWNED(SSL_free) SSL *peer = SSL_new(context);
+    SSL *peer = self->peer = SSL_new(context);
     SSL_CTX_free(context);
     SSL_set_bio(peer, BIO_new_socket(socket, BIO_NOCLOSE), BIO_new(BIO_s_mem()));
     SSL_set_connect_state(peer);
-    shake_hands(wire, peer, socket);
+    shake_hands(self->wire, peer, socket);
+}
 
+static void connection_close(connection *self) {
+    task_cancel(&self->owner);
+    transport_free(self->wire);
+    SSL_free(self->peer);
+    descriptor_close(&self->socket);
+}
+
+static void check_key_updates(loop *events, status (*start)(transport *, SSL *)) {
+    CLEANUP(connection_close) connection both = {0};
+    connection_open(&both, events, start);
+    transport *wire = both.wire;
+    SSL *peer = both.peer;
     while (BIO_pending(SSL_get_wbio(peer)) < FLOOD)
         assert_true(SSL_key_update(peer, SSL_KEY_UPDATE_NOT_REQUESTED) && SSL_do_handshake(peer) == 1);
     assert_int_equal(SSL_write(peer, "data", 4), 4);
-    deliver(peer, socket);
+    deliver(peer, both.socket);
     wire->watch.readable = true;
 
     assert_false(transport_receive(wire, TRANSPORT_WINDOW));
-    assert_true(list_is_linked(&owner.ready));
+    assert_true(list_is_linked(&both.owner.ready));
     assert_true(transport_receive(wire, TRANSPORT_WINDOW));
     assert_slice(buffer_view(&wire->in), "data");
-    task_cancel(&owner);
 }
 
 TEST(a_stream_of_key_updates_gives_others_a_turn) {
@@ -84,8 +102,29 @@ TEST(so_does_one_in_the_outer_layer) {
     check_key_updates(&events, transport_start_outer);
 }
 
+// The kernel reports a reset once. If the read that meets it also brings data, the next sees only an end.
+TEST(a_reset_behind_data_in_the_outer_layer_is_no_orderly_end) {
+    static loop events;
+    CLEANUP(connection_close) connection both = {0};
+    connection_open(&both, &events, transport_start_outer);
+    transport *wire = both.wire;
+    SSL_set_options(wire->outer, SSL_OP_IGNORE_UNEXPECTED_EOF); // as for a parent proxy and a listener
+    assert_int_equal(SSL_write(both.peer, "data", 4), 4);
+    deliver(both.peer, both.socket);
+    transport_write(wire, SLICE("unread, so that the close is a reset"));
+    assert_true(transport_flush(wire));
+    descriptor_close(&both.socket);
+
+    while (wire->input == INPUT_OPEN)
+        assert_true(transport_receive(wire, TRANSPORT_WINDOW));
+    assert_slice(buffer_view(&wire->in), "data");
+    assert_int_equal(wire->input, INPUT_BROKEN);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_stream_of_key_updates_gives_others_a_turn),
-                                       cmocka_unit_test(so_does_one_in_the_outer_layer)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stream_of_key_updates_gives_others_a_turn),
+        cmocka_unit_test(so_does_one_in_the_outer_layer),
+        cmocka_unit_test(a_reset_behind_data_in_the_outer_layer_is_no_orderly_end)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
