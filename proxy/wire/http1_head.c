@@ -157,6 +157,17 @@ status http1_read_trailers(slice section, http_head *out) {
     return http_head_lift_connection_fields(out);
 }
 
+// RFC 2068, 19.7.1.1.
+uint64_t http1_keep_alive_seconds(const http_head *response) {
+    for (slice items = response->keep_alive; items.length;) {
+        slice value = slice_cut(&items, ','), name = slice_trim(slice_cut(&value, '='));
+        uint64_t seconds = 0;
+        if (slice_is_any_case(name, "timeout") && slice_to_number(slice_trim(value), UINT32_MAX, &seconds))
+            return seconds;
+    }
+    return UINT32_MAX;
+}
+
 http1_framing http1_framing_of(const http_head *head) {
     if (!head->has_body)
         return HTTP1_NO_BODY;

@@ -77,12 +77,13 @@ static status lift_field(http_head *self, http_field field, bool *lifted) {
         self->takes_trailers = slice_list_has(field.value, SLICE("trailers"));
     else if (slice_is_any_case(field.name, "upgrade"))
         self->upgrade = field.value;
+    else if (slice_is_any_case(field.name, "keep-alive"))
+        self->keep_alive = field.value;
     else if (slice_is_any_case(field.name, "proxy-authorization"))
         self->proxy_authorization = field.value;
     else
         *lifted = slice_is_any_case(field.name, "connection") ||
                   slice_is_any_case(field.name, "proxy-connection") ||
-                  slice_is_any_case(field.name, "keep-alive") ||
                   slice_is_any_case(field.name, "transfer-encoding") || slice_is_any_case(field.name, "host");
     return STATUS_OK;
 }

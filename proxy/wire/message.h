@@ -42,6 +42,7 @@ typedef struct {
     bool ends_at_close;  // only the end of the connection marks the end of the body
     bool takes_trailers; // TE: trailers
     slice upgrade;       // the protocols offered or switched to
+    slice keep_alive;    // the parameters of that field
     slice proxy_authorization;
 } http_head;
 

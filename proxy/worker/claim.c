@@ -70,6 +70,8 @@ static status find_origin(claim *self, visit *admitted, origin **out, refusal *w
     if (!self->approach && !self->transport) {
         claim_cancel(self); // its site may have been retired since the last try
         TRY(pool_hold_site(&admitted->worker->pool, &admitted->to, self->secure, &self->site));
+        if (self->site->requires_http1 && !self->needs_http2)
+            self->offer = OFFER_HTTP1;
         *out = self->fresh ? NULL : find_pooled(self, admitted);
         if (*out)
             return STATUS_OK;

@@ -4,10 +4,11 @@
 
 #include "proxy/worker/approach.h"
 
-// Start from {0}, and set the first three.
+// Start from {0}, and set the first four.
 typedef struct {
     bool secure;
-    bool fresh; // no pooled connection will do
+    bool fresh;       // no pooled connection will do
+    bool needs_http2; // as gRPC does, whatever the origin has said of other requests
     tls_offer offer;
 
     task *waiter;

@@ -32,6 +32,7 @@ static status admit(exchange *self, refusal *why) {
     self->claim.secure = slice_is(request->scheme, "https");
     request->closes = false;
     upgrade_narrow_offer(request);
+    self->claim.needs_http2 = request->version == HTTP_2 && request->takes_trailers;
     self->claim.offer = request->upgrade.length      ? OFFER_HTTP1
                         : request->version == HTTP_2 ? OFFER_HTTP2_THEN_HTTP1
                                                      : OFFER_HTTP1_THEN_HTTP2;
@@ -66,11 +67,26 @@ static status reach_origin(exchange *self, refusal *why) {
     return STATUS_OK;
 }
 
-// A pooled connection can be closed just as a request sets out on it. Only a request that is known not to
-// have arrived goes again.
+// Whether it does no harm if the origin gets the request twice (RFC 9110, 9.2.1).
+static bool is_safe(const exchange *self) {
+    slice method = self->request.method;
+    return (slice_is(method, "GET") || slice_is(method, "HEAD") || slice_is(method, "OPTIONS")) &&
+           !self->request.has_body && !self->visit.override.length;
+}
+
+// A pooled connection can be closed just as a request sets out on it. A request goes again if it is known not
+// to have arrived. A safe one that may have arrived goes again once.
 static bool try_again(exchange *self) {
-    if (!self->origin || !self->origin->unprocessed || !self->can_resend || self->sent_body.failed)
+    const stream *failed = self->origin;
+    if (!failed || !self->can_resend || self->sent_body.failed)
         return false;
+    bool may_repeat = failed->unanswered && (failed->reused || failed->requires_http1) && is_safe(self) &&
+                      !self->was_repeated;
+    if (!failed->unprocessed && !may_repeat)
+        return false;
+    self->was_repeated |= !failed->unprocessed;
+    if (failed->requires_http1)
+        self->claim.offer = OFFER_HTTP1;
     // Other idle connections are likely to be as dead. HTTP/2 says which are, and its streams must not each
     // dial.
     self->claim.fresh = !self->origin->multiplexed;

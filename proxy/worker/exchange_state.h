@@ -24,7 +24,7 @@ typedef struct {
     buffer logged_path;
     bool request_ended, hung_up;
     // While the request may yet prove not to have arrived: as much of its body as was sent.
-    bool can_resend;
+    bool can_resend, was_repeated;
     unsigned tries;
     buffer sent_body;
 

@@ -32,6 +32,7 @@ static status refuse_cut(http1_stream *self, refusal *why) {
         return refusal_set(why, REASON_CLIENT_CLOSED,
                            "the client closed the connection in the middle of its request");
     bool began = self->in_body || buffer_length(&self->transport->in);
+    self->stream.unanswered = !began;
     self->stream.unprocessed = !began && transport_closed_before(self->transport, self->mark);
     return refusal_set(why, REASON_ORIGIN_CLOSED, "it closed the connection %s",
                        began ? "in the middle of its response" : "without a response");
@@ -97,6 +98,7 @@ static status read_response(http1_stream *self, refusal *why) {
         return refusal_set(why, REASON_UPSTREAM_FAILED,
                            "the parent proxy answered 407; check user= and secret=");
     self->head_waits = true;
+    self->keep_alive_seconds = http1_keep_alive_seconds(&self->received);
     if (self->received.status >= 200)
         start_body(self, &self->received);
     if (self->received.status == 101)

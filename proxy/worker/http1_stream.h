@@ -25,6 +25,7 @@ typedef struct {
 
     const char *method; // "HEAD", "CONNECT", or "GET" for any other: all that framing depends on
     bool is_http_1_0, closes;
+    uint64_t keep_alive_seconds; // as the origin's last head gave them
 } http1_stream;
 
 void http1_stream_init(http1_stream *self, transport *wire, bool faces_client);

@@ -22,5 +22,7 @@ void http2_session_free(http2_session *self);
 MUST_USE status http2_session_accept(http2_session *self, stream **out, http_head *request, refusal *why);
 
 // To an origin.
+// Whether it has answered HTTP_1_1_REQUIRED, for a stream or for the connection.
+bool http2_session_requires_http1(const http2_session *self);
 bool http2_session_can_open(const http2_session *self);
 MUST_USE status http2_session_open(http2_session *self, task *user, stream **out);

@@ -1,7 +1,5 @@
 #include "proxy/worker/http2_state.h"
 
-enum { FRAME_HEADER = 9 };
-
 void http2_note_fault(char **fault, const char *cause) {
     if (!*fault)
         *fault = text_copy(slice_of(cause));
@@ -48,7 +46,8 @@ static int on_begin_frame(nghttp2_session *library, const nghttp2_frame_hd *fram
         status_describe("a flood of frames whose replies it does not read");
         return overspent(self);
     }
-    return http2_budget_receive(&self->budget, frame, loop_now(self->transport->watch.task->loop))
+    bool opens = self->faces_client && frame->stream_id > nghttp2_session_get_last_proc_stream_id(library);
+    return http2_budget_receive(&self->budget, frame, opens || stream_of(library, frame->stream_id))
                ? overspent(self)
                : 0;
 }
@@ -56,6 +55,9 @@ static int on_begin_frame(nghttp2_session *library, const nghttp2_frame_hd *fram
 static int on_begin_headers(nghttp2_session *library, const nghttp2_frame *frame, void *context) {
     http2_session *self = context;
     http2_arrival_free(&self->arrival);
+    http2_stream *known = stream_of(library, frame->hd.stream_id);
+    if (known)
+        known->head_began = true;
     if (frame->hd.type != NGHTTP2_HEADERS || frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
     http2_stream *made = http2_stream_new(self);
@@ -128,9 +130,20 @@ static status finish_head(http2_stream *self, bool more) {
     return STATUS_OK;
 }
 
+static void note_error_code(http2_session *self, http2_stream *to, uint32_t code) {
+    if (code != NGHTTP2_HTTP_1_1_REQUIRED || self->faces_client)
+        return;
+    self->requires_http1 = true;
+    LIST_EACH (link, &self->streams) {
+        http2_stream *each = CONTAINER_OF(link, http2_stream, link);
+        each->stream.requires_http1 |= !to || each == to;
+    }
+}
+
 static int on_frame(nghttp2_session *library, const nghttp2_frame *frame, void *context) {
-    (void)context;
     http2_stream *to = stream_of(library, frame->hd.stream_id);
+    if (frame->hd.type == NGHTTP2_GOAWAY)
+        note_error_code(context, NULL, frame->goaway.error_code);
     if (!to)
         return 0;
     bool ends = frame->hd.flags & NGHTTP2_FLAG_END_STREAM;
@@ -138,7 +151,10 @@ static int on_frame(nghttp2_session *library, const nghttp2_frame *frame, void *
         fault_with_status(to, finish_head(to, !ends));
     if (frame->hd.type == NGHTTP2_HEADERS || frame->hd.type == NGHTTP2_DATA)
         to->in_ended |= ends;
-    to->was_reset |= frame->hd.type == NGHTTP2_RST_STREAM;
+    if (frame->hd.type == NGHTTP2_RST_STREAM) {
+        to->was_reset = true;
+        note_error_code(context, to, frame->rst_stream.error_code);
+    }
     task_wake(to->stream.user);
     return 0;
 }
@@ -161,6 +177,9 @@ static int on_stream_close(nghttp2_session *library, int32_t id, uint32_t code, 
         return 0;
     if (!closed->final_head_came)
         closed->session->head_began = 0;
+    if (!closed->in_ended && !closed->was_reset)
+        http2_budget_expect(&closed->session->budget,
+                            closed->session->faces_client ? HTTP2_CLIENT_WINDOW : HTTP2_ORIGIN_WINDOW);
     closed->closed = true;
     closed->reset_code = code;
     if (!closed->was_reset && (code == NGHTTP2_PROTOCOL_ERROR || code == NGHTTP2_FLOW_CONTROL_ERROR))
@@ -208,7 +227,7 @@ static int send_body(nghttp2_session *library, nghttp2_frame *frame, const uint8
                      nghttp2_data_source *source, void *context) {
     (void)frame;
     http2_stream *from = source->ptr;
-    if (send_bytes(library, header, FRAME_HEADER, 0, context) < 0)
+    if (send_bytes(library, header, HTTP2_FRAME_HEADER, 0, context) < 0)
         return NGHTTP2_ERR_WOULDBLOCK;
     transport_write(from->session->transport, slice_head(buffer_view(&from->out), length));
     buffer_consume(&from->out, length);

@@ -29,7 +29,6 @@ static status start_library(http2_session *self) {
         allow_blanks(options, 1); // real servers send them around a field's value
     // http2_budget sets these limits instead. Unlike nghttp2, it gives credit for real work, and does not
     // blame a peer for data that was on its way when a stream was cancelled.
-    // Such data is dropped unread, and has no limit.
     if (limit_resets)
         limit_resets(options, UINT32_MAX, UINT32_MAX);
     if (limit_glitches)
@@ -93,6 +92,10 @@ static int receive(http2_session *self) {
         buffer_consume(&wire->in, bytes.length);
         if (used < 0)
             return (int)used;
+        if (http2_budget_read(&self->budget, bytes.length, loop_now(wire->watch.task->loop))) {
+            http2_note_fault(&self->fault, status_message());
+            return NGHTTP2_ERR_FLOODED;
+        }
     }
     task_wake(wire->watch.task);
     return 0;
@@ -156,6 +159,10 @@ status http2_session_accept(http2_session *self, stream **out, http_head *reques
         return http2_stream_explain(next, why);
     http2_stream_take_head(next, request);
     return STATUS_OK;
+}
+
+bool http2_session_requires_http1(const http2_session *self) {
+    return self->requires_http1;
 }
 
 bool http2_session_can_open(const http2_session *self) {

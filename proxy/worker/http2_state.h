@@ -20,7 +20,7 @@ enum {
 struct http2_session {
     nghttp2_session *library; // NULL once the connection is over
     transport *transport;
-    bool faces_client, has_opened;
+    bool faces_client, has_opened, requires_http1;
     list streams;
     list arrived; // requests not yet accepted
     size_t stream_count, user_count;
@@ -48,7 +48,7 @@ typedef struct {
     size_t head_count;
     byte_queue in;
     http_head trailers_in;
-    bool final_head_came, in_ended;
+    bool head_began, final_head_came, in_ended;
     char *fault; // as for the session
     bool fault_is_size, was_reset;
     uint32_t reset_code;

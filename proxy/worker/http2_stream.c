@@ -64,9 +64,14 @@ status http2_stream_explain(http2_stream *self, refusal *why) {
     if (self->session->faces_client)
         return refusal_set(why, REASON_CLIENT_CLOSED, "the client broke off its request");
     // RFC 9113, 8.7. nghttp2 gives the same code to the streams that a GOAWAY leaves out.
-    bool lost = !self->session->library && !self->was_reset &&
-                transport_closed_before(self->session->transport, self->mark);
-    self->stream.unprocessed = !self->final_head_came && (self->reset_code == NGHTTP2_REFUSED_STREAM || lost);
+    bool turned_away =
+        self->reset_code == NGHTTP2_REFUSED_STREAM || self->reset_code == NGHTTP2_HTTP_1_1_REQUIRED;
+    self->stream.unanswered = !self->session->library && !self->was_reset && !self->head_began;
+    bool lost = self->stream.unanswered && transport_closed_before(self->session->transport, self->mark);
+    self->stream.unprocessed = !self->final_head_came && (turned_away || lost);
+    if (self->stream.requires_http1 && !self->final_head_came)
+        return refusal_set(why, REASON_ORIGIN_CLOSED,
+                           "it requires HTTP/1.1, which the next request will use");
     if (self->was_reset)
         return refusal_set(why, REASON_ORIGIN_CLOSED, "it reset the stream (%s)",
                            nghttp2_http2_strerror(self->reset_code));
@@ -108,11 +113,11 @@ static peer_state peer(stream *base) {
     return from_stream(base)->closed ? PEER_GONE : PEER_PRESENT;
 }
 
-// Once closed it swallows all, except the body of an unanswered request, which may yet go elsewhere.
 static bool is_closing(const stream *base) {
     return from_stream(base)->closed;
 }
 
+// Once closed it swallows all, except the body of an unanswered request, which may yet go elsewhere.
 static bool has_room(const stream *base) {
     const http2_stream *self = from_stream(base);
     return self->closed ? self->final_head_came : buffer_length(&self->out) < TRANSPORT_WINDOW;

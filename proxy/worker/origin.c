@@ -27,8 +27,15 @@ static void origin_free(origin *self) {
 bool origin_can_serve(origin *self) {
     if (self->http2)
         return http2_session_can_open(self->http2);
-    return self->http1.stream.methods->peer(&self->http1.stream) == PEER_PRESENT &&
+    return !task_is_overdue(&self->task) &&
+           self->http1.stream.methods->peer(&self->http1.stream) == PEER_PRESENT &&
            !buffer_length(&self->transport->in);
+}
+
+// A request must arrive before the origin's own time is up. Up to a second is left for the way.
+static milliseconds idle_time(const http1_stream *last) {
+    uint64_t allowed = last->keep_alive_seconds * 1000;
+    return (milliseconds)size_min(allowed - size_min(allowed / 2, 1000), IDLE_TIME);
 }
 
 // False if the connection is of no more use.
@@ -39,18 +46,20 @@ static bool tend_http1(origin *self) {
         return true;
     }
     if (self->busy) {
+        task_set_deadline(&self->task, idle_time(&self->http1));
         if (!flushed || !http1_stream_recycle(&self->http1) || self->site->available_count >= IDLE_PER_SITE)
             return false;
         self->busy = false;
         set_available(self, true);
-        task_set_deadline(&self->task, IDLE_TIME);
     }
-    return self->site->pool && !task_is_overdue(&self->task) && origin_can_serve(self);
+    return self->site->pool && origin_can_serve(self);
 }
 
 static bool tend_http2(origin *self) {
     refusal unused; // each stream has told its own user
-    if (http2_session_run(self->http2, &unused) != STATUS_WAITING)
+    status result = http2_session_run(self->http2, &unused);
+    self->site->requires_http1 |= http2_session_requires_http1(self->http2);
+    if (result != STATUS_WAITING)
         return false;
     bool usable = self->site->pool && http2_session_can_open(self->http2);
     set_available(self, usable);

@@ -24,6 +24,7 @@ typedef struct site {
     // One connection in HTTP/2 serves many requests. So while one is being made, the rest wait to see.
     bool speaks_http1, has_pioneer;
     list waiters;
+    bool requires_http1; // it has said so, of some request
 } site;
 
 MUST_USE status pool_hold_site(pool *self, const authority *to, bool secure, site **out);

@@ -51,5 +51,9 @@ struct stream {
     task *user;       // NULL once released
     bool multiplexed; // its connection carries others at the same time
     bool reused;      // its connection carried an earlier request
-    bool unprocessed; // after a failure: the origin is known not to have taken the request
+
+    // After a failure, what is known of the origin:
+    bool unprocessed;    // it did not take the request
+    bool unanswered;     // its connection ended before any byte of the response
+    bool requires_http1; // it will not serve the request in HTTP/2
 };

@@ -136,6 +136,21 @@ def test_data_that_crosses_a_cancellation_is_no_flood(proxy, origin, standin):
     assert origin.connections == 1
 
 
+@pytest.mark.parametrize("kind", ["DATA", "HEADERS"])
+def test_frames_on_a_closed_stream_are_a_flood(proxy, origin, standin, kind):
+    client = Http2.through(proxy, origin.target)
+    number = client.begin(method="POST", end=False)
+    client.h2.reset_stream(number, ErrorCodes.CANCEL)
+    client.flush()
+    flood = {
+        "DATA": frame(DATA, 0, number, b"x") * 300_000,
+        "HEADERS": frame(HEADERS, END_HEADERS, number, GET) * 3000,
+    }
+    with contextlib.suppress(OSError):
+        client.peer.send(flood[kind])
+    assert "closed streams" in proxy.logged(event="connection", reason="malformed_request")["detail"]
+
+
 def test_replies_do_not_pile_up_for_a_client_that_never_reads(proxy, origin, standin):
     client = clogged_client(proxy, origin)
     # Each stream beyond the limit is owed a reset.
