@@ -81,3 +81,49 @@ void escapes_decode(slice text, escape_kinds kinds, buffer *out) {
     buffer_commit(out, text.length); // so that all that was written is wiped
     buffer_truncate(out, buffer_length(out) - (text.length - length));
 }
+
+static escape_kinds kind_started_by(char c) {
+    return c == '%' ? ESCAPES_PERCENT : c == '\\' ? ESCAPES_JSON : 0;
+}
+
+// An escape that starts before `at` can take one character, of up to four bytes, or "u" and four digits.
+static size_t end_of_misreading(slice value, size_t at) {
+    size_t most = size_min(value.length, at + strlen("u0041")), end = at + 1;
+    while (end < most && (ascii_hex_value(value.data[end]) >= 0 || (value.data[end] & 0xc0) == 0x80))
+        end++;
+    return end;
+}
+
+slice escapes_core(slice value, size_t from) {
+    slice longest = slice_head(value, 0);
+    for (size_t start = 0, end = 0; start < value.length; start = ++end) {
+        while (end < value.length && !kind_started_by(value.data[end]))
+            end++;
+        slice part = slice_after(slice_head(value, end), size_max(from, end_of_misreading(value, start)));
+        longest = part.length > longest.length ? part : longest;
+    }
+    return longest;
+}
+
+// `bare` says which of the value's own "%" and "\" the encoder left as they were.
+static size_t match_with(slice text, slice value, escape_kinds bare) {
+    slice rest = text;
+    while (value.length && rest.length) {
+        bool is_same = rest.data[0] == value.data[0];
+        escape next = escape_read(rest, is_same ? ESCAPES_BOTH & ~bare : ESCAPES_BOTH);
+        if (slice_skip(&value, slice_head((slice){next.bytes, next.length}, value.length)))
+            slice_take(&rest, next.width);
+        else if (is_same && slice_skip(&value, slice_head(rest, 1)))
+            slice_take(&rest, 1);
+        else
+            return 0;
+    }
+    return value.length ? 0 : text.length - rest.length;
+}
+
+size_t escapes_match(slice text, slice value) {
+    size_t longest = 0;
+    for (escape_kinds bare = 0; bare <= ESCAPES_BOTH; bare++)
+        longest = size_max(longest, match_with(text, value, bare));
+    return longest;
+}

@@ -3,7 +3,9 @@
 
 #include "base/buffer.h"
 
-typedef enum { ESCAPES_PERCENT = 1, ESCAPES_JSON = 2, ESCAPES_BOTH = 3 } escape_kinds;
+// A set.
+enum { ESCAPES_PERCENT = 1, ESCAPES_JSON = 2, ESCAPES_BOTH = 3 };
+typedef unsigned escape_kinds;
 
 // One escape, or one byte that is not part of any.
 typedef struct {
@@ -16,3 +18,10 @@ typedef struct {
 escape escape_read(slice text, escape_kinds kinds);
 // Appends what `text` stands for, which is never longer.
 void escapes_decode(slice text, escape_kinds kinds, buffer *out);
+
+// Decoding can misread a value: in "%ab7X", a stray "%" takes the "ab" of "ab7X", and so can a "%" or a "\"
+// of the value's own. This is the longest part of `value`, from the offset `from` on, that is read correctly
+// however the value is spelled and whatever stands beside it. It may be empty.
+slice escapes_core(slice value, size_t from);
+// How many bytes at the start of `text` spell `value`, under any mix of escapes. 0 if they do not.
+size_t escapes_match(slice text, slice value);

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/ascii.h"
 #include "base/random.h"
+#include "vault/escapes.h"
 
 #include <endian.h>
 #include <openssl/crypto.h>
@@ -32,6 +33,8 @@ struct needle_set {
     needle *items;
     size_t count;
     tier tiers[TIER_COUNT];
+    tier core_tiers[TIER_COUNT]; // only for the needles whose grams in `tiers` may lie outside their core
+    gram *coreless;              // a list, with only `source` set
     needle_shape shape;
 };
 
@@ -45,13 +48,23 @@ static character_class class_of(char c) {
     return ascii_is_blank(c) ? CLASS_BLANK : CLASS_OTHER;
 }
 
-static size_t private_length(const needle *item) {
-    return item->text.length - item->public_length;
+static slice private_part(const needle *item) {
+    return slice_after(item->text, item->public_length);
 }
 
-static tier *tier_of(needle_set *self, const needle *item) {
-    size_t length = private_length(item);
-    return &self->tiers[length >= 2 * (size_t)GRAM_MAX ? 0 : length >= GRAM_MAX ? 1 : 2];
+static bool needs_core_grams(const needle *item) {
+    bool ends_alike = item->core.data + item->core.length == item->text.data + item->text.length;
+    size_t sampled = size_min(private_part(item).length, GRAM_MAX + STRIDE_MAX - 1);
+    return item->core.length && (!ends_alike || item->core.length < sampled);
+}
+
+static tier *tier_of(tier *tiers, slice part) {
+    return &tiers[part.length >= 2 * (size_t)GRAM_MAX ? 0 : part.length >= GRAM_MAX ? 1 : 2];
+}
+
+static void count_part(tier *tiers, slice part) {
+    tier *home = tier_of(tiers, part);
+    home->shortest = home->count++ ? size_min(home->shortest, part.length) : part.length;
 }
 
 // A load at any alignment, which compiles to one instruction.
@@ -84,18 +97,21 @@ status needle_set_add(needle_set *self, const needle *item) {
         copy.public_length = 0;
     TRY(arena_copy(&self->memory, item->text, &copy.text));
     TRY(arena_copy(&self->memory, item->replacement, &copy.replacement));
+    copy.core = escapes_core(copy.text, copy.public_length);
     needle *items = arena_grow(&self->memory, self->items, self->count, sizeof *items);
     if (!items)
         return failure_memory();
     self->items = items;
     items[self->count++] = copy;
-
-    tier *home = tier_of(self, &copy);
-    home->shortest = home->count++ ? size_min(home->shortest, private_length(&copy)) : private_length(&copy);
+    count_part(self->tiers, private_part(&copy));
+    if (needs_core_grams(&copy))
+        count_part(self->core_tiers, copy.core);
     return STATUS_OK;
 }
 
 static status tier_allocate(tier *self, arena *memory) {
+    if (!self->count)
+        return STATUS_OK;
     self->width = size_min(self->shortest, GRAM_MAX);
     self->stride = size_min(self->shortest - self->width + 1, STRIDE_MAX);
     self->mask = UINT64_MAX >> (8 * (GRAM_MAX - self->width));
@@ -111,13 +127,14 @@ static status tier_allocate(tier *self, arena *memory) {
     return self->filter && self->buckets ? STATUS_OK : failure_memory();
 }
 
-// Grams come from the end, since keys of one kind often start alike.
-static status tier_insert(tier *self, arena *memory, const needle *item) {
+// `part` is within the needle's text. Grams come from its end, since keys of one kind often start alike.
+static status insert_part(tier *tiers, arena *memory, const needle *item, slice part) {
+    tier *self = tier_of(tiers, part);
     gram *grams = arena_allocate(memory, self->stride * sizeof *grams);
     if (!grams)
         return failure_memory();
     for (size_t i = 0; i < self->stride; i++) {
-        size_t offset = item->text.length - self->width - i;
+        size_t offset = (size_t)(part.data - item->text.data) + part.length - self->width - i;
         uint64_t bytes = load_bytes(item->text.data + offset, self->width);
         uint64_t hash = bytes * self->multiplier;
         size_t bucket = hash >> self->shift;
@@ -142,12 +159,26 @@ static void measure_shape(needle_set *self) {
         shape->may_hold[byte] = present[class_of((char)byte)];
 }
 
+static status insert_needle(needle_set *self, const needle *item) {
+    TRY(insert_part(self->tiers, &self->memory, item, private_part(item)));
+    if (item->core.length)
+        return needs_core_grams(item) ? insert_part(self->core_tiers, &self->memory, item, item->core)
+                                      : STATUS_OK;
+    gram *entry = arena_allocate(&self->memory, sizeof *entry);
+    if (!entry)
+        return failure_memory();
+    *entry = (gram){.source = item, .next = self->coreless};
+    self->coreless = entry;
+    return STATUS_OK;
+}
+
 status needle_set_index(needle_set *self) {
-    for (size_t i = 0; i < TIER_COUNT; i++)
-        if (self->tiers[i].count)
-            TRY(tier_allocate(&self->tiers[i], &self->memory));
+    for (size_t i = 0; i < TIER_COUNT; i++) {
+        TRY(tier_allocate(&self->tiers[i], &self->memory));
+        TRY(tier_allocate(&self->core_tiers[i], &self->memory));
+    }
     for (size_t i = 0; i < self->count; i++)
-        TRY(tier_insert(tier_of(self, &self->items[i]), &self->memory, &self->items[i]));
+        TRY(insert_needle(self, &self->items[i]));
     measure_shape(self);
     return STATUS_OK;
 }
@@ -163,28 +194,48 @@ static size_t tier_skip(const tier *self, slice text, size_t at) {
     return at;
 }
 
-static void tier_check(const tier *self, slice text, size_t at, needle_visitor *visit, void *context) {
+typedef struct {
+    bool wants_cores;
+    needle_visitor *visit;
+    void *context;
+} query;
+
+static void tier_check(const tier *self, slice text, size_t at, const query *asked) {
     uint64_t bytes = at + GRAM_MAX <= text.length ? load_word(text.data + at) & self->mask
                                                   : load_bytes(text.data + at, self->width);
     for (const gram *each = self->buckets[bytes * self->multiplier >> self->shift]; each; each = each->next) {
-        if (each->bytes != bytes || each->offset > at)
+        if (each->bytes != bytes)
             continue;
-        slice wanted = each->source->text;
-        size_t start = at - each->offset;
+        slice wanted = asked->wants_cores ? each->source->core : each->source->text;
+        size_t lead = (size_t)(wanted.data - each->source->text.data);
+        if (!wanted.length || each->offset < lead || each->offset - lead > at)
+            continue;
+        size_t start = at - (each->offset - lead);
         if (wanted.length <= text.length - start &&
             CRYPTO_memcmp(text.data + start, wanted.data, wanted.length) == 0)
-            visit(context, each->source, start);
+            asked->visit(asked->context, each->source, start);
+    }
+}
+
+static void search_tiers(const tier *tiers, slice text, const query *asked) {
+    for (const tier *each = tiers; each < tiers + TIER_COUNT; each++) {
+        if (each->count == 0 || (!asked->wants_cores && text.length < each->shortest))
+            continue;
+        for (size_t at = tier_skip(each, text, 0); at + each->width <= text.length;
+             at = tier_skip(each, text, at + each->stride))
+            tier_check(each, text, at, asked);
     }
 }
 
 void needle_set_search(const needle_set *self, slice text, needle_visitor *visit, void *context) {
-    for (const tier *each = self->tiers; each < self->tiers + TIER_COUNT; each++) {
-        if (each->count == 0 || text.length < each->shortest)
-            continue;
-        for (size_t at = tier_skip(each, text, 0); at + each->width <= text.length;
-             at = tier_skip(each, text, at + each->stride))
-            tier_check(each, text, at, visit, context);
-    }
+    search_tiers(self->tiers, text, &(query){false, visit, context});
+}
+
+void needle_set_search_cores(const needle_set *self, slice text, needle_visitor *visit, void *context) {
+    search_tiers(self->tiers, text, &(query){true, visit, context});
+    search_tiers(self->core_tiers, text, &(query){true, visit, context});
+    for (const gram *each = self->coreless; each; each = each->next)
+        visit(context, each->source, 0);
 }
 
 const needle_shape *needle_set_shape(const needle_set *self) {

@@ -19,6 +19,7 @@ typedef struct {
     bool is_verbatim; // the owner's own bytes, not an encoding or a part of them
     bool is_url_safe; // which base64 alphabet the edges are in
     needle_edge before, after;
+    slice core; // within `text`, as escapes_core gives it. The set fills it in.
 } needle;
 
 typedef struct needle_set needle_set;
@@ -31,6 +32,9 @@ MUST_USE status needle_set_add(needle_set *self, const needle *item);
 MUST_USE status needle_set_index(needle_set *self);
 // Visits every occurrence, overlapping ones too, in no particular order.
 void needle_set_search(const needle_set *self, slice text, needle_visitor *visit, void *context);
+// The same for the needles' cores, with the offset of the core, and perhaps twice. A needle whose core is
+// empty is visited once.
+void needle_set_search_cores(const needle_set *self, slice text, needle_visitor *visit, void *context);
 
 // All that a caller's behaviour may depend on: coarse facts about the needles as a whole.
 typedef struct {

@@ -12,7 +12,6 @@ typedef struct {
 
     // The run of text that is being read through its escapes.
     slice run;
-    escape_kinds kinds;
     buffer decoded;
     buffer offsets; // for each decoded byte and the end, a size_t: where in the run its escape starts
 } scanner;
@@ -22,11 +21,15 @@ static void visit_plain(void *context, const needle *found, size_t offset) {
     self->visit(self->context, &(scan_match){found, offset, offset + found->text.length});
 }
 
+void scan_plain(const needle_set *needles, slice text, scan_visitor *visit, void *context) {
+    needle_set_search(needles, text, visit_plain, &(scanner){.visit = visit, .context = context});
+}
+
 // Matches are rare, so the way back from decoded offsets is worked out only when there is one.
 static const size_t *map_offsets(scanner *self) {
     if (buffer_length(&self->offsets) == 0) {
         for (size_t at = 0; at < self->run.length;) {
-            escape next = escape_read(slice_after(self->run, at), self->kinds);
+            escape next = escape_read(slice_after(self->run, at), ESCAPES_BOTH);
             for (size_t i = 0; i < next.length; i++)
                 buffer_put(&self->offsets, slice_bytes(&at, sizeof at));
             at += next.width;
@@ -36,25 +39,33 @@ static const size_t *map_offsets(scanner *self) {
     return self->offsets.failed ? NULL : (const void *)buffer_view(&self->offsets).data;
 }
 
-static void visit_decoded(void *context, const needle *found, size_t offset) {
+// The core says roughly where the needle would be. Each start is then tried in the text as it came, the
+// earliest last, so that a replacement covers the whole of an escape.
+static void visit_core(void *context, const needle *found, size_t offset) {
     scanner *self = context;
-    const size_t *offsets = map_offsets(self);
-    if (!offsets)
-        return;
-    size_t end = offset + found->text.length;
-    while (offsets[end] == offsets[end - 1]) // it stops inside a character
-        end++;
+    size_t first = 0, last = self->run.length;
+    if (found->core.length) {
+        const size_t *offsets = map_offsets(self);
+        if (!offsets)
+            return;
+        size_t lead = (size_t)(found->core.data - found->text.data);
+        first = offsets[offset] - size_min(offsets[offset], lead * SCAN_ESCAPE_MAX);
+        last = offsets[offset];
+    }
     size_t base = (size_t)(self->run.data - self->text.data);
-    self->visit(self->context, &(scan_match){found, base + offsets[offset], base + offsets[end]});
+    for (size_t start = last + 1; start-- > first;) {
+        size_t width = escapes_match(slice_after(self->run, start), found->text);
+        if (width > found->text.length) // or else it has no escape, and has been visited
+            self->visit(self->context, &(scan_match){found, base + start, base + start + width});
+    }
 }
 
-static status search_run(scanner *self, escape_kinds kinds) {
-    self->kinds = kinds;
+static status search_run(scanner *self) {
     buffer_clear(&self->decoded);
     buffer_clear(&self->offsets);
-    escapes_decode(self->run, kinds, &self->decoded);
+    escapes_decode(self->run, ESCAPES_BOTH, &self->decoded);
     TRY(buffer_status(&self->decoded));
-    needle_set_search(self->needles, buffer_view(&self->decoded), visit_decoded, self);
+    needle_set_search_cores(self->needles, buffer_view(&self->decoded), visit_core, self);
     return buffer_status(&self->offsets);
 }
 
@@ -68,27 +79,31 @@ static slice run_around(const scanner *self, size_t at) {
     return slice_after(slice_head(self->text, end), start);
 }
 
-// Decodes each run that has an escape of this kind for a character that a needle may have. A value may itself
-// hold what looks like the other kind, so each kind is tried alone as well as together.
-static status search_escapes(scanner *self, char mark, escape_kinds kind) {
-    for (size_t at = 0;;) {
+// The offset of the next escape that starts with `mark` and stands for a character that a needle may have.
+static size_t find_escape(const scanner *self, size_t at, char mark) {
+    for (;;) {
         size_t distance = slice_find_byte(slice_after(self->text, at), mark);
         if (distance == SLICE_NOWHERE)
-            return STATUS_OK;
+            return SLICE_NOWHERE;
         at += distance;
-        escape found = escape_read(slice_after(self->text, at), kind);
-        if (found.width == 1 || !self->shape->may_hold[(uint8_t)found.bytes[0]]) {
-            at += found.width;
-            continue;
-        }
-        self->run = run_around(self, at);
-        at = (size_t)(self->run.data - self->text.data) + self->run.length;
-        if (self->run.length <= self->shape->shortest)
-            continue;
-        TRY(search_run(self, kind));
-        if (kind == ESCAPES_PERCENT && slice_contains(self->run, '\\'))
-            TRY(search_run(self, ESCAPES_BOTH));
+        escape found = escape_read(slice_after(self->text, at), ESCAPES_BOTH);
+        if (found.width > 1 && self->shape->may_hold[(uint8_t)found.bytes[0]])
+            return at;
+        at += found.width;
     }
+}
+
+static status search_escapes(scanner *self) {
+    size_t percent = find_escape(self, 0, '%'), backslash = find_escape(self, 0, '\\');
+    for (size_t at; (at = size_min(percent, backslash)) != SLICE_NOWHERE;) {
+        self->run = run_around(self, at);
+        if (self->run.length > self->shape->shortest)
+            TRY(search_run(self));
+        size_t end = (size_t)(self->run.data - self->text.data) + self->run.length;
+        percent = percent < end ? find_escape(self, end, '%') : percent;
+        backslash = backslash < end ? find_escape(self, end, '\\') : backslash;
+    }
+    return STATUS_OK;
 }
 
 status scan_text(const needle_set *needles, slice text, scan_visitor *visit, void *context) {
@@ -96,10 +111,8 @@ status scan_text(const needle_set *needles, slice text, scan_visitor *visit, voi
     if (shape->longest == 0 || text.length < shape->shortest)
         return STATUS_OK;
     scanner self = {.needles = needles, .shape = shape, .text = text, .visit = visit, .context = context};
-    needle_set_search(needles, text, visit_plain, &self);
-    status result = search_escapes(&self, '%', ESCAPES_PERCENT);
-    if (result == STATUS_OK)
-        result = search_escapes(&self, '\\', ESCAPES_JSON);
+    scan_plain(needles, text, visit, context);
+    status result = search_escapes(&self);
     buffer_free(&self.decoded);
     buffer_free(&self.offsets);
     return result;

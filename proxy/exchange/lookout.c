@@ -8,8 +8,9 @@
 // One reading of a text, being searched.
 typedef struct {
     lookout *lookout;
-    bool in_body;
+    bool in_body, has_seen_core;
     reading text;
+    buffer painted; // empty until a needle is found
 } search;
 
 static slice text_of(const search *self) {
@@ -29,8 +30,12 @@ void lookout_note_value(lookout *self, const secret *item) {
         outbound_note(&self->notes->found, item->name);
 }
 
-static void paint(search *self, const needle *found, size_t offset) {
-    scan_paint(&(scan_match){found, offset, offset + found->text.length}, self->text.data, self->text.length);
+// Into a copy, since a match may overlap one that is yet to be found.
+static void paint(search *self, const scan_match *match) {
+    if (!buffer_length(&self->painted))
+        buffer_put(&self->painted, text_of(self));
+    if (!self->painted.failed)
+        scan_paint(match, buffer_edit(&self->painted), self->text.length);
 }
 
 typedef struct {
@@ -38,31 +43,55 @@ typedef struct {
     bool is_covered;
 } stretch;
 
-static void note_cover(void *context, const needle *found, size_t offset) {
+static void note_cover(void *context, const scan_match *value) {
     stretch *part = context;
-    part->is_covered |= offset <= part->start && offset + found->text.length >= part->end;
+    part->is_covered |= value->start <= part->start && value->end >= part->end;
 }
 
 // A whole value is left to the vault: that leaves as a stand-in, and is not refused.
-static bool is_within_value(const search *self, size_t start, size_t length) {
+static bool is_within_value(const search *self, const scan_match *match) {
     const needle_set *values = credentials_values(self->lookout->guard->secrets);
-    size_t longest = needle_set_shape(values)->longest, before = size_min(start, longest);
-    stretch part = {before, before + length, false};
-    needle_set_search(values, slice_after(slice_head(text_of(self), start + longest), start - before),
-                      note_cover, &part);
-    return part.is_covered;
+    size_t reach = needle_set_shape(values)->longest * SCAN_ESCAPE_MAX;
+    size_t from = match->start - size_min(match->start, reach);
+    stretch part = {match->start - from, match->end - from, false};
+    slice around = slice_after(slice_head(text_of(self), match->start + reach), from);
+    return scan_text(values, around, note_cover, &part) == STATUS_OK && part.is_covered;
 }
 
-static void on_part(void *context, const needle *found, size_t offset) {
-    if (is_within_value(context, offset, found->text.length))
+static void on_part(void *context, const scan_match *match) {
+    if (is_within_value(context, match))
         return;
-    paint(context, found, offset);
-    note_guarded(((search *)context)->lookout, found->owner);
+    paint(context, match);
+    note_guarded(((search *)context)->lookout, match->needle->owner);
 }
 
-static void on_value(void *context, const needle *found, size_t offset) {
-    paint(context, found, offset);
-    lookout_note_value(((search *)context)->lookout, found->owner);
+static void on_value(void *context, const scan_match *match) {
+    paint(context, match);
+    lookout_note_value(((search *)context)->lookout, match->needle->owner);
+}
+
+static void note_core(void *context, const needle *found, size_t offset) {
+    (void)found, (void)offset;
+    *(bool *)context = true;
+}
+
+// Decoding can misread a needle, but never its core. A line with escapes is shown decoded first, so it needs
+// the slower scan only once a core has been seen.
+static status search_needles(search *self, const needle_set *needles, scan_visitor *visit) {
+    if (self->text.is_decoded && !self->has_seen_core) {
+        needle_set_search_cores(needles, text_of(self), note_core, &self->has_seen_core);
+        if (!self->has_seen_core)
+            return STATUS_OK;
+    }
+    status result = STATUS_OK;
+    if (self->text.has_escapes && self->has_seen_core)
+        result = scan_text(needles, text_of(self), visit, self);
+    else
+        scan_plain(needles, text_of(self), visit, self);
+    result = result ? result : buffer_status(&self->painted);
+    bytes_copy(self->text.data, self->text.length, buffer_view(&self->painted));
+    buffer_free(&self->painted);
+    return result;
 }
 
 static void keep_last_end(void *context, const needle *found, size_t offset) {
@@ -108,10 +137,10 @@ static status search_reading(void *context, reading shown) {
     self->text = shown;
     // In a head, the other spellings of a value are for outbound.c to judge.
     if (self->in_body ? shown.is_decoded : shown.is_from_hex)
-        needle_set_search(credentials_values(by->secrets), text_of(self), on_value, self);
+        TRY(search_needles(self, credentials_values(by->secrets), on_value));
     if (!shown.has_escapes)
         TRY(prefix_set_search(&by->prefixes, text_of(self), on_prefix, self));
-    needle_set_search(by->parts, text_of(self), on_part, self);
+    TRY(search_needles(self, by->parts, on_part));
     for (size_t i = by->shipped_count; i < by->pattern_count; i++) {
         status result = STATUS_OK;
         for (size_t offset = 0; offset < shown.length && !result;)

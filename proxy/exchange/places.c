@@ -68,6 +68,14 @@ static status encode(const editor *self, slice text) {
     return STATUS_OK;
 }
 
+// For text in which nothing was found once it was decoded. After a stray "%", that can have missed a value.
+static status put_unedited(const editor *self, slice written, const rewrite *edit) {
+    if (!edit->carries_value && (self->kind == PLACE_QUERY || self->kind == PLACE_PATH))
+        return journey_clean_url(self->trip, written, self->out);
+    buffer_put(self->out, written);
+    return STATUS_OK;
+}
+
 // `written` is the value as it stands in the text, and `decoded` is what it means.
 static status edit_value(editor *self, spot at, const secret *owner, slice written, const buffer *decoded) {
     TRY(buffer_status(decoded));
@@ -80,8 +88,7 @@ static status edit_value(editor *self, spot at, const secret *owner, slice writt
     TRY(advance_past(self, written));
     if (!slice_equal(text, buffer_view(&edit.text)))
         return encode(self, buffer_view(&edit.text));
-    buffer_put(self->out, written);
-    return STATUS_OK;
+    return put_unedited(self, written, &edit);
 }
 
 // A stand-in there gets the more helpful refusal, which names the place to add.
@@ -176,9 +183,8 @@ static status edit_segment(const editor *self, slice written) {
     }
     self->trip->request->path_is_sensitive |= edit.carries_value;
     if (slice_equal(buffer_view(&decoded), buffer_view(&edit.text)))
-        buffer_put(self->out, written);
-    else
-        put_segment(buffer_view(&edit.text), self->out);
+        return put_unedited(self, written, &edit);
+    put_segment(buffer_view(&edit.text), self->out);
     return STATUS_OK;
 }
 

@@ -206,6 +206,24 @@ static void write_escapes(reading line, escape_kinds kind, slice edited) {
     }
 }
 
+// What looks like an escape may be a stray "%" or "\" and the start of a key, which decoding would spoil. So
+// a run that starts inside an escape is also read as it came, from each place where a key could start.
+static status visit_spoiled_runs(const reader *self, reading line, bool decodes_runs) {
+    CLEANUP(buffer_free) buffer scratch = {0};
+    for (size_t at = 0, end = 0; (at = find_digits(line, end)) < line.length;) {
+        end = end_of_run(line, at, IS_DIGIT);
+        // A form is full of runs that are words joined by "+". No key starts like that.
+        if (!at || slice_contains(view(part_of(line, at, at + RUN_MIN)), '+'))
+            continue;
+        size_t width = escape_read(slice_after(view(line), at - 1), ESCAPES_BOTH).width;
+        if (width > 1 && decodes_runs)
+            TRY(visit_digits(self, part_of(line, at, end), &scratch));
+        for (size_t start = at; start < at + width - 1; start++)
+            TRY(self->visit(self->context, part_of(line, start, end)));
+    }
+    return STATUS_OK;
+}
+
 static status visit_escaped(const reader *self, reading line, size_t layer, bool decodes_runs,
                             buffer *decoded) {
     if (layer + 1 < COUNT(layers) && !slice_contains(view(line), layers[layer] == ESCAPES_JSON ? '\\' : '%'))
@@ -220,8 +238,10 @@ static status visit_escaped(const reader *self, reading line, size_t layer, bool
     if (*self->edits != before)
         write_escapes(line, layers[layer], buffer_view(decoded));
     // A secret may itself hold what looks like an escape.
-    line.has_escapes = true;
-    return self->visit(self->context, line);
+    reading undecoded = line;
+    undecoded.has_escapes = true;
+    TRY(self->visit(self->context, undecoded));
+    return visit_spoiled_runs(self, line, decodes_runs);
 }
 
 static size_t find_from(reading text, size_t at, char byte) {

@@ -10,7 +10,8 @@ import pytest
 import zstandard
 
 from harness import processes
-from harness.agent import KEY, assert_no_trace, assert_refused, bearer, every_entrance, fetch
+from harness.agent import KEY, allow, assert_no_trace, assert_refused, bearer, every_entrance, fetch
+from harness.waiting import wait_for
 from harness.wire import LAST_CHUNK, CutShort, chunk, head
 
 CODINGS = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress, "zstd": zstandard.compress}
@@ -61,6 +62,22 @@ def test_each_spelling_is_redacted_across_every_split(proxy, origin, standin, ec
         response = client.request(origin.target)
         assert len(response.text) == len(text)
         assert_no_trace(response.text + response["X-Echo"])
+
+
+def test_a_broken_escape_before_a_value_hides_it_nowhere(proxy, origin):
+    value = "ab7Xw2Lp9/Rt4Vz8Kc3+Nf6Hy1Jd5Bg0Se"
+    proxy.set_secret("API_KEY", value, "--host", "elsewhere.test")
+    proxy.set_secret("OTHER", KEY, "--host", origin.target, "--in=path", "--in=query:key", "--shared")
+    proxy.serve(allow(origin))
+    for stray in ("%", "%4", "\\", "\\u00"):
+        text = stray + urllib.parse.quote(value, safe="")
+        origin.handler = lambda peer, _: peer.respond(text, {"X-Echo": text})
+        request = {"method": "POST", "fields": {"X-Note": text}, "body": text}
+        response = fetch(proxy, "tls", origin.target, f"/{text}?key={text}&other={text}", **request)
+        assert response.text == (stray + proxy.variables["API_KEY"]).ljust(len(text), "*")
+        assert_no_trace(f"{response}{origin.requests[-1]}", value)
+    wait_for(lambda: proxy.log_text().count('"POST"') == 4, "the records")
+    assert_no_trace(proxy.log_text(), value)
 
 
 @pytest.mark.parametrize("coding", CODINGS)

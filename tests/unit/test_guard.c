@@ -2,7 +2,9 @@
 
 #include "base/encoding.h"
 #include "base/pack.h"
+#include "tests/unit/awkward.h"
 #include "tests/unit/secrets.h"
+#include "vault/escapes.h"
 #include "vault/secret_parts.h"
 
 #define PART "q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ"
@@ -48,20 +50,26 @@ static void mask(const guard *by, slice text, size_t step, buffer *out) {
     buffer_put(out, safe);
 }
 
+// With the shipped patterns, and a file that has this secret part.
+static guard *guarding(const char *part, const credentials *secrets) {
+    OWNED(policy_free) policy *rules = NULL;
+    assert_ok(policy_new(&rules));
+    assert_ok(policy_add_line(rules, "rules", 1, SLICE("guard preset=keys")));
+    CLEANUP(buffer_free) buffer parts = {0};
+    pack_slice(&parts, SLICE(".env"));
+    pack_slice(&parts, slice_of(part));
+    guard *made = NULL;
+    assert_ok(guard_new(policy_get_settings(rules), buffer_view(&parts), secrets, &made));
+    return made;
+}
+
 // The text is several windows long, so that their edges fall within each kind of match.
 TEST(any_split_masks_the_same) {
     secret_list list = {0};
     add_usual_secret(&list);
     OWNED(credentials_free) credentials *secrets = index_secrets(&list);
-    OWNED(policy_free) policy *rules = NULL;
-    assert_ok(policy_new(&rules));
-    assert_ok(policy_add_line(rules, "rules", 1, SLICE("guard preset=keys")));
-    CLEANUP(buffer_free) buffer parts = {0}, text = {0}, whole = {0};
-    pack_slice(&parts, SLICE(".env"));
-    pack_slice(&parts, SLICE(PART "\n"));
-    OWNED(guard_free) guard *by = NULL;
-    assert_ok(guard_new(policy_get_settings(rules), buffer_view(&parts), secrets, &by));
-
+    OWNED(guard_free) guard *by = guarding(PART, secrets);
+    CLEANUP(buffer_free) buffer text = {0}, whole = {0};
     while (buffer_length(&text) < 200000) {
         buffer_put_text(&text, "\\n" PART " " TOKEN " " VALUE " ");
         base64_encode(SLICE("a " PART " " TOKEN), BASE64_STANDARD, &text);
@@ -86,11 +94,7 @@ TEST(any_split_masks_the_same) {
 TEST(a_private_key_at_the_edge_of_a_window_is_masked_whole) {
     secret_list list = {0};
     OWNED(credentials_free) credentials *secrets = index_secrets(&list);
-    OWNED(policy_free) policy *rules = NULL;
-    assert_ok(policy_new(&rules));
-    assert_ok(policy_add_line(rules, "rules", 1, SLICE("guard preset=keys")));
-    OWNED(guard_free) guard *by = NULL;
-    assert_ok(guard_new(policy_get_settings(rules), SLICE(""), secrets, &by));
+    OWNED(guard_free) guard *by = guarding("", secrets);
     CLEANUP(buffer_free) buffer text = {0}, whole = {0};
     while (buffer_length(&text) < 200000) {
         buffer_put_text(&text, "-----BEGIN PRIVATE KEY-----\\n");
@@ -106,11 +110,55 @@ TEST(a_private_key_at_the_edge_of_a_window_is_masked_whole) {
     }
 }
 
+static bool is_padding(char c) {
+    return c == '*';
+}
+
+// An escape that stood for "*" needs no edit.
+static bool is_masked(slice text) {
+    CLEANUP(buffer_free) buffer decoded = {0};
+    escapes_decode(text, ESCAPES_BOTH, &decoded);
+    return text.length && slice_all(buffer_view(&decoded), is_padding);
+}
+
+TEST(a_part_is_masked_whatever_stands_beside_it) {
+    OWNED(credentials_free) credentials *secrets = index_secrets(&(secret_list){0});
+    for (size_t round = 0; round < 300; round++) {
+        CLEANUP(buffer_free) buffer part = {0}, masked = {0}, logged = {0};
+        put_awkward_value((char)(' ' + round % 95), 8 + pick(32), &part);
+        OWNED(guard_free) guard *by = guarding(buffer_text(&part), secrets);
+        CLEANUP(planted_free) planted sent = plant(buffer_view(&part));
+        mask(by, buffer_view(&sent.text), 1 + pick(50), &masked);
+        slice shown[] = {buffer_view(&masked), lookout_conceal(by, buffer_view(&sent.text), &logged)};
+        for (size_t i = 0; i < COUNT(shown); i++)
+            if (!is_masked(slice_after(slice_head(shown[i], sent.end), sent.start)))
+                fail_msg("%s in %s gives %.*s", buffer_text(&part), buffer_text(&sent.text),
+                         SLICE_ARGS(shown[i]));
+    }
+}
+
+TEST(a_broken_escape_hides_neither_a_known_format_nor_hex) {
+    OWNED(credentials_free) credentials *secrets = index_secrets(&(secret_list){0});
+    OWNED(guard_free) guard *by = guarding("Yb5Tq1Zw8Ue3Mk6R", secrets);
+    static const char *const texts[] = {"\\npm_" PART "abcd", "%4AIza" PART "abc", "\\u004AIza" PART "abc",
+                                        "%5962355471315a77385565334d6b3652",
+                                        "\\u05962355471315a77385565334d6b3652"};
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        CLEANUP(buffer_free) buffer masked = {0};
+        mask(by, slice_of(texts[i]), SIZE_MAX, &masked);
+        if (!slice_ends_with(buffer_view(&masked), SLICE("********")) &&
+            !slice_ends_with(buffer_view(&masked), SLICE("2a2a2a2a")))
+            fail_msg("%s gives %s", texts[i], buffer_text(&masked));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_secret_parts_of_a_file_are_picked),
         cmocka_unit_test(any_split_masks_the_same),
         cmocka_unit_test(a_private_key_at_the_edge_of_a_window_is_masked_whole),
+        cmocka_unit_test(a_part_is_masked_whatever_stands_beside_it),
+        cmocka_unit_test(a_broken_escape_hides_neither_a_known_format_nor_hex),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "base/encoding.h"
 #include "base/random.h"
+#include "tests/unit/awkward.h"
 #include "tests/unit/secrets.h"
 #include "vault/redactor.h"
 
@@ -14,17 +15,21 @@ static void feed(redactor *self, slice in, buffer *all) {
         assert_ok(redactor_next(self, &in, &out));
 }
 
-// In two pieces at every point, and a byte at a time.
+// In two pieces, or a byte at a time if `split` is beyond the end.
+static void redact(const credentials *secrets, slice text, size_t split, buffer *all) {
+    CLEANUP(redactor_free) redactor stream = {.needles = credentials_values(secrets)};
+    slice rest = text;
+    while (split > text.length && rest.length)
+        feed(&stream, slice_take(&rest, 1), all);
+    feed(&stream, slice_take(&rest, split), all);
+    feed(&stream, rest, all);
+    buffer_put(all, redactor_finish(&stream));
+}
+
 static void check(const credentials *secrets, slice text, const char *expected) {
     for (size_t split = 0; split <= text.length + 1; split++) {
-        CLEANUP(redactor_free) redactor stream = {.needles = credentials_values(secrets)};
         CLEANUP(buffer_free) buffer all = {0};
-        slice rest = text;
-        while (split > text.length && rest.length)
-            feed(&stream, slice_take(&rest, 1), &all);
-        feed(&stream, slice_take(&rest, split), &all);
-        feed(&stream, rest, &all);
-        buffer_put(&all, redactor_finish(&stream));
+        redact(secrets, text, split, &all);
         assert_slice(buffer_view(&all), expected);
     }
 }
@@ -84,6 +89,55 @@ TEST(replaces_awkward_values) {
     check(secrets, SLICE("x\nsecond-line-of-the-key\n"), "x\n**********************\n");
 }
 
+static credentials *holding(const char *value) {
+    secret_list list = {0};
+    add_secret(&list, "KEY", value, "*", "a.test");
+    return index_secrets(&list);
+}
+
+TEST(replaces_a_value_after_a_broken_escape) {
+    OWNED(credentials_free) credentials *secrets = holding("ab7Xw2Lp9/Rt4Vz8Kc3+Nf6Hy1Jd5Bg0Se");
+    static const char *const strays[] = {"%", "%4", "\\", "\\u00"};
+    for (size_t i = 0; i < COUNT(strays); i++) {
+        char text[64], expected[64];
+        text_format(text, sizeof text, "%sab7Xw2Lp9%%2FRt4Vz8Kc3%%2BNf6Hy1Jd5Bg0Se", strays[i]);
+        text_format(expected, sizeof expected, "%s**************************************", strays[i]);
+        check(secrets, slice_of(text), expected);
+    }
+}
+
+static bool is_padding(char c) {
+    return c == '*';
+}
+
+TEST(replaces_any_value_whatever_stands_beside_it) {
+    for (size_t round = 0; round < 1500; round++) {
+        CLEANUP(buffer_free) buffer value = {0};
+        put_awkward_value((char)(' ' + round % 95), 1 + pick(40), &value);
+        OWNED(credentials_free) credentials *secrets = holding(buffer_text(&value));
+        CLEANUP(planted_free) planted sent = plant(buffer_view(&value));
+        slice text = buffer_view(&sent.text);
+        for (size_t split = 0; split <= text.length + 1; split++) {
+            CLEANUP(buffer_free) buffer all = {0};
+            redact(secrets, text, split, &all);
+            assert_int_equal(buffer_length(&all), text.length);
+            if (!slice_all(slice_after(slice_head(buffer_view(&all), sent.end), sent.start), is_padding))
+                fail_msg("%s in %.*s, split at %zu, gives %s", buffer_text(&value), SLICE_ARGS(text), split,
+                         buffer_text(&all));
+        }
+    }
+}
+
+// All but one character of it is there, so only the check of the whole can tell them apart.
+TEST(leaves_what_is_nearly_a_value) {
+    OWNED(credentials_free) credentials *secrets = holding("ab7Xw2Lp9/Rt4Vz8Kc3+Nf6Hy1Jd5Bg%Se");
+    static const char *const texts[] = {"%ac7Xw2Lp9%2FRt4Vz8Kc3%2BNf6Hy1Jd5Bg%25Se",
+                                        "%ab7Xw2Lp9%2FRt4Vz8Kc3%2BNf6Hy1Jd5Bg%26Se",
+                                        "%ab7Xw2Lp9%2FRt4Vz8Kc3%2BNf6Hy1Jd5Bg%25S"};
+    for (size_t i = 0; i < COUNT(texts); i++)
+        check(secrets, slice_of(texts[i]), texts[i]);
+}
+
 TEST(right_and_wrong_guesses_are_released_alike) {
     OWNED(credentials_free) credentials *secrets = usual();
     slice texts[] = {SLICE("data: " VALUE " and\n"), SLICE("data: " STANDIN " and\n")};
@@ -139,6 +193,9 @@ int main(void) {
         cmocka_unit_test(replaces_a_value_that_is_all_escapes),
         cmocka_unit_test(base64_decodes_to_the_standin),
         cmocka_unit_test(replaces_awkward_values),
+        cmocka_unit_test(replaces_a_value_after_a_broken_escape),
+        cmocka_unit_test(replaces_any_value_whatever_stands_beside_it),
+        cmocka_unit_test(leaves_what_is_nearly_a_value),
         cmocka_unit_test(right_and_wrong_guesses_are_released_alike),
         cmocka_unit_test(finds_a_thousand_values_in_a_long_stream),
         cmocka_unit_test(clean_text_is_not_copied),
