@@ -4,6 +4,12 @@
 
 enum { SMALLEST_CAPACITY = 256 };
 
+static _Thread_local size_t total;
+
+size_t buffer_total(void) {
+    return total;
+}
+
 static size_t ceiling_of(const buffer *self) {
     return self->ceiling ? self->ceiling : BUFFER_DEFAULT_CEILING;
 }
@@ -18,6 +24,7 @@ static void release(buffer *self) {
     if (self->data)
         explicit_bzero(self->data, self->used);
     free(self->data);
+    total -= self->capacity;
 }
 
 // Never realloc: it would leave the old bytes unwiped.
@@ -27,6 +34,7 @@ static bool grow(buffer *self, size_t needed) {
     char *data = malloc(capacity + 1); // one more, for the NUL of buffer_text
     if (!data)
         return false;
+    total += capacity;
     slice held = buffer_view(self);
     bytes_copy(data, capacity, held);
     release(self);

@@ -64,6 +64,9 @@ void buffer_trim(buffer *self);
 // Leaves an empty buffer with the same ceiling.
 void buffer_free(buffer *self);
 
+// The capacity of all of this thread's buffers.
+size_t buffer_total(void);
+
 // Copies into fixed storage, which `bytes` may overlap. Aborts if they do not fit: check lengths first.
 void bytes_copy(void *to, size_t room, slice bytes);
 // Formats into fixed storage, always with a NUL. False if the text was cut short.

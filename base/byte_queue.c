@@ -1,6 +1,6 @@
 #include "base/byte_queue.h"
 
-enum { BLOCK_SIZE = 64 << 10, BULK = BLOCK_SIZE / 16 };
+enum { BULK = 4 << 10 };
 
 typedef struct {
     list_link link;
@@ -18,13 +18,13 @@ static void block_free(block *self) {
     free(self);
 }
 
-status byte_queue_put(byte_queue *self, slice bytes) {
+status byte_queue_put(byte_queue *self, slice bytes, size_t block_size) {
     while (bytes.length) {
         block *last = block_at(list_last(&self->blocks));
         if (!last || !last->room) {
             if (!(last = calloc(1, sizeof *last)))
                 return failure_memory();
-            last->room = last->bytes.ceiling = BLOCK_SIZE;
+            last->room = last->bytes.ceiling = block_size;
             list_append(&self->blocks, &last->link);
         }
         if (bytes.length >= BULK) // more is likely to follow

@@ -9,8 +9,8 @@ typedef struct {
     list blocks;
 } byte_queue;
 
-// After a failure, some of `bytes` may be missing.
-MUST_USE status byte_queue_put(byte_queue *self, slice bytes);
+// It grows by `block_size` at a time. After a failure, some of `bytes` may be missing.
+MUST_USE status byte_queue_put(byte_queue *self, slice bytes, size_t block_size);
 // The first of its bytes; empty only if the queue is. They stay valid until the next put or peek.
 slice byte_queue_peek(byte_queue *self);
 // Drops `count` of the bytes that were peeked.

@@ -183,6 +183,12 @@ status body_filter_finish(body_filter *self, slice *out) {
     return give(self, NULL, out);
 }
 
+size_t body_filter_window(const body_filter *self) {
+    if (self && self->screen)
+        return screen_window(self->screen);
+    return self && self->decoder ? decoder_window(self->decoder) : 0;
+}
+
 void body_filter_free(body_filter *self) {
     if (!self)
         return;

@@ -23,5 +23,7 @@ MUST_USE status body_filter_for_frames(const credentials *secrets, lookout *watc
 MUST_USE status body_filter_next(body_filter *self, slice *in, slice *out);
 // At the true end of the body, never after an abort, gives what was held back. Call it until `*out` is empty.
 MUST_USE status body_filter_finish(body_filter *self, slice *out);
+// As decoder_window. Takes NULL.
+size_t body_filter_window(const body_filter *self);
 // Takes NULL.
 void body_filter_free(body_filter *self);

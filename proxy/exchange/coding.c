@@ -2,6 +2,7 @@
 
 #define ZLIB_CONST
 #include <brotli/decode.h>
+#include <malloc.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -22,6 +23,8 @@ struct decoder {
     ZSTD_DCtx *zstd;
     size_t zstd_wanted, undecoded;
     size_t ratio_max, allowance;
+    size_t brotli_size;
+    uint64_t made;
     buffer output;
 };
 
@@ -57,9 +60,20 @@ static int zlib_window(coding kind, uint8_t first) {
     return (first & 0x8f) == Z_DEFLATED ? MAX_WBITS : -MAX_WBITS;
 }
 
+static void *brotli_allocate(void *context, size_t size) {
+    void *memory = malloc(size);
+    ((decoder *)context)->brotli_size += malloc_usable_size(memory);
+    return memory;
+}
+
+static void brotli_free(void *context, void *memory) {
+    ((decoder *)context)->brotli_size -= malloc_usable_size(memory);
+    free(memory);
+}
+
 static status begin(decoder *self, uint8_t first) {
     if (self->kind == CODING_BROTLI) {
-        self->brotli = BrotliDecoderCreateInstance(NULL, NULL, NULL);
+        self->brotli = BrotliDecoderCreateInstance(brotli_allocate, brotli_free, self);
         self->has_begun = self->brotli != NULL;
     } else if (self->kind == CODING_ZSTD) {
         self->zstd = ZSTD_createDCtx();
@@ -148,6 +162,7 @@ status decoder_next(decoder *self, slice *in, slice *out) {
         status result = step(self, in, room, &made);
         buffer_commit(&self->output, made); // so that it is wiped, even after a failure
         TRY(result);
+        self->made += made;
         if (self->ratio_max)
             TRY(spend_allowance(self, offered - in->length, made));
         self->was_full = made == OUTPUT_MAX && !self->has_ended;
@@ -158,6 +173,13 @@ status decoder_next(decoder *self, slice *in, slice *out) {
 
 size_t decoder_undecoded(const decoder *self) {
     return self->undecoded;
+}
+
+// zstd allocates its whole window at once, and touches it only as it fills.
+size_t decoder_window(const decoder *self) {
+    if (self->kind == CODING_ZSTD)
+        return sizeof *self + size_min(ZSTD_sizeof_DCtx(self->zstd), self->made);
+    return self->kind == CODING_BROTLI ? sizeof *self + self->brotli_size : 0;
 }
 
 status decoder_finish(const decoder *self) {

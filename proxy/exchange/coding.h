@@ -24,6 +24,8 @@ MUST_USE status decoder_new(coding kind, size_t ratio_max, decoder **out);
 MUST_USE status decoder_next(decoder *self, slice *in, slice *out);
 // How many of the last bytes taken belong to a block that has not yet been decoded.
 size_t decoder_undecoded(const decoder *self);
+// The memory that it has taken to remember earlier output. 0 only for a coding that never needs much.
+size_t decoder_window(const decoder *self);
 // Fails if the stream has begun and not ended.
 MUST_USE status decoder_finish(const decoder *self);
 // Takes NULL.

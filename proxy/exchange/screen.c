@@ -1,6 +1,6 @@
 #include "proxy/exchange/screen.h"
 
-enum { STEP_MAX = 16 << 10, WAITING_MAX = 4 << 20 };
+enum { STEP_MAX = 16 << 10, WAITING_USUAL = 128 << 10, WAITING_MAX = 4 << 20 };
 
 // The first `coded` bytes of the stream say nothing beyond its first `plain` decoded bytes.
 typedef struct {
@@ -88,6 +88,11 @@ status screen_finish(screen *self, slice *out) {
     TRY(watch(&self->plain, SLICE(""), true));
     *out = release(self, self->received);
     return STATUS_OK;
+}
+
+size_t screen_window(const screen *self) {
+    size_t waiting = buffer_length(&self->waiting);
+    return decoder_window(self->decoder) + (waiting > WAITING_USUAL ? waiting : 0);
 }
 
 void screen_free(screen *self) {

@@ -12,5 +12,7 @@ MUST_USE status screen_new(sieve watcher, coding kind, size_t ratio_max, screen 
 MUST_USE status screen_next(screen *self, slice *in, slice *out);
 // At the true end of the stream, gives the rest.
 MUST_USE status screen_finish(screen *self, slice *out);
+// As decoder_window, with any unusual amount of input that waits to be cleared.
+size_t screen_window(const screen *self);
 // Takes NULL.
 void screen_free(screen *self);

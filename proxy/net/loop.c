@@ -1,6 +1,7 @@
 #include "proxy/net/loop.h"
 
 #include "base/file.h"
+#include "proxy/net/memory.h"
 
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -13,6 +14,7 @@ enum {
     GATHER_AFTER = 1 << 20,
     GATHERED = 256 << 10,
     GATHERING_CHECK = 2,
+    TIDYING_DELAY = 1000,
 };
 
 milliseconds loop_now(const loop *self) {
@@ -105,8 +107,15 @@ static void stay_awake(uv_idle_t *handle) {
     (void)handle;
 }
 
+static void tidy(uv_timer_t *handle) {
+    (void)handle;
+    memory_give_back();
+}
+
 static void run_tasks(uv_prepare_t *handle) {
     loop *self = handle->data;
+    if (!list_is_empty(&self->ready) && !uv_is_active((uv_handle_t *)&self->tidying))
+        uv_timer_start(&self->tidying, tidy, TIDYING_DELAY, 0);
     for (int runs = 0; runs < RUNS_PER_TURN && !list_is_empty(&self->ready); runs++) {
         task *next = CONTAINER_OF(list_first(&self->ready), task, ready);
         list_remove(&next->ready);
@@ -186,8 +195,9 @@ status loop_init(loop *self) {
     *self = (loop){.sockets = epoll_create1(EPOLL_CLOEXEC)};
     self->sockets_ready.data = self->before_poll.data = self->alarm.data = self->gathering_check.data = self;
     if (self->sockets < 0 || uv_loop_init(&self->uv) || uv_timer_init(&self->uv, &self->alarm) ||
-        uv_timer_init(&self->uv, &self->gathering_check) || uv_idle_init(&self->uv, &self->keep_awake) ||
-        uv_prepare_init(&self->uv, &self->before_poll) || uv_prepare_start(&self->before_poll, run_tasks) ||
+        uv_timer_init(&self->uv, &self->gathering_check) || uv_timer_init(&self->uv, &self->tidying) ||
+        uv_idle_init(&self->uv, &self->keep_awake) || uv_prepare_init(&self->uv, &self->before_poll) ||
+        uv_prepare_start(&self->before_poll, run_tasks) ||
         uv_poll_init(&self->uv, &self->sockets_ready, self->sockets) ||
         uv_poll_start(&self->sockets_ready, UV_READABLE, on_sockets_ready))
         return failure_errno("cannot start the event loop");

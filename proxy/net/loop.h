@@ -25,6 +25,7 @@ typedef struct {
     milliseconds horizon;
     list gathering; // watches: see watch_note_read
     uv_timer_t gathering_check;
+    uv_timer_t tidying; // gives memory back, a while after any work
 } loop;
 
 typedef struct task {

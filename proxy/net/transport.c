@@ -200,14 +200,19 @@ status transport_handshake_outer(transport *self) {
                                                                          : tls_failure(self->outer);
 }
 
-static size_t read_tls(transport *self, char *into, size_t room) {
+// OpenSSL keeps its whole buffer for as long as a byte is left in it. Reading ahead nearly always leaves one.
+static size_t read_tls(transport *self, char *into, size_t room, bool reads_ahead) {
     size_t total = 0;
     self->pulls = 0;
+    if (SSL_get_read_ahead(self->tls) != reads_ahead)
+        SSL_set_read_ahead(self->tls, reads_ahead);
     while (total < room && (self->watch.readable || self->early.data || SSL_has_pending(self->tls))) {
         size_t got = 0;
         if (SSL_read_ex(self->tls, into + total, room - total, &got)) {
             total += got;
-            continue;
+            if (reads_ahead)
+                continue;
+            break;
         }
         int error = SSL_get_error(self->tls, 0);
         if (error != SSL_ERROR_WANT_READ) {
@@ -219,6 +224,10 @@ static size_t read_tls(transport *self, char *into, size_t room) {
     return total;
 }
 
+static size_t kept_by(const SSL *tls) {
+    return tls && SSL_has_pending(tls) ? TRANSPORT_WINDOW : 0;
+}
+
 bool transport_receive(transport *self, size_t most) {
     size_t held = buffer_length(&self->in);
     bool pending = self->tls && (self->early.data || SSL_has_pending(self->tls));
@@ -226,12 +235,15 @@ bool transport_receive(transport *self, size_t most) {
         buffer_trim(&self->in);
         return false;
     }
-    char *into = buffer_reserve(&self->in, most - held);
+    bool is_small = most <= MEMORY_FLOOR;
+    size_t room = is_small ? RECORD : most - held;
+    char *into = buffer_reserve(&self->in, room);
     if (!into) {
         self->input = INPUT_BROKEN;
         return true;
     }
-    size_t got = self->tls ? read_tls(self, into, most - held) : read_socket(self, into, most - held);
+    size_t got = self->tls ? read_tls(self, into, room, !is_small) : read_socket(self, into, room);
+    memory_charge(&self->charged, kept_by(self->tls) + kept_by(self->outer));
     buffer_commit(&self->in, got);
     buffer_trim(&self->in);
     return got || self->input != INPUT_OPEN;
@@ -320,7 +332,7 @@ bool transport_flush(transport *self) {
 }
 
 bool transport_has_room(const transport *self) {
-    return buffer_length(&self->out) + buffer_length(&self->sealed) < TRANSPORT_WINDOW;
+    return memory_has_room(buffer_length(&self->out) + buffer_length(&self->sealed));
 }
 
 void transport_end_output(transport *self, bool confirm) {
@@ -357,6 +369,7 @@ void transport_free(transport *self) {
         SSL_set_shutdown(self->tls, SSL_SENT_SHUTDOWN);
     SSL_free(self->tls);
     SSL_free(self->outer);
+    memory_charge(&self->charged, 0);
     if (self->forwarding)
         explicit_bzero(self->forwarding, strlen(self->forwarding));
     free(self->forwarding);

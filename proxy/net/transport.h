@@ -2,10 +2,11 @@
 #pragma once
 
 #include "proxy/net/loop.h"
+#include "proxy/net/memory.h"
 
 #include <openssl/ssl.h>
 
-enum { TRANSPORT_WINDOW = 64 << 10 }; // how much is read at once, and how much may wait to be sent
+enum { TRANSPORT_WINDOW = MEMORY_PORTION }; // the most that is read at once
 
 typedef enum {
     INPUT_OPEN,
@@ -31,6 +32,7 @@ typedef struct {
     uint8_t pulls, outer_pulls; // reads that each layer of TLS has made in this call
     buffer early;               // TLS records that were read before TLS began
     buffer sealed;              // TLS records that the kernel has not taken yet
+    size_t charged;             // for the buffers in which OpenSSL keeps what it has read
 } transport;
 
 // Takes the descriptor, even if it fails. Whoever takes over the transport later sets `watch.task`.
@@ -46,6 +48,8 @@ MUST_USE status transport_handshake_outer(transport *self);
 
 // Reads until `in` holds `most` bytes or nothing more is there. True if bytes came or the input ended.
 // If it stops sooner, to give others a turn, it wakes `watch.task`.
+// If `most` is MEMORY_FLOOR or less, it reads one record's worth, and leaves all that follows with the
+// kernel.
 bool transport_receive(transport *self, size_t most);
 // Like appending to `out`, with one copy fewer.
 void transport_write(transport *self, slice bytes);

@@ -4,9 +4,7 @@
 #include "proxy/worker/exchange_oauth.h"
 #include "proxy/worker/fresh_values.h"
 
-// An origin that takes few requests on a connection turns the rest of a burst away, once for each connection.
-// By then a request may have filled the usual window, its stream's buffer and one more read of the client.
-enum { RESEND_MAX = 512 << 10, TRIES_MAX = 32 };
+enum { TRIES_MAX = 32 }; // a burst can be turned away once for each connection that it needs
 
 void exchange_respond(stream *client, const refusal *why, const authority *to, bool closes) {
     CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
@@ -39,6 +37,7 @@ static status admit(exchange *self, refusal *why) {
     TRY(exchange_plan_signing(self, why));
     TRY(outbound_prepare(secrets, &self->visit.to, self->claim.secure, request, &self->notes, why));
     TRY(inbound_negotiate(secrets, request, &self->codings));
+    TRY(exchange_narrow_codings(self));
     exchange_publish_notes(self);
     if (self->oauth)
         return exchange_oauth_prepare(self, why);
@@ -102,6 +101,7 @@ static status advance(exchange *self, refusal *why) {
     if (self->oauth && self->phase == EXCHANGE_RELAYING)
         return exchange_oauth_relay(self, why);
     TRY(visit_review(&self->visit, why));
+    TRY(exchange_check_memory(self, why));
     // A client that gave up on a question will retry, and the answer must not send its request as well.
     peer_state client =
         self->phase == EXCHANGE_RELAYING ? PEER_PRESENT : self->client->methods->peer(self->client);
@@ -153,13 +153,16 @@ static void finish(exchange *self, const refusal *why) {
     buffer_free(&self->logged_path);
     buffer_free(&self->sent_body);
     exchange_drop_held(self);
+    exchange_end_memory(self);
     http_head_free(&self->request);
     free(self);
 }
 
 static void conclude(exchange *self, status result, refusal *why) {
-    if (result == STATUS_WAITING || (result && try_again(self)))
+    if (result == STATUS_WAITING || (result && try_again(self))) {
+        exchange_note_memory(self);
         return;
+    }
     refusal_complete(why, result);
     // Once the response is whole, nothing that befalls the rest of the request is a failure, unless stile
     // stopped it.
@@ -184,6 +187,7 @@ status exchange_start(const visit *connection, stream *client, const entrance *t
     self->visit.inherited = connection->once;
     self->request = http_head_take(request);
     self->sent_body.ceiling = RESEND_MAX;
+    self->holder.owner = &self->task;
     self->client = client;
     client->user = &self->task;
 

@@ -10,22 +10,6 @@ static status edit_held_body(exchange *self, refusal *why) {
     return buffer_status(&self->held_body);
 }
 
-status exchange_charge(exchange *self, uint64_t size, refusal *why) {
-    worker *owner = self->visit.worker;
-    size_t others = owner->held_bytes - self->held_charge;
-    if (size > HELD_BODY_MAX)
-        return refusal_set(why, REASON_BODY_TOO_LARGE,
-                           "its body must be read whole to take a secret or a signature, and is over %d MiB",
-                           HELD_BODY_MAX >> 20);
-    if (others + size > HELD_TOTAL_MAX)
-        return refusal_set(why, REASON_BODY_TOO_LARGE,
-                           "the bodies that are being held come to over %d MiB: send fewer at once",
-                           HELD_TOTAL_MAX >> 20);
-    self->held_charge = size;
-    owner->held_bytes = others + size;
-    return STATUS_OK;
-}
-
 // RFC 9110, 10.1.1. The origin cannot be asked, since it hears nothing until the body is here.
 status exchange_invite_body(exchange *self) {
     const http_field *expect = http_head_find(&self->request, "expect");
@@ -45,25 +29,27 @@ static void restart_clock(exchange *self) {
 status exchange_begin_holding(exchange *self, refusal *why) {
     self->phase = EXCHANGE_HOLDING;
     restart_clock(self);
-    // Only bytes that have come count towards the total, so a mere promise keeps no one else out.
-    if (self->request.length != HTTP_NO_LENGTH && self->request.length > HELD_BODY_MAX)
-        return exchange_charge(self, self->request.length, why);
+    self->held_body.ceiling = MEMORY_HOLD_MAX;
+    if (self->request.length != HTTP_NO_LENGTH)
+        TRY(exchange_limit_hold(self->request.length, why));
     return exchange_invite_body(self);
 }
 
 // The end is left in the client's stream, where the relay finds it with its trailers.
 static status gather(exchange *self, stream_event *event, refusal *why) {
     for (int moved = 0; moved < EVENTS_PER_TURN; moved++) {
+        TRY(exchange_await_request_memory(self));
         status result = exchange_peek_request(self, event, why);
         if (result == STATUS_WAITING && task_is_overdue(&self->task))
             return refusal_set(why, REASON_CLIENT_TIMEOUT,
                                "no more of its body came for the whole of `timeout idle`");
         if (result || event->kind == EVENT_END)
             return result;
-        TRY(exchange_charge(self, buffer_length(&self->held_body) + event->data.length, why));
+        TRY(exchange_limit_hold(buffer_length(&self->held_body) + event->data.length, why));
         buffer_put(&self->held_body, event->data);
         TRY(buffer_status(&self->held_body));
         exchange_consume_request(self);
+        self->has_moved = true;
         restart_clock(self);
     }
     task_wake(&self->task);
@@ -86,12 +72,10 @@ status exchange_hold(exchange *self, refusal *why) {
     return STATUS_OK;
 }
 
-// `kept` bytes are still held elsewhere.
-static void empty_held(exchange *self, size_t kept) {
-    self->visit.worker->held_bytes -= self->held_charge - kept;
-    self->held_charge = kept;
+static void empty_held(exchange *self) {
     self->held_sent = 0;
     buffer_free(&self->held_body);
+    self->held_body.ceiling = 0; // a WebSocket message comes with a header
 }
 
 bool exchange_send_held(exchange *self) {
@@ -101,13 +85,17 @@ bool exchange_send_held(exchange *self) {
     self->origin->methods->send_data(self->origin, piece);
     self->held_sent += piece.length;
     self->visit.record.bytes_up += piece.length;
-    if (self->upgraded && self->held_sent == buffer_length(&self->held_body))
-        empty_held(self, buffer_length(&self->message));
+    if (self->held_sent < buffer_length(&self->held_body))
+        return true;
+    self->can_resend &= self->held_sent <= HOLD_SMALL || !memory_is_short();
+    if (!self->can_resend)
+        empty_held(self);
+    exchange_note_memory(self); // before a WebSocket starts on its next message
     return true;
 }
 
 void exchange_drop_held(exchange *self) {
-    empty_held(self, 0);
+    empty_held(self);
     buffer_free(&self->message);
     buffer_free(&self->unedited);
 }

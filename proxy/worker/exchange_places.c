@@ -9,11 +9,11 @@ static status edit_with(exchange *self, const snapshot *from, slice text, buffer
     journey trip = {from->credentials, &made->to,    self->claim.secure,
                     &self->request,    made->method, made->override,
                     made->path,        &self->notes, why};
-    out->ceiling = HELD_BODY_MAX;
+    out->ceiling = MEMORY_HOLD_MAX;
     status result = places_edit_body(&trip, self->body_kind, text, out);
     exchange_publish_notes(self);
     TRY(result);
-    return out->failed == STATUS_TOO_LARGE ? exchange_charge(self, HELD_BODY_MAX + 1, why)
+    return out->failed == STATUS_TOO_LARGE ? exchange_limit_hold(MEMORY_HOLD_MAX + 1, why)
                                            : buffer_status(out);
 }
 
@@ -51,8 +51,7 @@ status exchange_edit_places(exchange *self, refusal *why) {
     if (!self->edits_body)
         return STATUS_OK;
     self->edits_body = false;
-    TRY(edit_text(self, &self->held_body, why));
-    return exchange_charge(self, buffer_length(&self->held_body), why);
+    return edit_text(self, &self->held_body, why);
 }
 
 // Many protocols mix JSON with plain words such as "ping".
@@ -101,7 +100,7 @@ static status take_frames(exchange *self, slice *input, refusal *why) {
         buffer_put(&self->held_body, payload);
         return STATUS_OK;
     }
-    TRY(exchange_charge(self, buffer_length(&self->message) + payload.length, why));
+    TRY(exchange_limit_hold(buffer_length(&self->message) + payload.length, why));
     websocket_put_masked(payload, frame->mask, offset, &self->message);
     TRY(buffer_status(&self->message));
     return frame->final && !frame->in_frame ? release_message(self, why) : STATUS_OK;

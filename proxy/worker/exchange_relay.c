@@ -29,6 +29,7 @@ static status move_request(exchange *self, refusal *why) {
     if (buffer_length(&self->unedited))
         return exchange_edit_frames(self, why);
     stream_event event;
+    TRY(exchange_await_request_memory(self));
     TRY(exchange_peek_request(self, &event, why));
     if (event.kind == EVENT_END)
         return end_request(self, &event, why);
@@ -120,6 +121,7 @@ static status end_response(exchange *self, const stream_event *event, refusal *w
 static status move_response(exchange *self, refusal *why) {
     if (self->response_ended || !self->client->methods->has_room(self->client))
         return STATUS_WAITING;
+    TRY(exchange_await_response_memory(self));
     if (self->filter_has_more)
         return forward_data(self, SLICE(""), why);
     stream_event event;
@@ -171,7 +173,8 @@ status exchange_relay(exchange *self, refusal *why) {
         return STATUS_OK;
     if (!self->response_ended) // a client that has its answer may leave the last of its request behind
         TRY(follow_client(self, why));
-    if (up == STATUS_OK || down == STATUS_OK)
+    self->has_moved |= up == STATUS_OK || down == STATUS_OK;
+    if (self->has_moved)
         task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
     if (task_is_overdue(&self->task))
         return refusal_set(why, REASON_ORIGIN_TIMEOUT,

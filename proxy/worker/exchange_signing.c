@@ -23,8 +23,12 @@ static void send_up(exchange *self, slice data) {
     if (!data.length)
         return;
     self->origin->methods->send_data(self->origin, data);
+    size_t kept = buffer_length(&self->sent_body) + data.length;
+    self->can_resend &= kept <= (memory_is_spent() ? HOLD_SMALL : RESEND_MAX);
     if (self->can_resend)
         buffer_put(&self->sent_body, data);
+    else
+        buffer_free(&self->sent_body);
     self->visit.record.bytes_up += data.length;
 }
 
@@ -35,7 +39,7 @@ status exchange_send_body(exchange *self, slice data, refusal *why) {
     }
     for (slice ready; data.length; send_up(self, ready))
         TRY(signing_next(self->signing, &data, &ready, why));
-    return exchange_charge(self, signing_held(self->signing), why);
+    return exchange_limit_hold(signing_held(self->signing), why);
 }
 
 status exchange_end_body(exchange *self, refusal *why) {

@@ -1,5 +1,6 @@
 // What the files of an exchange share: exchange.c has its phases, exchange_intake.c checks what the client
-// sends, exchange_hold.c gathers a body that must be edited, and exchange_relay.c moves its two messages.
+// sends, exchange_hold.c gathers a body that must be edited, exchange_memory.c keeps that within the budget,
+// and exchange_relay.c moves its two messages.
 #pragma once
 
 #include "proxy/exchange/inbound.h"
@@ -9,7 +10,9 @@
 #include "proxy/worker/claim.h"
 #include "proxy/worker/exchange.h"
 
-enum { HELD_BODY_MAX = 16 << 20, HELD_TOTAL_MAX = 128 << 20 };
+// An origin that takes few requests on a connection turns the rest of a burst away. By then a request may
+// have filled the usual window, its stream's buffer and one more read of the client.
+enum { RESEND_MAX = 512 << 10 };
 
 typedef struct {
     task task;
@@ -34,8 +37,8 @@ typedef struct {
     bool head_taken, is_guarded, intake_has_more;
 
     bool holds_body;  // set during admission, to have the whole body before any of the request is sent
-    buffer held_body; // kept until it has been sent and the response has begun
-    size_t held_sent, held_charge;
+    buffer held_body; // kept until it has been sent, and while it may have to go again
+    size_t held_sent;
     bool edits_body, edits_messages; // a secret has a place in them
     place_kind body_kind;
     signing *signing; // NULL unless the request is to be signed for AWS
@@ -47,6 +50,10 @@ typedef struct {
     body_filter *filter;
     bool filter_has_more;
     bool response_began, response_ended, origin_closes;
+
+    memory_holder holder;
+    size_t windows_charged; // for its decoders
+    bool has_moved;         // in this run of its task
 
     bool upgraded; // both messages are now WebSocket frames
     websocket_reader client_frames;
@@ -71,11 +78,22 @@ MUST_USE status exchange_invite_body(exchange *self);
 MUST_USE status exchange_begin_holding(exchange *self, refusal *why);
 // STATUS_WAITING until the body is whole and edited.
 MUST_USE status exchange_hold(exchange *self, refusal *why);
-// Records that the exchange now holds `size` bytes, or refuses if that is too many for it or for the worker.
-MUST_USE status exchange_charge(exchange *self, uint64_t size, refusal *why);
 // Sends the next piece of a held body. False if there is none.
 bool exchange_send_held(exchange *self);
 void exchange_drop_held(exchange *self);
+
+// Refuses a body or a message of `size` bytes, if that is too many to hold.
+MUST_USE status exchange_limit_hold(uint64_t size, refusal *why);
+// While memory is short, asks the origin for no coding that needs a large window.
+MUST_USE status exchange_narrow_codings(exchange *self);
+// Call before taking more of either message. STATUS_WAITING until there is memory for what that may hold.
+MUST_USE status exchange_await_request_memory(exchange *self);
+MUST_USE status exchange_await_response_memory(exchange *self);
+// Refuses an exchange that has waited too long for memory, or has kept others waiting.
+MUST_USE status exchange_check_memory(const exchange *self, refusal *why);
+// Call at the end of each run, and once when all that it held has been freed.
+void exchange_note_memory(exchange *self);
+void exchange_end_memory(exchange *self);
 
 // Decides, during admission, whether the body or the WebSocket messages must be edited.
 void exchange_plan_places(exchange *self);

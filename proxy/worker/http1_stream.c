@@ -12,10 +12,11 @@ static void wake_owner(const http1_stream *self) {
     task_wake(self->transport->watch.task);
 }
 
-// Reads more after a parser has asked for it. A head may be larger than the usual window.
+// Reads more after a parser has asked for it. A head may be larger than the usual portion.
 static bool receive_more(http1_stream *self) {
-    bool full = buffer_length(&self->transport->in) >= TRANSPORT_WINDOW;
-    return transport_receive(self->transport, full ? HTTP_HEAD_MAX : TRANSPORT_WINDOW);
+    size_t held = buffer_length(&self->transport->in), portion = memory_portion();
+    return transport_receive(self->transport,
+                             held < portion ? portion : size_min(held + portion, HTTP_HEAD_MAX));
 }
 
 static status refuse_malformed(const http1_stream *self, status result, refusal *why) {
@@ -142,11 +143,13 @@ static void consume(stream *base, size_t count) {
     }
     buffer_consume(&self->transport->in, count);
     http1_body_consume(&self->body, count);
+    if (memory_is_short())
+        buffer_trim(&self->transport->in);
 }
 
 static peer_state peer(stream *base) {
     transport *wire = from_stream(base)->transport;
-    transport_receive(wire, TRANSPORT_WINDOW);
+    transport_receive(wire, memory_is_short() ? 1 : MEMORY_PORTION);
     if (wire->output_broken || wire->input == INPUT_BROKEN)
         return PEER_GONE;
     // A hang-up behind unread bytes is about the last of them.

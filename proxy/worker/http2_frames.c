@@ -106,6 +106,9 @@ static int on_invalid_frame(nghttp2_session *library, const nghttp2_frame *frame
 
 static status finish_head(http2_stream *self, bool more) {
     http2_arrival *arrival = &self->session->arrival;
+    size_t size = arrival->size;
+    TRY(http2_heads_admit(self->session, size));
+    http2_heads_charge(self->session, &self->head_bytes, self->head_bytes + size);
     if (self->final_head_came)
         return http2_arrival_finish(arrival, false, &self->trailers_in);
     if (self->head_count == HTTP2_HEADS_MAX)
@@ -120,6 +123,7 @@ static status finish_head(http2_stream *self, bool more) {
         return result;
     }
     list_append(&self->heads, &waiting->link);
+    waiting->size = size;
     self->head_count++;
     if (head->status)
         head->has_body &= http_response_has_body(self->is_head ? SLICE("HEAD") : SLICE("GET"), head->status);
@@ -144,6 +148,10 @@ static int on_frame(nghttp2_session *library, const nghttp2_frame *frame, void *
     http2_stream *to = stream_of(library, frame->hd.stream_id);
     if (frame->hd.type == NGHTTP2_GOAWAY)
         note_error_code(context, NULL, frame->goaway.error_code);
+    // Only now do the settings hold, and the windows that were open by the protocol's default shrink.
+    if (frame->hd.type == NGHTTP2_SETTINGS && (frame->hd.flags & NGHTTP2_FLAG_ACK))
+        LIST_EACH (link, &((http2_session *)context)->streams)
+            http2_window_tend(CONTAINER_OF(link, http2_stream, link));
     if (!to)
         return 0;
     bool ends = frame->hd.flags & NGHTTP2_FLAG_END_STREAM;
@@ -151,6 +159,7 @@ static int on_frame(nghttp2_session *library, const nghttp2_frame *frame, void *
         fault_with_status(to, finish_head(to, !ends));
     if (frame->hd.type == NGHTTP2_HEADERS || frame->hd.type == NGHTTP2_DATA)
         to->in_ended |= ends;
+    http2_window_tend(to);
     if (frame->hd.type == NGHTTP2_RST_STREAM) {
         to->was_reset = true;
         note_error_code(context, to, frame->rst_stream.error_code);
@@ -164,7 +173,8 @@ static int on_data(nghttp2_session *library, uint8_t flags, int32_t id, const ui
     (void)flags, (void)context;
     http2_stream *to = stream_of(library, id);
     if (to && !to->fault) {
-        fault_with_status(to, byte_queue_put(&to->in, slice_bytes(data, length)));
+        fault_with_status(to, byte_queue_put(&to->in, slice_bytes(data, length), memory_portion()));
+        to->unread += length;
         task_wake(to->stream.user);
     }
     return nghttp2_session_consume_connection(library, length) ? NGHTTP2_ERR_CALLBACK_FAILURE : 0;
@@ -178,9 +188,9 @@ static int on_stream_close(nghttp2_session *library, int32_t id, uint32_t code, 
     if (!closed->final_head_came)
         closed->session->head_began = 0;
     if (!closed->in_ended && !closed->was_reset)
-        http2_budget_expect(&closed->session->budget,
-                            closed->session->faces_client ? HTTP2_CLIENT_WINDOW : HTTP2_ORIGIN_WINDOW);
+        http2_budget_expect(&closed->session->budget, http2_window_max(closed->session));
     closed->closed = true;
+    http2_window_tend(closed);
     closed->reset_code = code;
     if (!closed->was_reset && (code == NGHTTP2_PROTOCOL_ERROR || code == NGHTTP2_FLOW_CONTROL_ERROR))
         fault_stream(closed, "its frames break the protocol, or its length is wrong");
@@ -196,6 +206,8 @@ static int on_frame_sent(nghttp2_session *library, const nghttp2_frame *frame, v
     if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code != NGHTTP2_NO_ERROR)
         http2_note_fault(&self->fault, nghttp2_http2_strerror(frame->goaway.error_code));
     http2_stream *from = stream_of(library, frame->hd.stream_id);
+    if (from && frame->hd.type == NGHTTP2_HEADERS)
+        http2_window_tend(from); // a request's stream exists only from now
     if (from && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM)) {
         from->end_left = true;
         http2_stream_settle(from);
@@ -216,10 +228,11 @@ static int on_frame_not_sent(nghttp2_session *library, const nghttp2_frame *fram
 static ssize_t send_bytes(nghttp2_session *library, const uint8_t *data, size_t length, int flags,
                           void *context) {
     (void)library, (void)flags;
-    transport *wire = ((http2_session *)context)->transport;
-    if (!transport_has_room(wire))
+    http2_session *self = context;
+    self->write_blocked = !transport_has_room(self->transport);
+    if (self->write_blocked)
         return NGHTTP2_ERR_WOULDBLOCK;
-    transport_write(wire, slice_bytes(data, length));
+    transport_write(self->transport, slice_bytes(data, length));
     return (ssize_t)length;
 }
 

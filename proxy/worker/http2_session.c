@@ -46,11 +46,10 @@ status http2_session_new(transport *wire, bool faces_client, http2_session **out
     TRY(start_library(self));
     const nghttp2_settings_entry settings[] = {
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, HTTP2_STREAMS_MAX},
-        {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, faces_client ? HTTP2_CLIENT_WINDOW : HTTP2_ORIGIN_WINDOW},
+        {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, MEMORY_FLOOR},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, HTTP_HEAD_MAX},
         {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
     };
-    // Only the streams' windows hold a peer back, so that a slow stream cannot use up the connection's.
     if (nghttp2_submit_settings(self->library, NGHTTP2_FLAG_NONE, settings, COUNT(settings) - faces_client) ||
         nghttp2_session_set_local_window_size(self->library, NGHTTP2_FLAG_NONE, 0, CONNECTION_WINDOW))
         return failure_memory();
@@ -68,6 +67,7 @@ static void end_connection(http2_session *self, uint32_t code) {
     LIST_EACH (link, &self->streams) {
         http2_stream *each = CONTAINER_OF(link, http2_stream, link);
         each->closed = true;
+        http2_window_tend(each);
         if (list_is_linked(&each->arrived) && !each->fault)
             list_remove(&each->arrived);
         http2_stream_settle(each);
@@ -103,10 +103,12 @@ static int receive(http2_session *self) {
 
 static int send_all(http2_session *self) {
     for (;;) {
+        self->write_blocked = false;
         int error = nghttp2_session_send(self->library);
-        bool was_full = !transport_has_room(self->transport);
         transport_flush(self->transport);
-        if (error || !was_full || !transport_has_room(self->transport))
+        if (!nghttp2_session_get_outbound_queue_size(self->library))
+            http2_heads_charge(self, &self->heads_queued, 0);
+        if (error || !self->write_blocked || !transport_has_room(self->transport))
             return error;
     }
 }
@@ -195,6 +197,7 @@ void http2_session_free(http2_session *self) {
         http2_stream_settle(each);
     }
     http2_arrival_free(&self->arrival);
+    memory_charge(&self->heads_charged, 0);
     free(self->fault);
     free(self);
 }

@@ -16,7 +16,10 @@ void http2_stream_take_head(http2_stream *self, http_head *out) {
     free(first);
 }
 
+// A request's head is taken and not dropped, so it stays charged for as long as its stream lives.
 static void drop_head(http2_stream *self) {
+    size_t size = CONTAINER_OF(list_first(&self->heads), http2_waiting_head, link)->size;
+    http2_heads_charge(self->session, &self->head_bytes, self->head_bytes - size);
     http_head dropped;
     http2_stream_take_head(self, &dropped);
     http_head_free(&dropped);
@@ -27,6 +30,8 @@ static void stream_free(http2_stream *self) {
     list_remove(&self->link);
     while (self->head_count)
         drop_head(self);
+    http2_heads_charge(self->session, &self->head_bytes, 0);
+    memory_promise(&self->promised, 0);
     http_head_free(&self->trailers_in);
     http_head_free(&self->trailers_out);
     byte_queue_free(&self->in);
@@ -103,10 +108,10 @@ static void consume(stream *base, size_t count) {
         return;
     }
     byte_queue_consume(&self->in, count);
-    if (!count || self->closed || self->in_ended)
-        return;
-    check(self, nghttp2_session_consume_stream(self->session->library, self->id, count));
-    wake_session(self);
+    byte_queue_peek(&self->in); // which frees an emptied block
+    self->unread -= count;
+    self->read += count;
+    http2_window_tend(self);
 }
 
 static peer_state peer(stream *base) {
@@ -120,7 +125,7 @@ static bool is_closing(const stream *base) {
 // Once closed it swallows all, except the body of an unanswered request, which may yet go elsewhere.
 static bool has_room(const stream *base) {
     const http2_stream *self = from_stream(base);
-    return self->closed ? self->final_head_came : buffer_length(&self->out) < TRANSPORT_WINDOW;
+    return self->closed ? self->final_head_came : memory_has_room(buffer_length(&self->out));
 }
 
 // Says how much of `out` goes in the next frame. The bytes are taken when the frame is sent.
@@ -169,6 +174,17 @@ static int submit_head(http2_stream *self, const http_head *head) {
     return id;
 }
 
+// nghttp2 keeps a copy until the peer has room for it.
+static status charge_head(http2_stream *self, const http_head *head) {
+    http2_session *session = self->session;
+    size_t size = head->path.length;
+    for (size_t i = 0; i < head->field_count; i++)
+        size += head->fields[i].name.length + head->fields[i].value.length + sizeof(nghttp2_nv);
+    TRY(http2_heads_admit(session, size));
+    http2_heads_charge(session, &session->heads_queued, session->heads_queued + size);
+    return STATUS_OK;
+}
+
 static status send_head(stream *base, const http_head *head) {
     http2_stream *self = from_stream(base);
     if (self->closed)
@@ -181,6 +197,7 @@ static status send_head(stream *base, const http_head *head) {
     self->continued |= awaited;
     if (head->status && head->status < 200 && congested && !awaited)
         return STATUS_OK;
+    TRY(charge_head(self, head));
     int result = submit_head(self, head);
     if (result >= 0)
         return STATUS_OK;
@@ -206,8 +223,8 @@ static void send_data(stream *base, slice data) {
 // HTTP/2 has no way to pass on a doubtful end, so the stream is left to be reset.
 static void send_end(stream *base, const http_head *trailers, bool unconfirmed) {
     http2_stream *self = from_stream(base);
-    self->out_ended = !unconfirmed;
-    for (size_t i = 0; trailers && i < trailers->field_count; i++)
+    self->out_ended = !unconfirmed && !(trailers && charge_head(self, trailers));
+    for (size_t i = 0; self->out_ended && trailers && i < trailers->field_count; i++)
         if (http_head_add(&self->trailers_out, trailers->fields[i].name, trailers->fields[i].value))
             self->out_ended = false;
     resume(self);

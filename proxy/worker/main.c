@@ -143,7 +143,7 @@ static status start(worker *self) {
     // A service manager signals every process of a unit. The keeper then stops this one in good order.
     (void)signal(SIGTERM, SIG_IGN);
     // Buffers come and go with every request. This keeps them in the heap, and the heap from shrinking each
-    // time.
+    // time. The loop gives free pages back.
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     mallopt(M_TRIM_THRESHOLD, 8 << 20);
     self->owner = geteuid();
@@ -157,6 +157,7 @@ static status start(worker *self) {
     TRY(peer_open_oracle(&self->oracle));
     channel_handler handler = {on_message, on_keeper_gone, self, .takes_descriptors = true};
     TRY(channel_open(&self->loop.uv, CHANNEL_DESCRIPTOR, handler, &self->keeper));
+    memory_queue_init(&self->large_holds, &self->loop);
     task_init(&self->expiry, &self->loop, review_everything);
     TRY(reporter_init(&self->reporter, &self->loop, self->keeper));
     self->certificates.keeper = self->keeper;

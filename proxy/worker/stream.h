@@ -26,7 +26,7 @@ typedef struct {
     // The next event, which stays until it is consumed; the end stays for good. STATUS_WAITING if there is
     // none yet. STATUS_REFUSED, with `why`, if the message broke off.
     status (*peek)(stream *self, stream_event *out, refusal *why);
-    // Drops the head, or `count` bytes of the data.
+    // Drops the head, or `count` bytes of the data. What is dropped may be freed at once.
     void (*consume)(stream *self, size_t count);
     // Ends the life of the data that was last peeked.
     peer_state (*peer)(stream *self);

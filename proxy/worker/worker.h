@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "proxy/worker/certificates.h"
+#include "proxy/worker/memory_queue.h"
 #include "proxy/worker/pool.h"
 #include "proxy/worker/reporter.h"
 #include "proxy/worker/snapshot.h"
@@ -27,8 +28,8 @@ typedef struct worker {
 
     list visits;
     uint64_t visit_count;
-    size_t held_bytes; // of request bodies: see exchange_hold.c
-    table held;        // the visits that wait for an answer, by id
+    memory_queue large_holds;
+    table held; // the visits that wait for an answer, by id
     list oauth_exchanges;
     list route_searches;
     SSL_CTX *listener_tls;           // NULL without a `certificate` line

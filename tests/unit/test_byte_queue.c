@@ -10,7 +10,7 @@ TEST(bytes_leave_as_they_came_whatever_the_sizes) {
         CLEANUP(byte_queue_free) byte_queue queue = {0};
         slice unsent = {text, sizeof text}, unseen = unsent;
         while (unseen.length) {
-            assert_ok(byte_queue_put(&queue, slice_take(&unsent, sizes[i / COUNT(sizes)])));
+            assert_ok(byte_queue_put(&queue, slice_take(&unsent, sizes[i / COUNT(sizes)]), 64 << 10));
             slice next = slice_head(byte_queue_peek(&queue), sizes[i % COUNT(sizes)]);
             assert_true(next.length && slice_skip(&unseen, next));
             byte_queue_consume(&queue, next.length);

@@ -104,7 +104,7 @@ class Http2:
     def send_data(self, number, data, end=False):
         data = memoryview(as_bytes(data))
         while data:
-            self.until(lambda: self.h2.local_flow_control_window(number))
+            self.until(lambda: self.h2.local_flow_control_window(number) > 0)
             count = min(self.h2.local_flow_control_window(number), self.h2.max_outbound_frame_size)
             self.h2.send_data(number, bytes(data[:count]))
             data = data[count:]

@@ -1,0 +1,63 @@
+#include "proxy/net/memory.h"
+
+#include <malloc.h>
+
+enum {
+    // Marks on the way to the budget.
+    AMPLE = MEMORY_BUDGET / 8,
+    SHORT = MEMORY_BUDGET / 4 + MEMORY_BUDGET / 16,
+    SPENT = MEMORY_BUDGET - MEMORY_HOLD_MAX,
+
+    SHARES = 8,                 // a window takes no more than this part of what is left
+    TRUSTED_WINDOW = 128 << 10, // for a stream that has not shown that it is read
+    SMALL_QUEUE = 1 << 10,      // a head or a scrap, which is not worth a write of its own
+};
+
+static size_t charged, promised;
+
+void memory_charge(size_t *noted, size_t size) {
+    charged += size - *noted;
+    *noted = size;
+}
+
+void memory_promise(size_t *noted, size_t size) {
+    promised += size - *noted;
+    *noted = size;
+}
+
+static size_t held(void) {
+    return buffer_total() + charged;
+}
+
+bool memory_is_spent(void) {
+    return held() + promised >= SPENT;
+}
+
+bool memory_is_short(void) {
+    return held() >= SHORT || memory_is_spent();
+}
+
+size_t memory_portion(void) {
+    return memory_is_short() ? MEMORY_FLOOR : MEMORY_PORTION;
+}
+
+bool memory_has_room(size_t queued) {
+    return queued < (memory_is_short() ? SMALL_QUEUE : MEMORY_PORTION);
+}
+
+static size_t share_below(size_t mark, size_t taken) {
+    return (mark - size_min(taken, mark)) / SHARES;
+}
+
+// A few streams get a large window on trust, which saves them round trips. The rest earn theirs: it doubles
+// with each round trip while the stream is read, and may draw on a part of the budget that trust cannot.
+size_t memory_window(size_t own, uint64_t read) {
+    size_t total = held() + promised, others = total - size_min(own, total);
+    size_t trusted = size_min(others < AMPLE ? SIZE_MAX : TRUSTED_WINDOW, share_below(SHORT, others));
+    size_t earned = read < TRUSTED_WINDOW ? 0 : size_min(read, share_below(SPENT, others));
+    return size_max(size_max(trusted, earned), MEMORY_FLOOR);
+}
+
+void memory_give_back(void) {
+    malloc_trim(0);
+}
