@@ -19,7 +19,7 @@ void base64_encode(slice bytes, base64_style style, buffer *out) {
     }
 }
 
-static int base64_value(char c) {
+int base64_digit_value(char c) {
     if (ascii_is_upper(c))
         return c - 'A';
     if (ascii_is_lower(c))
@@ -37,7 +37,7 @@ bool base64_decode(slice text, buffer *out) {
     uint32_t bits = 0;
     unsigned held = 0;
     for (size_t i = 0; i < text.length; i++) {
-        int value = base64_value(text.data[i]);
+        int value = base64_digit_value(text.data[i]);
         if (value < 0)
             return false;
         bits = bits << 6 | (uint32_t)value;

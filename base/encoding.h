@@ -11,6 +11,8 @@ typedef enum {
 void base64_encode(slice bytes, base64_style style, buffer *out);
 // Takes either alphabet, padded or not. False if `text` is not base64.
 MUST_USE bool base64_decode(slice text, buffer *out);
+// In either alphabet, or -1.
+int base64_digit_value(char c);
 
 void hex_encode(slice bytes, buffer *out);
 MUST_USE bool hex_decode(slice text, buffer *out);

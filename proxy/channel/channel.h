@@ -39,6 +39,7 @@ typedef enum {
     MESSAGE_END_TURN,   // exchange(8), access token, refresh token, lifetime(4), answer
     MESSAGE_WANT_ROUTE, // waiter(8), name, port(2), the names looked up so far (pac/job.h)
     MESSAGE_DRAINED,
+    MESSAGE_STALLED, // name, is an upload(1), bytes held back(4)
     MESSAGE_TYPES,
 } message_type;
 

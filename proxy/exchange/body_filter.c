@@ -1,9 +1,8 @@
 #include "proxy/exchange/body_filter.h"
 #include "proxy/exchange/frame_filter.h"
 #include "proxy/exchange/screen.h"
-#include "proxy/wire/grpc.h"
 
-enum { OUTPUT_MAX = 128 << 10, OK = 200, PARTIAL_CONTENT = 206 };
+enum { OUTPUT_MAX = 128 << 10, PARTIAL_CONTENT = 206 };
 
 // How far a body may expand where the client's pace does not limit the work. The first is twice the best of
 // gzip.
@@ -16,8 +15,7 @@ struct body_filter {
     sieve sieve;
     slice decoded; // not yet redacted
     slice ready;   // not yet given out
-    grpc_reader messages;
-    bool is_grpc, has_failed;
+    bool is_sized_response, is_paused, has_failed;
 };
 
 DEFINE_OWNED(body_filter, body_filter_free)
@@ -63,6 +61,9 @@ status body_filter_new(const credentials *secrets, coding_set asked, http_head *
     if (credentials_are_empty(secrets))
         return STATUS_OK;
     coding kind = coding_of(response);
+    // Decoding takes the length away.
+    framing frames = framing_of(response);
+    bool is_sized = response->length != HTTP_NO_LENGTH;
     bool is_decoded = kind != CODING_IDENTITY && kind != CODING_UNKNOWN && (asked & 1U << kind);
     // Without a body too, so that HEAD and 304 describe what GET would give.
     if (is_decoded)
@@ -80,8 +81,8 @@ status body_filter_new(const credentials *secrets, coding_set asked, http_head *
     if (!self)
         return failure_memory();
     self->sieve = sieve_for(secrets, NULL);
-    self->is_grpc = response->version == HTTP_2 && response->status == OK && kind == CODING_IDENTITY &&
-                    response->length == HTTP_NO_LENGTH && grpc_is_type_of(response);
+    self->sieve.frames = frames;
+    self->is_sized_response = is_sized;
     if (is_decoded)
         TRY(decoder_new(kind, 0, &self->decoder));
     else if (kind != CODING_IDENTITY)
@@ -103,12 +104,12 @@ status body_filter_for_request(const credentials *secrets, lookout *watching, ht
     if (!self)
         return failure_memory();
     self->sieve = sieve_for(secrets, watching);
-    if (kind == CODING_IDENTITY || kind == CODING_UNKNOWN) {
-        self->is_grpc = request->version == HTTP_2 && grpc_is_type_of(request);
-    } else if (watching->masks) {
+    self->sieve.frames = framing_of(request);
+    bool is_readable_coding = kind != CODING_IDENTITY && kind != CODING_UNKNOWN;
+    if (is_readable_coding && watching->masks) {
         TRY(describe_as_plain(request));
         TRY(decoder_new(kind, REQUEST_RATIO_MAX, &self->decoder));
-    } else {
+    } else if (is_readable_coding) {
         TRY(screen_new(self->sieve, kind, REQUEST_RATIO_MAX, &self->screen));
     }
     *out = TAKE(self);
@@ -125,13 +126,6 @@ status body_filter_for_frames(const credentials *secrets, lookout *watching, bod
     return STATUS_OK;
 }
 
-static status redact_next(body_filter *self, slice *in) {
-    slice offered = *in;
-    TRY(sieve_next(&self->sieve, in, &self->ready));
-    return self->is_grpc ? grpc_read(&self->messages, slice_head(offered, offered.length - in->length))
-                         : STATUS_OK;
-}
-
 // Works until something is ready, or nothing more can be made of the input.
 static status refill(body_filter *self, slice *in) {
     while (self->ready.length == 0) {
@@ -140,19 +134,26 @@ static status refill(body_filter *self, slice *in) {
         slice *source = self->decoder ? &self->decoded : in;
         if (source->length == 0)
             break;
+        self->is_paused = false;
         TRY(self->frames   ? frame_filter_next(self->frames, source, &self->ready)
             : self->screen ? screen_next(self->screen, source, &self->ready)
-                           : redact_next(self, source));
+                           : sieve_next(&self->sieve, source, &self->ready));
     }
-    // A gRPC client may wait for all of one message before it asks for the next.
-    if (!self->ready.length && self->is_grpc && grpc_is_between_messages(&self->messages))
-        return sieve_finish(&self->sieve, &self->ready);
     return STATUS_OK;
 }
 
-static status refill_at_end(body_filter *self) {
-    slice nothing = SLICE("");
-    TRY(refill(self, &nothing));
+static status refill_at_pause(body_filter *self, slice *nothing) {
+    TRY(refill(self, nothing));
+    if (self->ready.length || self->is_paused)
+        return STATUS_OK;
+    self->is_paused = true;
+    return self->frames   ? frame_filter_pause(self->frames, &self->ready)
+           : self->screen ? screen_pause(self->screen, &self->ready)
+                          : sieve_pause(&self->sieve, &self->ready);
+}
+
+static status refill_at_end(body_filter *self, slice *nothing) {
+    TRY(refill(self, nothing));
     // What is held of a WebSocket message that never ended stays held.
     if (self->ready.length || self->frames)
         return STATUS_OK;
@@ -163,12 +164,12 @@ static status refill_at_end(body_filter *self) {
     return sieve_finish(&self->sieve, &self->ready);
 }
 
-// `in` is NULL at the end of the body. A failure is final, so that no later call can release what was held.
-static status give(body_filter *self, slice *in, slice *out) {
+// A failure is final, so that no later call can release what was held.
+static status give(body_filter *self, status (*fill)(body_filter *, slice *), slice *in, slice *out) {
     *out = SLICE("");
     if (self->has_failed)
         return failure(STATUS_INVALID, "the body has already failed its check for secrets");
-    status result = in ? refill(self, in) : refill_at_end(self);
+    status result = fill(self, in);
     self->has_failed = result != STATUS_OK;
     if (!self->has_failed)
         *out = slice_take(&self->ready, OUTPUT_MAX);
@@ -176,11 +177,22 @@ static status give(body_filter *self, slice *in, slice *out) {
 }
 
 status body_filter_next(body_filter *self, slice *in, slice *out) {
-    return give(self, in, out);
+    return give(self, refill, in, out);
+}
+
+status body_filter_pause(body_filter *self, slice *out) {
+    return give(self, refill_at_pause, &SLICE(""), out);
+}
+
+size_t body_filter_awaited(const body_filter *self) {
+    if (self->is_sized_response)
+        return 0;
+    return self->screen ? screen_held(self->screen)
+                        : sieve_held(self->frames ? &self->frames->sieve : &self->sieve);
 }
 
 status body_filter_finish(body_filter *self, slice *out) {
-    return give(self, NULL, out);
+    return give(self, refill_at_end, &SLICE(""), out);
 }
 
 size_t body_filter_window(const body_filter *self) {

@@ -36,17 +36,22 @@ static void begin_frame(frame_filter *self) {
         return;
     if (frame->opcode != WEBSOCKET_CONTINUATION)
         self->next_opcode = frame->opcode;
+    self->is_last_fragment = frame->final;
     if (frame->final)
         put_data_header(self, true, sieve_held(&self->sieve) + frame->remaining);
+}
+
+static void put_data(frame_filter *self, slice safe) {
+    if (safe.length && !self->is_last_fragment)
+        put_data_header(self, false, safe.length);
+    put_payload(self, safe);
 }
 
 static status pass_data(frame_filter *self, slice payload) {
     slice safe = {0};
     while (payload.length) {
         TRY(sieve_next(&self->sieve, &payload, &safe));
-        if (safe.length && !self->reader.final)
-            put_data_header(self, false, safe.length);
-        put_payload(self, safe);
+        put_data(self, safe);
     }
     if (self->reader.in_frame || !self->reader.final)
         return STATUS_OK;
@@ -100,6 +105,15 @@ status frame_filter_next(frame_filter *self, slice *in, slice *out) {
         TRY(websocket_is_control(self->reader.opcode) ? pass_control(self, payload)
                                                       : pass_data(self, payload));
     }
+    *out = buffer_view(&self->out);
+    return buffer_status(&self->out);
+}
+
+status frame_filter_pause(frame_filter *self, slice *out) {
+    buffer_clear(&self->out);
+    slice safe;
+    TRY(sieve_pause(&self->sieve, &safe));
+    put_data(self, safe);
     *out = buffer_view(&self->out);
     return buffer_status(&self->out);
 }

@@ -118,6 +118,13 @@ status guard_new(const policy_settings *rules, slice parts, const credentials *s
     return STATUS_OK;
 }
 
+// The secret part of a shipped pattern has only the characters of keys. The owner's may have any text.
+bool guard_may_match(const guard *self, char byte) {
+    if (self->pattern_count > self->shipped_count && (ascii_is_visible(byte) || ascii_is_blank(byte)))
+        return true;
+    return byte != '\n' && needle_set_shape(self->parts)->may_hold[(uint8_t)byte];
+}
+
 void guard_free(guard *self) {
     if (!self)
         return;

@@ -28,6 +28,8 @@ typedef struct {
 // `parts` is packed: for each file its name, then its parts as secret_parts_find gives them. `secrets` must
 // outlive the guard.
 MUST_USE status guard_new(const policy_settings *rules, slice parts, const credentials *secrets, guard **out);
+// Whether a match may have this byte, by whole classes of characters. A line end never counts.
+bool guard_may_match(const guard *self, char byte);
 // Takes NULL.
 void guard_free(guard *self);
 DEFINE_OWNED(guard, guard_free)

@@ -6,7 +6,6 @@
 #include "vault/escapes.h"
 
 enum {
-    RUN_MIN = 24,  // digits: 12 bytes in hex. Also the narrowest that lines may be broken to.
     TEXT_MIN = 16, // characters, for what base64 decodes to
     NO_DIGIT = 64,
 };
@@ -71,7 +70,7 @@ static size_t find_run(reading text, size_t at, uint8_t class, size_t least) {
     return text.length;
 }
 
-// The same for RUN_MIN digits. Any such run covers two neighbouring groups of eight.
+// The same for READINGS_RUN_MIN digits. Any such run covers two neighbouring groups of eight.
 static size_t find_digits(reading text, size_t at) {
     unsigned bits = 0;
     size_t next = at;
@@ -85,10 +84,10 @@ static size_t find_digits(reading text, size_t at) {
         size_t start = next;
         while (start > at && readings_is_digit(text.data[start - 1]))
             start--;
-        if (end_of_run(text, next, IS_DIGIT) - start >= RUN_MIN)
+        if (end_of_run(text, next, IS_DIGIT) - start >= READINGS_RUN_MIN)
             return start;
     }
-    return find_run(text, next - size_min(next - at, RUN_MIN), IS_DIGIT, RUN_MIN);
+    return find_run(text, next - size_min(next - at, READINGS_RUN_MIN), IS_DIGIT, READINGS_RUN_MIN);
 }
 
 static status visit_layers(const reader *self, reading text, size_t layer, bool decodes_runs);
@@ -147,7 +146,7 @@ static status visit_base64(const reader *self, reading digits, buffer *decoded) 
 
 // Nothing says where the encoding starts, so each alignment is tried.
 static status visit_digits(const reader *self, reading digits, buffer *scratch) {
-    for (size_t at = 0, end = 0; (at = find_run(digits, end, IS_HEX, RUN_MIN)) < digits.length;) {
+    for (size_t at = 0, end = 0; (at = find_run(digits, end, IS_HEX, READINGS_RUN_MIN)) < digits.length;) {
         end = end_of_run(digits, at, IS_HEX);
         TRY(visit_hex(self, part_of(digits, at, end)));
         TRY(visit_hex(self, part_of(digits, at + 1, end)));
@@ -188,7 +187,7 @@ static status visit_runs(const reader *self, reading text) {
     CLEANUP(buffer_free) buffer scratch = {0};
     for (size_t at = 0, end = 0; (at = find_digits(text, end)) < text.length;) {
         size_t first_end = end = end_of_run(text, at, IS_DIGIT);
-        for (size_t line = at; end - line >= RUN_MIN && (line = next_line(text, end));)
+        for (size_t line = at; end - line >= READINGS_RUN_MIN && (line = next_line(text, end));)
             end = end_of_run(text, line, IS_DIGIT);
         TRY((end == first_end ? visit_digits : visit_broken_run)(self, part_of(text, at, end), &scratch));
     }
@@ -213,7 +212,7 @@ static status visit_spoiled_runs(const reader *self, reading line, bool decodes_
     for (size_t at = 0, end = 0; (at = find_digits(line, end)) < line.length;) {
         end = end_of_run(line, at, IS_DIGIT);
         // A form is full of runs that are words joined by "+". No key starts like that.
-        if (!at || slice_contains(view(part_of(line, at, at + RUN_MIN)), '+'))
+        if (!at || slice_contains(view(part_of(line, at, at + READINGS_RUN_MIN)), '+'))
             continue;
         size_t width = escape_read(slice_after(view(line), at - 1), ESCAPES_BOTH).width;
         if (width > 1 && decodes_runs)

@@ -5,6 +5,9 @@
 
 #include "base/buffer.h"
 
+// The fewest digits that are decoded: 12 bytes in hex. Also the narrowest that lines may be broken to.
+enum { READINGS_RUN_MIN = 24 };
+
 typedef struct {
     char *data;
     size_t length;

@@ -12,7 +12,8 @@ struct screen {
     sieve coded, plain; // only asked what they hold, and whether they have matched
     buffer waiting;
     uint64_t received, decoded, cleared, released;
-    checkpoint next; // the oldest that is not yet cleared
+    checkpoint next;         // the oldest that is not yet cleared
+    bool last_bytes_decoded; // the last that were taken gave output
 };
 
 status screen_new(sieve watcher, coding kind, size_t ratio_max, screen **out) {
@@ -23,20 +24,31 @@ status screen_new(sieve watcher, coding kind, size_t ratio_max, screen **out) {
         decoder_free(reader);
         return failure_memory();
     }
-    **out =
-        (screen){.decoder = reader, .coded = watcher, .plain = watcher, .waiting = {.ceiling = WAITING_MAX}};
+    **out = (screen){.decoder = reader,
+                     .coded = sieve_like(&watcher),
+                     .plain = watcher,
+                     .waiting = {.ceiling = WAITING_MAX}};
     return STATUS_OK;
 }
 
-static status watch(sieve *watcher, slice text, bool is_last) {
-    slice unused;
-    while (text.length)
-        TRY(sieve_next(watcher, &text, &unused));
-    if (is_last)
-        TRY(sieve_finish(watcher, &unused));
+static status check(const sieve *watcher) {
     if (sieve_has_matched(watcher))
         return failure(STATUS_REFUSED, "a secret's value is in a compressed body that cannot be rewritten");
     return STATUS_OK;
+}
+
+static status watch(sieve *watcher, slice text) {
+    slice unused;
+    while (text.length)
+        TRY(sieve_next(watcher, &text, &unused));
+    return check(watcher);
+}
+
+// `how` is sieve_pause or sieve_finish.
+static status flush(sieve *watcher, status (*how)(sieve *, slice *)) {
+    slice unused;
+    TRY(how(watcher, &unused));
+    return check(watcher);
 }
 
 static status watch_decoded(screen *self, slice coded) {
@@ -46,7 +58,7 @@ static status watch_decoded(screen *self, slice coded) {
         if (plain.length == 0)
             return STATUS_OK;
         self->decoded += plain.length;
-        TRY(watch(&self->plain, plain, false));
+        TRY(watch(&self->plain, plain));
     }
 }
 
@@ -66,6 +78,12 @@ static slice release(screen *self, uint64_t up_to) {
     return safe;
 }
 
+static slice release_cleared(screen *self) {
+    advance_checkpoint(self);
+    uint64_t coded_cleared = self->received - sieve_held(&self->coded);
+    return release(self, coded_cleared < self->cleared ? coded_cleared : self->cleared);
+}
+
 status screen_next(screen *self, slice *in, slice *out) {
     slice coded = slice_take(in, STEP_MAX);
     buffer_put(&self->waiting, coded);
@@ -74,18 +92,31 @@ status screen_next(screen *self, slice *in, slice *out) {
                        "too much of the compressed body is waiting to be checked for secrets");
     self->received += coded.length;
     // A file name or a skipped frame is never decoded, but the client sees it.
-    TRY(watch(&self->coded, coded, false));
+    TRY(watch(&self->coded, coded));
+    uint64_t before = self->decoded;
     TRY(watch_decoded(self, coded));
-    advance_checkpoint(self);
-    uint64_t coded_cleared = self->received - sieve_held(&self->coded);
-    *out = release(self, coded_cleared < self->cleared ? coded_cleared : self->cleared);
+    self->last_bytes_decoded = self->decoded > before;
+    *out = release_cleared(self);
     return STATUS_OK;
+}
+
+// A flushed block can end in a letter, which the peer needs before it can decode the message.
+status screen_pause(screen *self, slice *out) {
+    TRY(flush(&self->plain, sieve_pause));
+    bool ends_message = self->last_bytes_decoded && !sieve_held(&self->plain);
+    TRY(flush(&self->coded, ends_message ? sieve_finish : sieve_pause));
+    *out = release_cleared(self);
+    return STATUS_OK;
+}
+
+size_t screen_held(const screen *self) {
+    return buffer_length(&self->waiting);
 }
 
 status screen_finish(screen *self, slice *out) {
     TRY(decoder_finish(self->decoder));
-    TRY(watch(&self->coded, SLICE(""), true));
-    TRY(watch(&self->plain, SLICE(""), true));
+    TRY(flush(&self->coded, sieve_finish));
+    TRY(flush(&self->plain, sieve_finish));
     *out = release(self, self->received);
     return STATUS_OK;
 }

@@ -106,6 +106,19 @@ static void warn_of_found(keeper *self, const traffic *record) {
                 SLICE_ARGS(name), SLICE_ARGS(record->host));
 }
 
+static status on_stalled(keeper *self, unpacker *fields) {
+    host name;
+    TRY(host_parse(unpack_slice(fields), &name));
+    const char *direction = unpack_number(fields, 1) ? "to" : "from";
+    unsigned held = (unsigned)unpack_number(fields, 4);
+    if (is_news(self, SLICE("a stalled stream")))
+        terminal_notice("holding back the last %u bytes of a stream %s %s until more come, as they could "
+                        "start a secret; if the agent hangs, end each message with a line end, or use a "
+                        "`tunnel` rule for a host that needs no secret",
+                        held, direction, name.text);
+    return STATUS_OK;
+}
+
 static status on_traffic(keeper *self, unpacker *fields) {
     while (fields->rest.length) {
         traffic record;
@@ -132,6 +145,7 @@ status worker_request_handle(void *context, message *received) {
         [MESSAGE_END_TURN] = oauth_turn_on_end,
         [MESSAGE_WANT_ROUTE] = pac_routes_on_want,
         [MESSAGE_DRAINED] = on_drained,
+        [MESSAGE_STALLED] = on_stalled,
     };
     if (!handlers[received->type])
         return failure(STATUS_INVALID, "a type that only the keeper may send");

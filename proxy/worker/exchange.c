@@ -145,6 +145,8 @@ static void finish(exchange *self, const refusal *why) {
         self->origin->methods->release(self->origin);
     self->client->methods->release(self->client);
     task_cancel(&self->task);
+    stall_end(&self->upload_stall);
+    stall_end(&self->download_stall);
     body_filter_free(self->filter);
     body_filter_free(self->intake);
     signing_free(self->signing);

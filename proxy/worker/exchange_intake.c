@@ -65,12 +65,26 @@ static status filter(exchange *self, slice offered, slice *out, refusal *why) {
     return STATUS_OK;
 }
 
+// The client may send no more until the origin has answered what it has sent.
+static status pause_intake(exchange *self, stream_event *out, refusal *why) {
+    *out = (stream_event){.kind = EVENT_DATA};
+    TRY(conclude(self, body_filter_pause(self->intake, &out->data), why));
+    if (out->data.length)
+        return STATUS_OK;
+    stall_begin(&self->upload_stall, &self->visit, true, body_filter_awaited(self->intake));
+    return STATUS_WAITING;
+}
+
 status exchange_peek_request(exchange *self, stream_event *out, refusal *why) {
     look_out(self);
     *out = (stream_event){.kind = EVENT_DATA};
     if (self->intake_has_more)
         return filter(self, SLICE(""), &out->data, why);
-    TRY(self->client->methods->peek(self->client, out, why));
+    status result = self->client->methods->peek(self->client, out, why);
+    if (result == STATUS_WAITING && self->intake)
+        return pause_intake(self, out, why);
+    TRY(result);
+    stall_end(&self->upload_stall);
     if (out->kind == EVENT_DATA) {
         if (self->lookout.guard->is_on && !self->is_guarded)
             return refusal_set(why, REASON_REVOKED, "it began before there was a guard: send it again");

@@ -118,6 +118,18 @@ static status end_response(exchange *self, const stream_event *event, refusal *w
     return STATUS_OK;
 }
 
+// The origin may send no more until the client has answered what it has sent.
+static status pause_response(exchange *self, refusal *why) {
+    slice safe;
+    TRY(refuse_unreadable(body_filter_pause(self->filter, &safe), why));
+    if (safe.length) {
+        send_down(self, safe);
+        return STATUS_OK;
+    }
+    stall_begin(&self->download_stall, &self->visit, false, body_filter_awaited(self->filter));
+    return STATUS_WAITING;
+}
+
 static status move_response(exchange *self, refusal *why) {
     if (self->response_ended || !self->client->methods->has_room(self->client))
         return STATUS_WAITING;
@@ -125,7 +137,11 @@ static status move_response(exchange *self, refusal *why) {
     if (self->filter_has_more)
         return forward_data(self, SLICE(""), why);
     stream_event event;
-    TRY(self->origin->methods->peek(self->origin, &event, why));
+    status result = self->origin->methods->peek(self->origin, &event, why);
+    if (result == STATUS_WAITING && self->filter)
+        return pause_response(self, why);
+    TRY(result);
+    stall_end(&self->download_stall);
     if (event.kind == EVENT_HEAD)
         return forward_head(self, event.head, why);
     return event.kind == EVENT_DATA ? forward_data(self, event.data, why) : end_response(self, &event, why);
@@ -162,6 +178,15 @@ static bool is_over(exchange *self) {
     return !drops_rest && self->origin->methods->peer(self->origin) != PEER_PRESENT;
 }
 
+static status refuse_idle(const exchange *self, refusal *why) {
+    const char *cause = "nothing was sent either way for the whole of `timeout idle`";
+    size_t held = self->upload_stall.held + self->download_stall.held;
+    if (!held)
+        return refusal_set(why, REASON_ORIGIN_TIMEOUT, "%s", cause);
+    return refusal_set(why, REASON_ORIGIN_TIMEOUT,
+                       "%s, while %zu bytes were held back as the possible start of a secret", cause, held);
+}
+
 status exchange_relay(exchange *self, refusal *why) {
     status up = move_all(self, move_request, why);
     if (up != STATUS_WAITING)
@@ -176,8 +201,5 @@ status exchange_relay(exchange *self, refusal *why) {
     self->has_moved |= up == STATUS_OK || down == STATUS_OK;
     if (self->has_moved)
         task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
-    if (task_is_overdue(&self->task))
-        return refusal_set(why, REASON_ORIGIN_TIMEOUT,
-                           "nothing was sent either way for the whole of `timeout idle`");
-    return STATUS_WAITING;
+    return task_is_overdue(&self->task) ? refuse_idle(self, why) : STATUS_WAITING;
 }

@@ -9,6 +9,7 @@
 #include "proxy/wire/websocket.h"
 #include "proxy/worker/claim.h"
 #include "proxy/worker/exchange.h"
+#include "proxy/worker/stall.h"
 
 // An origin that takes few requests on a connection turns the rest of a burst away. By then a request may
 // have filled the usual window, its stream's buffer and one more read of the client.
@@ -33,6 +34,7 @@ typedef struct {
 
     lookout lookout;
     body_filter *intake;
+    stall upload_stall;
     size_t taken; // of the client's bytes, by the last peek
     bool head_taken, is_guarded, intake_has_more;
 
@@ -48,6 +50,7 @@ typedef struct {
 
     coding_set codings;
     body_filter *filter;
+    stall download_stall;
     bool filter_has_more;
     bool response_began, response_ended, origin_closes;
 

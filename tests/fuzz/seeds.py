@@ -169,7 +169,8 @@ SEEDS = {
             ]
         )
         for mode in range(4)
-    ],
+    ]
+    + [bytes([20 + mode, 7]) + (b"\0" + len(TEXT).to_bytes(4, "big") + TEXT) * 2 for mode in range(4)],
     "request": [
         request(url + b"/%s?k={{secret:KEY}}&v=%s" % (STANDIN, PLANTED) * has_url, *rest)
         for url in (b"https://a.test", b"https://b.test")

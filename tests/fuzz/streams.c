@@ -29,10 +29,16 @@ static bool pour(body_filter *filter, slice input, size_t step, buffer *out) {
     status result = STATUS_OK;
     slice safe = {0};
     out->ceiling = 1 << 18;
-    while (input.length && !result)
+    while (input.length && !result) {
         for (slice piece = slice_take(&input, step); !result && (piece.length || safe.length);
              buffer_put(out, safe))
             result = out->failed ? out->failed : body_filter_next(filter, &piece, &safe);
+        // The stream pauses after some of the steps.
+        for (bool pauses = input.length % 3 == 1; pauses && !result; pauses = safe.length) {
+            result = body_filter_pause(filter, &safe);
+            buffer_put(out, safe);
+        }
+    }
     do {
         result = result ? result : out->failed ? out->failed : body_filter_finish(filter, &safe);
         buffer_put(out, result ? SLICE("") : safe);
@@ -41,11 +47,17 @@ static bool pour(body_filter *filter, slice input, size_t step, buffer *out) {
     return !result;
 }
 
+static bool is_framed(size_t mode) {
+    return mode / 20 % 2;
+}
+
 static bool filter_body(slice input, size_t step, size_t mode, buffer *out) {
     static const char *const codings[] = {"identity", "gzip", "deflate", "br", "zstd"};
     CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
     head.has_body = true;
     REQUIRE(!http_head_add(&head, SLICE("Content-Encoding"), slice_of(codings[mode / 4 % COUNT(codings)])));
+    if (is_framed(mode))
+        REQUIRE(!http_head_add(&head, SLICE("Content-Type"), SLICE("application/connect+proto")));
     lookout watching = {.guard = the_guard(), .masks = mode & 2};
     body_filter *filter = NULL;
     REQUIRE(!(mode & 1 ? body_filter_for_request(fuzz_secrets(), &watching, &head, &filter)
@@ -61,7 +73,7 @@ void fuzz_redactor(slice input) {
     CLEANUP(buffer_free) buffer whole = {0}, split = {0};
     bool is_whole = filter_body(input, input.length, mode, &whole),
          is_split_whole = filter_body(input, step, mode, &split);
-    if (mode / 4 % 5 == 0 && !(mode & 1))
+    if (mode / 4 % 5 == 0 && !(mode & 1) && !is_framed(mode))
         REQUIRE(is_whole && is_split_whole && buffer_length(&whole) == input.length &&
                 slice_equal(buffer_view(&whole), buffer_view(&split)));
 }

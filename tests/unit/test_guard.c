@@ -38,16 +38,31 @@ TEST(only_the_secret_parts_of_a_file_are_picked) {
     }
 }
 
-static void mask(const guard *by, slice text, size_t step, buffer *out) {
+// With `pauses`, the stream pauses after each step.
+static void mask_stream(const guard *by, slice text, size_t step, bool pauses, buffer *out) {
     lookout looking = {.guard = by, .masks = true};
     CLEANUP(sieve_free) sieve through = sieve_for(by->secrets, &looking);
     slice safe;
     while (text.length) {
         for (slice piece = slice_take(&text, step); piece.length; buffer_put(out, safe))
             assert_ok(sieve_next(&through, &piece, &safe));
+        if (pauses) {
+            assert_ok(sieve_pause(&through, &safe));
+            buffer_put(out, safe);
+        }
     }
     assert_ok(sieve_finish(&through, &safe));
     buffer_put(out, safe);
+}
+
+// A pause must change when bytes leave, and nothing else.
+static void mask(const guard *by, slice text, size_t step, buffer *out) {
+    CLEANUP(buffer_free) buffer paused = {0};
+    mask_stream(by, text, step, false, out);
+    // Each pause searches the overlap again, so a long text takes longer steps.
+    mask_stream(by, text, size_max(step, text.length / 400 | 1), true, &paused);
+    if (!slice_equal(buffer_view(&paused), buffer_view(out)))
+        fail_msg("with pauses %.200s, and without %.200s", buffer_text(&paused), buffer_text(out));
 }
 
 // With the shipped patterns, and a file that has this secret part.
@@ -152,6 +167,37 @@ TEST(a_broken_escape_hides_neither_a_known_format_nor_hex) {
     }
 }
 
+TEST(a_pause_at_any_byte_masks_the_same) {
+    OWNED(credentials_free) credentials *secrets = index_secrets(&(secret_list){0});
+    OWNED(guard_free) guard *by = guarding(PART "\nopen, s\xc3\xa9same!", secrets);
+    OWNED(guard_free) guard *by_keys = guarding(PART, secrets);
+    static const char *const texts[] = {
+        "say open, s\xc3\xa9same! " PART "\n" TOKEN " and secret_access_key = " PART "abcdefgh\n",
+        "  eHh4eHh4eHh4eHh4eHh4cTdMbTJYdzlS\r\n  dDRLcDhWYjNOYzZIZDFHZjVKczBZZVo=\r\n",
+        "\"eHh4eHh4eHh4eHh4eHh4cTdMbTJYdzlS\\n  dDRLcDhWYjNOYzZIZDFHZjVKczBZZVo=\"",
+        "-----BEGIN PRIVATE KEY-----\n"
+        "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef\n0123456789\n-----END"};
+    for (size_t i = 0; i < 2 * COUNT(texts); i++) {
+        CLEANUP(buffer_free) buffer masked = {0};
+        mask(i % 2 ? by : by_keys, slice_of(texts[i / 2]), 1, &masked);
+        assert_false(slice_is(buffer_view(&masked), texts[i / 2]));
+    }
+}
+
+TEST(a_pause_holds_right_and_wrong_guesses_alike) {
+    OWNED(credentials_free) credentials *secrets = index_secrets(&(secret_list){0});
+    OWNED(guard_free) guard *by = guarding(PART, secrets);
+    lookout looking = {.guard = by, .masks = true};
+    static const char *const guesses[] = {"try q7Lm2X", "try q7Lm2Y", "try zzzzzz"};
+    for (size_t i = 0; i < COUNT(guesses); i++) {
+        CLEANUP(sieve_free) sieve through = sieve_for(secrets, &looking);
+        slice text = slice_of(guesses[i]), safe;
+        assert_ok(sieve_next(&through, &text, &safe));
+        assert_ok(sieve_pause(&through, &safe));
+        assert_slice(safe, "try ");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_secret_parts_of_a_file_are_picked),
@@ -159,6 +205,8 @@ int main(void) {
         cmocka_unit_test(a_private_key_at_the_edge_of_a_window_is_masked_whole),
         cmocka_unit_test(a_part_is_masked_whatever_stands_beside_it),
         cmocka_unit_test(a_broken_escape_hides_neither_a_known_format_nor_hex),
+        cmocka_unit_test(a_pause_at_any_byte_masks_the_same),
+        cmocka_unit_test(a_pause_holds_right_and_wrong_guesses_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
