@@ -3,9 +3,10 @@
 #include "base/arena.h"
 #include "base/ascii.h"
 #include "base/table.h"
+#include "vault/oauth.h"
 #include "vault/spellings.h"
 
-enum { HEADER_NAME_MAX = 256 };
+enum { HEADER_NAME_MAX = 256, HTTPS_PORT = 443 };
 
 // All the pins that are written alike.
 typedef struct site {
@@ -109,6 +110,25 @@ static status index_secret(credentials *self, secret *item) {
     return index_places(self, item);
 }
 
+// Any secret that is pinned to the host of a token endpoint can be sent there as a client secret.
+static status index_client_secrets(credentials *self, const secret *refresh) {
+    for (size_t i = 0; i < refresh->pin_count; i++) {
+        authority endpoint;
+        if (authority_parse(slice_of(refresh->pins[i].target.text), HTTPS_PORT, &endpoint))
+            continue;
+        for (const secret *each = self->secrets.items; each < self->secrets.items + self->secrets.count;
+             each++) {
+            if (each->oauth || !secret_is_pinned_to(each, &endpoint))
+                continue;
+            for (size_t age = 0; age <= each->retired_count; age++)
+                TRY(spellings_add_client_secret(
+                    self->values, secret_value_expose(age ? each->retired[age - 1] : each->value),
+                    slice_of(each->standin), each));
+        }
+    }
+    return STATUS_OK;
+}
+
 status credentials_new(secret_list *secrets, credentials **out) {
     OWNED(credentials_free) credentials *self = calloc(1, sizeof *self);
     if (!self) {
@@ -121,6 +141,9 @@ status credentials_new(secret_list *secrets, credentials **out) {
     TRY(needle_set_new(&self->standins));
     for (size_t i = 0; i < self->secrets.count; i++)
         TRY(index_secret(self, &self->secrets.items[i]));
+    for (size_t i = 0; i < self->secrets.count; i++)
+        if (oauth_is_refresh(&self->secrets.items[i]))
+            TRY(index_client_secrets(self, &self->secrets.items[i]));
     TRY(needle_set_index(self->values));
     TRY(needle_set_index(self->standins));
     *out = TAKE(self);

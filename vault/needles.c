@@ -109,6 +109,10 @@ status needle_set_add(needle_set *self, const needle *item) {
     return STATUS_OK;
 }
 
+void needle_set_round_up(needle_set *self, size_t longest) {
+    self->shape.longest = size_max(self->shape.longest, longest);
+}
+
 static status tier_allocate(tier *self, arena *memory) {
     if (!self->count)
         return STATUS_OK;

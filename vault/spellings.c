@@ -95,14 +95,25 @@ static status add_lines(needle_set *needles, const needle *plain) {
     return STATUS_OK;
 }
 
+static status add_each_base64(needle_set *needles, const needle *plain) {
+    for (size_t lead = 0; lead < 3; lead++) {
+        TRY(add_base64(needles, plain, lead, false));
+        TRY(add_base64(needles, plain, lead, true));
+    }
+    return STATUS_OK;
+}
+
+static status fit(slice standin, size_t length, buffer *out) {
+    buffer_put(out, slice_head(standin, length));
+    for (size_t i = standin.length; i < length; i++)
+        buffer_put_byte(out, SPELLING_PADDING);
+    return buffer_status(out);
+}
+
 status spellings_add(needle_set *needles, slice value, slice standin, size_t public_length,
                      const void *owner) {
     CLEANUP(buffer_free) buffer fitted = {0};
-    buffer_put(&fitted, slice_head(standin, value.length));
-    for (size_t i = standin.length; i < value.length; i++)
-        buffer_put_byte(&fitted, SPELLING_PADDING);
-    TRY(buffer_status(&fitted));
-
+    TRY(fit(standin, value.length, &fitted));
     needle plain = {
         .text = value,
         .replacement = buffer_view(&fitted),
@@ -113,9 +124,18 @@ status spellings_add(needle_set *needles, slice value, slice standin, size_t pub
     TRY(needle_set_add(needles, &plain));
     TRY(add_form(needles, &plain));
     TRY(add_lines(needles, &plain));
-    for (size_t lead = 0; lead < 3; lead++) {
-        TRY(add_base64(needles, &plain, lead, false));
-        TRY(add_base64(needles, &plain, lead, true));
-    }
-    return STATUS_OK;
+    return add_each_base64(needles, &plain);
+}
+
+status spellings_add_client_secret(needle_set *needles, slice value, slice standin, const void *owner) {
+    needle_set_round_up(needles, 4 * value.length); // three bytes for each, and four digits for those
+    CLEANUP(buffer_free) buffer encoded = {0}, fitted = {0};
+    percent_encode(value, &encoded);
+    TRY(buffer_status(&encoded));
+    if (buffer_length(&encoded) == value.length)
+        return STATUS_OK;
+    TRY(fit(standin, buffer_length(&encoded), &fitted));
+    return add_each_base64(
+        needles,
+        &(needle){.text = buffer_view(&encoded), .replacement = buffer_view(&fitted), .owner = owner});
 }

@@ -10,5 +10,8 @@ enum { SPELLING_PADDING = '*' };
 // Each is replaced by the same spelling of `standin`, cut or padded to the value's length.
 MUST_USE status spellings_add(needle_set *needles, slice value, slice standin, size_t public_length,
                               const void *owner);
+// Adds the spellings that an OAuth client secret has in Basic: percent-encoded, and then in base64.
+MUST_USE status spellings_add_client_secret(needle_set *needles, slice value, slice standin,
+                                            const void *owner);
 // Rewrites the bits of a base64 character that a needle shares with its neighbour.
 void spellings_mend_edge(const needle *found, needle_edge edge, char *character);

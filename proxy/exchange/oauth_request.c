@@ -1,8 +1,36 @@
 #include "proxy/exchange/oauth_request.h"
 
+#include "base/ascii.h"
 #include "base/encoding.h"
 #include "vault/mentions.h"
 #include "vault/oauth.h"
+
+// The fields that a refresh or client credentials may have. One such as `code` or `assertion` could bring
+// another account's tokens, whatever `grant_type` says.
+static const char *const fields_that_ask[] = {"grant_type",
+                                              "client_id",
+                                              "scope",
+                                              "audience",
+                                              "resource",
+                                              "redirect_uri",
+                                              "expires_in",
+                                              "authorization_details", // RFC 9396
+                                              "claims",
+                                              "client_info"};
+// These make no difference to which tokens come. Microsoft's libraries send the later ones.
+static const char *const fields_beside[] = {"refresh_token",
+                                            "client_secret",
+                                            "client-request-id",
+                                            "x-client-SKU",
+                                            "x-client-VER",
+                                            "x-client-OS",
+                                            "x-client-CPU",
+                                            "x-client-current-telemetry",
+                                            "x-client-last-telemetry",
+                                            "x-ms-lib-capability",
+                                            "x-app-name",
+                                            "x-app-ver",
+                                            "X-AnchorMailbox"};
 
 status oauth_endpoints_list(const secret_list *secrets, oauth_endpoints *out) {
     for (size_t i = 0; i < secrets->count; i++) {
@@ -62,8 +90,8 @@ status oauth_request_read(oauth_request *self, http_head *head, slice body, refu
     self->asked = json_copy(self->body.fields);
     if (!self->asked)
         return failure_memory();
-    json_object_del(self->asked, "refresh_token");
-    json_object_del(self->asked, "client_secret");
+    for (size_t i = 0; i < COUNT(fields_beside); i++)
+        json_object_del(self->asked, fields_beside[i]);
     // Any other scheme is a second way to name an account.
     http_head_remove(head, "authorization");
     return STATUS_OK;
@@ -81,15 +109,33 @@ static bool has_field(const oauth_request *self, const char *name) {
     return json_object_get(self->body.fields, name) != NULL;
 }
 
-// A field such as `code` or `assertion` could bring another account's tokens, whatever `grant_type` says.
-static bool has_only_harmless_fields(const oauth_request *self) {
-    static const char *const harmless[] = {"grant_type",    "refresh_token", "client_id",
-                                           "client_secret", "scope",         "audience",
-                                           "resource",      "redirect_uri",  "expires_in"};
-    size_t known = 0;
-    for (size_t i = 0; i < COUNT(harmless); i++)
-        known += has_field(self, harmless[i]);
-    return known == json_object_size(self->body.fields);
+static bool may_ask_with(const char *name) {
+    for (size_t i = 0; i < COUNT(fields_that_ask); i++)
+        if (strcmp(name, fields_that_ask[i]) == 0)
+            return true;
+    return false;
+}
+
+static status check_fields(const oauth_request *self, const credentials *secrets, refusal *why) {
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (self->asked, name, value) {
+        if (may_ask_with(name))
+            continue;
+        CLEANUP(buffer_free) buffer storage = {0};
+        slice shown;
+        TRY(scan_redact(credentials_values(secrets), slice_of(name), &storage, &shown));
+        return refusal_set(why, REASON_FOREIGN_CREDENTIAL,
+                           "it has the field %.*s, which neither a refresh nor client credentials need",
+                           SLICE_ARGS(slice_head(shown, SECRET_NAME_MAX)));
+    }
+    return STATUS_OK;
+}
+
+// RFC 6749, 2.3.1 has the password in Basic form-encoded, and many clients leave it as it is.
+static slice read_password(const credentials *secrets, slice written, buffer *decoded) {
+    form_decode(written, decoded);
+    return secret_meant(secrets, buffer_view(decoded)) ? buffer_view(decoded) : written;
 }
 
 static bool has_our_client_secret(const oauth_request *self, const credentials *secrets) {
@@ -97,8 +143,10 @@ static bool has_our_client_secret(const oauth_request *self, const credentials *
     if (password.length && has_field(self, "client_secret"))
         return false;
     slice_cut(&password, ':');
+    CLEANUP(buffer_free) buffer decoded = {0};
     const secret *meant =
-        secret_meant(secrets, password.length ? password : oauth_body_get(&self->body, "client_secret"));
+        secret_meant(secrets, password.length ? read_password(secrets, password, &decoded)
+                                              : oauth_body_get(&self->body, "client_secret"));
     return meant && !meant->oauth;
 }
 
@@ -126,9 +174,7 @@ static status choose(oauth_request *self, const credentials *secrets, const cand
     *out = self->is_login ? found->expected : is_refresh ? found->refreshed : found->any;
     if (self->is_login)
         return *out ? STATUS_OK : refuse_unexpected(found->any, why);
-    if (!has_only_harmless_fields(self))
-        return refusal_set(why, REASON_FOREIGN_CREDENTIAL,
-                           "it has a field that neither a refresh nor client credentials need");
+    TRY(check_fields(self, secrets, why));
     if (is_refresh && (!*out || !slice_is(grant, "refresh_token")))
         return refusal_set(why, REASON_FOREIGN_CREDENTIAL, "it is not a refresh with the stand-in of %s",
                            found->any->name);
@@ -140,6 +186,17 @@ static status choose(oauth_request *self, const credentials *secrets, const cand
         return refusal_set(why, REASON_SECRET_MISPLACED,
                            "several logins have this endpoint, and client credentials name none of them");
     return STATUS_OK;
+}
+
+static bool is_uuid_character(char c) {
+    return ascii_hex_value(c) >= 0 || c == '-';
+}
+
+// Many origins read a query as more of the form. Microsoft's libraries number their requests there.
+static bool has_harmless_query(slice path) {
+    slice_cut(&path, '?');
+    return !path.length ||
+           (slice_skip(&path, SLICE("client-request-id=")) && slice_all(path, is_uuid_character));
 }
 
 status oauth_request_judge(oauth_request *self, const oauth_endpoints *endpoints, const credentials *secrets,
@@ -155,8 +212,7 @@ status oauth_request_judge(oauth_request *self, const oauth_endpoints *endpoints
         found.refreshed = each == named ? each : found.refreshed;
         found.expected = oauth_expects_login(each, clock_wall()) ? each : found.expected;
     }
-    // Many origins read a query as more of the form.
-    if (!found.any || !slice_is(head->scheme, "https") || slice_contains(head->path, '?') ||
+    if (!found.any || !slice_is(head->scheme, "https") || !has_harmless_query(head->path) ||
         head->upgrade.length)
         return refusal_set(why, REASON_SECRET_MISPLACED,
                            "a token endpoint takes only a POST over TLS to its own path, with no query");
@@ -195,10 +251,16 @@ static status swap_field(const swapping *self, oauth_body *body, const char *nam
 }
 
 static status add_basic(const swapping *self, slice given, http_head *head) {
-    CLEANUP(buffer_free) buffer pair = {0}, value = {0};
+    CLEANUP(buffer_free) buffer pair = {0}, value = {0}, decoded = {0}, swapped = {0};
     buffer_put(&pair, slice_cut(&given, ':'));
     buffer_put_byte(&pair, ':');
-    TRY(put_swapped(self, given, &pair));
+    slice password = read_password(self->secrets, given, &decoded);
+    TRY(put_swapped(self, password, &swapped));
+    if (secret_meant(self->secrets, password))
+        percent_encode(buffer_view(&swapped), &pair);
+    else
+        buffer_put(&pair, given);
+    TRY(buffer_status(&pair));
     buffer_put_text(&value, "Basic ");
     base64_encode(buffer_view(&pair), BASE64_STANDARD, &value);
     TRY(buffer_status(&value));

@@ -19,7 +19,7 @@ void oauth_endpoints_free(oauth_endpoints *self);
 typedef struct {
     oauth_body body;
     buffer basic;  // "id:secret", if the client sent that (RFC 6749, 2.3.1)
-    json_t *asked; // the fields but for the credentials
+    json_t *asked; // the fields that decide which tokens come, but for the credentials
     bool is_login;
     char login[SECRET_NAME_MAX + 1]; // whose tokens the response will hold
 } oauth_request;

@@ -1,5 +1,6 @@
 """OAuth logins: the agent logs in and stays logged in, and never holds a token."""
 
+import base64
 import copy
 import json
 import shutil
@@ -183,6 +184,41 @@ def test_client_credentials(proxy, issuer):
         tokens = granted(post(proxy, issuer, body, fields=fields))
         assert "refresh_token" not in tokens and account(proxy, issuer, tokens) == "app"
     assert issuer.grants == ["client_credentials"] * 2
+
+
+@pytest.mark.parametrize("write", [str, urllib.parse.quote_plus], ids=["as it is", "form-encoded"])
+def test_a_client_secret_in_basic_is_form_encoded_and_redacted(proxy, issuer, write):
+    secret = "made+up%41client/secret: Zq7Xw2Lm9Rt4~="
+    proxy.set_secret("APP_SECRET", secret, "--host", issuer.endpoint.target)
+    issuer.endpoint.handler = lambda peer, request: peer.respond(
+        json.dumps({"error": "invalid_client", "error_description": request["Authorization"]}), JSON, "401 No"
+    )
+    for name in ("a", "ab", "abc"):  # each alignment of base64
+        for text in (proxy.variables["APP_SECRET"], "{{secret:APP_SECRET}}"):
+            fields = {**FORM, "Authorization": basic(f"{name}:{write(text)}")}
+            response = post(proxy, issuer, {"grant_type": "client_credentials"}, fields=fields)
+            assert response.status == 401, response
+            sent = base64.b64decode(issuer.endpoint.requests[-1]["Authorization"].split()[1]).decode()
+            assert [urllib.parse.unquote_plus(half) for half in sent.split(":")] == [name, secret]
+            assert_no_trace(response.text, sent.partition(":")[2])
+
+
+def test_a_refresh_as_msal_sends_it_passes(proxy, issuer):
+    tokens = log_in(proxy, issuer)
+    extras = {"client_info": "1", "claims": '{"access_token":{"xms_cc":{"values":["CP1"]}}}'}
+    extras |= {"x-client-SKU": "msal.js.node", "x-client-VER": "2.16.2", "x-ms-lib-capability": "retry-after"}
+    for number in "12":
+        identifier = {"client-request-id": number * 8 + "-0000-4000-8000-000000000000"}
+        body = refreshing(tokens, **extras, **identifier)
+        answer = granted(post(proxy, issuer, body, "/token?" + urllib.parse.urlencode(identifier)))
+        assert account(proxy, issuer, answer) == "owner"
+        assert dict(urllib.parse.parse_qsl(issuer.endpoint.requests[-1].text)).keys() == body.keys()
+    for query in ("client-request-id=1&code=stranger", "client-request-id=1;code=stranger"):
+        assert_refused(post(proxy, issuer, refreshing(tokens), f"/token?{query}"))
+    for field in ("assertion", "client_assertion", "subject_token", "username", "x-client-"):
+        response = post(proxy, issuer, refreshing(tokens, **{field: "stranger"}))
+        assert_refused(response)
+        assert f"the field {field}" in response.text
 
 
 def test_tokens_that_cannot_be_read_or_stored_are_withheld(proxy, issuer):
