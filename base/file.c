@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,6 +22,11 @@ file_path file_path_parent(const char *path) {
     if (slash)
         text_format(parent.text, sizeof parent.text, "%.*s", slash == path ? 1 : (int)(slash - path), path);
     return parent;
+}
+
+const char *file_path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 void descriptor_close(int *descriptor) {
@@ -57,9 +61,34 @@ status descriptor_write_all(int descriptor, slice bytes) {
     return STATUS_OK;
 }
 
-status file_read(const char *path, buffer *out) {
-    // O_NONBLOCK: opening a FIFO must not hang.
-    CLEANUP(descriptor_close) int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+int file_open_exact_under(const char *root, const char *real, int flags) {
+    CLEANUP(descriptor_close) int at = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (slice rest = slice_after(slice_of(real), 1); at >= 0;) {
+        slice step = slice_cut(&rest, '/');
+        char name[NAME_MAX + 1];
+        errno = ENAMETOOLONG;
+        if (!text_format(name, sizeof name, "%.*s", SLICE_ARGS(step.length ? step : SLICE("."))))
+            break;
+        int next =
+            openat(at, name, (rest.length ? O_PATH | O_DIRECTORY : flags) | O_NOFOLLOW | O_CLOEXEC, 0644);
+        if (!rest.length)
+            return next;
+        descriptor_close(&at);
+        at = next;
+    }
+    return -1;
+}
+
+int file_open_exact(const char *real, int flags) {
+    return file_open_exact_under("/", real, flags);
+}
+
+// O_NONBLOCK: opening a FIFO must not hang.
+enum { FOR_READING = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY };
+
+// Takes the descriptor, which is -1 if the file could not be opened.
+static status read_regular(int descriptor, const char *path, buffer *out) {
+    CLEANUP(descriptor_close) int file = descriptor;
     struct stat about;
     if (file < 0 || fstat(file, &about) < 0)
         return failure_errno("cannot read %s", path);
@@ -69,34 +98,12 @@ status file_read(const char *path, buffer *out) {
     return result ? failure(result, "cannot read %s: %s", path, status_message()) : STATUS_OK;
 }
 
-static status write_and_rename(int file, const char *draft, const char *path, slice contents, mode_t mode) {
-    if (descriptor_write_all(file, contents))
-        return failure(STATUS_SYSTEM, "cannot write %s: %s", path, status_message());
-    if (fchmod(file, mode) < 0 || fsync(file) < 0 || rename(draft, path) < 0)
-        return failure_errno("cannot write %s", path);
-    return STATUS_OK;
+status file_read(const char *path, buffer *out) {
+    return read_regular(open(path, FOR_READING), path, out);
 }
 
-status file_replace(const char *path, slice contents, mode_t mode) {
-    file_path real, draft;
-    if (realpath(path, real.text))
-        path = real.text;
-    file_path parent = file_path_parent(path);
-    TRY(file_make_folders(parent.text));
-    TRY(file_path_format(&draft, "%s.new-XXXXXX", path));
-    CLEANUP(descriptor_close) int file = mkostemp(draft.text, O_CLOEXEC);
-    if (file < 0)
-        return failure_errno("cannot write in %s", parent.text);
-    status result = write_and_rename(file, draft.text, path, contents, mode);
-    if (result) {
-        unlink(draft.text);
-        return result;
-    }
-    // The rename lasts only once the folder is on disk. Some file systems cannot sync a folder.
-    CLEANUP(descriptor_close) int folder = open(parent.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 || (fsync(folder) < 0 && errno != EINVAL))
-        return failure_errno("cannot sync %s", parent.text);
-    return STATUS_OK;
+status file_read_exact(const char *real, buffer *out) {
+    return read_regular(file_open_exact(real, FOR_READING), real, out);
 }
 
 status file_make_folders(const char *path) {
@@ -111,18 +118,6 @@ status file_make_folders(const char *path) {
                 partial.text, strerror(errno));
         *slash = '/';
     }
-    return STATUS_OK;
-}
-
-status file_lock(const char *path, int *descriptor) {
-    // The file itself is replaced by each change, so the lock is a file beside it.
-    file_path lock;
-    TRY(file_path_format(&lock, "%s.lock", path));
-    TRY(file_make_folders(file_path_parent(path).text));
-    CLEANUP(descriptor_close) int file = open(lock.text, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (file < 0 || TEMP_FAILURE_RETRY(flock(file, LOCK_EX)) < 0)
-        return failure_errno("cannot lock %s", lock.text);
-    *descriptor = descriptor_take(&file);
     return STATUS_OK;
 }
 

@@ -14,6 +14,8 @@ typedef struct {
 PRINTF(2, 3) MUST_USE status file_path_format(file_path *out, const char *format, ...);
 // "." for a bare name.
 file_path file_path_parent(const char *path);
+// What follows the last slash.
+const char *file_path_name(const char *path);
 
 // Closes a descriptor unless it is -1, and sets it to -1: CLEANUP(descriptor_close) int file = -1;
 void descriptor_close(int *descriptor);
@@ -28,6 +30,15 @@ MUST_USE status file_read(const char *path, buffer *out);
 // After a crash or a full disk the file holds its old contents or these. A symbolic link is followed, and a
 // missing folder is made.
 MUST_USE status file_replace(const char *path, slice contents, mode_t mode);
+
+// These follow no link at all, so what they reach is at `real` even while an agent renames and links the
+// folders on the way. `real` is absolute, with no "." or "..". The first two are like open(), close on exec,
+// and make a file with mode 0644.
+int file_open_exact(const char *real, int flags);
+int file_open_exact_under(const char *root, const char *real, int flags);
+MUST_USE status file_read_exact(const char *real, buffer *out);
+MUST_USE status file_replace_exact(const char *real, slice contents, mode_t mode);
+
 // Makes a folder and its parents, for the owner alone.
 MUST_USE status file_make_folders(const char *path);
 // Waits for the lock that guards changes to `path`. Closing the descriptor releases it.

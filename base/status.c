@@ -31,7 +31,8 @@ bool status_describe_errno(const char *format, ...) {
     va_start(arguments, format);
     describe(format, arguments);
     va_end(arguments);
-    status_describe("%s: %s", status_message(), strerror(cause));
+    status_describe("%s: %s%s", status_message(), strerror(cause),
+                    cause == EMFILE ? "; " MORE_DESCRIPTORS : "");
     errno = cause;
     return cause == ENOENT;
 }

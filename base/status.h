@@ -18,6 +18,8 @@ typedef enum {
 
 enum { STATUS_MESSAGE_MAX = 1024 };
 
+#define MORE_DESCRIPTORS "raise the limit on open files, with `ulimit -n`"
+
 // The message of this thread's last failure. It may quote hostile text: show it through base/terminal.h.
 const char *status_message(void);
 

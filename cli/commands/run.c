@@ -1,4 +1,7 @@
+#include "base/process.h"
+#include "base/signals.h"
 #include "base/terminal.h"
+#include "base/words.h"
 #include "cli/run/dry_run.h"
 #include "cli/run/env_files.h"
 #include "cli/run/environment.h"
@@ -7,8 +10,6 @@
 #include "cli/run/offers.h"
 #include "cli/run/private_proxy.h"
 #include "cli/run/summary.h"
-#include "proxy/confine/engine.h"
-#include "proxy/confine/sandbox_command.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,22 +17,6 @@
 #include <sys/wait.h>
 
 enum { EXIT_BY_SIGNAL = 128 };
-
-static void free_list(char **list) {
-    free(list);
-}
-DEFINE_OWNED(char *, free_list)
-
-// `words` each have a NUL after them. The list points into them, and ends with NULL.
-static char **list_of(slice words) {
-    size_t count = 0;
-    for (slice rest = words; rest.length; count++)
-        slice_cut(&rest, '\0');
-    char **list = calloc(count + 1, sizeof *list);
-    for (size_t i = 0; list && i < count; i++)
-        list[i] = (char *)slice_cut(&words, '\0').data;
-    return list;
-}
 
 static status finish_environment(const run_request *request, const private_proxy *proxy, file_plan *files,
                                  buffer *out) {
@@ -47,28 +32,26 @@ static status finish_environment(const run_request *request, const private_proxy
 static status launch(const run_request *request, const engine *bubblewrap, file_plan *files,
                      private_proxy *proxy, int *ended) {
     CLEANUP(buffer_free) buffer entries = {0};
-    CLEANUP(sandbox_command_free) sandbox_command sandbox = SANDBOX_COMMAND_NONE;
     TRY(finish_environment(request, proxy, files, &entries));
     TRY(env_files_apply(buffer_view(&proxy->env_files), files));
-    if (files)
-        TRY(sandbox_command_make(bubblewrap, files, &sandbox));
-    OWNED(free_list)
-    char **wrapper = list_of(buffer_view(&sandbox.words)), **environment = list_of(buffer_view(&entries));
-    if (!wrapper || !environment)
+    OWNED(words_free) char **environment = words_list(buffer_view(&entries));
+    if (!environment)
         return failure_memory();
-    job_options options = {request->home,    proxy->session, wrapper,
-                           request->command, environment,    files ? sandbox.descriptors : (int[]){-1}};
+    job_options options = {request->home, proxy->session, bubblewrap, files, request->command, environment};
     OWNED(job_free) job *started = NULL;
-    status result = job_start(&options, &started);
-    // A bad stream is no reason to advise --unconfined.
-    TRY(result == STATUS_SYSTEM && files ? engine_explain(slice_of(status_message())) : result);
-    pid_t inside = 0;
-    if (files) {
-        TRY(sandbox_command_find_process(&sandbox, &inside));
-        TRY(file_plan_watch(files, inside));
-    }
-    TRY(private_proxy_serve(proxy, inside));
+    TRY(job_start(&options, &started));
+    TRY(private_proxy_serve(proxy, job_get_sandbox(started)));
     return job_run(started, proxy->lifeline, ended);
+}
+
+// A signal that does not go to the command ends stile, but only once nothing is left of the run.
+static status run_with_proxy(const run_request *request, const engine *bubblewrap, file_plan *files,
+                             private_proxy *proxy, int *ended) {
+    CLEANUP(signals_release) sigset_t before = signals_hold();
+    status result = private_proxy_start(request, &before, proxy);
+    result = result ? result : launch(request, bubblewrap, files, proxy, ended);
+    private_proxy_stop(proxy);
+    return result;
 }
 
 static void warn(const run_request *request) {
@@ -119,9 +102,7 @@ static status run_planned(invocation *call, const run_request *request, int *end
     warn(request);
 
     CLEANUP(private_proxy_free) private_proxy proxy = PRIVATE_PROXY_NONE;
-    TRY(private_proxy_start(request, &proxy));
-    TRY(launch(request, &bubblewrap, files, &proxy, ended));
-    private_proxy_stop(&proxy);
+    TRY(run_with_proxy(request, &bubblewrap, files, &proxy, ended));
     call->exit_code = WIFSIGNALED(*ended) ? EXIT_BY_SIGNAL + WTERMSIG(*ended) : WEXITSTATUS(*ended);
     bool refused = false;
     TRY(summary_finish(
@@ -135,6 +116,7 @@ static status run_planned(invocation *call, const run_request *request, int *end
 static status run(invocation *call) {
     CLEANUP(run_request_free) run_request request = {0};
     TRY(run_request_read(call, &request));
+    TRY(process_check_descriptors());
     call->home.presets = request.presets;
     TRY(invocation_has(call, "dry-run") ? STATUS_OK : offers_make(&request));
     int ended = 0;

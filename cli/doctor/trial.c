@@ -3,6 +3,7 @@
 #include "base/address.h"
 #include "base/process.h"
 #include "base/session_bus.h"
+#include "base/signals.h"
 #include "cli/doctor/tries.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ typedef struct {
     int tcp, udp;       // listeners that nothing inside should reach
     int output, errors; // of the run
     file_path scratch;  // its workspace, or "" for the working directory
+    sigset_t unheld;    // signals are held until that is removed
 } trial;
 
 static void trial_free(trial *self) {
@@ -26,6 +28,7 @@ static void trial_free(trial *self) {
     descriptor_close(&self->errors);
     if (self->scratch.text[0])
         rmdir(self->scratch.text);
+    signals_release(&self->unheld);
 }
 
 static status open_listener(int type, const char *name, json_t *targets, int *out) {
@@ -81,7 +84,9 @@ static status spawn_and_wait(const trial *self, char *const *words, bool needs_t
     CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&steps);
     posix_spawnattr_init(&attributes);
-    if (posix_spawnattr_setflags(&attributes, needs_terminal ? 0 : POSIX_SPAWN_SETSID) ||
+    if (posix_spawnattr_setflags(&attributes,
+                                 POSIX_SPAWN_SETSIGMASK | (needs_terminal ? 0 : POSIX_SPAWN_SETSID)) ||
+        posix_spawnattr_setsigmask(&attributes, &self->unheld) ||
         posix_spawn_file_actions_addopen(&steps, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ||
         posix_spawn_file_actions_adddup2(&steps, self->output, STDOUT_FILENO) ||
         posix_spawn_file_actions_adddup2(&steps, self->errors, STDERR_FILENO) ||
@@ -145,7 +150,7 @@ static bool was_reached(int listener) {
 }
 
 status trial_run(const home *where, bool needs_terminal, json_t *findings) {
-    CLEANUP(trial_free) trial self = {-1, -1, -1, -1, {""}};
+    CLEANUP(trial_free) trial self = {-1, -1, -1, -1, {""}, signals_hold()};
     int ending = 0;
     TRY(choose_workspace(&self));
     TRY(set_targets(&self, where));

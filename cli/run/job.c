@@ -41,7 +41,7 @@ status job_start(const job_options *options, job **out) {
         return failure_memory();
     *self = (job){.options = options, .wrapper = WRAPPER_NONE, .signals = -1};
     TRY(streams_survey(&self->streams));
-    if (options->wrapper[0])
+    if (options->files)
         TRY(streams_protect_input(&self->streams));
     const descriptor_list *terminals = &self->streams.terminals;
     CLEANUP(descriptor_list_close) descriptor_list masters = {0};
@@ -52,6 +52,10 @@ status job_start(const job_options *options, job **out) {
     self->wants_keyboard = !self->streams.shared;
     *out = TAKE(self);
     return STATUS_OK;
+}
+
+pid_t job_get_sandbox(const job *self) {
+    return self->wrapper.first;
 }
 
 static void tell(const job *self, message_kind kind, int value) {
@@ -116,11 +120,11 @@ static void leave_terminals(job *self) {
 
 // Returns once continued. False if the kernel would not stop this process, as no shell is left to continue
 // it.
-static bool stop_self(pid_t target, int number) {
+static bool stop_self(pid_t process, int number) {
     sigset_t one, pending;
     sigemptyset(&one);
     sigaddset(&one, number);
-    kill(target, number);
+    kill(process, number);
     sigprocmask(SIG_UNBLOCK, &one, NULL);
     sigprocmask(SIG_BLOCK, &one, NULL);
     return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT);

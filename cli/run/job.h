@@ -2,7 +2,8 @@
 // proxy's questions there.
 #pragma once
 
-#include "base/home.h"
+#include "proxy/confine/engine.h"
+#include "proxy/confine/file_plan.h"
 
 // `stile --inside ...` is the command's parent within the sandbox. It takes the words after that flag.
 #define JOB_INSIDE_FLAG "--inside"
@@ -11,18 +12,20 @@ int job_inside_main(char **words);
 typedef struct {
     const home *home;
     const char *session; // of the proxy whose questions are asked
+    const engine *bubblewrap;
+    file_plan *files; // NULL to run unconfined
     // Each of these ends with NULL.
-    char *const *wrapper; // a program's path and the arguments before the command; empty to run unconfined
     char *const *command;
     char *const *environment;
-    const int *inherited; // descriptors that the wrapper needs and the command must not get; ends with -1
 } job_options;
 
 typedef struct job job;
 
-// Returns once the wrapper has done its work. The command has not started, and never will without job_run. If
-// the wrapper fails, the message of the failure is what it printed. `options` must outlive the job.
+// Returns once the sandbox stands. The command has not started, and never will without job_run. Call it with
+// signals held (base/signals.h). `options` must outlive the job.
 MUST_USE status job_start(const job_options *options, job **out);
+// The sandbox's first process, or 0 if there is no sandbox.
+pid_t job_get_sandbox(const job *self);
 // Attaches to the running proxy as an approver if there is a terminal, starts the command, and waits for it.
 // If `lifeline` becomes readable the proxy has died: the command is killed, and this fails.
 MUST_USE status job_run(job *self, int lifeline, int *wait_status);

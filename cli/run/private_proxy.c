@@ -7,6 +7,7 @@
 #include "cli/run/secret_choice.h"
 #include "proxy/keeper/keeper.h"
 #include "proxy/keeper/porter.h"
+#include "proxy/keeper/registry.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,6 +44,7 @@ static status receive(int lifeline, size_t count, buffer *out) {
 }
 
 static status await_report(int lifeline, buffer *text) {
+    TRY(signals_wait_for_input(lifeline));
     CLEANUP(buffer_free) buffer head = {0};
     TRY(receive(lifeline, REPORT_HEAD, &head));
     unpacker fields = {.rest = buffer_view(&head)};
@@ -97,7 +99,8 @@ static status keep(const run_request *request, int lifeline, int porter_line, in
     return keeper_run(running);
 }
 
-status private_proxy_start(const run_request *request, private_proxy *out) {
+status private_proxy_start(const run_request *request, const sigset_t *unheld, private_proxy *out) {
+    out->home = request->home;
     if (request->confined)
         TRY(porter_start(&out->porter_line, &out->porter));
     int ends[2];
@@ -117,11 +120,17 @@ status private_proxy_start(const run_request *request, private_proxy *out) {
     if (out->keeper == 0) {
         descriptor_close(&out->lifeline);
         (void)signal(SIGPIPE, SIG_IGN);
+        signals_release(unheld);
         status result = keep(request, its_end, out->porter_line, its_notices);
         exit(result && report(its_end, result, SLICE("")) != STATUS_OK ? EXIT_FAILURE : EXIT_SUCCESS);
     }
     descriptor_close(&its_end);
-    TRY(await_report(out->lifeline, &out->greeting));
+    status result = await_report(out->lifeline, &out->greeting);
+    if (result) {
+        kill(out->keeper,
+             SIGTERM); // it may be waiting for a passphrase, and would not see its lifeline close
+        return result;
+    }
     TRY(await_report(out->lifeline, &out->env_files));
     TRY(await_report(out->lifeline, &out->logins));
     out->environment = buffer_view(&out->greeting);
@@ -138,16 +147,20 @@ status private_proxy_serve(private_proxy *self, pid_t inside) {
     return await_report(self->lifeline, &text);
 }
 
-static void reap(pid_t *process) {
+// Gives its wait status.
+static int reap(pid_t *process) {
+    int ending = 0;
     if (*process > 0)
-        (void)TEMP_FAILURE_RETRY(waitpid(*process, NULL, 0));
+        (void)TEMP_FAILURE_RETRY(waitpid(*process, &ending, 0));
     *process = 0;
+    return ending;
 }
 
 void private_proxy_stop(private_proxy *self) {
     descriptor_close(&self->lifeline);
     descriptor_close(&self->porter_line);
-    reap(&self->keeper);
+    if (reap(&self->keeper))
+        registry_tidy(self->home);
     reap(&self->porter);
     char text[4096];
     for (ssize_t got; self->notices >= 0 && (got = read(self->notices, text, sizeof text)) > 0;)

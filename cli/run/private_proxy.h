@@ -2,10 +2,12 @@
 // and so it is kept away from the vault.
 #pragma once
 
+#include "base/signals.h"
 #include "cli/run/request.h"
 
 // Start from PRIVATE_PROXY_NONE.
 typedef struct {
+    const home *home;
     pid_t keeper, porter;
     int lifeline; // each side ends when the other closes it
     int porter_line;
@@ -19,8 +21,8 @@ typedef struct {
 
 #define PRIVATE_PROXY_NONE ((private_proxy){.lifeline = -1, .porter_line = -1, .notices = -1})
 
-// May ask for the vault's passphrase.
-MUST_USE status private_proxy_start(const run_request *request, private_proxy *out);
+// May ask for the vault's passphrase. Call it with signals held: `unheld` is the mask for the keeper.
+MUST_USE status private_proxy_start(const run_request *request, const sigset_t *unheld, private_proxy *out);
 // Opens its listeners in the network namespace of the process `inside`, which is 0 for an unconfined command.
 // Returns once it serves.
 MUST_USE status private_proxy_serve(private_proxy *self, pid_t inside);

@@ -182,8 +182,10 @@ status engine_explain(slice printed) {
     slice said = slice_head(slice_cut(&printed, '\n'), 300);
     if (!said.length)
         said = SLICE("bubblewrap ended without a word");
+    // Neither shows that this machine cannot confine, so neither is a reason to do without.
     if (!advice)
-        return failure(STATUS_SYSTEM, "cannot confine (%.*s). `stile doctor` checks the set-up" LAST_RESORT,
-                       SLICE_ARGS(said));
+        return failure(STATUS_SYSTEM, "cannot confine (%.*s): %s", SLICE_ARGS(said),
+                       mentions(said, "Too many open files") ? MORE_DESCRIPTORS
+                                                             : "`stile doctor` checks the set-up");
     return failure(STATUS_SYSTEM, "cannot confine (%.*s): %s" LAST_RESORT, SLICE_ARGS(said), advice);
 }

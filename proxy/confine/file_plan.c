@@ -1,6 +1,7 @@
 #include "proxy/confine/file_plan.h"
 
 #include "base/terminal.h"
+#include "base/words.h"
 #include "proxy/channel/sealed_file.h"
 #include "proxy/confine/file_survey.h"
 #include "proxy/confine/keyring_filter.h"
@@ -111,7 +112,7 @@ void file_plan_describe(const file_plan *self, buffer *out) {
 
 static void put_words(buffer *arguments, const char *const *words) {
     for (; *words; words++)
-        buffer_printf(arguments, "%s%c", *words, '\0');
+        words_put(arguments, *words);
 }
 
 // Takes the descriptor.
@@ -197,9 +198,11 @@ status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments) {
     mount *first = self->survey.mounts.items, *end = first + self->survey.mounts.count;
     for (mount *item = first; item < end; item++)
         TRY(make_if_absent(self, item));
-    for (const mount *item = first; item < end; item++)
-        if (item->role != MOUNT_ANCHOR || access(item->path, F_OK) == 0)
-            TRY(put_mount(self, item, arguments));
+    for (mount *item = first; item < end; item++) {
+        if (item->role == MOUNT_ANCHOR && access(item->path, F_OK) < 0)
+            item->kind = PATH_ABSENT;
+        TRY(put_mount(self, item, arguments));
+    }
     // Last, as mount points had to be made in them.
     for (const mount *item = first; item < end; item++)
         if (is_hidden_folder(item))
@@ -211,8 +214,19 @@ status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments) {
     return buffer_status(arguments);
 }
 
-status file_plan_watch(file_plan *self, pid_t first) {
-    return placeholders_hand_over(&self->placeholders, first);
+status file_plan_check(const file_plan *self, pid_t first) {
+    return mounts_check(&self->survey.mounts, first);
+}
+
+void file_plan_release(file_plan *self) {
+    placeholders_release(&self->placeholders);
+}
+
+void file_plan_clear_up(file_plan *self) {
+    for (size_t i = 0; i < self->survey.mounts.count; i++)
+        if (make_if_absent(self, &self->survey.mounts.items[i]))
+            break;
+    file_plan_release(self);
 }
 
 void file_plan_free(file_plan *self) {
@@ -220,7 +234,6 @@ void file_plan_free(file_plan *self) {
         return;
     for (size_t i = 0; i < self->descriptor_count; i++)
         descriptor_close(&self->descriptors[i]);
-    placeholders_release(&self->placeholders);
     mounts_free(&self->survey.mounts);
     buffer_free(&self->survey.git_settings);
     free(self);

@@ -35,8 +35,12 @@ void file_plan_describe(const file_plan *self, buffer *out);
 // `sets_modes`, what is private to the run has looser modes, which let nobody in: no other user can enter its
 // mounts.
 MUST_USE status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments);
-// Call it once the sandbox stands, with its first process.
-MUST_USE status file_plan_watch(file_plan *self, pid_t first);
-// Call it once the command has ended. It removes what was made only to be mounted on.
+// Once the sandbox whose first process is `first` stands: fails if bubblewrap was led to another path than
+// was planned, as by an agent of another run that swapped a folder for a link.
+MUST_USE status file_plan_check(const file_plan *self, pid_t first);
+// Once the sandbox is empty: removes what was made only to be mounted on.
+void file_plan_release(file_plan *self);
+// The same, in place of a process that had prepared its copy of the plan and was killed.
+void file_plan_clear_up(file_plan *self);
 void file_plan_free(file_plan *self);
 DEFINE_OWNED(file_plan, file_plan_free)

@@ -68,6 +68,8 @@ MUST_USE status mounts_add_in(mounts *self, const char *folder, const char *name
 MUST_USE status mounts_settle(mounts *self);
 // Adds a MOUNT_TEXT over the file at a real path to a settled table, which stays settled. Copies `text`.
 MUST_USE status mounts_cover(mounts *self, const char *path, const char *text, bool is_writable);
+// mounts_check.c: whether each of the host's paths is mounted, at its own path, for the process `inside`.
+MUST_USE status mounts_check(const mounts *self, pid_t inside);
 void mounts_free(mounts *self);
 
 mount_view mount_get_view(const mount *self);

@@ -4,11 +4,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 // The sticky bit means nothing on what only its owner can write, so nothing else has these modes.
@@ -115,45 +112,7 @@ static void remove_if_unused(const placeholder *self) {
         unlink(self->path.data);
 }
 
-static bool is_lock(const placeholders *self, int descriptor) {
-    for (const placeholder *each = self->last; each; each = each->previous)
-        if (each->lock == descriptor)
-            return true;
-    return false;
-}
-
-// Whoever waits for the end of one of stile's pipes must not wait for the sweeper.
-static void close_all_else(const placeholders *self, int kept) {
-    for (int descriptor = 0; descriptor < kept; descriptor++)
-        if (!is_lock(self, descriptor))
-            close(descriptor);
-    (void)close_range((unsigned)kept + 1, ~0U, 0);
-}
-
-status placeholders_hand_over(placeholders *self, pid_t first) {
-    if (!self->last)
-        return STATUS_OK;
-    int highest = 0;
-    for (const placeholder *each = self->last; each; each = each->previous)
-        highest = each->lock > highest ? each->lock : highest;
-    CLEANUP(descriptor_close) int opened = (int)syscall(SYS_pidfd_open, first, 0);
-    CLEANUP(descriptor_close) int process = opened < 0 ? -1 : fcntl(opened, F_DUPFD_CLOEXEC, highest + 1);
-    pid_t child = process < 0 ? -1 : fork();
-    if (child < 0)
-        return failure_errno("cannot watch for the end of the sandbox");
-    self->sweeper = child;
-    if (child > 0)
-        return STATUS_OK;
-    (void)setsid();
-    close_all_else(self, process);
-    if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){process, POLLIN, 0}, 1, -1)) == 1)
-        placeholders_release(self);
-    _exit(EXIT_SUCCESS);
-}
-
 void placeholders_release(placeholders *self) {
-    if (self->sweeper)
-        (void)TEMP_FAILURE_RETRY(waitpid(self->sweeper, NULL, 0));
     for (; self->last; self->last = self->last->previous) {
         remove_if_unused(self->last);
         descriptor_close(&self->last->lock);

@@ -12,14 +12,10 @@
 typedef struct {
     arena memory;
     struct placeholder *last;
-    pid_t sweeper;
 } placeholders;
 
 // Makes what is missing of the real path `path`, and holds each placeholder along it. `contents` is NULL for
 // a folder. STATUS_REFUSED if it is absent and this user could not create it by any means.
 MUST_USE status placeholders_hold(placeholders *self, const char *path, const char *contents);
-// Leaves their removal to a child, which waits until the sandbox whose first process is `first` is empty. So
-// they outlast every process that they hold back, and go even if stile is killed.
-MUST_USE status placeholders_hand_over(placeholders *self, pid_t first);
 // Leaves any that the owner has put something in.
 void placeholders_release(placeholders *self);

@@ -3,24 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-// Every path among the words is absolute, so none is taken for an option.
-static status list_descriptors(sandbox_command *self) {
-    slice words = buffer_view(&self->words);
-    size_t count = 0;
-    self->descriptors = calloc(words.length / sizeof "--file" + 1, sizeof(int));
-    if (!self->descriptors)
-        return failure_memory();
-    while (words.length) {
-        uint64_t number = 0;
-        if (slice_list_has(SLICE("--info-fd,--ro-bind-data,--bind-data,--file,--seccomp"),
-                           slice_cut(&words, '\0')) &&
-            slice_to_number(slice_cut(&words, '\0'), INT_MAX, &number))
-            self->descriptors[count++] = (int)number;
-    }
-    self->descriptors[count] = -1;
-    return STATUS_OK;
-}
-
 status sandbox_command_make(const engine *bubblewrap, file_plan *files, sandbox_command *out) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -35,10 +17,9 @@ status sandbox_command_make(const engine *bubblewrap, file_plan *files, sandbox_
     buffer_printf(&out->words, "%d%c", out->its_end, '\0');
     TRY(file_plan_prepare(files, bubblewrap->sets_modes, &out->words));
     buffer_put(&out->words, SLICE("--\0"));
-    if (fcntl(out->information, F_SETFL, O_NONBLOCK) < 0)
+    if (fcntl(out->information, F_SETFL, O_NONBLOCK) < 0 || fcntl(out->its_end, F_SETFD, 0) < 0)
         return failure_errno("cannot start bubblewrap");
-    TRY(buffer_status(&out->words));
-    return list_descriptors(out);
+    return buffer_status(&out->words);
 }
 
 status sandbox_command_find_process(sandbox_command *self, pid_t *out) {
@@ -53,7 +34,6 @@ status sandbox_command_find_process(sandbox_command *self, pid_t *out) {
 
 void sandbox_command_free(sandbox_command *self) {
     buffer_free(&self->words);
-    free(self->descriptors);
     descriptor_close(&self->information);
     descriptor_close(&self->its_end);
 }

@@ -1,3 +1,4 @@
+#include "base/process.h"
 #include "base/random.h"
 #include "base/syscall_filter.h"
 #include "base/terminal.h"
@@ -121,7 +122,7 @@ void keeper_note_applied(keeper *self) {
     json_object_set_new(about, "session", json_string(self->session));
     json_object_set_new(about, "control", json_from_slice(slice_of(control_path(self->control))));
     json_object_set_new(about, "started", json_integer(clock_wall()));
-    if (registry_join(self->home, self->session, about, &self->registration))
+    if (registry_announce(&self->registration, about))
         terminal_notice("%s; other commands will not find this proxy", status_message());
     notifier_start(&self->loop, &self->notifier, self->home, self->session);
     if (self->privacy && self->privacy->on_serving && self->privacy->on_serving(self->privacy->serving))
@@ -157,16 +158,17 @@ static void name_session(keeper *self) {
 }
 
 static status start_handles(keeper *self) {
-    static const int stopping[COUNT(self->signals)] = {SIGINT, SIGTERM, SIGHUP};
+    static const int stopping[COUNT(self->signals)] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     // Both are met as failed writes.
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     for (size_t i = 0; i < COUNT(stopping); i++) {
         struct sigaction inherited;
         self->signals[i].data = self;
-        if (stopping[i] == SIGHUP && sigaction(SIGHUP, NULL, &inherited) == 0 &&
+        bool may_be_ignored = stopping[i] == SIGHUP || stopping[i] == SIGQUIT; // by nohup, or a script's `&`
+        if (may_be_ignored && sigaction(stopping[i], NULL, &inherited) == 0 &&
             inherited.sa_handler == SIG_IGN)
-            continue; // nohup
+            continue;
         if (uv_signal_init(&self->loop, &self->signals[i]) ||
             uv_signal_start(&self->signals[i], on_signal, stopping[i]))
             return failure(STATUS_SYSTEM, "cannot handle signals");
@@ -178,6 +180,7 @@ static status start_handles(keeper *self) {
 }
 
 status keeper_start(const keeper_options *options, keeper **out) {
+    TRY(process_check_descriptors());
     TRY(syscall_filter_check());
     keeper *made = calloc(1, sizeof *made);
     if (!made || uv_loop_init(&made->loop)) {
@@ -187,10 +190,12 @@ status keeper_start(const keeper_options *options, keeper **out) {
     OWNED(keeper_free) keeper *self = made;
     self->home = options->home;
     self->privacy = options->privacy;
-    self->registration.lock = self->ledger = -1;
+    self->registration.file = self->ledger = -1;
     name_session(self);
     TRY(reload_rules_first(self));
     TRY(reload_vault_first(self));
+    // Any passphrase has been asked for. What is made from here on is removed after a signal.
+    TRY(start_handles(self));
     TRY(open_listeners(self, options));
     TRY(reload_inherit_proxy(self));
     TRY(audit_open(self->home, self->session, vault_view(self->vault)->audit_key, &self->audit));
@@ -201,8 +206,8 @@ status keeper_start(const keeper_options *options, keeper **out) {
     TRY(ledger_make(&self->ledger));
     self->last_used = json_object();
     self->last_found = json_object();
+    TRY(registry_join(self->home, self->session, &self->registration));
     TRY(control_open(self, &self->control));
-    TRY(start_handles(self));
     // The stub resolver's names are one worker's own.
     self->slot_count = self->privacy ? 1 : policy_get_settings(self->rules.policy)->workers;
     TRY(supervisor_tend(self));
@@ -229,8 +234,9 @@ static void close_handle(uv_handle_t *handle, void *unused) {
 }
 
 void keeper_free(keeper *self) {
-    registry_leave(&self->registration);
+    supervisor_reap_all(self);
     control_close(self->control);
+    registry_leave(&self->registration);
     questions_free(self);
     refresh_free(self);
     guarded_files_free(&self->guarded);

@@ -48,7 +48,7 @@ MUST_USE status keeper_move_in(keeper *self, int porter);
 // Makes a port of the host's loopback lead to the same port in that namespace.
 MUST_USE status keeper_publish(keeper *self, uint16_t port);
 
-// Returns after SIGINT, SIGTERM or SIGHUP, or if no worker can be kept running.
+// Returns after SIGINT, SIGQUIT, SIGTERM or SIGHUP, or if no worker can be kept running.
 MUST_USE status keeper_run(keeper *self);
 void keeper_free(keeper *self);
 DEFINE_OWNED(keeper, keeper_free)

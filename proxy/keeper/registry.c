@@ -1,53 +1,55 @@
 #include "proxy/keeper/registry.h"
 
+#include "base/live_file.h"
+
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 DEFINE_OWNED(DIR, closedir)
 
-status registry_join(const home *where, const char *session, const json_t *about, registration *out) {
-    file_path draft;
+status registry_join(const home *where, const char *session, registration *out) {
+    registry_tidy(where);
     TRY(file_path_format(&out->path, "%s/run/%s.json", where->runtime.text, session));
-    TRY(file_path_format(&draft, "%s.new", out->path.text));
-    TRY(file_make_folders(file_path_parent(draft.text).text));
+    TRY(file_make_folders(file_path_parent(out->path.text).text));
+    out->file = live_file_make(AT_FDCWD, out->path.text);
+    return out->file < 0 ? failure_errno("cannot write %s", out->path.text) : STATUS_OK;
+}
+
+status registry_announce(registration *self, const json_t *about) {
     CLEANUP(buffer_free) buffer text = {0};
     TRY(json_write(about, &text));
-    // It is locked and filled before it gets the name that readers look for.
-    CLEANUP(descriptor_close) int file = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0 || flock(file, LOCK_EX) < 0 || descriptor_write_all(file, buffer_view(&text)) ||
-        rename(draft.text, out->path.text) < 0) {
-        status result = failure_errno("cannot write %s", draft.text);
-        unlink(draft.text);
-        return result;
-    }
-    out->lock = descriptor_take(&file);
+    if (descriptor_write_all(self->file, buffer_view(&text)))
+        return failure(STATUS_SYSTEM, "cannot write %s: %s", self->path.text, status_message());
     return STATUS_OK;
 }
 
 void registry_leave(registration *self) {
-    if (self->lock >= 0)
+    if (self->file >= 0)
         unlink(self->path.text);
-    descriptor_close(&self->lock);
+    descriptor_close(&self->file);
 }
 
-// NULL unless the file belongs to a running proxy. What a dead one left is removed.
+// NULL unless `name` is the file of a proxy that has announced itself. What a dead one left is removed.
 static json_t *read_if_alive(int folder, const char *name) {
-    CLEANUP(descriptor_close) int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (file < 0)
+    slice rest = slice_of(name), session = slice_cut(&rest, '.');
+    char own[NAME_MAX + 1];
+    if (session.length != SESSION_LENGTH || !slice_list_has(SLICE("json,sock,json.new"), rest) ||
+        !text_format(own, sizeof own, "%.*s.json", SLICE_ARGS(session)))
         return NULL;
-    if (flock(file, LOCK_SH | LOCK_NB) == 0) {
-        unlinkat(folder, name, 0);
-        char socket[NAME_MAX + 1];
-        if (text_format(socket, sizeof socket, "%.*s.sock", (int)(strlen(name) - strlen(".json")), name))
-            unlinkat(folder, socket, 0);
+    if (live_file_remove_if_dead(folder, own)) {
+        if (strcmp(name, own) != 0)
+            unlinkat(folder, name, 0);
         return NULL;
     }
+    CLEANUP(descriptor_close)
+    int file =
+        strcmp(name, own) == 0 ? openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
     CLEANUP(buffer_free) buffer text = {.ceiling = 1 << 20};
     json_t *about = NULL;
-    return descriptor_read_all(file, &text) || json_parse(buffer_view(&text), &about) ? NULL : about;
+    return file < 0 || descriptor_read_all(file, &text) || json_parse(buffer_view(&text), &about) ? NULL
+                                                                                                  : about;
 }
 
 static json_int_t started(const json_t *about) {
@@ -61,11 +63,10 @@ status registry_list(const home *where, json_t **out) {
     if (!running)
         return failure_memory();
     OWNED(closedir) DIR *folder = opendir(path.text);
-    if (!folder && failure_errno("cannot read %s", path.text) != STATUS_NOT_FOUND)
-        return STATUS_SYSTEM;
+    if (!folder && errno != ENOENT)
+        return failure_errno("cannot read %s", path.text);
     for (struct dirent *entry = NULL; folder && (entry = readdir(folder));) {
-        bool listed = slice_ends_with(slice_of(entry->d_name), SLICE(".json"));
-        json_t *about = listed ? read_if_alive(dirfd(folder), entry->d_name) : NULL;
+        json_t *about = read_if_alive(dirfd(folder), entry->d_name);
         if (!about)
             continue;
         size_t at = json_array_size(running);
@@ -76,4 +77,10 @@ status registry_list(const home *where, json_t **out) {
     }
     *out = TAKE(running);
     return STATUS_OK;
+}
+
+void registry_tidy(const home *where) {
+    json_t *running = NULL;
+    if (registry_list(where, &running) == STATUS_OK)
+        json_decref(running);
 }

@@ -40,9 +40,9 @@ struct keeper {
     const keeper_privacy *privacy;
     uv_poll_t lifeline;
     const home *home;
-    char session[sizeof "20270131-180000-abcdef"];
+    char session[SESSION_LENGTH + 1];
     uv_loop_t loop;
-    uv_signal_t signals[3];
+    uv_signal_t signals[4];
     uv_timer_t tick;
     unsigned ticks;
     bool stopping, has_inherited;

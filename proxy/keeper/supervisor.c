@@ -6,7 +6,9 @@
 #include "proxy/keeper/child_environment.h"
 #include "proxy/keeper/state.h"
 
+#include <errno.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { RESTART_PAUSE = 1000, NOTICES_MAX = 200 };
@@ -209,6 +211,13 @@ bool supervisor_has_workers(const keeper *self) {
 void supervisor_kill_all(keeper *self) {
     for (size_t i = 0; i < self->slot_count; i++)
         kill_worker(&self->slots[i]);
+}
+
+void supervisor_reap_all(keeper *self) {
+    supervisor_kill_all(self);
+    for (const worker_slot *each = self->slots; each < self->slots + self->slot_count; each++)
+        if (each->process && !each->process->exited)
+            (void)TEMP_FAILURE_RETRY(waitpid(uv_process_get_pid(&each->process->process), NULL, 0));
 }
 
 static void tell(worker_slot *slot, message_type type, const buffer *fields, int descriptor) {

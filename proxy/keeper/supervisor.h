@@ -18,6 +18,8 @@ typedef struct {
 MUST_USE status supervisor_tend(keeper *self);
 bool supervisor_has_workers(const keeper *self);
 void supervisor_kill_all(keeper *self);
+// Kills each, and waits for it. For a keeper that ends without its loop having stopped them.
+void supervisor_reap_all(keeper *self);
 
 // A worker that cannot be told is killed, so that none goes on under old rules. `fields` may be NULL.
 void supervisor_tell_all(keeper *self, message_type type, const buffer *fields, int descriptor);

@@ -44,6 +44,7 @@ LINUX_FILES = (
     "base/lockdown.c",
     "base/process.c",
     "base/prompt.c",
+    "base/signals.c",
     "base/syscall_filter.c",
     "base/unix_socket.c",
     "cli/commands/watch.c",

@@ -254,3 +254,30 @@ def test_unconfined_still_has_a_proxy_and_says_what_it_lacks(confined, origin):
 def test_a_bad_flag_runs_nothing(confined, flags, cause):
     assert cause in confined.shell("touch ran", *flags, status=2).stderr
     assert list(confined.directory.iterdir()) == []
+
+
+@pytest.mark.release  # the sanitizers open files of their own
+@pytest.mark.parametrize("confined", ["user"], indirect=True)
+def test_too_few_open_files_is_named_as_the_cause(confined):
+    for number in range(40):
+        (confined.directory / f"{number}.pem").touch()
+    confined.write_rules("hide *.pem")
+    outcomes = set()
+    for limit in (6, 10, *range(20, 34, 2), 48, 60, 128):
+        result = confined.execute(["prlimit", f"--nofile={limit}", confined.binary, "run", "--", "true"])
+        outcomes.add(result.returncode == 0)
+        assert result.returncode == 0 or "`ulimit -n`" in result.stderr, limit
+        assert "--unconfined" not in result.stderr
+    assert outcomes == {True, False}
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("confined", ["user"], indirect=True)
+def test_more_stand_ins_than_an_environment_holds_are_named_as_the_cause(confined):
+    # The kernel allows a quarter of the stack's limit, so these do what 200 do under the usual 8 MiB.
+    for number in range(20):
+        confined.set_secret(f"KEY_{number}", os.urandom(8000).hex(), "--host", "a.test")
+    small_stack = ["prlimit", f"--stack={1 << 20}", confined.binary, "run"]
+    said = confined.execute([*small_stack, "--", "true"]).stderr
+    assert "larger than the system allows" in said and "--secret NAME" in said and "--unconfined" not in said
+    assert confined.execute([*small_stack, "--secret", "KEY_1", "--", "true"]).returncode == 0

@@ -13,13 +13,20 @@ class Steering(ctypes.Structure):
     ]
 
 
+def build_library(name, folder):
+    library, source = folder / f"{name}.so", Path(__file__).parents[1] / f"{name}.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    return library
+
+
+def share(structure, path):
+    """One of that structure, which lives in a new file."""
+    path.write_bytes(bytes(ctypes.sizeof(structure)))
+    with path.open("r+b") as file:
+        return structure.from_buffer(mmap.mmap(file.fileno(), 0))
+
+
 def preload(stile):
     """The steering, and the variables that put faults.c in a command."""
-    library, path = stile.root / "faults.so", stile.root / "steering"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", library, Path(__file__).parents[1] / "faults.c"], check=True
-    )
-    path.write_bytes(bytes(ctypes.sizeof(Steering)))
-    with path.open("r+b") as file:
-        steering = Steering.from_buffer(mmap.mmap(file.fileno(), 0))
-    return steering, {"LD_PRELOAD": str(library), "LD_STILE_FAULTS": str(path)}
+    library, path = build_library("faults", stile.root), stile.root / "steering"
+    return share(Steering, path), {"LD_PRELOAD": str(library), "LD_STILE_FAULTS": str(path)}

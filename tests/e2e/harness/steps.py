@@ -1,0 +1,66 @@
+"""Pauses stile before one of its steps, with steps.c. Like harness/faults.py, it needs `release`."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import time
+
+from harness import processes
+from harness.faults import build_library, share
+from harness.waiting import PATIENCE
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+class Shared(ctypes.Structure):
+    _fields_ = [("left", ctypes.c_int64), ("paused", ctypes.c_int64), ("only", ctypes.c_char * 64)]
+
+
+class Steps:
+    def __init__(self, confined):
+        self.confined = confined
+        # In the workspace, which the processes inside the sandbox can see too.
+        library, path = build_library("steps", confined.directory), confined.directory / "steps"
+        self.shared = share(Shared, path)
+        self.variables = {"LD_PRELOAD": str(library), "LD_STILE_STEPS": str(path)}
+
+    def start(self, number, *arguments, only="", input="", **options):
+        """The command, paused before that step, or None if it ended well in fewer steps."""
+        self.shared.left, self.shared.only = number, only.encode()
+        process = self.confined.start(*arguments, env=self.variables, **options)
+        process.stdin.write(input)
+        process.stdin.close()
+        process.stdin = None
+        deadline = time.monotonic() + PATIENCE
+        while not self.shared.paused and process.poll() is None:
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+        if self.shared.paused:
+            return process
+        errors = process.communicate(timeout=PATIENCE)[1]
+        assert process.returncode == 0, errors
+        return None
+
+    def resume(self):
+        self.shared.paused = 0
+
+
+@contextlib.contextmanager
+def adopting():
+    """Meanwhile, orphans become this process's children. Gives a function that lists those that live."""
+    before = set(processes.children(os.getpid()))
+
+    def orphans():
+        found = set(processes.children(os.getpid())) - before
+        return {pid: processes.command_line(pid) for pid in found if os.waitpid(pid, os.WNOHANG)[0] == 0}
+
+    prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        yield orphans
+    finally:
+        while left := orphans():
+            for pid in left:
+                os.kill(pid, signal.SIGKILL)
+        prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
