@@ -113,12 +113,12 @@ static status index_secret(credentials *self, secret *item) {
 // Any secret that is pinned to the host of a token endpoint can be sent there as a client secret.
 static status index_client_secrets(credentials *self, const secret *refresh) {
     for (size_t i = 0; i < refresh->pin_count; i++) {
-        authority endpoint;
-        if (authority_parse(slice_of(refresh->pins[i].target.text), HTTPS_PORT, &endpoint))
+        authority issuer;
+        if (authority_parse(slice_of(refresh->pins[i].target.text), HTTPS_PORT, &issuer))
             continue;
         for (const secret *each = self->secrets.items; each < self->secrets.items + self->secrets.count;
              each++) {
-            if (each->oauth || !secret_is_pinned_to(each, &endpoint))
+            if (each->oauth || !secret_is_pinned_to(each, &issuer))
                 continue;
             for (size_t age = 0; age <= each->retired_count; age++)
                 TRY(spellings_add_client_secret(
