@@ -16,6 +16,15 @@ status file_path_format(file_path *out, const char *format, ...) {
     return STATUS_OK;
 }
 
+status file_path_make_absolute(const char *path, file_path *out) {
+    file_path directory;
+    if (*path == '/')
+        return file_path_format(out, "%s", path);
+    if (!getcwd(directory.text, sizeof directory.text))
+        return failure_errno("cannot find the working directory");
+    return file_path_format(out, "%s/%s", directory.text, path);
+}
+
 file_path file_path_parent(const char *path) {
     file_path parent = {"."};
     const char *slash = strrchr(path, '/');
@@ -106,12 +115,17 @@ status file_read_exact(const char *real, buffer *out) {
     return read_regular(file_open_exact(real, FOR_READING), real, out);
 }
 
-status file_make_folders(const char *path) {
+static int make_folder_exact(const char *real, mode_t mode) {
+    CLEANUP(descriptor_close) int parent = file_open_exact(file_path_parent(real).text, O_PATH | O_DIRECTORY);
+    return parent < 0 ? -1 : mkdirat(parent, file_path_name(real), mode);
+}
+
+static status make_folders(const char *path, int (*make)(const char *path, mode_t mode)) {
     file_path partial;
     TRY(file_path_format(&partial, "%s/", path));
     for (char *slash = partial.text; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        if (access(partial.text, F_OK) < 0 && mkdir(partial.text, 0700) < 0 && errno != EEXIST)
+        if (access(partial.text, F_OK) < 0 && make(partial.text, 0700) < 0 && errno != EEXIST)
             return failure(
                 STATUS_SYSTEM,
                 "cannot make the folder %s: %s; make it writable, or set STILE_HOME to a folder that is",
@@ -119,6 +133,14 @@ status file_make_folders(const char *path) {
         *slash = '/';
     }
     return STATUS_OK;
+}
+
+status file_make_folders(const char *path) {
+    return make_folders(path, mkdir);
+}
+
+status file_make_folders_exact(const char *real) {
+    return make_folders(real, make_folder_exact);
 }
 
 uint64_t file_stamp(const char *path) {

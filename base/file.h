@@ -12,6 +12,8 @@ typedef struct {
 
 // `out` must not be among the arguments.
 PRINTF(2, 3) MUST_USE status file_path_format(file_path *out, const char *format, ...);
+// A relative path starts at the working directory.
+MUST_USE status file_path_make_absolute(const char *path, file_path *out);
 // "." for a bare name.
 file_path file_path_parent(const char *path);
 // What follows the last slash.
@@ -38,6 +40,7 @@ int file_open_exact(const char *real, int flags);
 int file_open_exact_under(const char *root, const char *real, int flags);
 MUST_USE status file_read_exact(const char *real, buffer *out);
 MUST_USE status file_replace_exact(const char *real, slice contents, mode_t mode);
+MUST_USE status file_make_folders_exact(const char *real);
 
 // Makes a folder and its parents, for the owner alone.
 MUST_USE status file_make_folders(const char *path);

@@ -12,11 +12,6 @@ static const char *variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
-static status make_absolute(const char *path, const file_path *directory, file_path *out) {
-    return *path == '/' ? file_path_format(out, "%s", path)
-                        : file_path_format(out, "%s/%s", directory->text, path);
-}
-
 // The XDG specification says to ignore a relative path, which here could also lead into the agent's
 // workspace.
 static status find_xdg(const char *name, const char *under_home, file_path *out) {
@@ -31,10 +26,10 @@ static status find_xdg(const char *name, const char *under_home, file_path *out)
     return file_path_format(out, "%s/%s/stile", folder, under_home);
 }
 
-static status find_folders(const file_path *directory, home *out) {
+static status find_folders(home *out) {
     const char *single = variable("STILE_HOME");
     if (single) {
-        TRY(make_absolute(single, directory, &out->config));
+        TRY(file_path_make_absolute(single, &out->config));
         out->data = out->state = out->runtime = out->config;
         return file_path_format(&out->cache, "%s/cache", out->state.text);
     }
@@ -86,8 +81,8 @@ status home_find(const char *rules_file, home *out) {
         return failure_errno("cannot find the working directory");
     out->client_rules.text[0] = '\0';
     out->presets = NULL;
-    TRY(find_folders(&directory, out));
-    TRY(rules_file ? make_absolute(rules_file, &directory, &out->rules)
+    TRY(find_folders(out));
+    TRY(rules_file ? file_path_make_absolute(rules_file, &out->rules)
                    : file_path_format(&out->rules, "%s/stile.conf", out->config.text));
     TRY(find_project(&directory, &out->project));
     return name_project_rules(out);

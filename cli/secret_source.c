@@ -18,10 +18,8 @@ status secret_source_read(const invocation *call, json_t **source, buffer *value
         return failure(STATUS_INVALID, "give one source: --from-command or --from-keyring");
     milliseconds ttl = 0;
     TRY(read_ttl(call, &ttl));
-    CLEANUP(rule_files_free) rule_files rules = {0};
     CLEANUP(buffer_free) buffer unsafe = {0};
-    TRY(rule_files_load(&call->home, &rules));
-    TRY(agent_reach_list(&call->home, &rules, &unsafe));
+    TRY(agent_reach_list((agent_reach){&call->home, NULL}, &unsafe));
     if (line)
         TRY(source_from_command(slice_of(line), ttl, buffer_view(&unsafe), source));
     for (size_t cursor = 0; (pair = invocation_next(call, "from-keyring", &cursor));)

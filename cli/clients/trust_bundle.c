@@ -70,7 +70,8 @@ static status write_java_store(const home *where, slice pem, file_path *out) {
 static status write_wget_settings(const home *where, const file_path *pem, file_path *out) {
     const char *path = getenv("SYSTEM_WGETRC");
     CLEANUP(buffer_free) buffer before = {0}, settings = {0};
-    status result = file_read(path && *path ? path : "/etc/wgetrc", &before);
+    status result = path && *path ? agent_path_read((agent_reach){where, NULL}, path, LINKS_REFUSED, &before)
+                                  : file_read("/etc/wgetrc", &before);
     if (result && result != STATUS_NOT_FOUND)
         terminal_notice("wget's system-wide settings are left out: %s", status_message());
     for (slice rest = buffer_view(&before); rest.length;) {
@@ -86,7 +87,7 @@ static status write_wget_settings(const home *where, const file_path *pem, file_
 status trust_bundle_write(const home *where, const char *ca_certificate, const char *const *variables,
                           size_t count, trust_bundle *out) {
     CLEANUP(buffer_free) buffer all = {0}, bundle = {0};
-    if (system_roots(&all))
+    if (system_roots((agent_reach){where, NULL}, &all))
         terminal_notice("%s", status_message());
     for (size_t i = 0; i < count; i++) {
         const char *path = getenv(variables[i]);

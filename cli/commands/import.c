@@ -6,6 +6,7 @@
 #include "cli/log/change.h"
 #include "cli/rule_change.h"
 #include "cli/tools/foreign_list.h"
+#include "proxy/keeper/agent_path.h"
 #include "proxy/keeper/rule_edit.h"
 #include "proxy/policy/rule_line.h"
 #include <stdio.h>
@@ -87,7 +88,7 @@ static status run(invocation *call) {
     const char *path = call->operands[0], *file = rule_change_file(call);
     CLEANUP(buffer_free) buffer text = {.ceiling = 1 << 20};
     CLEANUP(translation_free) translation made = {0};
-    if (text_file_read(path, &text, NULL))
+    if (agent_path_read_text((agent_reach){&call->home, NULL}, path, &text))
         return STATUS_INVALID;
     if (foreign_list_read(buffer_view(&text), &(foreign_reader){take, remark, &made}))
         return failure(STATUS_INVALID, "cannot import %s: %s", path, status_message());

@@ -10,10 +10,12 @@
 #include "cli/run/offers.h"
 #include "cli/run/private_proxy.h"
 #include "cli/run/summary.h"
+#include "proxy/keeper/agent_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 enum { EXIT_BY_SIGNAL = 128 };
@@ -67,13 +69,16 @@ static void warn(const run_request *request) {
 }
 
 // It is opened before the command runs, and not through a link: the command could plant one.
-static status open_report(const char *path, int *out) {
-    *out = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644) : -1;
-    if (path && *out < 0 && errno == ELOOP)
+static status open_report(agent_reach reach, const char *path, int *out) {
+    struct stat about;
+    if (lstat(path, &about) == 0 && S_ISLNK(about.st_mode))
         return failure(STATUS_INVALID, "the report %s is a symbolic link; name a file by its real path",
                        path);
-    return path && *out < 0 ? failure(STATUS_INVALID, "cannot write the report %s: %s", path, strerror(errno))
-                            : STATUS_OK;
+    file_path real;
+    TRY(agent_path_resolve(reach, path, LINKS_REFUSED, &real));
+    *out = file_open_exact(real.text, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK);
+    return *out < 0 ? failure(STATUS_INVALID, "cannot write the report %s: %s", path, strerror(errno))
+                    : STATUS_OK;
 }
 
 static status check_permitted(const run_request *request, unsigned set) {
@@ -90,7 +95,7 @@ static status run_planned(invocation *call, const run_request *request, int *end
     OWNED(file_plan_free) file_plan *files = NULL;
     if (request->confined)
         TRY(file_plan_new(&(file_plan_options){&call->home, &rules, request->all_files, request->sockets,
-                                               invocation_value(call, "report")},
+                                               invocation_value(call, "report"), request->command},
                           &files));
     if (invocation_has(call, "dry-run"))
         return dry_run_print(request, rules.policy, files);
@@ -98,7 +103,8 @@ static status run_planned(invocation *call, const run_request *request, int *end
     if (files)
         TRY(engine_find(&bubblewrap));
     CLEANUP(descriptor_close) int report = -1;
-    TRY(open_report(invocation_value(call, "report"), &report));
+    if (invocation_has(call, "report"))
+        TRY(open_report((agent_reach){&call->home, &rules}, invocation_value(call, "report"), &report));
     warn(request);
 
     CLEANUP(private_proxy_free) private_proxy proxy = PRIVATE_PROXY_NONE;

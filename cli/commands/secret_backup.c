@@ -1,12 +1,16 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
+#include "proxy/keeper/agent_path.h"
 #include "vault/backup.h"
 
 static status run(invocation *call) {
     const char *path = call->operands[0];
     if (file_stamp(path))
         return failure(STATUS_INVALID, "%s exists; remove it, or choose another name", path);
+    agent_reach reach = {&call->home, NULL};
+    file_path real;
+    TRY(agent_path_resolve(reach, path, LINKS_REFUSED, &real));
     OWNED(vault_close) vault *store = NULL;
     TRY(vault_open(&call->home, VAULT_EXISTING, &store));
     CLEANUP(buffer_free) buffer sealed = {0};
@@ -14,7 +18,7 @@ static status run(invocation *call) {
     // It is a way to read every value, so it must be on record first.
     TRY(log_change_vault(&call->home, store, "vault_backed_up",
                          json_pack("{so}", "file", json_from_slice(slice_of(path)))));
-    TRY(file_replace(path, buffer_view(&sealed), 0600));
+    TRY(agent_path_replace(reach, real.text, buffer_view(&sealed), 0600));
     terminal_notice("wrote %zu secrets and the CA to %s", vault_view(store)->secrets.count, path);
     return STATUS_OK;
 }

@@ -1,12 +1,12 @@
 #include "base/ascii.h"
 #include "base/terminal.h"
-#include "base/text_file.h"
 #include "base/utf8.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
 #include "cli/output.h"
 #include "cli/pin_advice.h"
 #include "cli/secret_view.h"
+#include "proxy/keeper/agent_path.h"
 #include "vault/admission.h"
 #include "vault/dotenv.h"
 #include "vault/imported_files.h"
@@ -122,8 +122,8 @@ static status import_all(vault_contents *contents, void *context) {
     return imported_files_add(contents, self->path.text);
 }
 
-static status read_file(const char *path, buffer *text, import *out) {
-    if (text_file_read(path, text, NULL))
+static status read_file(const home *where, const char *path, buffer *text, import *out) {
+    if (agent_path_read_text((agent_reach){where, NULL}, path, text))
         return STATUS_INVALID;
     if (dotenv_parse(buffer_view(text), &out->file))
         return failure(STATUS_INVALID, "%s, %s. Nothing was imported", path, status_message());
@@ -181,7 +181,7 @@ static void import_free(import *self) {
 static status run(invocation *call) {
     CLEANUP(buffer_free) buffer text = {.ceiling = DOTENV_SIZE_MAX};
     CLEANUP(import_free) import self = {call->home.project.text, .replaces = invocation_has(call, "replace")};
-    TRY(read_file(call->operands[0], &text, &self));
+    TRY(read_file(&call->home, call->operands[0], &text, &self));
     OWNED(vault_close) vault *store = NULL;
     TRY(vault_open(&call->home, VAULT_CREATE, &store));
     TRY(vault_change(store, import_all, &self));

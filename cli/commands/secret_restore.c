@@ -1,6 +1,7 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
+#include "proxy/keeper/agent_path.h"
 #include "vault/backup.h"
 #include "vault/contents.h"
 
@@ -44,7 +45,7 @@ static status run(invocation *call) {
     const char *path = call->operands[0];
     CLEANUP(buffer_free) buffer file = {0};
     CLEANUP(restoring_free) restoring work = {.replaces = invocation_has(call, "replace")};
-    TRY(file_read(path, &file));
+    TRY(agent_path_read((agent_reach){&call->home, NULL}, path, LINKS_WITHIN, &file));
     status result = backup_open(buffer_view(&file), invocation_value(call, "passphrase-file"), &work.backup);
     if (result)
         return failure(result, "cannot open the backup %s: %s", path, status_message());

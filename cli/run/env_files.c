@@ -3,12 +3,14 @@
 #include "base/terminal.h"
 #include "base/text_file.h"
 #include "cli/run/environment.h"
+#include "proxy/keeper/agent_path.h"
 #include "vault/admission.h"
 #include "vault/dotenv.h"
 #include "vault/imported_files.h"
 #include "vault/standin.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,7 +20,7 @@ enum { NAMES_MAX = 300 }; // bytes of them in a warning
 // file), and the names of the keys that are not stored.
 typedef struct {
     const secret_list *chosen, *stored;
-    const char *project;
+    const home *home;
     json_t *seen; // an object, by real path
     buffer *out;
 } survey;
@@ -45,7 +47,7 @@ static bool was_ever_short(const secret *item) {
 }
 
 static bool may_be_in(const survey *self, const secret *item, slice path) {
-    return !item->project || strcmp(item->project, self->project) == 0 ||
+    return !item->project || strcmp(item->project, self->home->project.text) == 0 ||
            (slice_skip(&path, slice_of(item->project)) && slice_starts_with(path, SLICE("/")));
 }
 
@@ -111,9 +113,14 @@ static status add_file(survey *self, const char *path, bool is_imported, bool ma
         !S_ISREG(about.st_mode) || access(real.text, R_OK) < 0)
         return STATUS_OK;
     CLEANUP(buffer_free)
-    buffer text = {.ceiling = DOTENV_SIZE_MAX}, masked = {0}, shown = {0}, unstored = {0};
+    buffer saved = {.ceiling = DOTENV_SIZE_MAX}, text = {.ceiling = DOTENV_SIZE_MAX}, masked = {0},
+           shown = {0}, unstored = {0};
     text_style style = {0};
-    if (text_file_read(real.text, &text, &style) == STATUS_OK) {
+    // A link is followed anywhere: what is made from the text is only ever shown in that same file's place.
+    status result = agent_path_read_real(self->home, real.text, &saved);
+    if (result == STATUS_SYSTEM || result == STATUS_NO_MEMORY)
+        return result;
+    if (!result && text_file_decode(buffer_view(&saved), &text, &style) == STATUS_OK) {
         TRY(mask(self, slice_of(real.text), buffer_view(&text), &masked, &unstored));
         if (!slice_equal(buffer_view(&masked), buffer_view(&text)))
             text_file_encode(buffer_view(&masked), style, &shown);
@@ -145,6 +152,8 @@ DEFINE_OWNED(DIR, close_folder)
 
 static status add_folder(survey *self, const char *path) {
     OWNED(close_folder) DIR *folder = opendir(path);
+    if (!folder && errno != EACCES)
+        return failure_errno("cannot look for .env files in %s", path);
     for (const struct dirent *each; folder && (each = readdir(folder));) {
         slice name = slice_of(each->d_name);
         file_path file;
@@ -157,7 +166,7 @@ static status add_folder(survey *self, const char *path) {
 
 status env_files_survey(const client_setup *setup, const vault_contents *stored, buffer *out) {
     OWNED(json_decref) json_t *seen = json_object();
-    survey self = {setup->secrets, &stored->secrets, setup->home->project.text, seen, out};
+    survey self = {setup->secrets, &stored->secrets, setup->home, seen, out};
     TRY(add_folder(&self, "."));
     TRY(add_folder(&self, setup->home->project.text));
     const json_t *imported = imported_files_get(stored);

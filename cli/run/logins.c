@@ -4,7 +4,7 @@
 
 static bool runs(const run_request *request, const char *program) {
     for (char **word = request->command; *word; word++)
-        if (strcmp(strrchr(*word, '/') ? strrchr(*word, '/') + 1 : *word, program) == 0)
+        if (strcmp(file_path_name(*word), program) == 0)
             return true;
     return false;
 }

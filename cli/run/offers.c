@@ -5,13 +5,12 @@
 #include "base/terminal.h"
 #include "cli/arguments.h"
 #include "proxy/confine/git_config.h"
+#include "proxy/keeper/agent_path.h"
 #include "proxy/keeper/rule_edit.h"
-#include "proxy/keeper/rule_files.h"
 #include "proxy/policy/presets.h"
 
 #include <unistd.h>
 
-#define AGENTS "aider,claude,codex,copilot,cursor,gemini,opencode"
 #define PUSH_SECRET "GITHUB_PUSH_TOKEN"
 
 // Asks only if `topic` has never been asked about.
@@ -26,12 +25,8 @@ static bool agrees_at_first(const home *where, const char *topic, const char *qu
 }
 
 static status offer_preset(const run_request *request, const rule_files *rules) {
-    const char *path = request->command[0];
-    slice name = slice_of(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
-    name = slice_is(name, "cursor-agent") ? SLICE("cursor") : name;
     preset found;
-    if (!slice_list_has(SLICE(AGENTS), name) || preset_find(name, &found) ||
-        rule_files_use(rules, found.name))
+    if (!preset_find_for_program(request->command[0], &found) || rule_files_use(rules, found.name))
         return STATUS_OK;
     CLEANUP(buffer_free) buffer question = {0};
     buffer_printf(&question,
@@ -51,7 +46,8 @@ static bool suits_a_repository(char c) {
 static bool find_repository(const home *where, buffer *out) {
     file_path path;
     CLEANUP(buffer_free) buffer text = {.ceiling = 1 << 20};
-    if (file_path_format(&path, "%s/.git/config", where->project.text) || file_read(path.text, &text))
+    if (file_path_format(&path, "%s/.git/config", where->project.text) ||
+        agent_path_read((agent_reach){where, NULL}, path.text, LINKS_WITHIN, &text))
         return false;
     CLEANUP(git_config_free) git_config settings = {.rest = buffer_view(&text)};
     while (git_config_next(&settings)) {

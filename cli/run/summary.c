@@ -132,6 +132,6 @@ status summary_finish(const summary_options *options, bool *refused) {
     TRY(print(options, totals));
     if (!whole)
         terminal_notice("this run's log lost records, so more may have been reached or refused; see whether "
-                        "the disk is full");
+                        "the disk is full, or the log was deleted");
     return options->report < 0 ? STATUS_OK : write_report(options, totals);
 }

@@ -5,6 +5,8 @@
 #include "cli/log/reader.h"
 #include "proxy/keeper/audit_format.h"
 
+#include <dirent.h>
+
 // The agent chooses the hosts, so it must not choose how much memory they take.
 enum { ROWS_MAX = 5000 };
 
@@ -13,7 +15,7 @@ typedef struct {
     json_t *hosts, *secrets, *refusals, *learned;
     json_t *open; // records that await their second, by id
     json_int_t refused, unlisted;
-    bool dropped, stopped; // whether the log has an event of that name
+    bool dropped, stopped; // whether records were lost, and whether the last was written
 } tally;
 
 static void tally_free(tally *self) {
@@ -134,7 +136,7 @@ static status count(tally *self, slice record) {
 static status read_record(tally *self, slice record) {
     slice event = log_member(record, "event");
     self->stopped |= slice_is(event, "stop");
-    if (slice_is(event, "dropped")) {
+    if (slice_is(event, "dropped") || slice_is(event, "log_lost")) {
         self->dropped = true;
         self->unlisted += (json_int_t)log_number(record, "records");
     }
@@ -158,15 +160,35 @@ static status read_part(tally *self, const char *path) {
     return STATUS_OK;
 }
 
+DEFINE_OWNED(DIR, closedir)
+
+static bool has_later_part(const char *folder, const char *session, uint64_t part) {
+    OWNED(closedir) DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        slice name = slice_of(entry->d_name);
+        uint64_t found = 0;
+        if (slice_is(slice_cut(&name, '.'), session) &&
+            slice_to_number(slice_cut(&name, '.'), INT_MAX, &found) && found > part)
+            return true;
+    }
+    return false;
+}
+
+// A part may have been deleted during the run.
 static status read_parts(tally *self, const home *where, const char *session) {
     file_path folder, path;
     TRY(file_path_format(&folder, "%s/log", where->state.text));
-    for (uint64_t part = 1;; part++) {
+    for (uint64_t part = 1; !self->stopped; part++) {
         TRY(audit_path(folder.text, session, part, &path));
         status result = read_part(self, path.text);
-        if (result)
-            return result == STATUS_NOT_FOUND && part > 1 ? STATUS_OK : result;
+        if (result != STATUS_NOT_FOUND)
+            TRY(result);
+        else if (has_later_part(folder.text, session, part))
+            self->dropped = true;
+        else
+            return part > 1 ? STATUS_OK : result;
     }
+    return STATUS_OK;
 }
 
 static json_t *values_of(json_t *rows) {

@@ -16,15 +16,15 @@ enum {
 // A message is one byte of type, then fields laid out as by base/pack.h.
 typedef enum {
     // From the keeper. Only these carry a descriptor.
-    MESSAGE_SOCKET,    // socket_role(1) (inside.h); the socket
-    MESSAGE_SETTINGS,  // generation(8); a sealed file of settings (settings.h)
-    MESSAGE_ROOTS,     // a sealed file of the system's root certificates, as PEM
-    MESSAGE_LEDGER,    // the worker's serial(4), its slot(1), the number of slots(1); the ledger (ledger.h)
-    MESSAGE_LEAF,      // name, DER certificate or nothing
-    MESSAGE_LOG_STATE, // writable(1)
-    MESSAGE_REPLY,     // waiter(8), inquiry_reply(1), question id
-    MESSAGE_TURN,      // exchange(8), turn_reply(1) (turn.h)
-    MESSAGE_ROUTE,     // waiter(8), pac_outcome(1), text (pac/job.h)
+    MESSAGE_SOCKET,   // socket_role(1) (inside.h); the socket
+    MESSAGE_SETTINGS, // generation(8); a sealed file of settings (settings.h)
+    MESSAGE_ROOTS,    // a sealed file of the system's root certificates, as PEM
+    MESSAGE_LEDGER,   // the worker's serial(4), its slot(1), the number of slots(1); the ledger (ledger.h)
+    MESSAGE_LEAF,     // name, DER certificate or nothing
+    MESSAGE_HEALTH,   // the log cannot be written(1), the guard is over a limit(1)
+    MESSAGE_REPLY,    // waiter(8), inquiry_reply(1), question id
+    MESSAGE_TURN,     // exchange(8), turn_reply(1) (turn.h)
+    MESSAGE_ROUTE,    // waiter(8), pac_outcome(1), text (pac/job.h)
     MESSAGE_DRAIN,
     MESSAGE_STOP,
     // From the worker. The keeper checks each as hostile.

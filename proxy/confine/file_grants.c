@@ -23,9 +23,7 @@ static status refuse_planted_links(const file_survey *self, const path_walk *wal
     for (slice rest = buffer_view(&walk->links); rest.length; slice_cut(&rest, '\0')) {
         const char *link = slice_cut(&rest, '\0').data;
         if (path_is_replaceable(link) && !holds_home(self, file_path_parent(link).text))
-            return failure(STATUS_INVALID,
-                           "%s is a symbolic link, which an agent may have made; if you mean %s, write that",
-                           link, walk->real.text);
+            return path_walk_refuse_link(walk, link);
     }
     return STATUS_OK;
 }

@@ -26,6 +26,7 @@ static const listed_kind kinds[] = {
     {"system", BY_DEFAULT_FOR_ROOT, MOUNT_CREDENTIAL, ABSENT_SKIP},
     {"startup-file", BY_DEFAULT, MOUNT_GUARDED, ABSENT_HOLD_FILE},
     {"startup-folder", BY_DEFAULT, MOUNT_GUARDED, ABSENT_HOLD_FOLDER},
+    {"roots", BY_DEFAULT, MOUNT_GUARDED, ABSENT_SKIP},
     {"git", BY_DEFAULT, MOUNT_GUARDED, ABSENT_HOLD_FILE},
     {"editor", IN_WRITABLE_FOLDER, MOUNT_GUARDED, ABSENT_HOLD_FOLDER},
     {"dotfile", IN_WRITABLE_FOLDER, MOUNT_GUARDED, ABSENT_SKIP},
@@ -88,12 +89,22 @@ static status add(file_survey *self, slice written, const char *base, mount wish
     return strcmp(path.text, "/dev/null") == 0 ? STATUS_OK : mounts_add(&self->mounts, wish);
 }
 
+static status add_for_both_homes(file_survey *self, slice written, const char *base, mount wish) {
+    TRY(add(self, written, base, wish));
+    bool hides = wish.role == MOUNT_HIDE || wish.role == MOUNT_CREDENTIAL || wish.role == MOUNT_OTHER_AGENT;
+    return hides && slice_skip(&written, SLICE("~/"))
+               ? add(self, written, self->account_home.text, (mount){.role = wish.role})
+               : STATUS_OK;
+}
+
+status survey_add(file_survey *self, slice written, mount wish) {
+    return add_for_both_homes(self, written, "", wish);
+}
+
 static status add_line(file_survey *self, const listed_kind *kind, slice paths, const char *base) {
     for (slice written; (written = slice_next_word(&paths)).length;) {
-        TRY(add(self, written, base, (mount){.role = kind->role, .if_absent = kind->if_absent}));
-        bool hides = kind->role == MOUNT_HIDE || kind->role == MOUNT_CREDENTIAL;
-        if (hides && slice_starts_with(written, SLICE("~/")))
-            TRY(add(self, slice_after(written, 2), self->account_home.text, (mount){.role = kind->role}));
+        TRY(add_for_both_homes(self, written, base,
+                               (mount){.role = kind->role, .if_absent = kind->if_absent}));
         file_path path;
         if (strcmp(kind->name, "git") == 0 && survey_locate(self, written, base, &path) == STATUS_OK)
             buffer_printf(&self->git_settings, "%s%c", path.text, '\0');

@@ -35,6 +35,7 @@ static status find_places(file_survey *survey, const home *where) {
 
 static status survey_all(file_survey *survey, const file_plan_options *options) {
     survey->all_files = options->all_files;
+    survey->reach = (agent_reach){options->home, options->rules};
     TRY(find_places(survey, options->home));
     TRY(survey_host(survey, options->sockets));
     TRY(survey_listed(survey));
@@ -42,6 +43,7 @@ static status survey_all(file_survey *survey, const file_plan_options *options) 
     for (slice rest = buffer_view(&options->rules->hidden); rest.length;)
         TRY(survey_hidden(survey, slice_cut(&rest, '\0')));
     TRY(survey_settings(survey, options->rules));
+    TRY(survey_other_agents(survey, options));
     TRY(survey_own(survey, options));
     TRY(mounts_settle(&survey->mounts));
     TRY(survey_private_files(survey, options->rules));
@@ -64,7 +66,8 @@ status file_plan_adjust_environment(const file_plan *self, json_t *environment) 
 
 bool file_plan_shows(const file_plan *self, const char *path) {
     const mount *around = mounts_find(&self->survey.mounts, path);
-    return around->role <= MOUNT_WRITE && mount_get_view(around) != VIEW_HIDDEN;
+    mount_view view = mount_get_view(around);
+    return around->role <= MOUNT_WRITE && (view == VIEW_READ_ONLY || view == VIEW_WRITABLE);
 }
 
 status file_plan_mask(file_plan *self, const char *path, const char *text) {
@@ -182,7 +185,7 @@ static status make_if_absent(file_plan *self, mount *item) {
         return STATUS_OK;
     bool is_file = item->if_absent == ABSENT_HOLD_FILE;
     if (item->if_absent == ABSENT_MAKE_FOLDER)
-        TRY(file_make_folders(item->path));
+        TRY(file_make_folders_exact(item->path));
     // Even such a folder is held: it may be another run's placeholder.
     const char *contents = item->text ? item->text : "";
     status result = placeholders_hold(&self->placeholders, item->path, is_file ? contents : NULL);

@@ -11,6 +11,7 @@ typedef struct {
     bool all_files;
     const char *const *sockets; // that the owner passes in; ends with NULL
     const char *report;         // a file that stile fills once the command has ended, or NULL
+    char *const *command;       // ends with NULL
 } file_plan_options;
 
 typedef struct file_plan file_plan;

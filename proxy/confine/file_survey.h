@@ -3,9 +3,11 @@
 
 #include "proxy/confine/file_plan.h"
 #include "proxy/confine/mounts.h"
+#include "proxy/keeper/agent_path.h"
 
 typedef struct {
     mounts mounts;
+    agent_reach reach;
     bool all_files;
     file_path workspace, project; // real
     file_path user_home;          // real; empty if there is none
@@ -18,6 +20,9 @@ typedef struct {
 MUST_USE status survey_listed(file_survey *self);
 MUST_USE status survey_listed_in(file_survey *self, const char *writable_folder);
 MUST_USE status survey_hidden(file_survey *self, slice written);
+// For a path that starts with / or ~, and may have a `*`; any other is passed over. What hides a path in the
+// home folder does so in the account's too.
+MUST_USE status survey_add(file_survey *self, slice written, mount wish);
 // Expands "~". A relative path starts at `base`.
 MUST_USE status survey_locate(const file_survey *self, slice written, const char *base, file_path *out);
 
@@ -33,6 +38,9 @@ MUST_USE status survey_git(file_survey *self, const char *folder);
 MUST_USE status survey_settings(file_survey *self, const rule_files *rules);
 // Once the table is settled: the `private` lines that name files.
 MUST_USE status survey_private_files(file_survey *self, const rule_files *rules);
+
+// agent_files.c: the logins of agents that are not in use.
+MUST_USE status survey_other_agents(file_survey *self, const file_plan_options *options);
 
 // own_files.c: stile's. Call it after all that grants access, which it checks.
 MUST_USE status survey_own(file_survey *self, const file_plan_options *options);

@@ -37,12 +37,16 @@ static status count_step(repository *self, const char *path, unsigned depth) {
     return STATUS_OK;
 }
 
-// What is not a file reads as empty. One that cannot be read may name something that needs a guard.
-static status read_if_there(const char *folder, const char *name, buffer *out) {
-    file_path path;
+// What is not a file reads as empty. One that cannot be read may name something that needs a guard. Links are
+// followed, as git would follow them.
+static status read_if_there(const repository *self, const char *folder, const char *name, buffer *out) {
+    file_path path, real;
     TRY(file_path_format(&path, "%s/%s", folder, name));
     out->ceiling = FILE_SIZE_MAX;
-    status result = has(folder, name, S_IFREG) ? file_read(path.text, out) : STATUS_OK;
+    status result = !has(folder, name, S_IFREG) ? STATUS_OK
+                    : realpath(path.text, real.text)
+                        ? agent_path_read_real(self->survey->reach.home, real.text, out)
+                        : failure_errno("cannot find %s", path.text);
     return result && path_is_replaceable(path.text) ? result : STATUS_OK;
 }
 
@@ -55,7 +59,7 @@ static status locate(const repository *self, slice written, const char *base, fi
 // For a file that holds one path. `out` is empty if there is none.
 static status read_pointer(const repository *self, const char *folder, const char *name, file_path *out) {
     CLEANUP(buffer_free) buffer text = {0};
-    TRY(read_if_there(folder, name, &text));
+    TRY(read_if_there(self, folder, name, &text));
     slice written = slice_without_line_end(buffer_view(&text));
     slice_skip(&written, SLICE("gitdir: "));
     out->text[0] = '\0';
@@ -67,7 +71,7 @@ static status guard_settings(repository *self, const char *folder, const char *n
     TRY(count_step(self, folder, depth));
     TRY(guard(self, folder, name, ABSENT_HOLD_FILE));
     CLEANUP(buffer_free) buffer text = {0};
-    TRY(read_if_there(folder, name, &text));
+    TRY(read_if_there(self, folder, name, &text));
     CLEANUP(git_config_free) git_config setting = {.rest = buffer_view(&text)};
     while (git_config_next(&setting)) {
         slice value = buffer_view(&setting.value);

@@ -25,6 +25,7 @@ static const struct {
     [MOUNT_ANCHOR] = {VIEW_WRITABLE, OVER(VIEW_WRITABLE)},
     [MOUNT_LINK] = {VIEW_READ_ONLY, OVER_EMPTY},
     [MOUNT_KEPT] = {VIEW_READ_ONLY, OVER(VIEW_FRESH)},
+    [MOUNT_OTHER_AGENT] = {VIEW_FRESH, OVER(VIEW_READ_ONLY)},
     [MOUNT_WORKSPACE] = {VIEW_WRITABLE, OVER_HOST | OVER_EMPTY},
     [MOUNT_GUARDED] = {VIEW_READ_ONLY, OVER(VIEW_WRITABLE)},
     [MOUNT_CREDENTIAL] = {VIEW_HIDDEN, OVER_HOST},
@@ -136,6 +137,9 @@ static bool is_needed(const mount *item, const mount *around) {
     if (item->role == MOUNT_TEXT && item->kind == PATH_ABSENT)
         return OVER(view) & OVER_EMPTY;
     if (item->role == MOUNT_ANCHOR && !path_is_replaceable(item->path))
+        return false;
+    // Such a file may be a placeholder of root's run, and be gone before it could be mounted.
+    if (item->role == MOUNT_RULES && item->kind == PATH_FILE && !path_is_changeable(item->path))
         return false;
     return OVER(view) & roles[item->role].needed;
 }

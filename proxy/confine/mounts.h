@@ -4,19 +4,20 @@
 #pragma once
 
 #include "base/arena.h"
-#include "proxy/confine/path_walk.h"
+#include "base/path_walk.h"
 
 // From the weakest to the strongest.
 typedef enum {
-    MOUNT_ANCHOR,     // a folder that must not be renamed
-    MOUNT_LINK,       // a symbolic link, made again where the host's cannot be seen
-    MOUNT_KEPT,       // read-only, where a fresh folder would cover it
-    MOUNT_WORKSPACE,  // writable by default
-    MOUNT_GUARDED,    // read-only by default
-    MOUNT_CREDENTIAL, // hidden by default
-    MOUNT_WRITE,      // a `write` line
-    MOUNT_HIDE,       // hidden in every mode
-    MOUNT_SOCKET,     // --socket
+    MOUNT_ANCHOR,      // a folder that must not be renamed
+    MOUNT_LINK,        // a symbolic link, made again where the host's cannot be seen
+    MOUNT_KEPT,        // read-only, where a fresh folder would cover it
+    MOUNT_OTHER_AGENT, // fresh by default: the folder of an agent that is not in use
+    MOUNT_WORKSPACE,   // writable by default
+    MOUNT_GUARDED,     // read-only by default
+    MOUNT_CREDENTIAL,  // hidden by default
+    MOUNT_WRITE,       // a `write` line
+    MOUNT_HIDE,        // hidden in every mode
+    MOUNT_SOCKET,      // --socket
     MOUNT_FRESH,
     MOUNT_PROC,
     MOUNT_DEV,

@@ -1,6 +1,6 @@
 #include "proxy/confine/placeholders.h"
 
-#include "proxy/confine/path_walk.h"
+#include "base/path_walk.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,12 +24,16 @@ static bool is_marked(const struct stat *about) {
     return about->st_uid == geteuid() && (mode == FOLDER_MODE || mode == FILE_MODE);
 }
 
-static bool make_file(const char *path, const char *contents, mode_t shared) {
+static int open_folder_of(const char *path) {
+    return file_open_exact(file_path_parent(path).text, O_PATH | O_DIRECTORY);
+}
+
+static bool make_file(int folder, const char *name, const char *contents, mode_t shared) {
     CLEANUP(descriptor_close)
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (FILE_MODE & ALLPERMS) | shared);
+    int file = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (FILE_MODE & ALLPERMS) | shared);
     if (file < 0 || descriptor_write_all(file, slice_of(contents)) == STATUS_OK)
         return file >= 0;
-    unlink(path);
+    unlinkat(folder, name, 0);
     return false;
 }
 
@@ -39,9 +43,11 @@ static status make(const char *path, const char *contents) {
         slice_starts_with(slice_of(path), SLICE("/etc/")) || slice_starts_with(slice_of(path), SLICE("/usr/"))
             ? OTHERS_READ
             : 0;
+    CLEANUP(descriptor_close) int folder = open_folder_of(path);
+    const char *name = file_path_name(path);
     mode_t mask = umask(0);
-    bool is_made = contents ? make_file(path, contents, shared & DEFFILEMODE)
-                            : mkdir(path, (FOLDER_MODE & ALLPERMS) | shared) == 0;
+    bool is_made = folder >= 0 && (contents ? make_file(folder, name, contents, shared & DEFFILEMODE)
+                                            : mkdirat(folder, name, (FOLDER_MODE & ALLPERMS) | shared) == 0);
     umask(mask);
     if (is_made)
         return STATUS_OK;
@@ -61,7 +67,7 @@ static status try_to_hold(placeholders *self, const char *path, const char *cont
         return failure(STATUS_INVALID, "%s has just become a symbolic link; see what made it", path);
     else if (!is_marked(&about))
         return STATUS_OK;
-    CLEANUP(descriptor_close) int lock = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    CLEANUP(descriptor_close) int lock = file_open_exact(path, O_RDONLY | O_NONBLOCK);
     if (lock < 0 || flock(lock, LOCK_SH | LOCK_NB) < 0 || fstat(lock, &about) < 0)
         return errno == ENOENT || errno == EWOULDBLOCK ? STATUS_WAITING
                                                        : failure_errno("cannot lock %s", path);
@@ -103,13 +109,16 @@ status placeholders_hold(placeholders *self, const char *path, const char *conte
 
 static void remove_if_unused(const placeholder *self) {
     struct stat held, named;
+    CLEANUP(descriptor_close) int folder = open_folder_of(self->path.data);
+    const char *name = file_path_name(self->path.data);
     if (flock(self->lock, LOCK_EX | LOCK_NB) < 0 || fstat(self->lock, &held) < 0 ||
-        lstat(self->path.data, &named) < 0 || held.st_dev != named.st_dev || held.st_ino != named.st_ino)
+        fstatat(folder, name, &named, AT_SYMLINK_NOFOLLOW) < 0 || held.st_dev != named.st_dev ||
+        held.st_ino != named.st_ino)
         return;
     if (S_ISDIR(held.st_mode))
-        rmdir(self->path.data);
+        unlinkat(folder, name, AT_REMOVEDIR);
     else if ((size_t)held.st_size == self->size)
-        unlink(self->path.data);
+        unlinkat(folder, name, 0);
 }
 
 void placeholders_release(placeholders *self) {

@@ -30,10 +30,11 @@ status survey_settings(file_survey *self, const rule_files *rules) {
     }
     for (slice rest = buffer_view(&rules->private); rest.length;) {
         slice written = slice_cut(&rest, '\0');
-        file_path path;
-        if (slice_ends_with(written, SLICE("/")) &&
-            survey_locate(self, written, self->project.text, &path) == STATUS_OK)
-            TRY(mounts_add(&self->mounts, (mount){path.text, MOUNT_FRESH, .if_absent = ABSENT_MAKE_FOLDER}));
+        file_path path, real;
+        if (!slice_ends_with(written, SLICE("/")) || survey_locate(self, written, self->project.text, &path))
+            continue;
+        TRY(agent_path_resolve(self->reach, path.text, LINKS_REFUSED, &real));
+        TRY(mounts_add(&self->mounts, (mount){path.text, MOUNT_FRESH, .if_absent = ABSENT_MAKE_FOLDER}));
     }
     const buffer *lists[] = {&rules->settled, &rules->concealed};
     for (size_t i = 0; i < COUNT(lists); i++) {
@@ -53,11 +54,13 @@ status survey_private_files(file_survey *self, const rule_files *rules) {
         file_path path, real;
         struct stat about;
         if (survey_locate(self, slice_cut(&rest, '\0'), self->project.text, &path) ||
-            lstat(path.text, &about) < 0 || !S_ISREG(about.st_mode) || !realpath(path.text, real.text) ||
-            mount_get_view(mounts_find(&self->mounts, real.text)) == VIEW_HIDDEN)
+            lstat(path.text, &about) < 0 || !S_ISREG(about.st_mode))
+            continue;
+        TRY(agent_path_resolve(self->reach, path.text, LINKS_REFUSED, &real));
+        if (mount_get_view(mounts_find(&self->mounts, real.text)) == VIEW_HIDDEN)
             continue;
         CLEANUP(buffer_free) buffer text = {0};
-        TRY(file_read(real.text, &text));
+        TRY(agent_path_read_real(self->reach.home, real.text, &text));
         TRY(mounts_cover(&self->mounts, real.text, buffer_text(&text), true));
     }
     return STATUS_OK;

@@ -46,6 +46,7 @@ static const struct {
     [REASON_SOURCE_FAILED] = {"source_failed", "proxy_internal_error", 502, false},
     [REASON_TOKEN_NOT_STORED] = {"token_not_stored", "proxy_internal_error", 502, false},
     [REASON_LOG_UNAVAILABLE] = {"log_unavailable", "proxy_internal_error", 503, true},
+    [REASON_GUARD_FULL] = {"guard_full", "proxy_internal_error", 503, true},
     [REASON_OVERLOADED] = {"overloaded", "connection_limit_reached", 503, true},
     [REASON_INTERNAL_ERROR] = {"internal_error", "proxy_internal_error", 500, true},
     [REASON_STOPPED] = {"stopped", "connection_terminated", 503, false},

@@ -3,10 +3,11 @@
 #include "base/file.h"
 #include "base/terminal.h"
 
-static status take_tokens(agent_logins *self, const login_format *format, const char *path, json_t *entry) {
+static status take_tokens(agent_logins *self, agent_reach reach, const login_format *format, const char *path,
+                          json_t *entry) {
     CLEANUP(buffer_free) buffer text = {.ceiling = 1 << 20};
     OWNED(json_decref) json_t *contents = NULL;
-    TRY(file_read(path, &text));
+    TRY(agent_path_read(reach, path, LINKS_REFUSED, &text));
     TRY(json_parse(buffer_view(&text), &contents));
     oauth_tokens tokens;
     if (!login_format_read(format, contents, &tokens))
@@ -21,7 +22,8 @@ static status take_tokens(agent_logins *self, const login_format *format, const 
     return json_object_set(entry, "contents", contents) ? failure_memory() : STATUS_OK;
 }
 
-bool agent_logins_follow(agent_logins *self, slice lines) {
+bool agent_logins_follow(agent_logins *self, agent_reach reach) {
+    slice lines = buffer_view(&reach.rules->logins);
     bool changed = false;
     while (lines.length && (self->files || (self->files = json_object()))) {
         const char *name = slice_cut(&lines, '\0').data, *path = slice_cut(&lines, '\0').data;
@@ -33,7 +35,7 @@ bool agent_logins_follow(agent_logins *self, slice lines) {
             stamp == json_integer_value(json_object_get(entry, "stamp")))
             continue;
         json_object_set_new(entry, "stamp", json_integer(stamp));
-        status result = take_tokens(self, login_format_find(slice_of(name)), path, entry);
+        status result = take_tokens(self, reach, login_format_find(slice_of(name)), path, entry);
         if (result && result != STATUS_NOT_FOUND)
             terminal_notice("cannot use the login in %s: %s; log in again, outside stile", path,
                             status_message());
@@ -50,7 +52,7 @@ bool agent_logins_have(const agent_logins *self, const char *name) {
     return member_of(self, name, "contents") != NULL;
 }
 
-status agent_logins_store(agent_logins *self, const char *name, oauth_tokens given) {
+status agent_logins_store(agent_logins *self, agent_reach reach, const char *name, oauth_tokens given) {
     oauth_login login;
     TRY(oauth_find(&self->secrets, slice_of(name), NULL, &login));
     TRY(oauth_store(&login, &self->secrets, given, false, clock_wall()));
@@ -59,7 +61,7 @@ status agent_logins_store(agent_logins *self, const char *name, oauth_tokens giv
     CLEANUP(buffer_free) buffer text = {0};
     TRY(login_format_update(login_format_find(slice_of(name)), contents, given, clock_wall()));
     TRY(json_write(contents, &text));
-    TRY(file_replace(path, buffer_view(&text), 0600));
+    TRY(agent_path_replace(reach, path, buffer_view(&text), 0600));
     json_integer_set(member_of(self, name, "stamp"), (json_int_t)file_stamp(path));
     return STATUS_OK;
 }

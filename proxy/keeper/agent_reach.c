@@ -19,7 +19,11 @@ static void add(slice base, slice path, buffer *out) {
         buffer_put(out, (slice){real.text, strlen(real.text) + 1});
 }
 
-status agent_reach_list(const home *where, const rule_files *rules, buffer *out) {
+status agent_reach_list(agent_reach self, buffer *out) {
+    const home *where = self.home;
+    CLEANUP(rule_files_free) rule_files loaded = {0};
+    TRY(self.rules ? STATUS_OK : rule_files_load(where, &loaded));
+    const rule_files *rules = self.rules ? self.rules : &loaded;
     slice project = slice_of(where->project.text);
     add(project, SLICE("."), out);
     add(slice_of(where->cache.text), SLICE("."), out);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -150,9 +151,30 @@ static status write_some(audit *self) {
     return STATUS_OK;
 }
 
+// Whether a reader would still find all that was written to this part.
+static bool is_intact(const audit *self) {
+    struct stat named, held;
+    return stat(self->path.text, &named) == 0 && fstat(self->file, &held) == 0 &&
+           named.st_dev == held.st_dev && named.st_ino == held.st_ino && (size_t)held.st_size >= self->size;
+}
+
+static status replace_lost_part(audit *self) {
+    file_path lost = self->path;
+    self->unsynced = false;
+    TRY(begin_part(self));
+    if (self->mid_line)
+        buffer_consume(&self->queue, slice_find_byte(buffer_view(&self->queue), '\n') + 1);
+    self->mid_line = false;
+    terminal_notice("the audit log %s was removed, replaced or cut short; it goes on in %s", lost.text,
+                    self->path.text);
+    audit_event(self, "log_lost", json_pack("{so}", "file", json_from_text(lost.text)));
+    return STATUS_OK;
+}
+
 status audit_flush(audit *self) {
     if (self->broken)
         return failure(STATUS_NO_MEMORY, "the audit log ran out of memory; restart stile");
+    TRY(is_intact(self) ? STATUS_OK : replace_lost_part(self));
     while (buffer_length(&self->queue)) {
         TRY(write_some(self));
         if (self->dropped && !buffer_length(&self->queue)) {

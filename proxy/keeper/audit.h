@@ -16,7 +16,7 @@ void audit_traffic(audit *self, const traffic *record);
 // `event` is a fixed word, such as "start". Takes the reference to `fields`, an object of further members.
 void audit_event(audit *self, const char *event, json_t *fields);
 // Writes what is queued. After a failure, call it again later: what could not be written is kept, up to a
-// cap.
+// cap. If the file has been removed, it starts another and records the loss.
 MUST_USE status audit_flush(audit *self);
 // Flushes, and waits until all that was written is on the disk.
 MUST_USE status audit_sync(audit *self);

@@ -1,8 +1,6 @@
 #include "proxy/keeper/guarded_files.h"
 
-#include "base/file.h"
 #include "base/pack.h"
-#include "base/text_file.h"
 #include "vault/secret_parts.h"
 
 #include <errno.h>
@@ -10,6 +8,7 @@
 #include <unistd.h>
 
 enum { FILE_MAX = 1 << 20, FILES_MAX = 1024, FILE_PARTS_MAX = 4096, PARTS_MAX = 32768 };
+#define GUARD_LESS "narrow the `guard` lines"
 
 static const unsigned char usual_files[] = {
 #include "conf/secret-files.txt.inc"
@@ -17,15 +16,18 @@ static const unsigned char usual_files[] = {
 
 typedef struct {
     guarded_files *known;
+    agent_reach reach;
     void (*complain)(void *context); // of status_message()
     void *context;
     bool is_named; // by the owner, who expects it to be there and to hold a secret
     bool changed;
 } survey;
 
-static status add_parts(survey *self, json_t *kept, const char *path) {
+static status add_parts(survey *self, json_t *entry, const char *path) {
+    json_t *kept = json_object_get(entry, "parts");
+    json_object_del(entry, "is_cut");
     CLEANUP(buffer_free) buffer text = {.ceiling = FILE_MAX}, found = {0};
-    TRY(text_file_read(path, &text, NULL));
+    TRY(agent_path_read_text(self->reach, path, &text));
     TRY(secret_parts_find(buffer_view(&text), &found));
     if (!buffer_length(&found) && self->is_named && !slice_ends_with(slice_of(path), SLICE(".pub")))
         return failure(STATUS_INVALID,
@@ -36,8 +38,7 @@ static status add_parts(survey *self, json_t *kept, const char *path) {
         if (json_member_get(kept, part))
             continue;
         if (json_object_size(kept) == FILE_PARTS_MAX || self->known->part_count == PARTS_MAX)
-            return failure(STATUS_TOO_LARGE, "%s has too many secrets, and the rest of them are not guarded",
-                           path);
+            return json_object_set_new(entry, "is_cut", json_true()) ? failure_memory() : STATUS_OK;
         if (!json_member_set_raw(kept, part, json_true()))
             return failure_memory();
         self->known->part_count++;
@@ -62,13 +63,19 @@ static void follow_file(survey *self, const char *path) {
     uint64_t stamp = file_stamp(path);
     if (!stamp && errno == ENOENT && !self->is_named)
         return;
-    bool has_room =
-        json_object_size(self->known->files) < FILES_MAX || json_object_get(self->known->files, path);
-    json_t *entry = note_stamp(self, has_room ? path : "", has_room ? stamp : 0);
-    if (entry && (has_room ? add_parts(self, json_object_get(entry, "parts"), path)
-                           : failure(STATUS_TOO_LARGE,
-                                     "there are over %d files, and the rest are not guarded", FILES_MAX)))
+    guarded_files *known = self->known;
+    if (json_object_size(known->files) == FILES_MAX && !json_object_get(known->files, path)) {
+        text_format(known->excess, sizeof known->excess,
+                    "over %d files are named, such as %.400s; " GUARD_LESS, FILES_MAX, path);
+        return;
+    }
+    json_t *changed = note_stamp(self, path, stamp);
+    if (changed && add_parts(self, changed, path))
         self->complain(self->context);
+    if (json_object_get(json_object_get(known->files, path), "is_cut"))
+        text_format(known->excess, sizeof known->excess,
+                    "%.400s has too many secrets: the limit is %d in one file and %d in all; " GUARD_LESS,
+                    path, FILE_PARTS_MAX, PARTS_MAX);
 }
 
 // A folder stands for the files at its top.
@@ -98,9 +105,11 @@ static void follow_usual_files(survey *self) {
     }
 }
 
-bool guarded_files_follow(guarded_files *self, const policy_settings *rules, void (*complain)(void *context),
+bool guarded_files_follow(guarded_files *self, agent_reach reach, void (*complain)(void *context),
                           void *context) {
-    survey looking = {.known = self, .complain = complain, .context = context};
+    const policy_settings *rules = policy_get_settings(reach.rules->policy);
+    self->excess[0] = '\0';
+    survey looking = {.known = self, .reach = reach, .complain = complain, .context = context};
     CLEANUP(buffer_free) buffer lines = {0};
     for (size_t i = 0; i < rules->guard_count; i++)
         buffer_printf(&lines, "%s\n", rules->guards[i].text);
@@ -127,6 +136,8 @@ void guarded_files_pack(const guarded_files *self, buffer *out) {
         CLEANUP(buffer_free) buffer parts = {0};
         json_object_foreach (json_object_get(entry, "parts"), part, unused)
             buffer_printf(&parts, "%s\n", part);
+        if (!buffer_length(&parts) && !parts.failed)
+            continue;
         pack_slice(out, slice_of(path));
         pack_slice(out, buffer_view(&parts));
         out->failed = out->failed ? out->failed : parts.failed;

@@ -5,18 +5,19 @@
 #pragma once
 
 #include "base/json.h"
-#include "proxy/policy/policy.h"
+#include "proxy/keeper/agent_path.h"
 
 // {0} has none.
 typedef struct {
     buffer lines;  // that these are for
-    json_t *files; // by path: {"stamp", "parts"}
+    json_t *files; // by path: {"stamp", "parts", "is_cut"}
     size_t part_count;
+    char excess[STATUS_MESSAGE_MAX]; // the limit that leaves something unguarded now, and what to do; or ""
 } guarded_files;
 
-// Reads what is new or has changed, and tells `complain` once of each thing that it cannot guard. True if the
+// Reads what is new or has changed, and tells `complain` once of each file that it cannot read. True if the
 // parts have changed.
-bool guarded_files_follow(guarded_files *self, const policy_settings *rules, void (*complain)(void *context),
+bool guarded_files_follow(guarded_files *self, agent_reach reach, void (*complain)(void *context),
                           void *context);
 // As guard_new takes them.
 void guarded_files_pack(const guarded_files *self, buffer *out);

@@ -12,6 +12,31 @@
 
 enum { TICK = 100, TICKS_PER_SYNC = 50, STOP_PATIENCE = 3000 };
 
+void keeper_pack_health(const keeper *self, buffer *out) {
+    pack_number(out, 1, self->log_failed);
+    pack_number(out, 1, self->guard_is_full);
+}
+
+static void tell_health(keeper *self) {
+    CLEANUP(buffer_free) buffer fields = {0};
+    keeper_pack_health(self, &fields);
+    supervisor_tell_all(self, MESSAGE_HEALTH, &fields, -1);
+}
+
+static void note_guard_state(keeper *self) {
+    const char *excess = self->guarded.excess;
+    if (self->guard_is_full == (*excess != '\0'))
+        return;
+    self->guard_is_full = *excess;
+    if (self->guard_is_full) {
+        terminal_notice("guard: %s, or start stile again. New requests are refused meanwhile", excess);
+        audit_event(self->audit, "guard_failed", json_pack("{so}", "detail", json_from_text(excess)));
+    } else {
+        terminal_notice("guard: it is within its limits again");
+    }
+    tell_health(self);
+}
+
 static void note_log_state(keeper *self, status written) {
     if (self->log_failed == (written != STATUS_OK))
         return;
@@ -20,9 +45,7 @@ static void note_log_state(keeper *self, status written) {
         terminal_notice("%s; new requests are refused until it can be written", status_message());
     else
         terminal_notice("the audit log can be written again");
-    CLEANUP(buffer_free) buffer fields = {0};
-    pack_number(&fields, 1, !self->log_failed);
-    supervisor_tell_all(self, MESSAGE_LOG_STATE, &fields, -1);
+    tell_health(self);
 }
 
 void keeper_flush_log(keeper *self) {
@@ -41,6 +64,7 @@ static void on_tick(uv_timer_t *handle) {
     if (self->ticks % TICKS_PER_SYNC == 0)
         save_last_use(self);
     reload_if_changed(self);
+    note_guard_state(self);
     questions_tend(self);
     oauth_turn_tend(self);
     control_tend(self->control);
@@ -93,6 +117,10 @@ keeper_facts keeper_get_facts(const keeper *self) {
                           &self->secrets,
                           &self->rules,
                           &self->logins};
+}
+
+agent_reach keeper_get_reach(const keeper *self) {
+    return (agent_reach){self->home, &self->rules};
 }
 
 json_t *keeper_describe(const keeper *self) {
@@ -202,6 +230,8 @@ status keeper_start(const keeper_options *options, keeper **out) {
     reload_mirrors(self);
     audit_event(self->audit, "start", keeper_describe(self));
     reload_guarded_files(self);
+    if (self->guarded.excess[0])
+        return failure(STATUS_INVALID, "guard: %s", self->guarded.excess);
     TRY(audit_flush(self->audit));
     TRY(ledger_make(&self->ledger));
     self->last_used = json_object();

@@ -45,10 +45,15 @@ static status open_tcp(const char *where, bool has_tokens, listening *out) {
     return STATUS_OK;
 }
 
+// Its inode, or 0 if there is no socket at `path`.
+static ino_t find_socket(const char *path) {
+    struct stat about;
+    return lstat(path, &about) == 0 && S_ISSOCK(about.st_mode) ? about.st_ino : 0;
+}
+
 // A socket file that nothing listens on was left by a process that was killed.
 static void remove_if_stale(const struct sockaddr_un *address) {
-    struct stat about;
-    if (lstat(address->sun_path, &about) < 0 || !S_ISSOCK(about.st_mode))
+    if (!find_socket(address->sun_path))
         return;
     CLEANUP(descriptor_close) int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (probe >= 0 && connect(probe, (const struct sockaddr *)address, sizeof *address) < 0 &&
@@ -66,6 +71,7 @@ static status open_unix(const char *where, const char *path, listening *out) {
     if (made < 0 || fchmod(made, 0600) < 0 || bind(made, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(made, LISTEN_BACKLOG) < 0)
         return cannot_listen(where);
+    out->inode = find_socket(path);
     return STATUS_OK;
 }
 
@@ -85,7 +91,8 @@ status listening_open(const char *where, bool has_tokens, listening *out) {
 }
 
 void listening_close(listening *self) {
-    if (self->descriptor >= 0 && unix_path(self->name))
+    // An agent may have made the path lead to something else since.
+    if (self->inode && find_socket(unix_path(self->name)) == self->inode)
         unlink(unix_path(self->name));
     descriptor_close(&self->descriptor);
 }

@@ -10,6 +10,7 @@ typedef struct {
     int descriptor;
     char name[128]; // ADDRESS:PORT with the port that it got, or unix:PATH
     bool is_tls;
+    ino_t inode; // of a socket's file
 } listening;
 
 // `where` is ADDRESS:PORT, tls:ADDRESS:PORT or unix:PATH. Without tokens, an address is on loopback.

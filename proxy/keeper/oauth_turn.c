@@ -111,7 +111,7 @@ static status store(keeper *self, oauth_tokens given) {
     struct oauth_turn *turn = self->turn;
     turn->tokens = given;
     if (agent_logins_have(&self->logins, turn->name)) {
-        if (agent_logins_store(&self->logins, turn->name, given))
+        if (agent_logins_store(&self->logins, keeper_get_reach(self), turn->name, given))
             terminal_notice("%s; the login works in this run, and must be made again afterwards",
                             status_message());
     } else {

@@ -139,7 +139,8 @@ static status start_job_for(keeper *self, const json_t *wish) {
     pack_slice(&job, fetches ? chosen->pac : script);
     if (fetches) {
         buffer_put(&roots, buffer_view(&self->rules.trusted));
-        TRY(slice_starts_with(chosen->pac, SLICE("https")) ? system_roots(&roots) : STATUS_OK);
+        TRY(slice_starts_with(chosen->pac, SLICE("https")) ? system_roots(keeper_get_reach(self), &roots)
+                                                           : STATUS_OK);
         pack_slice(&job, buffer_view(&roots));
     } else if (!script.length) {
         return failure(STATUS_INVALID, "%s", has_url ? buffer_text(&self->pac.cause) : "it is empty");

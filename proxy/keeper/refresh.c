@@ -35,7 +35,7 @@ static _Noreturn void fetch_in_child(const keeper *self, const secret *item, int
         _exit(STATUS_SYSTEM);
 
     buffer unsafe = {0}, value = {0};
-    status result = agent_reach_list(self->home, &self->rules, &unsafe);
+    status result = agent_reach_list(keeper_get_reach(self), &unsafe);
     if (!result)
         result = source_fetch(item->source, buffer_view(&unsafe), &vault_view(self->vault)->secrets, &value);
     status written = descriptor_write_all(reply, result ? slice_of(status_message()) : buffer_view(&value));

@@ -43,7 +43,7 @@ static void load_roster(keeper *self) {
 
 static bool follow_logins(keeper *self) {
     return self->privacy && self->privacy->keeps_logins &&
-           agent_logins_follow(&self->logins, buffer_view(&self->rules.logins));
+           agent_logins_follow(&self->logins, keeper_get_reach(self));
 }
 
 // The parent's password is always loaded, whichever secrets a run has chosen.
@@ -161,8 +161,7 @@ static void note_unguarded(void *context) {
 }
 
 bool reload_guarded_files(keeper *self) {
-    return guarded_files_follow(&self->guarded, policy_get_settings(self->rules.policy), note_unguarded,
-                                self);
+    return guarded_files_follow(&self->guarded, keeper_get_reach(self), note_unguarded, self);
 }
 
 void reload_if_changed(keeper *self) {

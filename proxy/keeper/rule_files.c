@@ -1,5 +1,7 @@
 #include "proxy/keeper/rule_files.h"
 
+#include "base/path_variable.h"
+#include "base/words.h"
 #include "proxy/keeper/pem_files.h"
 #include "proxy/keeper/tool_registries.h"
 #include "proxy/policy/presets.h"
@@ -27,22 +29,10 @@ static void loader_free(loader *self) {
     buffer_free(&self->finished);
 }
 
-static void remember(buffer *list, const char *path) {
-    buffer_put_text(list, path);
-    buffer_put_byte(list, '\0');
-}
-
 // Stamped before it is read, so that no change can fall between the two.
 static void watch(rule_files *self, const char *path) {
-    remember(&self->paths, path);
+    words_put(&self->paths, path);
     self->stamp += file_stamp(path);
-}
-
-static bool is_remembered(const buffer *list, const char *path) {
-    for (slice rest = buffer_view(list); rest.length;)
-        if (slice_is(slice_cut(&rest, '\0'), path))
-            return true;
-    return false;
 }
 
 // The same for each name of a file.
@@ -97,7 +87,7 @@ static status fetch(const loader *self, const open_file *file, buffer *out) {
     for (const open_file *outer = file->includer; outer; outer = outer->includer)
         if (strcmp(outer->identity.text, file->identity.text) == 0)
             return failure(STATUS_INVALID, "%s includes itself by way of this line; remove it", file->path);
-    if (is_remembered(&self->finished, file->identity.text))
+    if (words_have(&self->finished, file->identity.text))
         return STATUS_OK;
     if (self->draft && strcmp(identity_of(self->draft->path).text, file->identity.text) == 0) {
         buffer_put(out, self->draft->text);
@@ -114,9 +104,10 @@ static status note(buffer *list, slice item) {
 
 static status note_login(rule_files *out, slice words, const open_file *at) {
     slice name = slice_next_word(&words);
-    file_path path;
+    file_path moved, path;
     TRY(login_format_check(name));
-    TRY(locate(slice_trim(words), at, &path));
+    TRY(path_variable_expand(slice_trim(words), 0, &moved));
+    TRY(locate(slice_of(moved.text), at, &path));
     TRY(note(&out->logins, name));
     TRY(note(&out->logins, slice_of(path.text)));
     return note(&out->hidden, slice_of(path.text));
@@ -131,9 +122,9 @@ static status add_registries(rule_files *out, slice words, const open_file *at) 
     CLEANUP(buffer_free) buffer added = {0}, line = {0};
     for (slice rest = buffer_view(&found.targets); rest.length;) {
         const char *each = slice_cut(&rest, '\0').data;
-        if (is_remembered(&added, each))
+        if (words_have(&added, each))
             continue;
-        remember(&added, each);
+        words_put(&added, each);
         buffer_clear(&line);
         buffer_printf(&line, "allow %s%.*s", each, SLICE_ARGS(words));
         TRY(policy_add_line(out->policy, at->path, at->line, buffer_view(&line)));
@@ -155,13 +146,15 @@ static status follow(loader *self, const policy_file *named, const open_file *at
                                                [POLICY_FILE_WRITABLE] = &out->writable,
                                                [POLICY_FILE_READ_ONLY] = &out->read_only,
                                                [POLICY_FILE_PRIVATE] = &out->private};
-    if (lists[named->kind])
-        return note(lists[named->kind], named->path);
+    file_path path;
+    if (lists[named->kind]) {
+        TRY(path_variable_expand(named->path, 0, &path));
+        return note(lists[named->kind], slice_of(path.text));
+    }
     if (named->kind == POLICY_FILE_LOGIN)
         return note_login(out, named->path, at);
     if (named->kind == POLICY_FILE_REGISTRY)
         return add_registries(out, named->path, at);
-    file_path path;
     TRY(locate(named->path, at, &path));
     if (named->kind == POLICY_FILE_ROOTS)
         return read_roots(self, path.text);
@@ -216,7 +209,7 @@ static status read_rules(loader *self, const char *path, const open_file *includ
     if (fetch(self, &file, &text))
         return blame(includer);
     TRY(read_lines(self, buffer_view(&text), &file));
-    remember(&self->finished, file.identity.text);
+    words_put(&self->finished, file.identity.text);
     return STATUS_OK;
 }
 // NOLINTEND(misc-no-recursion)
@@ -263,7 +256,7 @@ status rule_files_load_managed(rule_files *out) {
 }
 
 bool rule_files_use(const rule_files *self, const char *preset_name) {
-    return is_remembered(&self->presets, preset_name);
+    return words_have(&self->presets, preset_name);
 }
 
 status rule_files_load(const home *where, rule_files *out) {

@@ -12,7 +12,7 @@ typedef struct {
     policy *policy;
     buffer trusted; // the PEM text of every `trust` file
     buffer paths;   // each file that was read or looked for, with a NUL after it
-    // Each item of these has a NUL after it. Paths are as written.
+    // Each item of these has a NUL after it. Paths are as written, but for their variables.
     buffer hidden, writable, read_only, private;
     buffer settled;     // the settings of tools that rules were taken from, which must not change
     buffer concealed;   // likewise, and they hold tokens

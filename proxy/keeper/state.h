@@ -73,7 +73,7 @@ struct keeper {
     json_t *last_used;  // the time of each secret's last use, by name
     json_t *last_found; // when the owner was last told that the agent holds each, on the steady clock
 
-    bool last_used_unsaved, log_failed;
+    bool last_used_unsaved, log_failed, guard_is_full; // the last two as the workers were told
     control *control;
     question_desk desk;
     uv_process_t notifier;
@@ -89,11 +89,14 @@ struct keeper {
 // keeper.c
 // As the log's first record and the control API have it.
 json_t *keeper_describe(const keeper *self);
+agent_reach keeper_get_reach(const keeper *self);
 void keeper_stop(keeper *self, status outcome);
 // Every worker has applied the latest settings.
 void keeper_note_applied(keeper *self);
 // Writes what is queued for the log, and tells the worker and the owner if that starts or stops failing.
 void keeper_flush_log(keeper *self);
+// The fields of MESSAGE_HEALTH.
+void keeper_pack_health(const keeper *self, buffer *out);
 
 // inside.c
 MUST_USE status keeper_give_socket(channel *to, socket_role role, int descriptor);

@@ -155,9 +155,9 @@ static status brief(worker_slot *slot, int own_end) {
     keeper *self = slot->keeper;
     TRY(channel_open(&self->loop, own_end,
                      (channel_handler){worker_request_handle, on_channel_end, slot, false}, &slot->channel));
-    CLEANUP(buffer_free) buffer writable = {0}, seat = {0};
-    pack_number(&writable, 1, !self->log_failed);
-    TRY(channel_send(slot->channel, MESSAGE_LOG_STATE, &writable, -1));
+    CLEANUP(buffer_free) buffer health = {0}, seat = {0};
+    keeper_pack_health(self, &health);
+    TRY(channel_send(slot->channel, MESSAGE_HEALTH, &health, -1));
     pack_number(&seat, 4, slot->serial);
     pack_number(&seat, 1, (uint64_t)(slot - self->slots));
     pack_number(&seat, 1, self->slot_count);

@@ -26,10 +26,10 @@ void system_dns_servers(const policy_settings *chosen, buffer *out) {
         buffer_put_text(out, "127.0.0.1:53"); // as libc does
 }
 
-status system_roots(buffer *out) {
+status system_roots(agent_reach reach, buffer *out) {
     const char *chosen = getenv("SSL_CERT_FILE");
     if (chosen && *chosen)
-        return file_read(chosen, out);
+        return agent_path_read(reach, chosen, LINKS_WITHIN, out);
     const char *usual[] = {X509_get_default_cert_file(), "/etc/ssl/certs/ca-certificates.crt",
                            "/etc/pki/tls/certs/ca-bundle.crt",
                            "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem"};

@@ -1,7 +1,7 @@
 // The system's own files that the worker needs and cannot open.
 #pragma once
 
-#include "proxy/policy/policy.h"
+#include "proxy/keeper/agent_path.h"
 
 #define SYSTEM_HOSTS "/etc/hosts"
 #define SYSTEM_RESOLVER "/etc/resolv.conf"
@@ -10,4 +10,4 @@
 void system_dns_servers(const policy_settings *chosen, buffer *out);
 // Appends, as PEM, the roots that this user's programs trust: SSL_CERT_FILE, or else the system's, or
 // on a system with none those that stile's archive carries.
-MUST_USE status system_roots(buffer *out);
+MUST_USE status system_roots(agent_reach reach, buffer *out);

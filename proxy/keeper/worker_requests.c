@@ -29,7 +29,7 @@ static status on_drained(keeper *self, unpacker *fields) {
 static status on_want_roots(keeper *self, unpacker *fields) {
     (void)fields;
     CLEANUP(buffer_free) buffer pem = {0};
-    if (system_roots(&pem))
+    if (system_roots(keeper_get_reach(self), &pem))
         terminal_notice("%s; only origins under a `trust` line can be verified", status_message());
     CLEANUP(descriptor_close) int file = -1;
     TRY(sealed_file_make(buffer_view(&pem), &file));

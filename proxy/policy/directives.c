@@ -1,4 +1,5 @@
 // The lines of a rules file that are not rules. To add one, write its function and give it a row.
+#include "base/path_variable.h"
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "proxy/policy/contents.h"
@@ -68,9 +69,12 @@ static status name_file(directive_use *use) {
 }
 
 static status check_path(slice path) {
+    if (path_variable_count(path))
+        return STATUS_OK;
     if (!path.length || path.data[0] == '$' ||
         (path.data[0] == '~' && path.length > 1 && path.data[1] != '/'))
-        return failure(STATUS_INVALID, "only ~/ is expanded in a path; write this one in full");
+        return failure(STATUS_INVALID,
+                       "only ~/ and ${NAME:-DEFAULT} are expanded in a path; write this one in full");
     return STATUS_OK;
 }
 
@@ -82,7 +86,7 @@ static status name_path(directive_use *use) {
 // Within the project, a link that the agent planted could lead it anywhere.
 static status apply_private(directive_use *use) {
     TRY(name_path(use));
-    if (!slice_contains(SLICE("/~"), use->named->path.data[0]))
+    if (!slice_contains(SLICE("/~$"), use->named->path.data[0]))
         return failure(STATUS_INVALID, "a `private` path starts with / or ~/");
     return STATUS_OK;
 }

@@ -1,5 +1,6 @@
 #include "proxy/policy/presets.h"
 
+#include "base/file.h"
 #include "base/suggest.h"
 
 static const struct {
@@ -30,4 +31,16 @@ status preset_find(slice name, preset *out) {
                        near.best);
     return failure(STATUS_INVALID, "there is no preset \"%.*s\"; `stile presets` lists them",
                    SLICE_ARGS(name));
+}
+
+bool preset_is_an_agents(const preset *self) {
+    return slice_list_has(SLICE("aider,claude,codex,copilot,cursor,gemini,opencode"), slice_of(self->name));
+}
+
+bool preset_find_for_program(const char *path, preset *out) {
+    const char *name = strcmp(file_path_name(path), "cursor-agent") == 0 ? "cursor" : file_path_name(path);
+    for (size_t i = 0; preset_at(i, out); i++)
+        if (preset_is_an_agents(out) && strcmp(name, out->name) == 0)
+            return true;
+    return false;
 }

@@ -13,3 +13,6 @@ typedef struct {
 // False past the last. They are in order of name.
 bool preset_at(size_t index, preset *out);
 MUST_USE status preset_find(slice name, preset *out);
+bool preset_is_an_agents(const preset *self);
+// False unless the program at `path` is an agent that has a preset.
+bool preset_find_for_program(const char *path, preset *out);

@@ -58,12 +58,12 @@ status client_serve_page(client *self, const http_head *request, refusal *why) {
         return STATUS_NOT_FOUND;
     CLEANUP(buffer_free) buffer body = {0};
     if (slice_is(request->path, "/healthz")) {
-        bool is_sound = reporter_is_sound(&self->worker->reporter),
-             is_well = is_sound && !self->worker->draining;
-        buffer_put_text(&body, is_well    ? "ok\n"
-                               : is_sound ? "draining\n"
-                                          : "the audit log cannot be written\n");
-        return send_page(self, is_well ? 200 : 503, "text/plain", &body);
+        const char *fault = !reporter_is_sound(&self->worker->reporter) ? "the audit log cannot be written"
+                            : self->worker->guard_is_full               ? "the guard is over a limit"
+                            : self->worker->draining                    ? "draining"
+                                                                        : NULL;
+        buffer_printf(&body, "%s\n", fault ? fault : "ok");
+        return send_page(self, fault ? 503 : 200, "text/plain", &body);
     }
     bool is_metrics = slice_is(request->path, "/metrics"),
          only_listed = slice_is(request->path, "/proxy.pac?only-listed");

@@ -96,8 +96,9 @@ static status on_message(void *context, message *received) {
         return ledger_map(received->descriptor, &self->ledger);
     case MESSAGE_LEAF:
         return certificates_take_leaf(&self->certificates, &received->fields);
-    case MESSAGE_LOG_STATE:
-        self->reporter.log_failed = unpack_number(&received->fields, 1) == 0;
+    case MESSAGE_HEALTH:
+        self->reporter.log_failed = unpack_number(&received->fields, 1);
+        self->guard_is_full = unpack_number(&received->fields, 1);
         return STATUS_OK;
     case MESSAGE_REPLY:
         return asking_take_reply(self, &received->fields);

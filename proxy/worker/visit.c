@@ -164,6 +164,11 @@ status visit_admit(visit *self, refusal *why) {
         return refusal_set(why, REASON_LOG_UNAVAILABLE,
                            "the audit log cannot be written, and nothing passes unrecorded; the owner should "
                            "check the disk");
+    if (self->worker->guard_is_full)
+        return refusal_set(
+            why, REASON_GUARD_FULL,
+            "there is more to guard than stile can hold, and nothing passes unguarded; the owner "
+            "has been told which limit was met");
     self->worker->last_arrival = self->began;
     TRY(check_token(self, why));
     const char *culprit = lookout_check_host(self->worker->snapshot->guard, &self->to.host);

@@ -36,6 +36,7 @@ typedef struct worker {
     milliseconds wrong_tokens_until; // see client_token.c
     task drain;
     bool draining, has_siblings;
+    bool guard_is_full;        // as the keeper last said
     milliseconds last_arrival; // of a connection or request that was judged
     ledger *ledger;
     size_t slot;

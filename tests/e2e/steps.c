@@ -14,6 +14,7 @@ static struct {
     _Atomic int64_t left;   // the step that brings this to 0 pauses
     _Atomic int64_t paused; // until the test clears it
     char only[64];          // if set, no other call is a step
+    char at[256];           // a check of access to this path is a step too
 } * steps;
 
 typedef long any_call(long, long, long, long, long, long);
@@ -51,6 +52,7 @@ static void step(const char *name) {
 
 STEP_IF(open, (b & O_CREAT) != 0)
 STEP_IF(openat, (c & O_CREAT) != 0)
+STEP_IF(access, steps &&strcmp(steps->at, (char *)a) == 0) // NOLINT(performance-no-int-to-ptr)
 STEP(bind)
 STEP(eventfd)
 STEP(execve)
@@ -63,6 +65,8 @@ STEP(fsync)
 STEP(kill)
 STEP(listen)
 STEP(mkdir)
+STEP(mkdirat)
+STEP(posix_spawn)
 STEP(prctl)
 STEP(rename)
 STEP(renameat)

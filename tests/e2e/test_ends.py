@@ -15,7 +15,7 @@ from harness.waiting import PATIENCE, wait_for
 
 pytestmark = [pytest.mark.release, pytest.mark.parametrize("confined", ["user"], indirect=True)]
 
-MAIN_STEPS = "fork bind eventfd execvp kill rmdir"
+MAIN_STEPS = "fork bind eventfd execvp kill unlinkat"
 DOCTORS_WORKSPACES = "/tmp/stile-doctor-*"
 SET = ["secret", "set", "API_KEY", "--host", "a.test"]
 

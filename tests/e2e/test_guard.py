@@ -134,6 +134,38 @@ def test_a_file_that_cannot_be_guarded_is_reported(proxy, origin, name, cause):
     wait_for(lambda: '"guard_failed"' in proxy.log_text(), "the record")
 
 
+def fill_with_secrets(folder, files, lines):
+    folder.mkdir(exist_ok=True)
+    for number in range(files):
+        text = "".join(f"TOKEN_{line}=k{os.urandom(8).hex()}\n" for line in range(lines))
+        (folder / f"{number}.env").write_text(text)
+
+
+@pytest.mark.parametrize(
+    "files, lines, limit", [(1100, 1, "over 1024 files"), (1, 4097, "4096 in one"), (9, 4000, "32768 in all")]
+)
+def test_more_than_can_be_guarded_stops_the_start(proxy, files, lines, limit):
+    fill_with_secrets(proxy.directory / "keys", files, lines)
+    proxy.write_rules("guard keys")
+    for command in (["serve", "--listen", "127.0.0.1:0"], ["run", "--unconfined", "--", "touch", "ran"]):
+        said = proxy.run(*command, status=2).stderr
+        assert limit in said and "narrow the `guard` lines" in said
+    assert not (proxy.directory / "ran").exists()
+
+
+def test_more_than_can_be_guarded_stops_new_requests_until_it_is_mended(proxy, origin, post):
+    (proxy.directory / "keys").mkdir()
+    proxy.serve(allow(origin), "guard .env keys")
+    fill_with_secrets(proxy.directory / "keys", 1100, 1)
+    proxy.server.wait_for_output("over 1024 files")
+    wait_for(lambda: post("hello").status == 503, "requests to be stopped")
+    proxy.logged(reason="guard_full")
+    assert proxy.dial().request("stile", "/healthz").status == 503
+    proxy.change_rules(allow(origin), "guard .env")
+    wait_for(lambda: post("hello").status == 200, "requests to be served again")
+    assert_refused(post(PASSWORD))
+
+
 def test_mask_blanks_the_match_and_goes_on(proxy, origin, post):
     proxy.serve(allow(origin, "mask"), "guard .env preset=keys")
     prompt = json.dumps({"text": f"DB_PASSWORD={PASSWORD}\n{TOKEN}\n"}).encode()

@@ -1,11 +1,15 @@
 """What the audit log says about real traffic."""
 
+import contextlib
 import datetime
 import resource
+import shutil
 import stat
 
+import pytest
+
 from harness.agent import allow, assert_refused, bearer, fetch
-from harness.waiting import wait_for
+from harness.waiting import PATIENCE, wait_for
 
 ALWAYS = {"time", "session", "client", "host", "port", "verdict", "reason", "rule", "bytes_up", "bytes_down"}
 
@@ -81,3 +85,56 @@ def test_a_failed_write_stops_new_requests_until_the_log_works_again(proxy, orig
         origin.requests
     )
     proxy.run("log", "verify")
+
+
+@pytest.mark.parametrize(
+    "lose",
+    [
+        pytest.param(lambda file: file.unlink(), id="deleted"),
+        pytest.param(lambda file: shutil.rmtree(file.parent), id="folder deleted"),
+        pytest.param(lambda file: file.rename(f"{file}.1"), id="rotated"),
+        pytest.param(lambda file: file.write_text(""), id="emptied"),
+        pytest.param(lambda file: file.unlink() or file.touch(), id="replaced"),
+    ],
+)
+def test_a_lost_log_is_recorded_in_a_new_one(proxy, origin, lose):
+    proxy.serve(allow(origin))
+    fetch(proxy, "plain", origin.target, "/before")
+    proxy.logged(path="/before")
+    (file,) = proxy.log_files()
+    lose(file)
+    for _ in range(10):
+        assert fetch(proxy, "plain", origin.target, "/after").status == 200
+    proxy.stop()
+    assert [record["path"] for record in proxy.json("log")] == ["/after"] * 10
+    assert [each["file"] for each in proxy.json("log", "--events") if each["event"] == "log_lost"] == [
+        str(file)
+    ]
+    assert "log_lost" in proxy.run("log").stdout
+    assert "were removed" in proxy.run("log", "verify", status=1).stderr
+
+
+def test_a_lost_log_that_cannot_be_made_again_stops_new_requests(proxy, origin):
+    proxy.serve(allow(origin))
+    folder, obstacle = proxy.home / "log", proxy.root / "obstacle"
+    obstacle.touch()
+
+    def block():
+        shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(IsADirectoryError):  # stile was quicker
+            return obstacle.rename(folder)
+
+    wait_for(block, "a file to stand in the folder's place")
+    wait_for(lambda: fetch(proxy, "plain", origin.target).status == 503, "requests to be stopped")
+    assert proxy.dial().request("stile", "/healthz").status == 503
+    folder.unlink()
+    wait_for(lambda: fetch(proxy, "plain", origin.target).status == 200, "requests to be served again")
+
+
+def test_a_run_whose_log_is_deleted_says_that_its_summary_is_not_whole(confined):
+    command = ["run", "--fail-on-deny", "--", "sh", "-c", "echo ready; read line"]
+    with confined.start(*command) as run:
+        assert run.stdout.readline() == "ready\n"
+        confined.log_files()[0].unlink()
+        errors = run.communicate("\n", PATIENCE)[1]
+    assert run.returncode == 1 and "lost records" in errors

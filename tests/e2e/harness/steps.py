@@ -14,7 +14,12 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 class Shared(ctypes.Structure):
-    _fields_ = [("left", ctypes.c_int64), ("paused", ctypes.c_int64), ("only", ctypes.c_char * 64)]
+    _fields_ = [
+        ("left", ctypes.c_int64),
+        ("paused", ctypes.c_int64),
+        ("only", ctypes.c_char * 64),
+        ("at", ctypes.c_char * 256),
+    ]
 
 
 class Steps:
@@ -25,9 +30,9 @@ class Steps:
         self.shared = share(Shared, path)
         self.variables = {"LD_PRELOAD": str(library), "LD_STILE_STEPS": str(path)}
 
-    def start(self, number, *arguments, only="", input="", **options):
+    def start(self, number, *arguments, only="", at="", input="", **options):
         """The command, paused before that step, or None if it ended well in fewer steps."""
-        self.shared.left, self.shared.only = number, only.encode()
+        self.shared.left, self.shared.only, self.shared.at = number, only.encode(), str(at).encode()
         process = self.confined.start(*arguments, env=self.variables, **options)
         process.stdin.write(input)
         process.stdin.close()

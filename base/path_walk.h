@@ -21,9 +21,13 @@ typedef struct {
 
 // `path` is absolute. Free `out` after a failure too.
 MUST_USE status path_walk_follow(const char *path, path_walk *out);
+// Fails with STATUS_INVALID, and tells the owner to name the end of the walk in place of this link on it.
+MUST_USE status path_walk_refuse_link(const path_walk *self, const char *link);
 void path_walk_free(path_walk *self);
 
 // Whether `path` is `folder` or lies under it. Both are real.
 bool path_is_within(const char *path, const char *folder);
 // Whether this user can replace what is at `path`, if only after a chmod of its folder.
 bool path_is_replaceable(const char *path);
+// Whether this user can write it, or any folder above it.
+bool path_is_changeable(const char *path);

@@ -1,4 +1,6 @@
-#include "proxy/confine/path_walk.h"
+#include "base/path_walk.h"
+
+#include "base/words.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -16,9 +18,19 @@ static bool is_ours(const char *path) {
     return stat(path, &about) == 0 && about.st_uid == geteuid();
 }
 
+static bool is_writable(const char *path) {
+    return is_ours(path) || access(path, W_OK) == 0;
+}
+
 bool path_is_replaceable(const char *path) {
-    file_path folder = file_path_parent(path);
-    return is_ours(folder.text) || access(folder.text, W_OK) == 0;
+    return is_writable(file_path_parent(path).text);
+}
+
+bool path_is_changeable(const char *path) {
+    bool found = false;
+    for (file_path each = file_path_parent(path); each.text[1] && !found; each = file_path_parent(each.text))
+        found = is_writable(each.text);
+    return found || is_writable(path) || is_writable("/");
 }
 
 // Root's capabilities do not reach other users' files from inside a user namespace.
@@ -28,13 +40,9 @@ static bool bars_root(const struct stat *folder) {
              (folder->st_gid == getegid() || group_member(folder->st_gid) ? S_IXGRP : S_IXOTH));
 }
 
-static void note(buffer *list, const char *text) {
-    buffer_printf(list, "%s%c", text, '\0');
-}
-
 static void leave_folder(path_walk *self) {
     if (self->kind == PATH_FOLDER)
-        note(&self->folders, self->real.text);
+        words_put(&self->folders, self->real.text);
     self->real = file_path_parent(self->real.text);
 }
 
@@ -55,9 +63,9 @@ static status step(path_walk *self, slice name, bool is_last, file_path *target)
         if (length <= 0)
             return failure_errno("cannot read the link %s", next.text);
         target->text[length] = '\0';
-        note(&self->links, next.text);
-        note(&self->links, target->text);
-        note(&self->folders, self->real.text);
+        words_put(&self->links, next.text);
+        words_put(&self->links, target->text);
+        words_put(&self->folders, self->real.text);
         self->kind = PATH_FOLDER;
         return STATUS_OK;
     } else if (S_ISDIR(about.st_mode)) {
@@ -92,6 +100,12 @@ status path_walk_follow(const char *path, path_walk *out) {
     }
     TRY(buffer_status(&out->links));
     return buffer_status(&out->folders);
+}
+
+status path_walk_refuse_link(const path_walk *self, const char *link) {
+    return failure(STATUS_INVALID,
+                   "%s is a symbolic link, which an agent may have made; if you mean %s, write that", link,
+                   self->real.text);
 }
 
 void path_walk_free(path_walk *self) {
