@@ -44,6 +44,7 @@ static BIO *add_tls(BIO *plain, char *name, slice roots) {
     if (!context)
         return NULL;
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_clear_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF); // which the system's settings may have set
     BIO *pem = BIO_new_mem_buf(roots.length ? roots.data : "", (int)roots.length);
     for (X509 *root = NULL; pem && (root = PEM_read_bio_X509(pem, NULL, NULL, NULL));)
         X509_STORE_add_cert(SSL_CTX_get_cert_store(context), root);
@@ -56,8 +57,14 @@ static BIO *add_tls(BIO *plain, char *name, slice roots) {
     return BIO_push(layer, plain);
 }
 
+// `last` is what the last read returned. In TLS, only close_notify shows that the server meant to end.
+static bool has_ended_in_order(BIO *wire, bool secure, int last) {
+    SSL *tls = NULL;
+    return secure ? BIO_get_ssl(wire, &tls) && SSL_get_error(tls, last) == SSL_ERROR_ZERO_RETURN : last == 0;
+}
+
 // Gives all that the server sends.
-static status ask(const location *at, slice roots, buffer *answer) {
+static status ask(const location *at, slice roots, buffer *answer, bool *ended_in_order) {
     CLEANUP(buffer_free) buffer server = {0}, request = {0};
     buffer_printf(&server, "%s:%s", at->host, at->port);
     bool usual_port = strcmp(at->port, at->secure ? "443" : "80") == 0, has_query = at->query && *at->query;
@@ -71,8 +78,10 @@ static status ask(const location *at, slice roots, buffer *answer) {
     if (!wire || BIO_puts(wire, buffer_text(&request)) <= 0)
         return unfetched(ERR_reason_error_string(ERR_peek_error()));
     char block[4096];
-    for (int count; !answer->failed && (count = BIO_read(wire, block, sizeof block)) > 0;)
+    int count = 0;
+    while (!answer->failed && (count = BIO_read(wire, block, sizeof block)) > 0)
         buffer_put(answer, slice_bytes(block, (size_t)count));
+    *ended_in_order = has_ended_in_order(wire, at->secure, count);
     return buffer_status(answer);
 }
 
@@ -84,7 +93,7 @@ static status read_head(slice *answer, http_head *out) {
     return http1_read_response(section, SLICE("GET"), out);
 }
 
-static status read_script(slice answer, http_head *head, buffer *out) {
+static status read_script(slice answer, bool ended_in_order, http_head *head, buffer *out) {
     CLEANUP(buffer_free) buffer saved = {.ceiling = PAC_SIZE_MAX};
     http1_body body = http1_body_start(http1_framing_of(head), head->length);
     status result;
@@ -93,6 +102,9 @@ static status read_script(slice answer, http_head *head, buffer *out) {
         http1_body_consume(&body, data.length);
     }
     TRY(buffer_status(&saved));
+    if (body.framing == HTTP1_UNTIL_CLOSE && !ended_in_order)
+        return unfetched("it may have been cut short: it has no length, and its connection broke off. Have "
+                         "the server send Content-Length, or name a copy in a file");
     if ((result && body.framing != HTTP1_UNTIL_CLOSE) || !buffer_length(&saved))
         return unfetched("it was cut short");
     return text_file_decode(buffer_view(&saved), out, NULL);
@@ -104,12 +116,13 @@ status pac_fetch(slice url, slice roots, buffer *out) {
     for (int redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
         CLEANUP(buffer_free) buffer received = {.ceiling = (size_t)2 * PAC_SIZE_MAX};
         CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
-        TRY(ask(&at, roots, &received));
+        bool ended_in_order = false;
+        TRY(ask(&at, roots, &received, &ended_in_order));
         slice answer = buffer_view(&received);
         if (read_head(&answer, &head))
             return unfetched("the answer is not HTTP");
         if (head.status == 200)
-            return read_script(answer, &head, out);
+            return read_script(answer, ended_in_order, &head, out);
         const http_field *onward = http_head_find(&head, "Location");
         if (head.status / 100 != 3 || !onward)
             return failure(STATUS_SYSTEM, "it could not be fetched (the server answered %u)", head.status);

@@ -1,6 +1,8 @@
 """A parent proxy, named by a rule, by HTTPS_PROXY or by a PAC file."""
 
 import os
+import socket
+import struct
 
 import pytest
 
@@ -223,7 +225,7 @@ DIRECT = b'function FindProxyForURL() { return "DIRECT" }'
 @pytest.mark.parametrize(
     "answer, outcome",
     [
-        (b"200 OK\r\n\r\n" + DIRECT, "hello"),
+        (b"200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(DIRECT), DIRECT), "hello"),
         (
             b"200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(DIRECT), DIRECT),
             "hello",
@@ -241,4 +243,29 @@ def test_only_a_whole_pac_file_is_taken(proxy, origin, make_origin, answer, outc
         peer.close(),
     )
     proxy.serve(f"upstream pac {server.url('/first')}", allow(origin))
+    assert outcome in fetch(proxy, "tls", origin.target).text
+
+
+def reset(peer):
+    peer.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+
+@pytest.mark.parametrize(
+    "scheme, script, end, outcome",
+    [
+        ("https", DIRECT, lambda peer: peer.socket.unwrap(), "hello"),
+        ("https", DIRECT, lambda peer: None, "cut short"),
+        ("https", DIRECT, reset, "cut short"),
+        ("http", DIRECT, lambda peer: None, "hello"),
+        ("http", DIRECT, reset, "cut short"),
+        ("http", DIRECT[:-1], lambda peer: None, "SyntaxError"),
+    ],
+    ids=["close_notify", "no close_notify", "TLS reset", "close", "reset", "close in a function"],
+)
+def test_a_pac_file_with_no_length_needs_an_orderly_end(
+    proxy, origin, make_origin, scheme, script, end, outcome
+):
+    server = make_origin("localhost")
+    server.handler = lambda peer, _: (peer.send(b"HTTP/1.1 200 OK\r\n\r\n", script), end(peer), peer.close())
+    proxy.serve(f"upstream pac {server.url('/', scheme)}", allow(origin))
     assert outcome in fetch(proxy, "tls", origin.target).text
