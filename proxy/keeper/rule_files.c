@@ -23,6 +23,10 @@ typedef struct {
     rule_files *out;
     const rule_draft *draft;
     buffer finished; // the identity of each file that was read, with a NUL after it
+    // Whose settings a `registry` line reads. For the managed rules, that depends on a line that may come
+    // later.
+    enum { SETTINGS_UNDECIDED, SETTINGS_OF_SYSTEM, SETTINGS_OF_BOTH } registries;
+    bool has_skipped_registry;
 } loader;
 
 static void loader_free(loader *self) {
@@ -113,9 +117,14 @@ static status note_login(rule_files *out, slice words, const open_file *at) {
     return note(&out->hidden, slice_of(path.text));
 }
 
-static status add_registries(rule_files *out, slice words, const open_file *at) {
+static status add_registries(loader *self, slice words, const open_file *at) {
+    rule_files *out = self->out;
+    if (self->registries == SETTINGS_UNDECIDED) {
+        self->has_skipped_registry = true;
+        return STATUS_OK;
+    }
     CLEANUP(tool_registries_free) tool_registries found = {0};
-    TRY(tool_registries_find(slice_next_word(&words), &found));
+    TRY(tool_registries_find(slice_next_word(&words), self->registries == SETTINGS_OF_SYSTEM, &found));
     buffer_put(&out->settled, buffer_view(&found.files));
     buffer_put(&out->concealed, buffer_view(&found.hidden));
     buffer_put(&out->variables, buffer_view(&found.variables));
@@ -154,7 +163,7 @@ static status follow(loader *self, const policy_file *named, const open_file *at
     if (named->kind == POLICY_FILE_LOGIN)
         return note_login(out, named->path, at);
     if (named->kind == POLICY_FILE_REGISTRY)
-        return add_registries(out, named->path, at);
+        return add_registries(self, named->path, at);
     TRY(locate(named->path, at, &path));
     if (named->kind == POLICY_FILE_ROOTS)
         return read_roots(self, path.text);
@@ -219,13 +228,28 @@ static status read_managed(loader *self) {
     struct stat about;
     if (lstat(MANAGED_RULES, &about) == 0 && stat(MANAGED_RULES, &about) < 0)
         return failure_errno("cannot read " MANAGED_RULES);
+    TRY(policy_new(&self->out->policy));
     return read_rules(self, MANAGED_RULES, NULL);
+}
+
+// Under `forbid allow` the user's own settings must not choose hosts, wherever in the file that line is.
+static status read_managed_with_registries(loader *self) {
+    TRY(read_managed(self));
+    if (self->has_skipped_registry) {
+        bool forbids = policy_get_settings(self->out->policy)->forbidden & FORBID_ALLOW;
+        self->registries = forbids ? SETTINGS_OF_SYSTEM : SETTINGS_OF_BOTH;
+        rule_files_free(self->out);
+        *self->out = (rule_files){0};
+        buffer_clear(&self->finished);
+        TRY(read_managed(self));
+    }
+    self->registries = SETTINGS_OF_BOTH;
+    return STATUS_OK;
 }
 
 // `where` is NULL for the managed rules alone.
 static status read_all(loader *self, const home *where) {
-    TRY(policy_new(&self->out->policy));
-    TRY(read_managed(self));
+    TRY(read_managed_with_registries(self));
     if (!where)
         return STATUS_OK;
     policy_set_author(self->out->policy, AUTHOR_USER);

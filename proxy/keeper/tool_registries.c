@@ -10,7 +10,7 @@ typedef struct {
     const char *name, *paths;
     // Whether a line's URLs count. `key` is the last word that started a line with no indentation.
     bool (*counts)(slice key);
-    const char *advice;
+    const char *advice, *advice_for_system;
 } tool;
 
 static bool counts_for_npm(slice key) {
@@ -29,13 +29,16 @@ static bool counts_for_conda(slice key) {
 
 static const tool tools[] = {
     {"npm", "/usr/local/etc/npmrc /usr/etc/npmrc /etc/npmrc ~/.npmrc", counts_for_npm,
-     "name it there: cd / && npm config set registry \"$(npm config get registry)\""},
+     "name it there: cd / && npm config set registry \"$(npm config get registry)\"",
+     "put registry=URL in /etc/npmrc"},
     {"apt", "/etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources",
-     counts_for_apt, "allow your mirror with `stile allow HOST methods=GET,HEAD`"},
+     counts_for_apt, "allow your mirror with `stile allow HOST methods=GET,HEAD`",
+     "put `allow HOST methods=GET,HEAD` in place of this line"},
     {"conda",
      "/etc/conda/.condarc /etc/conda/condarc ~/.config/conda/.condarc ~/.conda/.condarc ~/.condarc "
      "~/.mambarc",
-     counts_for_conda, "name it there: conda config --set channel_alias URL"},
+     counts_for_conda, "name it there: conda config --set channel_alias URL",
+     "put `channel_alias: URL` in /etc/conda/condarc"},
 };
 
 static void add_url(const tool *by, slice key, slice url, tool_registries *out) {
@@ -77,7 +80,7 @@ static status read_settings(const tool *by, const char *path, tool_registries *o
     return STATUS_OK;
 }
 
-static status read_matches(const tool *by, slice written, tool_registries *out) {
+static status read_matches(const tool *by, slice written, bool only_systems, tool_registries *out) {
     file_path path;
     bool is_users = slice_skip(&written, SLICE("~"));
     const char *start = is_users ? getenv("HOME") : "";
@@ -87,7 +90,7 @@ static status read_matches(const tool *by, slice written, tool_registries *out) 
     if (!slice_contains(written, '*')) {
         buffer_printf(is_users && by->counts == counts_for_npm ? &out->hidden : &out->files, "%s%c",
                       path.text, '\0');
-        return read_settings(by, path.text, out);
+        return is_users && only_systems ? STATUS_OK : read_settings(by, path.text, out);
     }
     buffer_printf(&out->files, "%s/%c", file_path_parent(path.text).text, '\0');
     CLEANUP(globfree) glob_t found = {0};
@@ -98,14 +101,19 @@ static status read_matches(const tool *by, slice written, tool_registries *out) 
     return STATUS_OK;
 }
 
-status tool_registries_find(slice name, tool_registries *out) {
+status tool_registries_find(slice name, bool only_systems, tool_registries *out) {
     for (const tool *each = tools; each < tools + COUNT(tools); each++) {
         if (!slice_is(name, each->name))
             continue;
         for (slice paths = slice_of(each->paths); paths.length;)
-            TRY(read_matches(each, slice_next_word(&paths), out));
+            TRY(read_matches(each, slice_next_word(&paths), only_systems, out));
         TRY(buffer_status(&out->files));
         TRY(buffer_status(&out->hidden));
+        if (!buffer_length(&out->targets) && only_systems)
+            return failure(
+                STATUS_INVALID,
+                "under `forbid allow` only the system's %s settings count, and they name no host; %s",
+                each->name, each->advice_for_system);
         if (!buffer_length(&out->targets))
             return failure(STATUS_INVALID, "neither your nor the system's %s settings name a host; %s",
                            each->name, each->advice);

@@ -12,6 +12,6 @@ typedef struct {
     buffer variables; // NAME=VALUE, which tell the tool what the hidden files would have
 } tool_registries;
 
-// Fails if the settings name none.
-MUST_USE status tool_registries_find(slice name, tool_registries *out);
+// Fails if the settings name none. With `only_systems`, the user's are not read.
+MUST_USE status tool_registries_find(slice name, bool only_systems, tool_registries *out);
 void tool_registries_free(tool_registries *self);

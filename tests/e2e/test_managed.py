@@ -65,6 +65,35 @@ def test_what_can_be_forbidden(proxy, manage, word, command):
     assert proxy.rules_file.read_text() == before
 
 
+@pytest.mark.parametrize(
+    "tool, users, systems, setting",
+    [("npm", ".npmrc", "npmrc", "registry={}"), ("conda", ".condarc", "conda/condarc", "channel_alias: {}")],
+    ids=["npm", "conda"],
+)
+def test_with_allow_forbidden_the_users_settings_choose_no_host(proxy, manage, tool, users, systems, setting):
+    def hosts():
+        return {each["target"] for each in proxy.json("rules") if each.get("target", "").endswith(".test")}
+
+    (proxy.root / "home" / users).write_text(setting.format("https://mine.test"))
+    (proxy.root / "etc/conda").mkdir()
+    (proxy.root / "etc" / systems).write_text(setting.format("https://ours.test"))
+    for lines in (
+        [f"use {tool}", "forbid allow"],
+        ["forbid allow", f"use {tool}"],
+        [f"registry {tool}", "forbid allow"],
+    ):
+        manage(*lines)
+        assert hosts() == {"ours.test"}
+    manage(f"use {tool}", "forbid tunnel")
+    assert hosts() == {"ours.test", "mine.test"}
+
+
+def test_with_allow_forbidden_a_preset_needs_the_systems_settings(proxy, manage):
+    (proxy.root / "home/.condarc").write_text("channel_alias: https://mine.test")
+    manage("use conda", "forbid allow")
+    assert "/etc/conda/condarc" in proxy.run("rules", status=2).stderr
+
+
 def test_with_approvals_forbidden_nothing_is_asked(proxy, manage, origin):
     manage("forbid approvals")
     proxy.serve("default ask", "ask b.test", allow(origin, "upload=10"))
