@@ -4,6 +4,7 @@
 #include "cli/log/change.h"
 #include "cli/output.h"
 #include "proxy/keeper/rule_edit.h"
+#include "proxy/keeper/warnings.h"
 #include "proxy/policy/judge.h"
 #include "proxy/policy/rule_line.h"
 
@@ -61,6 +62,7 @@ static status report(const invocation *call, const policy *rules, const rule *ad
     if (winner)
         terminal_notice("`%s` (%s:%u) overrides `%s`; edit that line, or remove it with `stile forget`",
                         winner->text, winner->source, winner->line, added->text);
+    warnings_print_if_broad(rules, added);
     if (rule_has_expired(added, clock_wall()))
         terminal_notice("`%s` has expired already", added->text);
     if (invocation_has(call, "json"))

@@ -1,6 +1,7 @@
 #include "cli/boundary.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "proxy/keeper/warnings.h"
 
 typedef struct {
     boundary boundary;
@@ -63,8 +64,10 @@ static status list_rule(listing *self, const rule *each) {
     CLEANUP(buffer_free) buffer notes = {0};
     milliseconds now = clock_wall();
     bool expired = rule_has_expired(each, now);
-    if (!expired)
+    if (!expired) {
         find_conflict(&self->boundary, each, &conflict);
+        warnings_print_if_broad(self->boundary.files.policy, each);
+    }
     TRY(buffer_status(&conflict));
     if (self->as_json)
         return print_rule_json(each, buffer_length(&conflict) ? buffer_text(&conflict) : NULL);

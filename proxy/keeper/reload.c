@@ -5,6 +5,7 @@
 #include "proxy/keeper/audit_rules.h"
 #include "proxy/keeper/state.h"
 #include "proxy/keeper/system_files.h"
+#include "proxy/keeper/warnings.h"
 
 enum { TICKS_PER_GUARD_CHECK = 3, RETRY_PAUSE = 2000 };
 
@@ -77,6 +78,7 @@ static status load_rules(keeper *self) {
         self->rules.paths = fresh.paths;
         fresh.paths = old.paths;
     } else {
+        warnings_print_new_broad(fresh.policy, old.policy);
         audit_rules_reloaded(self->audit, old.policy, fresh.policy);
         self->rules = fresh;
         fresh = old;

@@ -5,6 +5,7 @@
 #include "proxy/keeper/lookalike.h"
 #include "proxy/keeper/open_hosts.h"
 #include "proxy/policy/address_class.h"
+#include "proxy/policy/broad_pattern.h"
 
 #include <idn2.h>
 #include <libpsl.h>
@@ -107,6 +108,39 @@ json_t *warnings_of_upload(const rule *limit) {
     CLEANUP(buffer_free) buffer text = {0};
     buffer_printf(&text, "It has sent all that `%s` allows. Allowing it lifts that limit.", limit->text);
     return json_pack("[{ss so}]", "kind", "upload", "text", json_from_slice(buffer_view(&text)));
+}
+
+static bool allows_target(const policy *rules, const target *wanted, bool as_broad) {
+    size_t cursor = 0;
+    for (const rule *each; rules && (each = policy_next_rule(rules, &cursor));)
+        if (each->action == VERDICT_ALLOW && (each->broad || !as_broad) &&
+            strcmp(each->target.text, wanted->text) == 0)
+            return true;
+    return false;
+}
+
+static void print_if_broad(const policy *rules, const policy *before, const rule *allowing) {
+    host example;
+    if (allowing->action != VERDICT_ALLOW || allowing->broad ||
+        !broad_pattern_find(&allowing->target, &example) || allows_target(rules, &allowing->target, true) ||
+        allows_target(before, &allowing->target, false))
+        return;
+    CLEANUP(buffer_free) buffer place = {0};
+    if (allowing->source)
+        buffer_printf(&place, "%s:%u: ", allowing->source, allowing->line);
+    terminal_notice(
+        "%s%s covers names that anyone can register, such as %s; narrow it, or add the word broad",
+        buffer_text(&place), allowing->target.text, example.text);
+}
+
+void warnings_print_if_broad(const policy *rules, const rule *allowing) {
+    print_if_broad(rules, NULL, allowing);
+}
+
+void warnings_print_new_broad(const policy *rules, const policy *before) {
+    size_t cursor = 0;
+    for (const rule *each; (each = policy_next_rule(rules, &cursor));)
+        print_if_broad(rules, before, each);
 }
 
 const char *warnings_safe_domain(const host *asked) {

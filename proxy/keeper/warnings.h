@@ -8,6 +8,11 @@
 json_t *warnings_about(const policy *rules, const host *asked);
 // The same for a question about sending more than this rule allows.
 json_t *warnings_of_upload(const rule *limit);
+// Says on standard error if `allowing` is a pattern as wide as a wildcard that needs `broad`, unless a rule
+// in `rules` accepts that. `allowing` need not be one of them.
+void warnings_print_if_broad(const policy *rules, const rule *allowing);
+// The same for each of `rules` whose target no rule of `before` allowed. `before` may be NULL.
+void warnings_print_new_broad(const policy *rules, const policy *before);
 // The registrable domain within the host's text, if allowing it and all its subdomains is safe to offer. Else
 // NULL.
 const char *warnings_safe_domain(const host *asked);

@@ -1,5 +1,6 @@
 """allow, deny, forget, rules and explain. None of them uses the network."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -103,6 +104,29 @@ def test_a_bad_rule_changes_nothing(stile, arguments, words):
     message = stile.run("allow", *arguments, status=ERROR).stderr
     assert words in message and "hunter2" not in message
     assert stile.rules_file.read_text() == "# mine\n"
+
+
+def test_a_pattern_that_takes_in_anyones_names_works_and_is_warned_of(stile):
+    wide = [".*", ".+:8443", r"[a-z]+\.com", r".*\.co\.uk", r".+\.(github|x)\.io", r"www\.\w+\.org"]
+    wide += [r".*example\.com", r"api\.example\.com.*"]
+    narrow = [r".*\.example\.com", r"cdn[0-9]+\.example\.co\.uk", r"(a|b)\.github\.io", r"example\.(com|org)"]
+    stile.write_rules(*(f"allow re:{each}" for each in wide + narrow), "deny re:x.*", "ask re:y.*")
+    warned = re.findall(r"stile.conf:(\d+): re:.* add the word broad", stile.run("rules").stderr)
+    assert warned == [str(line + 1) for line in range(len(wide))]
+    stile.write_rules(*(f"allow re:{each} broad" for each in wide))
+    assert stile.run("rules").stderr == ""
+
+    stile.write_rules()
+    assert "add the word broad" in stile.run("allow", "re:.*").stderr
+    assert stile.json("explain", "a.test")[0]["verdict"] == "allow"
+    assert stile.run("allow", "re:.*", "broad").stderr == stile.run("rules").stderr == ""
+
+
+def test_a_proxy_warns_once_of_each_broad_pattern(proxy):
+    proxy.serve("allow re:.*")
+    proxy.change_rules("allow re:.*", "allow re:.+")
+    proxy.server.wait_for_output("re:.+ covers")
+    assert proxy.server.output.count("re:.* covers") == 1
 
 
 def test_a_broken_file_is_named_and_left_alone(stile):
