@@ -6,7 +6,10 @@
 #include "proxy/keeper/listening.h"
 #include <errno.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+
+enum { PROBE_SECONDS = 10 };
 
 static int dial(const void *path) {
     int connection = -1;
@@ -15,14 +18,32 @@ static int dial(const void *path) {
     return connection;
 }
 
-// Its metrics are shown to the owner, and to nobody else who has no token.
-static bool is_taken_for_owner(const char *path) {
+static status ask_for_metrics(const char *path, buffer *answer) {
     CLEANUP(descriptor_close) int probe = -1;
+    TRY(unix_socket_connect(path, &probe));
+    struct timeval patience = {.tv_sec = PROBE_SECONDS};
+    slice request = SLICE("GET /metrics HTTP/1.0\r\nHost: localhost\r\n\r\n");
+    if (setsockopt(probe, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
+        unix_socket_send(probe, request, -1) < 0 || descriptor_read_all(probe, answer))
+        return failure(STATUS_SYSTEM, "%s does not answer", path);
+    return STATUS_OK;
+}
+
+// In the proxy's own namespace no token is needed, so it would take every user of this machine for the
+// bridge's own. Its metrics tell: they are shown to the owner, and to nobody else who has no token.
+static status check_token_is_needed(const char *path) {
     CLEANUP(buffer_free) buffer answer = {.ceiling = 1 << 20};
-    return !unix_socket_connect(path, &probe) &&
-           !descriptor_write_all(probe, SLICE("GET /metrics HTTP/1.0\r\nHost: localhost\r\n\r\n")) &&
-           !descriptor_read_all(probe, &answer) &&
-           slice_starts_with(buffer_view(&answer), SLICE("HTTP/1.1 200 "));
+    const char *advice =
+        "check that `stile serve --listen unix:PATH` is running there, then start the bridge";
+    if (ask_for_metrics(path, &answer))
+        return failure(STATUS_INVALID, "%s; %s", status_message(), advice);
+    slice start = slice_head(buffer_view(&answer), strlen("HTTP/1.1 200 "));
+    if (slice_is(start, "HTTP/1.1 200 "))
+        return failure(STATUS_INVALID,
+                       "the proxy is in this network namespace, so it needs no bridge; give it --listen");
+    if (!slice_is(start, "HTTP/1.1 407 ") && !slice_is(start, "HTTP/1.1 403 "))
+        return failure(STATUS_INVALID, "%s did not ask for a token; %s", path, advice);
+    return STATUS_OK;
 }
 
 static status run(invocation *call) {
@@ -35,11 +56,7 @@ static status run(invocation *call) {
     TRY(listening_open(where ? where : DEFAULT_LISTEN, false, &port));
     if (port.is_tls)
         return failure(STATUS_INVALID, "a bridge has no TLS; listen on an address such as " DEFAULT_LISTEN);
-    // In the proxy's own namespace no token is needed, and it would take every user of this machine for the
-    // bridge's own.
-    if (is_taken_for_owner(path))
-        return failure(STATUS_INVALID,
-                       "the proxy is in this network namespace, so it needs no bridge; give it --listen");
+    TRY(check_token_is_needed(path));
     terminal_notice("listening on %s", port.name);
     while (poll(&(struct pollfd){.fd = port.descriptor, .events = POLLIN}, 1, -1) >= 0 || errno == EINTR)
         socket_relay_accept(port.descriptor, dial, path);

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +13,7 @@ from harness.agent import KEY, allow, assert_refused, basic, bearer, both_relays
 from harness.control import Control
 from harness.servers import free_port, running
 from harness.stile import Stile
-from harness.waiting import wait_for
+from harness.waiting import PATIENCE, wait_for
 
 ALONE = ["unshare", "--net", "--map-root-user"]
 
@@ -124,6 +125,24 @@ def test_a_bridge_serves_a_container_with_no_network(proxy, origin):
     assert proxy.agent(*ALONE, "sh", "-c", script, "sh", token).stdout == "407 hello200 "
     assert proxy.logged(verdict="allow")["client"] == "box"
     assert "needs no bridge" in proxy.run("bridge", path, "--listen", "127.0.0.1:0", status=2).stderr
+
+
+@pytest.mark.parametrize("answer", [None, b"", b"hello\n", b"HTTP/1.1 503 Busy\r\n\r\n"])
+def test_a_bridge_does_not_start_unless_the_proxy_turns_its_probe_away(stile, answer):
+    def answer_once():
+        with listener.accept()[0] as connection:
+            connection.recv(1000)
+            connection.sendall(answer)
+
+    path = stile.root / "proxy.sock"
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as threads:
+        listener.settimeout(PATIENCE)
+        listener.bind(str(path))
+        if answer is not None:
+            listener.listen()
+            threads.submit(answer_once)
+        said = stile.run("bridge", path, "--listen", "127.0.0.1:0", status=2).stderr
+    assert "stile serve --listen" in said and "listening on" not in said
 
 
 @both_relays
