@@ -30,8 +30,9 @@ static bool suits_a_pattern(char c) {
 }
 
 // A "*" may stand for anything, dots too: a denial that is too wide is the safe mistake.
-static void put_glob(slice glob, buffer *out) {
-    buffer_put_text(out, "re:");
+static void put_glob(const char *subdomains, slice glob, buffer *out) {
+    buffer_printf(out, "re:%s", subdomains);
+    glob.length -= slice_ends_with(glob, SLICE(".")); // names are compared without it
     for (size_t i = 0; i < glob.length; i++) {
         char c = glob.data[i];
         buffer_put(out, c == '*'   ? SLICE(".*")
@@ -41,23 +42,30 @@ static void put_glob(slice glob, buffer *out) {
     }
 }
 
+static bool is_address(slice name) {
+    CLEANUP(target_free) target parsed = {0};
+    return !target_parse(name, &parsed) && (parsed.kind == TARGET_ADDRESS || parsed.kind == TARGET_RANGE);
+}
+
 static status put_targets(translation *self, const foreign_entry *entry, buffer *out) {
     slice name = entry->pattern;
     if (!name.length || !slice_all(name, suits_a_pattern))
         return failure(STATUS_INVALID, "it is not a host");
+    bool allows = entry->action == VERDICT_ALLOW;
     bool with_name = slice_skip(&name, SLICE("**.")), is_wild = with_name || slice_skip(&name, SLICE("*."));
-    if (slice_contains(name, '*') || slice_contains(name, '?')) {
-        put_glob(entry->pattern, out);
-        terminal_notice("%.*s has no exact form in stile's rules", SLICE_ARGS(entry->pattern));
-        return entry->allows ? failure(STATUS_INVALID, "allow the hosts that it stands for by name")
-                             : STATUS_OK;
-    }
     bool is_unsure = is_wild && !with_name && entry->wildcard == WILDCARD_UNSURE;
+    bool has_name = !is_wild || with_name || (is_unsure && !allows);
+    bool has_subdomains = is_wild || (entry->covers_subdomains && !is_address(name));
+    if (slice_contains(name, '*') || slice_contains(name, '?')) {
+        put_glob(!has_subdomains ? "" : has_name ? "(.*\\.)?" : ".*\\.", name, out);
+        terminal_notice("%.*s has no exact form in stile's rules", SLICE_ARGS(entry->pattern));
+        return allows ? failure(STATUS_INVALID, "allow the hosts that it stands for by name") : STATUS_OK;
+    }
     self->is_unsure |= is_unsure;
-    self->has_any_port |= entry->allows && !slice_contains(name, ':');
-    if (!is_wild || with_name || (is_unsure && !entry->allows))
+    self->has_any_port |= allows && !slice_contains(name, ':');
+    if (has_name)
         buffer_printf(out, "%.*s ", SLICE_ARGS(name));
-    if (is_wild)
+    if (has_subdomains)
         buffer_printf(out, "*.%.*s", SLICE_ARGS(name));
     // A bare word would be read as an option.
     return slice_contains(name, '.') || slice_contains(name, ':') || slice_is(name, "localhost")
@@ -67,15 +75,15 @@ static status put_targets(translation *self, const foreign_entry *entry, buffer 
 
 static status take(void *context, const foreign_entry *entry) {
     translation *self = context;
+    bool allows = entry->action == VERDICT_ALLOW;
     CLEANUP(buffer_free) buffer words = {0};
     CLEANUP(rule_line_free) rule_line parsed = {0};
     status result = put_targets(self, entry, &words);
-    buffer_put_text(&words, entry->allows && entry->only_reads ? " methods=GET,HEAD" : "");
-    result = result ? result
-                    : rule_line_parse(entry->allows ? VERDICT_ALLOW : VERDICT_DENY,
-                                      slice_trim(buffer_view(&words)), &parsed);
-    if (result && !entry->allows)
-        return failure(STATUS_INVALID, "the denial of \"%.*s\" cannot be carried over (%s), so nothing was",
+    buffer_put_text(&words, allows && entry->only_reads ? " methods=GET,HEAD" : "");
+    result = result ? result : rule_line_parse(entry->action, slice_trim(buffer_view(&words)), &parsed);
+    if (result && !allows)
+        return failure(STATUS_INVALID, "the %s \"%.*s\" cannot be carried over (%s), so nothing was",
+                       entry->action == VERDICT_ASK ? "question about" : "denial of",
                        SLICE_ARGS(entry->pattern), status_message());
     if (result)
         terminal_notice("not carried over: \"%.*s\": %s", SLICE_ARGS(entry->pattern), status_message());

@@ -1,14 +1,18 @@
 // The settings of Claude Code, sandbox-runtime, Cursor and Copilot.
 #include "cli/tools/foreign_list.h"
 
-static const struct {
+typedef struct {
     const char *place, *allowed, *denied; // `place` is a path of members
     wildcard_meaning wildcard;
-} lists[] = {
-    {"sandbox network", "allowedDomains", "deniedDomains", WILDCARD_SUBDOMAINS},
-    {"network", "allowedDomains", "deniedDomains", WILDCARD_SUBDOMAINS},
-    {"networkPolicy", "allow", "deny", WILDCARD_UNSURE},
-    {"sandbox userPolicy network", "allowedHosts", "blockedHosts", WILDCARD_UNSURE},
+    bool empty_allows_all, denies_subdomains;
+} host_list;
+
+static const host_list lists[] = {
+    {"sandbox network", "allowedDomains", "deniedDomains", .wildcard = WILDCARD_SUBDOMAINS},
+    {"network", "allowedDomains", "deniedDomains", .wildcard = WILDCARD_SUBDOMAINS},
+    {"networkPolicy", "allow", "deny", .wildcard = WILDCARD_UNSURE},
+    {"sandbox userPolicy network", "allowedHosts", "blockedHosts", WILDCARD_UNSURE, .empty_allows_all = true,
+     .denies_subdomains = true},
 };
 
 static size_t length_of_comment(slice text) {
@@ -49,27 +53,54 @@ static status take_all(const json_t *array, foreign_entry entry, const foreign_r
     return STATUS_OK;
 }
 
+static status take_list(const json_t *settings, const host_list *list, const foreign_reader *reader) {
+    const json_t *holder = settings;
+    for (slice path = slice_of(list->place), name; (name = slice_next_word(&path)).length;)
+        holder = json_member_get(holder, name);
+    const json_t *allowed = json_object_get(holder, list->allowed);
+    if (json_is_false(json_object_get(holder, "allowOutbound"))) {
+        reader->remark(reader->context, "its allowed hosts, since allowOutbound is false");
+    } else {
+        TRY(take_all(allowed, (foreign_entry){VERDICT_ALLOW, .wildcard = list->wildcard}, reader));
+        if (slice_is(json_member_text(holder, "default"), "allow") ||
+            (holder && list->empty_allows_all && !json_array_size(allowed)))
+            reader->remark(reader->context,
+                           "it allows every host that is not denied, which stile never does");
+    }
+    foreign_entry denial = {VERDICT_DENY, .covers_subdomains = list->denies_subdomains,
+                            .wildcard = list->wildcard};
+    return take_all(json_object_get(holder, list->denied), denial, reader);
+}
+
+static bool has_text(const json_t *array, const char *text) {
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (slice_is(json_view(json_array_get(array, i)), text))
+            return true;
+    return false;
+}
+
+// Claude Code's rules. As in stile, a denial beats a question, which beats an allow.
+static status take_fetch_rules(const json_t *permissions, const foreign_reader *reader) {
+    const json_t *asked = json_object_get(permissions, "ask"), *denied = json_object_get(permissions, "deny");
+    bool asks_all = has_text(asked, "WebFetch") || has_text(asked, "WebFetch(domain:*)");
+    if (asks_all || has_text(denied, "WebFetch")) {
+        reader->remark(reader->context,
+                       "what it allows WebFetch, since another rule asks about or denies every fetch");
+    } else {
+        TRY(take_all(json_object_get(permissions, "allow"),
+                     (foreign_entry){VERDICT_ALLOW, .only_reads = true}, reader));
+        TRY(take_all(asked, (foreign_entry){VERDICT_ASK, .only_reads = true}, reader));
+    }
+    return take_all(denied, (foreign_entry){VERDICT_DENY, .only_reads = true}, reader);
+}
+
 status foreign_json_read(slice text, const foreign_reader *reader) {
     CLEANUP(buffer_free) buffer strict = {0};
     buffer_put(&strict, text);
     make_strict(buffer_edit(&strict), buffer_length(&strict));
     OWNED(json_decref) json_t *settings = NULL;
     TRY(json_parse(buffer_view(&strict), &settings));
-    for (size_t i = 0; i < COUNT(lists); i++) {
-        const json_t *holder = settings;
-        for (slice path = slice_of(lists[i].place), name; (name = slice_next_word(&path)).length;)
-            holder = json_member_get(holder, name);
-        const json_t *allowed = json_object_get(holder, lists[i].allowed);
-        TRY(take_all(allowed, (foreign_entry){.allows = true, .wildcard = lists[i].wildcard}, reader));
-        TRY(take_all(json_object_get(holder, lists[i].denied), (foreign_entry){.wildcard = lists[i].wildcard},
-                     reader));
-        if (slice_is(json_member_text(holder, "default"), "allow") ||
-            (holder && strcmp(lists[i].allowed, "allowedHosts") == 0 && !json_array_size(allowed)))
-            reader->remark(reader->context,
-                           "it allows every host that is not denied, which stile never does");
-    }
-    const json_t *permissions = json_object_get(settings, "permissions");
-    TRY(take_all(json_object_get(permissions, "allow"), (foreign_entry){.allows = true, .only_reads = true},
-                 reader));
-    return take_all(json_object_get(permissions, "deny"), (foreign_entry){.only_reads = true}, reader);
+    for (size_t i = 0; i < COUNT(lists); i++)
+        TRY(take_list(settings, &lists[i], reader));
+    return take_fetch_rules(json_object_get(settings, "permissions"), reader);
 }

@@ -11,7 +11,8 @@ static status read_plain(slice text, const foreign_reader *reader) {
                     STATUS_INVALID,
                     "it is neither a list of hosts, one a line, nor settings with a list that stile knows");
             if (item.length)
-                TRY(reader->take(reader->context, &(foreign_entry){.allows = true, .pattern = item}));
+                TRY(reader->take(reader->context,
+                                 &(foreign_entry){.action = VERDICT_ALLOW, .pattern = item}));
         }
     }
     return STATUS_OK;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "proxy/policy/policy.h"
 
 // What "*.name" means to a tool.
 typedef enum {
@@ -10,7 +11,9 @@ typedef enum {
 } wildcard_meaning;
 
 typedef struct {
-    bool allows, only_reads;
+    verdict action;
+    bool only_reads;
+    bool covers_subdomains; // whatever the pattern
     slice pattern;
     wildcard_meaning wildcard;
 } foreign_entry;

@@ -47,7 +47,7 @@ COPILOT = '{"sandbox": {"userPolicy": {"network": {"allowedHosts": [], "blockedH
             [],
         ),
         (CURSOR, "allow *.a.test|allow 10.1.0.0/16|deny b.test|deny *.b.test", ["every host", "name itself"]),
-        (COPILOT, "deny b.test", ["every host"]),
+        (COPILOT, "deny b.test|deny *.b.test", ["every host"]),
         ("# hosts\r\nA.test\r\n\r\n*.b.test, re:.*  # and\r\n", "allow a.test|allow *.b.test", ["re:.*"]),
     ],
 )
@@ -59,6 +59,58 @@ def test_a_list_is_translated_and_never_widened(stile, text, rules, remarks):
         said = stile.run("import", "settings").stderr
         assert stile.rules_file.read_text().splitlines() == rules.split("|")
     assert [remark for remark in remarks if remark not in said] == []
+
+
+def copilot(**network):
+    return json.dumps({"sandbox": {"userPolicy": {"network": {"allowedHosts": ["*.x.test"], **network}}}})
+
+
+def claude(**lists):
+    allowed = {"allow": ["WebFetch(domain:*.x.test)"]}
+    return json.dumps(
+        {"permissions": allowed | lists, "sandbox": {"network": {"allowedDomains": ["y.test"]}}}
+    )
+
+
+def codex(denial="other.test", network="", profile=""):
+    return f"""default_permissions = "work"
+        [permissions.base.network.domains]
+        "base.x.test" = "deny"
+        [permissions.work]
+        {profile}
+        [permissions.work.network.domains]
+        "*.x.test" = "allow"
+        "{denial}" = "deny"
+        [permissions.work.network]
+        {network}"""
+
+
+@pytest.mark.parametrize(
+    "text, closed, still_open",
+    [
+        (copilot(blockedHosts=["in.x.test", "192.0.2.1"]), "GET a.in.x.test", "POST on.x.test"),
+        (copilot(blockedHosts=["in*.x.test"]), "GET a.in1.x.test", "POST on.x.test"),
+        (copilot(blockedHosts=["b.test"], allowOutbound=False), "GET a.x.test", None),
+        (claude(ask=["WebFetch(domain:in.x.test)"]), "GET in.x.test", "GET on.x.test"),
+        (claude(deny=["WebFetch"]), "GET a.x.test", "GET y.test"),
+        (claude(ask=["WebFetch"]), "GET a.x.test", "GET y.test"),
+        (codex("**.in*.x.test"), "GET in1.x.test", "POST base.x.test"),
+        (codex("in*.x.test."), "GET in1.x.test", "POST on.x.test"),
+        (codex(network='mode = "limited"'), "POST a.x.test", "GET a.x.test"),
+        (codex(network="enabled = false"), "GET a.x.test", None),
+        (codex(profile='extends = "base"'), "GET base.x.test", "POST on.x.test"),
+    ],
+    ids=lambda value: value if value and len(value) < 20 else "",
+)
+def test_what_a_file_keeps_closed_stays_closed(stile, text, closed, still_open):
+    def is_allowed(request):
+        method, name = request.split()
+        return stile.json("explain", method, f"https://{name}/", status=None)[0]["verdict"] == "allow"
+
+    (stile.directory / "settings").write_text(text)
+    stile.run("import", "settings")
+    assert not is_allowed(closed)
+    assert not still_open or is_allowed(still_open)
 
 
 @pytest.mark.parametrize(
