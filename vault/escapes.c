@@ -122,6 +122,8 @@ static size_t match_with(slice text, slice value, escape_kinds bare) {
 }
 
 size_t escapes_match(slice text, slice value) {
+    if (!text.length || (text.data[0] != value.data[0] && !kind_started_by(text.data[0])))
+        return 0;
     size_t longest = 0;
     for (escape_kinds bare = 0; bare <= ESCAPES_BOTH; bare++)
         longest = size_max(longest, match_with(text, value, bare));

@@ -23,5 +23,6 @@ void escapes_decode(slice text, escape_kinds kinds, buffer *out);
 // of the value's own. This is the longest part of `value`, from the offset `from` on, that is read correctly
 // however the value is spelled and whatever stands beside it. It may be empty.
 slice escapes_core(slice value, size_t from);
-// How many bytes at the start of `text` spell `value`, under any mix of escapes. 0 if they do not.
+// How many bytes at the start of `text` spell `value`, which is not empty, under any mix of escapes. 0 if
+// they do not.
 size_t escapes_match(slice text, slice value);

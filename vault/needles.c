@@ -33,7 +33,7 @@ struct needle_set {
     needle *items;
     size_t count;
     tier tiers[TIER_COUNT];
-    tier core_tiers[TIER_COUNT]; // only for the needles whose grams in `tiers` may lie outside their core
+    tier core_tiers[TIER_COUNT]; // see needs_core_grams
     gram *coreless;              // a list, with only `source` set
     needle_shape shape;
 };
@@ -52,10 +52,10 @@ static slice private_part(const needle *item) {
     return slice_after(item->text, item->public_length);
 }
 
+// A search for cores uses the first of `tiers`, for the needles whose grams there lie within their core.
 static bool needs_core_grams(const needle *item) {
     bool ends_alike = item->core.data + item->core.length == item->text.data + item->text.length;
-    size_t sampled = size_min(private_part(item).length, GRAM_MAX + STRIDE_MAX - 1);
-    return item->core.length && (!ends_alike || item->core.length < sampled);
+    return item->core.length && (!ends_alike || item->core.length < GRAM_MAX + STRIDE_MAX - 1);
 }
 
 static tier *tier_of(tier *tiers, slice part) {
@@ -221,8 +221,8 @@ static void tier_check(const tier *self, slice text, size_t at, const query *ask
     }
 }
 
-static void search_tiers(const tier *tiers, slice text, const query *asked) {
-    for (const tier *each = tiers; each < tiers + TIER_COUNT; each++) {
+static void search_tiers(const tier *tiers, size_t count, slice text, const query *asked) {
+    for (const tier *each = tiers; each < tiers + count; each++) {
         if (each->count == 0 || (!asked->wants_cores && text.length < each->shortest))
             continue;
         for (size_t at = tier_skip(each, text, 0); at + each->width <= text.length;
@@ -232,12 +232,12 @@ static void search_tiers(const tier *tiers, slice text, const query *asked) {
 }
 
 void needle_set_search(const needle_set *self, slice text, needle_visitor *visit, void *context) {
-    search_tiers(self->tiers, text, &(query){false, visit, context});
+    search_tiers(self->tiers, TIER_COUNT, text, &(query){false, visit, context});
 }
 
 void needle_set_search_cores(const needle_set *self, slice text, needle_visitor *visit, void *context) {
-    search_tiers(self->tiers, text, &(query){true, visit, context});
-    search_tiers(self->core_tiers, text, &(query){true, visit, context});
+    search_tiers(self->tiers, 1, text, &(query){true, visit, context});
+    search_tiers(self->core_tiers, TIER_COUNT, text, &(query){true, visit, context});
     for (const gram *each = self->coreless; each; each = each->next)
         visit(context, each->source, 0);
 }
