@@ -225,6 +225,19 @@ bool scope_has(const scope *self, slice method, slice path, match_purpose purpos
            (!self->path || has_path(slice_of(self->path), slice_cut(&path, '?'), purpose));
 }
 
+static bool is_literal(char c) {
+    return ascii_is_alphanumeric(c) || slice_contains(SLICE("/-._~@:+"), c);
+}
+
+status scope_set_request(scope *self, slice method, slice override, slice path) {
+    path = slice_cut(&path, '?');
+    if (override.length || !slice_all(method, ascii_is_upper) || !slice_all(path, is_literal) ||
+        scope_set_methods(self, method) || scope_set_path(self, path) ||
+        !scope_has(self, method, path, MATCH_TO_GRANT))
+        return failure(STATUS_REFUSED, "no rule can name exactly this request");
+    return STATUS_OK;
+}
+
 void scope_free(scope *self) {
     free(self->methods);
     free(self->path);

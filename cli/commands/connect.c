@@ -120,12 +120,13 @@ static status parse_destination(char *const *operands, authority *out) {
     return STATUS_OK;
 }
 
-static status relay(int connection, const authority *to) {
+static status relay(int connection) {
     status result = stdio_relay(connection);
     if (result == STATUS_REFUSED)
         return failure(
-            result, "%s; `stile log` says why. For ssh or a database the owner can run: stile allow %s raw",
-            status_message(), authority_format(to, 0).text);
+            result,
+            "%s; `stile log` says why, and what would allow it. ssh or a database needs the `raw` option",
+            status_message());
     return result;
 }
 
@@ -143,7 +144,7 @@ static status run(invocation *call) {
         return failure(STATUS_SYSTEM, "no answer in HTTP from the proxy at %s: %s",
                        authority_format(&proxy.address, 0).text, status_message());
     if (response.status / 100 == 2)
-        return relay(descriptor_take(&connection), &to);
+        return relay(descriptor_take(&connection));
     terminal_notice("the proxy answered %u %.*s", response.status, SLICE_ARGS(response.reason));
     explain_refusal(connection, &response);
     call->exit_code = EXIT_FAILURE;

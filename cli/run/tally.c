@@ -1,7 +1,6 @@
 #include "cli/run/tally.h"
 
 #include "base/host.h"
-#include "base/terminal.h"
 #include "cli/log/reader.h"
 #include "proxy/keeper/audit_format.h"
 
@@ -88,31 +87,24 @@ static void count_allowed(tally *self, slice record, const authority *to) {
 }
 
 // A question ends with its run, so advice to approve it would come too late.
-static json_t *lasting_fix(const json_t *record, const authority *to) {
-    json_t *fix = json_object_get(record, "fix");
-    if (!slice_starts_with(json_view(fix), SLICE("stile approve ")))
-        return json_incref(fix);
-    if (!slice_is(json_member_text(record, "rule"), "default ask"))
-        return NULL;
-    CLEANUP(buffer_free) buffer command = {0};
-    buffer_put_text(&command, "stile allow ");
-    terminal_quote(slice_of(target_of(to).text), &command);
-    return json_from_slice(buffer_view(&command));
+static const char *choose_fix(slice record) {
+    return slice_starts_with(log_member(record, "fix"), SLICE("stile approve ")) ? "lasting_fix" : "fix";
 }
 
 static status count_refusal(tally *self, slice line, const authority *to) {
     char key[1024];
     slice reason = log_member(line, "reason"), rule = log_member(line, "rule");
-    text_format(key, sizeof key, "%s %u %.*s %.*s", to->host.text, to->port, SLICE_ARGS(reason),
-                SLICE_ARGS(rule));
+    text_format(key, sizeof key, "%s %u %.*s %.*s %.*s", to->host.text, to->port, SLICE_ARGS(reason),
+                SLICE_ARGS(rule), SLICE_ARGS(log_member(line, choose_fix(line))));
     json_t *row = json_object_get(self->refusals, key);
     if (!row) {
         OWNED(json_decref) json_t *record = NULL;
         TRY(json_parse(line, &record));
         row = add_row(self, self->refusals, key,
-                      json_pack("{ss,si,si,sO?,sO?,so?}", "host", to->host.text, "port", to->port, "count", 0,
+                      json_pack("{ss,si,si,sO?,sO?,sO?}", "host", to->host.text, "port", to->port, "count", 0,
                                 "reason", json_object_get(record, "reason"), "detail",
-                                json_object_get(record, "detail"), "fix", lasting_fix(record, to)));
+                                json_object_get(record, "detail"), "fix",
+                                json_object_get(record, choose_fix(line))));
     }
     add_to(row, "count", 1);
     self->refused++;

@@ -3,11 +3,11 @@
 enum { TEXT_MAX = 2048 };
 
 static const size_t texts[] = {
-    offsetof(traffic, client),  offsetof(traffic, host),    offsetof(traffic, address),
-    offsetof(traffic, reason),  offsetof(traffic, detail),  offsetof(traffic, fix),
-    offsetof(traffic, rule),    offsetof(traffic, source),  offsetof(traffic, method),
-    offsetof(traffic, path),    offsetof(traffic, secrets), offsetof(traffic, found),
-    offsetof(traffic, guarded),
+    offsetof(traffic, client),  offsetof(traffic, host),        offsetof(traffic, address),
+    offsetof(traffic, reason),  offsetof(traffic, detail),      offsetof(traffic, fix),
+    offsetof(traffic, rule),    offsetof(traffic, source),      offsetof(traffic, method),
+    offsetof(traffic, path),    offsetof(traffic, secrets),     offsetof(traffic, found),
+    offsetof(traffic, guarded), offsetof(traffic, lasting_fix),
 };
 
 void traffic_pack(const traffic *self, buffer *out) {

@@ -22,12 +22,13 @@ typedef struct {
     slice client;
     slice host; // empty if the request named no valid one
     uint16_t port;
-    slice address; // that was dialled, or empty
-    slice reason;  // a fixed word, such as "allowed" or "denied_by_rule"
-    slice detail;  // the cause in words, or empty
-    slice fix;     // a command for the owner, or empty
-    slice rule;    // in its one spelling, or "default ask"; empty if no rule was consulted
-    slice source;  // FILE:LINE of the rule, or empty
+    slice address;     // that was dialled, or empty
+    slice reason;      // a fixed word, such as "allowed" or "denied_by_rule"
+    slice detail;      // the cause in words, or empty
+    slice fix;         // a command for the owner, or empty
+    slice lasting_fix; // where `fix` answers a question: one that works after the proxy has ended, or empty
+    slice rule;        // in its one spelling, or "default ask"; empty if no rule was consulted
+    slice source;      // FILE:LINE of the rule, or empty
     uint64_t bytes_up, bytes_down;
     // For a request.
     slice method, path;

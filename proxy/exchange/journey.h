@@ -38,3 +38,5 @@ MUST_USE status journey_clean_url(const journey *self, slice text, buffer *out);
 MUST_USE status journey_refuse_foreign(const journey *self, spot at, const secret *claimant);
 // The same, if any secret that is not shared is pinned to the host.
 MUST_USE status journey_refuse_if_claimed(const journey *self, spot at);
+// Whether the secret may go there, on a host that it is pinned to.
+bool journey_is_place(const secret *item, spot at);

@@ -1,6 +1,5 @@
 #include "proxy/exchange/lookout.h"
 
-#include "base/terminal.h"
 #include "proxy/exchange/readings.h"
 #include "vault/scan.h"
 #include "vault/spellings.h"
@@ -183,18 +182,13 @@ status lookout_sweep_head(lookout *self, http_head *head) {
     return STATUS_OK;
 }
 
-status lookout_refuse(const lookout *self, status result, const authority *to, refusal *why) {
+status lookout_refuse(const lookout *self, status result, refusal *why) {
     if (result == STATUS_OK || result == STATUS_NO_MEMORY)
         return result;
     if (self->culprit && !self->masks)
         return refusal_set(why, REASON_GUARDED, "it holds something that is guarded, from %s", self->culprit);
-    refusal_set(why, REASON_UNREADABLE_REQUEST, "it could not be checked for secrets: %s", status_message());
-    // Only a compressed body fails over a value, and under `mask` that is sent decoded.
-    CLEANUP(buffer_free) buffer quoted = {0};
-    terminal_quote(slice_of(authority_format(to, 443).text), &quoted);
-    if (result == STATUS_REFUSED)
-        refusal_set_fix(why, "stile allow %s mask", buffer_text(&quoted));
-    return STATUS_REFUSED;
+    return refusal_set(why, REASON_UNREADABLE_REQUEST, "it could not be checked for secrets: %s",
+                       status_message());
 }
 
 static void keep_owner(void *context, const needle *found, size_t offset) {

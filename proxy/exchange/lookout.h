@@ -22,7 +22,7 @@ MUST_USE status lookout_sweep_head(lookout *self, http_head *head);
 // For a value of the vault's that was found and replaced.
 void lookout_note_value(lookout *self, const secret *item);
 // Turns a failure of the above, or of reading the body for them, into a refusal.
-MUST_USE status lookout_refuse(const lookout *self, status result, const authority *to, refusal *why);
+MUST_USE status lookout_refuse(const lookout *self, status result, refusal *why);
 
 // The name of a secret, a file or a pattern that the host's name gives away, or NULL.
 const char *lookout_check_host(const guard *by, const host *name);

@@ -2,13 +2,11 @@
 
 #include "base/ascii.h"
 #include "base/encoding.h"
-#include "base/terminal.h"
 #include "proxy/exchange/addressing.h"
 #include "proxy/exchange/foreign.h"
 #include "proxy/exchange/places.h"
+#include "proxy/exchange/secret_advice.h"
 #include "vault/mentions.h"
-
-enum { HTTPS_PORT = 443 };
 
 static const char *const spot_words[] = {
     [PLACE_HEADER] = "the header ",   [PLACE_QUERY] = "the query parameter ", [PLACE_PATH] = "the path",
@@ -27,32 +25,11 @@ void outbound_note(buffer *names, const char *name) {
     buffer_put_text(names, name);
 }
 
-// Adds a command to a refusal. `item` is NULL if there is no such secret yet, and `argument` may be empty.
-static status with_fix(const journey *self, slice name, const secret *item, const char *option,
-                       slice argument) {
-    CLEANUP(buffer_free) buffer words = {0};
-    terminal_quote(name, &words);
-    buffer_put_text(&words, item && item->project ? " --project" : "");
-    // Without --add, the command would drop the pins or places that the secret has.
-    buffer_printf(&words, "%s %s", item && argument.length ? " --add" : "", option);
-    if (argument.length) {
-        buffer_put_byte(&words, ' ');
-        terminal_quote(argument, &words);
-    }
-    refusal_set_fix(self->why, "stile secret set %s", buffer_text(&words));
-    return STATUS_REFUSED;
-}
-
-static status with_pin_fix(const journey *self, slice name, const secret *item) {
-    authority_text where = authority_format(self->to, HTTPS_PORT);
-    return with_fix(self, name, item, "--host", slice_of(where.text));
-}
-
 static bool is_name_character(char c) {
     return ascii_is_alphanumeric(c) || c == '_';
 }
 
-static status refuse_unknown(const journey *self, slice template) {
+static status refuse_unknown(const journey *self, slice template, spot at) {
     slice name = slice_after(template, strlen(MENTION_TEMPLATE_START));
     name = slice_head(name, slice_find(name, SLICE(MENTION_TEMPLATE_END)));
     if (name.length == 0 || name.length > SECRET_NAME_MAX || !slice_all(name, is_name_character) ||
@@ -61,7 +38,9 @@ static status refuse_unknown(const journey *self, slice template) {
     CLEANUP(buffer_free) buffer storage = {0};
     TRY(scan_redact(credentials_values(self->secrets), name, &storage, &name));
     refusal_set(self->why, REASON_SECRET_MISPLACED, "there is no secret named %.*s", SLICE_ARGS(name));
-    return with_pin_fix(self, name, NULL);
+    char own[SECRET_NAME_MAX + 1];
+    text_format(own, sizeof own, "%.*s", SLICE_ARGS(name));
+    return secret_advice_to_send(self, &(secret){.name = own}, at);
 }
 
 static bool is_in_scope(const journey *self, const secret *item) {
@@ -69,7 +48,7 @@ static bool is_in_scope(const journey *self, const secret *item) {
            (!self->override.length || secret_may_go(item, self->to, self->override, self->path));
 }
 
-static bool is_place(const secret *item, spot at) {
+bool journey_is_place(const secret *item, spot at) {
     if (at.kind == PLACE_HEADER)
         return at.name.length && credentials_is_place(item, at.name);
     for (size_t i = 0; i < item->place_count; i++)
@@ -79,7 +58,7 @@ static bool is_place(const secret *item, spot at) {
 }
 
 static bool may_carry(const journey *self, const secret *item, spot at) {
-    return self->secure && !item->signing && is_place(item, at) &&
+    return self->secure && !item->signing && journey_is_place(item, at) &&
            !slice_is_any_case(self->method, "TRACE") && is_in_scope(self, item);
 }
 
@@ -97,7 +76,7 @@ static status refuse_misplaced(const journey *self, const secret *item, spot at)
                            name);
     if (!secret_is_pinned_to(item, self->to)) {
         refusal_set(self->why, misplaced, "the secret %s is not pinned to this host", name);
-        return with_pin_fix(self, slice_of(name), item);
+        return secret_advice_to_send(self, item, at);
     }
     if (slice_is_any_case(self->method, "TRACE"))
         return refusal_set(self->why, misplaced, "the secret %s is never sent with TRACE, which echoes it",
@@ -107,7 +86,7 @@ static status refuse_misplaced(const journey *self, const secret *item, spot at)
         return refusal_set(
             self->why, misplaced,
             "the secret %s is not pinned to this method and path (`stile secret list` shows its pins)", name);
-    if (is_place(item, at))
+    if (journey_is_place(item, at))
         return refusal_set(self->why, misplaced,
                            "the secret %s is not swapped under escapes: send it as it is", name);
     if (at.kind == PLACE_HEADER && !at.name.length)
@@ -118,10 +97,7 @@ static status refuse_misplaced(const journey *self, const secret *item, spot at)
             name);
     refusal_set(self->why, misplaced, "%s%.*s is not a place of the secret %s", spot_words[at.kind],
                 SLICE_ARGS(slice_head(at.name, SECRET_NAME_MAX)), name);
-    CLEANUP(buffer_free) buffer text = {0}, wanted = {0};
-    buffer_put(&text, at.name);
-    place_format(&(place){at.kind, (char *)buffer_text(&text)}, &wanted);
-    return with_fix(self, slice_of(name), item, "--in", buffer_view(&wanted));
+    return secret_advice_to_send(self, item, at);
 }
 
 static bool is_sendable(const journey *self, const mention *item, spot at) {
@@ -135,7 +111,7 @@ static bool is_sendable(const journey *self, const mention *item, spot at) {
 
 static status put_mention(const journey *self, const mention *item, slice text, rewrite *out) {
     if (!item->secret)
-        return refuse_unknown(self, slice_after(slice_head(text, item->end), item->start));
+        return refuse_unknown(self, slice_after(slice_head(text, item->end), item->start), out->at);
     if (item->kind == MENTION_VALUE)
         outbound_note(&self->notes->found, item->secret->name);
     if (is_sendable(self, item, out->at)) {
@@ -251,7 +227,7 @@ status journey_refuse_foreign(const journey *self, spot at, const secret *claima
     refusal_set(self->why, REASON_FOREIGN_CREDENTIAL,
                 "%s%.*s holds a credential other than the secret %s, which is pinned to this host",
                 spot_words[at.kind], SLICE_ARGS(slice_head(at.name, SECRET_NAME_MAX)), claimant->name);
-    return with_fix(self, slice_of(claimant->name), claimant, "--shared", SLICE(""));
+    return secret_advice_to_share(self, claimant);
 }
 
 status journey_refuse_if_claimed(const journey *self, spot at) {

@@ -90,7 +90,12 @@ void refusal_set_fix(refusal *self, const char *format, ...) {
     va_end(arguments);
     // A command that has lost its end may do more than the whole would.
     if (strlen(self->fix) == sizeof self->fix - 1)
-        self->fix[0] = '\0';
+        refusal_lack_fix(self, "it would be too long to give whole");
+}
+
+status refusal_lack_fix(refusal *self, const char *because) {
+    const refusal before = *self;
+    return refusal_set(self, before.reason, "%s; stile suggests no command, as %s", before.cause, because);
 }
 
 void refusal_complete(refusal *self, status result) {

@@ -60,6 +60,8 @@ typedef struct {
 // Fills in `self` with no fix, and returns STATUS_REFUSED.
 PRINTF(3, 4) status refusal_set(refusal *self, reason why, const char *format, ...);
 PRINTF(2, 3) void refusal_set_fix(refusal *self, const char *format, ...);
+// Adds to the cause that there is no fix, and why. Returns STATUS_REFUSED.
+status refusal_lack_fix(refusal *self, const char *because);
 // After a call that gave `result`: a failure that was not a refusal becomes one, as an internal error.
 void refusal_complete(refusal *self, status result);
 // `to` is NULL if the request named no valid host.

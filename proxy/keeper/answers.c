@@ -1,6 +1,5 @@
 #include "proxy/keeper/answers.h"
 
-#include "base/ascii.h"
 #include "proxy/keeper/rule_edit.h"
 #include "proxy/keeper/state.h"
 #include "proxy/keeper/warnings.h"
@@ -33,17 +32,10 @@ static slice path_without_query(const question *open) {
     return slice_cut(&path, '?');
 }
 
-static bool is_literal_in_rule(char c) {
-    return ascii_is_alphanumeric(c) || slice_contains(SLICE("/-._~@:+"), c);
-}
-
-// The agent chose the method and the path. In a rule they must mean themselves and nothing more.
 static bool can_be_a_rule(const question *open) {
-    slice path = path_without_query(open);
     CLEANUP(scope_free) scope written = {0};
-    return !buffer_length(&open->override) && slice_all(buffer_view(&open->method), ascii_is_upper) &&
-           slice_all(path, is_literal_in_rule) && scope_set_path(&written, path) == STATUS_OK &&
-           scope_has(&written, SLICE("GET"), path, MATCH_TO_GRANT);
+    return scope_set_request(&written, buffer_view(&open->method), buffer_view(&open->override),
+                             buffer_view(&open->path)) == STATUS_OK;
 }
 
 // NULL if it is offered.

@@ -120,6 +120,7 @@ void audit_put_traffic(const traffic *record, buffer *out) {
     put_text(NAME("reason"), record->reason, out);
     put_text_if_any(NAME("detail"), record->detail, out);
     put_text_if_any(NAME("fix"), record->fix, out);
+    put_text_if_any(NAME("lasting_fix"), record->lasting_fix, out);
     put_text(NAME("rule"), record->rule, out);
     put_text_if_any(NAME("source"), record->source, out);
     if (record->quiet)

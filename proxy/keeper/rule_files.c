@@ -254,6 +254,7 @@ static status read_all(loader *self, const home *where) {
         return STATUS_OK;
     policy_set_author(self->out->policy, AUTHOR_USER);
     TRY(read_rules(self, where->rules.text, NULL));
+    policy_begin_project(self->out->policy);
     TRY(read_rules(self, where->project_rules.text, NULL));
     for (const char *const *each = where->presets; each && *each; each++)
         TRY(read_presets(self, slice_of(*each), NULL));

@@ -19,6 +19,7 @@ struct policy {
     const char *source; // of the latest line
     unsigned line;
     policy_author author;
+    bool in_project;
     arena memory;
 };
 

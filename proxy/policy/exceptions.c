@@ -13,7 +13,7 @@ void petition_put_request(const petition *self, buffer *out) {
 }
 
 // Origins differ over whether they honour an override, so both methods must be allowed.
-static judgement judge_both_methods(const policy *rules, const petition *asked) {
+judgement petition_judge(const policy *rules, const petition *asked) {
     judgement first = judge_request(rules, &asked->query);
     if (!asked->override.length || first.verdict == VERDICT_DENY)
         return first;
@@ -25,11 +25,15 @@ static judgement judge_both_methods(const policy *rules, const petition *asked) 
     return stricter;
 }
 
+judgement petition_judge_connection(const policy *rules, const petition *asked) {
+    judge_query connection = {.to = asked->query.to, .pinned = asked->query.pinned, .now = asked->query.now};
+    return judge_request(rules, &connection);
+}
+
 // Where the rules allow only some of a host's requests, an answer about another must not open the rest.
 static bool is_about_request(const policy *rules, const petition *asked, const judgement *judged) {
-    judge_query connection = {.to = asked->query.to, .pinned = asked->query.pinned, .now = asked->query.now};
     return asked->query.method.length &&
-           (judged->asks_about_request || judge_request(rules, &connection).verdict == VERDICT_ALLOW);
+           (judged->asks_about_request || petition_judge_connection(rules, asked).verdict == VERDICT_ALLOW);
 }
 
 static bool covers_host(const exception *self, const authority *to) {
@@ -73,7 +77,7 @@ static void apply(answer given, const petition *asked, judgement *out) {
 }
 
 ruling exceptions_rule(const exception_list *self, const policy *rules, const petition *asked) {
-    ruling result = {.judgement = judge_both_methods(rules, asked)};
+    ruling result = {.judgement = petition_judge(rules, asked)};
     if (asked->upload && result.judgement.verdict != VERDICT_DENY) {
         result.judgement.rule = result.judgement.upload_rule;
         bool may_ask = !(policy_get_settings(rules)->forbidden & FORBID_APPROVALS);
@@ -88,7 +92,7 @@ ruling exceptions_rule(const exception_list *self, const policy *rules, const pe
     answer given = result.by ? result.by->answer : asked->once;
     if (!given && !result.about_request)
         given = asked->inherited;
-    result.by_owner = given != ANSWER_NONE;
+    result.answer = given;
     if (given)
         apply(given, asked, &result.judgement);
     return result;

@@ -42,10 +42,14 @@ typedef struct {
 typedef struct {
     judgement judgement;
     bool about_request;  // a question would be about this method and path, not the whole host
-    bool by_owner;       // an answer gave the verdict
+    answer answer;       // that gave the verdict, or ANSWER_NONE
     const exception *by; // that answer, unless it was for once
 } ruling;
 
+// By the rules alone: the request, and the connection that it is on.
+judgement petition_judge(const policy *rules, const petition *asked);
+judgement petition_judge_connection(const policy *rules, const petition *asked);
+// By the rules, and then the answers.
 ruling exceptions_rule(const exception_list *self, const policy *rules, const petition *asked);
 // Appends what an answer about one request is tied to: "POST /v1/refunds", or "upload".
 void petition_put_request(const petition *self, buffer *out);

@@ -133,6 +133,8 @@ static inspection_cause find_inspection(const policy *rules, const findings *fou
 judgement judge_request(const policy *rules, const judge_query *query) {
     findings found = {.query = query};
     rule_index_visit_host(&rules->index, &query->to->host, consider, &found);
+    if (query->supposed)
+        consider(query->supposed, &found);
     judgement result = decide(rules, &found);
     if (result.verdict == VERDICT_ASK && (rules->settings.forbidden & FORBID_APPROVALS))
         result.verdict = VERDICT_DENY;

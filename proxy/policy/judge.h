@@ -5,9 +5,10 @@
 
 typedef struct {
     const authority *to;
-    slice method, path; // empty for a connection whose requests are not known yet
-    bool pinned;        // a secret is pinned to `to`
-    milliseconds now;   // by the wall clock
+    slice method, path;   // empty for a connection whose requests are not known yet
+    bool pinned;          // a secret is pinned to `to`
+    milliseconds now;     // by the wall clock
+    const rule *supposed; // judged as if the rules had it too, or NULL
 } judge_query;
 
 typedef enum {

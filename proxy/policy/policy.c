@@ -2,7 +2,7 @@
 #include "proxy/policy/contents.h"
 
 // The records of a packed policy. A source applies to the lines that follow it.
-enum { PACKED_SOURCE = 1, PACKED_LINE, PACKED_END };
+enum { PACKED_SOURCE = 1, PACKED_LINE, PACKED_PROJECT, PACKED_END };
 
 status policy_new(policy **out) {
     *out = calloc(1, sizeof **out);
@@ -59,6 +59,7 @@ static status add_rules(policy *self, verdict action, const line_parts *parts, u
         TRY(check_permitted(self, each));
         each->source = self->source;
         each->line = line;
+        each->for_project = self->in_project;
         each->reason = reason;
         TRY(keep_rule(self, each));
     }
@@ -97,6 +98,12 @@ status policy_add_line(policy *self, const char *source, unsigned line, slice te
 
 void policy_set_author(policy *self, policy_author author) {
     self->author = author;
+}
+
+void policy_begin_project(policy *self) {
+    self->in_project = true;
+    pack_number(&self->lines, 1, PACKED_PROJECT);
+    pack_slice(&self->lines, SLICE(""));
 }
 
 void policy_free(policy *self) {
@@ -148,10 +155,12 @@ status policy_unpack(slice packed, policy **out) {
     unpacker reader = {.rest = packed};
     slice source = {0};
     uint64_t tag = 0;
-    while ((tag = unpack_number(&reader, 1)) == PACKED_SOURCE || tag == PACKED_LINE) {
+    while ((tag = unpack_number(&reader, 1)) >= PACKED_SOURCE && tag < PACKED_END) {
         slice text = unpack_slice(&reader);
         if (tag == PACKED_SOURCE)
             source = text;
+        else if (tag == PACKED_PROJECT)
+            policy_begin_project(self);
         else
             TRY(read_line(self, source, (unsigned)unpack_number(&reader, 4), text, &(policy_file){0}));
     }

@@ -18,6 +18,7 @@ typedef struct {
     bool inspect, tunnel, raw, private, broad, mask, quiet;
     milliseconds until; // 0 for never
     uint64_t upload;    // 0 for no limit
+    bool for_project;   // it holds only in this project, or for this run
     const char *source; // the file that it came from
     unsigned line;
     const char *text;   // the rule in its one spelling: "allow a.test methods=GET"
@@ -88,6 +89,8 @@ MUST_USE status policy_read_line(policy *self, const char *source, unsigned line
 // Whose lines come next. Each may say less than the one before.
 typedef enum { AUTHOR_MANAGER, AUTHOR_USER, AUTHOR_CLIENT } policy_author;
 void policy_set_author(policy *self, policy_author author);
+// The lines that come next hold only in this project.
+void policy_begin_project(policy *self);
 // For one run: adds an allow rule for each of `allowed`, which is NULL or ends with NULL. With `learning`,
 // the default becomes to allow, which no file can say and policy_pack does not carry.
 MUST_USE status policy_extend(policy *self, const char *const *allowed, bool learning);

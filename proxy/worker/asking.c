@@ -1,7 +1,7 @@
 #include "proxy/worker/asking.h"
 
-#include "base/terminal.h"
 #include "proxy/exchange/lookout.h"
+#include "proxy/worker/remedy.h"
 
 static slice key_of(const uint64_t *id) {
     return slice_bytes(id, sizeof *id);
@@ -10,7 +10,7 @@ static slice key_of(const uint64_t *id) {
 static status refuse(const visit *held, const char *because, refusal *why) {
     const rule *by =
         held->asks_about_upload ? held->ruling.judgement.upload_rule : held->ruling.judgement.rule;
-    CLEANUP(buffer_free) buffer text = {0}, quoted = {0};
+    CLEANUP(buffer_free) buffer text = {0};
     if (by)
         buffer_printf(&text,
                       held->asks_about_upload ? "it would pass the limit of `%s`"
@@ -18,15 +18,13 @@ static status refuse(const visit *held, const char *because, refusal *why) {
                       by->text);
     refusal_set(why, held->asks_about_upload ? REASON_UPLOAD_LIMIT : REASON_NEEDS_APPROVAL, "%s, and %s",
                 by ? buffer_text(&text) : "no rule allows it", because);
-    terminal_quote(slice_of(visit_target(held).text), &quoted);
-    // `stile allow` would lose to an ask rule, and would open more than one request.
-    bool needs_answer = by || held->ruling.about_request || held->reply == REPLY_HELD;
-    if (held->question[0] && needs_answer)
+    // An answer lasts for the session, and no rule would win over the one that asks.
+    if (held->question[0] && (by || held->ruling.about_request || held->reply == REPLY_HELD)) {
         refusal_set_fix(why, "stile approve %s", held->question);
-    else if (!by)
-        refusal_set_fix(why, "stile allow %s%s%s", buffer_text(&quoted), held->who.id ? " --client " : "",
-                        held->who.name.text);
-    return STATUS_REFUSED;
+        return STATUS_REFUSED;
+    }
+    return by ? refusal_lack_fix(why, "only an answer or a change to that rule would allow it")
+              : remedy_suggest_rule(held, why);
 }
 
 static bool holds_value(const visit *held, slice text) {

@@ -1,6 +1,7 @@
 #include "proxy/worker/client_state.h"
 
 #include "proxy/wire/socks.h"
+#include "proxy/worker/remedy.h"
 
 #include <unistd.h>
 
@@ -15,10 +16,9 @@ status client_enter(client *self, const client_phase *phase, milliseconds patien
 status client_refuse_distrust(const client *self, reason kind, const char *what, refusal *why) {
     refusal_set(why, kind,
                 "%s. If it rejected stile's certificate, give it the CA (`stile env`); if it pins "
-                "certificates, its host needs the `tunnel` option and can have no secret",
+                "certificates, its host needs the `tunnel` option",
                 what);
-    refusal_set_fix(why, "stile allow %s tunnel", visit_target(&self->visit).text);
-    return STATUS_REFUSED;
+    return remedy_suggest_option(&self->visit, ADVISE_TUNNEL, why);
 }
 
 status client_part(client *self, refusal *why) {

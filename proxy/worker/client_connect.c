@@ -5,6 +5,7 @@
 #include "proxy/worker/budget.h"
 #include "proxy/worker/client_state.h"
 #include "proxy/worker/origin.h"
+#include "proxy/worker/remedy.h"
 
 // While the owner is asked about the client's bytes, the origin's still flow.
 static status relay_within_budget(client *self, refusal *why) {
@@ -127,8 +128,7 @@ static status act_on_protocol(client *self, refusal *why) {
     if (self->origin && self->visit.ruling.judgement.raw)
         return start_tunnel(self, true);
     refusal_set(why, REASON_PROTOCOL_REFUSED, "the client speaks neither TLS nor HTTP");
-    refusal_set_fix(why, "stile allow %s raw", authority_format(&self->visit.to, 0).text);
-    return STATUS_REFUSED;
+    return remedy_suggest_option(&self->visit, ADVISE_RAW, why);
 }
 
 static status sniff(client *self, refusal *why) {
@@ -153,8 +153,7 @@ static status sniff(client *self, refusal *why) {
     refusal_set(
         why, REASON_CLIENT_TIMEOUT,
         "the client sent no ClientHello or request in time, and may be waiting for the server to speak");
-    refusal_set_fix(why, "stile allow %s raw", authority_format(&self->visit.to, 0).text);
-    return STATUS_REFUSED;
+    return remedy_suggest_option(&self->visit, ADVISE_RAW, why);
 }
 
 static void refuse_in_tls(client *self, const refusal *why) {

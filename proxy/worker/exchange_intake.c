@@ -2,6 +2,7 @@
 // the guard, before any secret is swapped in.
 #include "proxy/worker/budget.h"
 #include "proxy/worker/exchange_state.h"
+#include "proxy/worker/remedy.h"
 
 void exchange_publish_notes(exchange *self) {
     traffic *record = &self->visit.record;
@@ -23,7 +24,11 @@ static status conclude(exchange *self, status result, refusal *why) {
     exchange_publish_notes(self);
     if (result == STATUS_INVALID && self->upgraded)
         return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
-    return lookout_refuse(&self->lookout, result, &self->visit.to, why);
+    status refused = lookout_refuse(&self->lookout, result, why);
+    // Only a compressed body fails over a value, and under `mask` that is sent decoded.
+    return result == STATUS_REFUSED && why->reason == REASON_UNREADABLE_REQUEST
+               ? remedy_suggest_option(&self->visit, ADVISE_MASK, why)
+               : refused;
 }
 
 static uint64_t size_of(const http_head *head) {

@@ -16,7 +16,7 @@ static status find_login(const visit *admitted, const hop *parent, login *out) {
     *out = is_pinned ? (login){chosen->user, secret_value_expose(item->value)} : (login){0};
     if (chosen->secret.length && !is_pinned && chosen->kind == UPSTREAM_PROXY)
         return failure(STATUS_REFUSED,
-                       "its password must be stored and pinned to it: stile secret set %.*s --host %s",
+                       "its password must be stored and pinned to it: stile secret set %.*s --add --host %s",
                        SLICE_ARGS(chosen->secret), authority_format(&parent->at, 0).text);
     return STATUS_OK;
 }

@@ -1,16 +1,16 @@
 #include "proxy/worker/visit.h"
 
-#include "base/terminal.h"
 #include "proxy/exchange/lookout.h"
 #include "proxy/policy/address_class.h"
 #include "proxy/worker/asking.h"
+#include "proxy/worker/remedy.h"
 
 enum { OPEN_REPORT_DELAY = 1000 };
 _Static_assert((int)REASON_COUNT <= (int)LEDGER_REASONS, "the ledger counts each reason");
 
 // A client that has found a secret can put it in a method or a host name, and a cause may quote those.
 static void add_redacted(worker *owner, traffic *record) {
-    slice *texts[] = {&record->method, &record->host, &record->detail, &record->fix};
+    slice *texts[] = {&record->method, &record->host, &record->detail, &record->fix, &record->lasting_fix};
     buffer storage[COUNT(texts)] = {0};
     for (size_t i = 0; i < COUNT(texts); i++)
         *texts[i] = lookout_conceal(owner->snapshot->guard, *texts[i], &storage[i]);
@@ -37,7 +37,9 @@ static void report(const visit *self, bool open, const refusal *why) {
     record.reason = slice_of(reason_name(why ? why->reason : REASON_ALLOWED));
     record.detail = slice_of(why ? why->cause : NULL);
     record.fix = slice_of(why ? why->fix : NULL);
-    if (self->ruling.by_owner) {
+    CLEANUP(buffer_free) buffer lasting = {0};
+    record.lasting_fix = remedy_find_lasting(self, record.fix, &lasting);
+    if (self->ruling.answer) {
         record.rule = self->ruling.by ? slice_of(self->ruling.by->text) : SLICE("once");
         record.source = SLICE("answer");
     } else if (by) {
@@ -90,18 +92,25 @@ const policy_settings *visit_settings(const visit *self) {
     return policy_get_settings(self->worker->snapshot->policy);
 }
 
-authority_text visit_target(const visit *self) {
-    return authority_format(&self->to, self->to.port == 80 && !host_is_localhost(&self->to.host) ? 80 : 443);
-}
-
-static judge_query query_of(const visit *self) {
-    return (judge_query){&self->to, self->method, self->path,
-                         credentials_pin(self->snapshot->credentials, &self->to), clock_wall()};
+petition visit_petition(const visit *self) {
+    judge_query query = {.to = &self->to,
+                         .method = self->method,
+                         .path = self->path,
+                         .pinned = credentials_pin(self->snapshot->credentials, &self->to),
+                         .now = clock_wall()};
+    return (petition){query,
+                      self->override,
+                      self->record.path,
+                      self->once,
+                      self->inherited,
+                      false,
+                      slice_of(self->who.name.text)};
 }
 
 verdict visit_judge_upload(const visit *self) {
-    petition wanted = {query_of(self),    self->override, self->record.path,
-                       self->upload_once, .upload = true, .client = slice_of(self->who.name.text)};
+    petition wanted = visit_petition(self);
+    wanted.once = self->upload_once;
+    wanted.upload = true;
     return exceptions_rule(&self->snapshot->exceptions, self->snapshot->policy, &wanted).judgement.verdict;
 }
 
@@ -111,45 +120,26 @@ static void judge(visit *self) {
     snapshot *earlier = self->snapshot;
     self->snapshot = snapshot_hold(visit_latest(self));
     snapshot_release(earlier);
-    petition wanted = {query_of(self),
-                       self->override,
-                       self->record.path,
-                       self->once,
-                       self->inherited,
-                       false,
-                       slice_of(self->who.name.text)};
+    petition wanted = visit_petition(self);
     self->ruling = exceptions_rule(&self->snapshot->exceptions, self->snapshot->policy, &wanted);
     self->stale = false;
 }
 
-static void suggest_forgetting(const rule *by, refusal *why) {
-    CLEANUP(buffer_free) buffer quoted = {0};
-    terminal_quote(slice_of(by->target.text), &quoted);
-    refusal_set_fix(why, "stile forget %s", buffer_text(&quoted));
-}
-
 static status refuse(const visit *self, refusal *why) {
     const rule *by = self->ruling.judgement.rule;
-    if (self->ruling.by_owner) {
-        answer given = self->ruling.by ? self->ruling.by->answer : self->once ? self->once : self->inherited;
+    if (self->ruling.answer)
         return refusal_set(why, REASON_DENIED_BY_OWNER,
-                           given == ANSWER_READ ? "the owner allowed only reading from it"
-                                                : "the owner said no");
-    }
+                           self->ruling.answer == ANSWER_READ ? "the owner allowed only reading from it"
+                                                              : "the owner said no");
     if (by && by->action == VERDICT_ASK)
         return refusal_set(why, REASON_DENIED_BY_RULE,
                            "the rule `%s` wants an approval, and the managed rules forbid those", by->text);
     if (by) {
         refusal_set(why, REASON_DENIED_BY_RULE, "the rule `%s` denies it", by->text);
-        suggest_forgetting(by, why);
-        return STATUS_REFUSED;
+        return refusal_lack_fix(why, "removing that rule could open more");
     }
     refusal_set(why, REASON_NOT_ALLOWED, "no rule allows it");
-    CLEANUP(buffer_free) buffer quoted = {0};
-    terminal_quote(slice_of(visit_target(self).text), &quoted);
-    refusal_set_fix(why, "stile allow %s%s%s", buffer_text(&quoted), self->who.id ? " --client " : "",
-                    self->who.name.text);
-    return STATUS_REFUSED;
+    return remedy_suggest_rule(self, why);
 }
 
 static status check_token(const visit *self, refusal *why) {
@@ -195,25 +185,8 @@ status visit_review(visit *self, refusal *why) {
     return self->dialled ? visit_check_address(self, &self->address, self->source, why) : STATUS_OK;
 }
 
-// The new rule names this host alone, and keeps the limits of the one that allowed it: allows add up.
-static void suggest_private(const visit *self, refusal *why) {
-    const rule *by = self->ruling.judgement.rule;
-    CLEANUP(buffer_free) buffer words = {0};
-    terminal_quote(slice_of(authority_format(&self->to, by->target.port ? 0 : self->to.port).text), &words);
-    slice options = slice_of(by->text);
-    slice_next_word(&options); // the action
-    slice_next_word(&options); // the target
-    for (slice word = slice_next_word(&options); word.length; word = slice_next_word(&options)) {
-        if (slice_is(word, "broad"))
-            continue;
-        buffer_put_byte(&words, ' ');
-        terminal_quote(word, &words);
-    }
-    refusal_set_fix(why, "stile allow %s private", buffer_text(&words));
-}
-
 status visit_check_address(visit *self, const ip_address *address, address_source source, refusal *why) {
-    judge_query query = query_of(self);
+    judge_query query = visit_petition(self).query;
     const rule *by = NULL;
     if (source == ADDRESS_OF_PARENT && !self->to.host.is_address)
         return STATUS_OK;
@@ -224,14 +197,8 @@ status visit_check_address(visit *self, const ip_address *address, address_sourc
     refusal_set(why, REASON_ADDRESS_REFUSED, "%s", status_message());
     bool only_private =
         !by && address_class_of(address) == ADDRESS_PRIVATE && !host_is_localhost(&self->to.host);
-    if (only_private && (self->ruling.by_owner || !self->ruling.judgement.rule))
-        refusal_set_fix(why, "stile allow %s private", visit_target(self).text);
-    else if (only_private)
-        suggest_private(self, why);
-    else
-        refusal_set_fix(why, "stile explain %s --address %s", authority_format(&self->to, 443).text,
-                        address_format(address).text);
-    return STATUS_REFUSED;
+    return only_private ? remedy_suggest_option(self, ADVISE_PRIVATE, why)
+                        : refusal_lack_fix(why, "no option of this host's would allow that address");
 }
 
 void visit_set_address(visit *self, const ip_address *address, address_source source) {

@@ -68,8 +68,8 @@ void visit_set_address(visit *self, const ip_address *address, address_source so
 snapshot *visit_latest(const visit *self);
 // The settings in force now.
 const policy_settings *visit_settings(const visit *self);
-// What to type for this host and port in a rule.
-authority_text visit_target(const visit *self);
+// What it asks of the rules. It must have been judged.
+petition visit_petition(const visit *self);
 
 // Writes the record. `why` is NULL if all went well. After this or visit_drop, both do nothing.
 void visit_end(visit *self, const refusal *why);

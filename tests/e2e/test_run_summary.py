@@ -27,7 +27,7 @@ def test_the_summary_and_the_report_tell_what_happened(confined, origin):
     assert f"reached  {origin.target} 2 times, sent 10 B, got " in printed
     assert "secret   API_KEY used 2 times\n" in printed
     assert "refused  b.test once: no rule allows it\n" in printed
-    assert "to allow it: stile allow b.test\n" in printed
+    assert "to allow it: stile allow b.test:443\n" in printed
     assert_no_trace(printed + json.dumps(report))
 
     logged = confined.logged(host="a.test")

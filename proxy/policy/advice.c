@@ -1,0 +1,161 @@
+#include "proxy/policy/advice.h"
+
+#include "base/terminal.h"
+#include "proxy/policy/address_class.h"
+#include "proxy/policy/contents.h"
+#include "proxy/policy/rule_options.h"
+
+// ssh, MySQL, PostgreSQL, Redis and MongoDB speak neither TLS nor HTTP at first.
+static bool needs_raw(uint16_t port) {
+    return port == 22 || port == 3306 || port == 5432 || port == 6379 || port == 27017;
+}
+
+static status failure_not_narrow(void) {
+    return failure(STATUS_REFUSED, "none would allow only this");
+}
+
+static status check_permitted(const policy_settings *chosen, const rule *wanted) {
+    bool stops_inspection = wanted->raw || wanted->tunnel;
+    if (chosen->forbidden & (FORBID_ALLOW | (stops_inspection ? FORBID_TUNNEL : 0)))
+        return failure(STATUS_REFUSED, "the managed rules forbid it");
+    return STATUS_OK;
+}
+
+static status check_still_guarded(const policy *rules, const judgement *before, const judgement *after) {
+    if (policy_get_settings(rules)->guard_count && before->inspect && !after->inspect)
+        return failure(STATUS_REFUSED, "with `%s` the guard would not see what is sent to this host",
+                       after->raw ? "raw" : "tunnel");
+    return STATUS_OK;
+}
+
+// Writes the rule out and reads it back, so that what is judged is what the command would save.
+static status suppose(const policy *rules, const petition *asked, const rule *options, rule_line *added,
+                      judgement *after) {
+    TRY(check_permitted(policy_get_settings(rules), options));
+    CLEANUP(buffer_free) buffer line = {0};
+    buffer_put_text(&line, authority_format(asked->query.to, 0).text);
+    rule_options_spell(options, &line);
+    if (rule_line_parse(VERDICT_ALLOW, buffer_view(&line), added) || added->count != 1 ||
+        !rule_is_about(&added->items->rule, asked->query.to))
+        return failure_not_narrow();
+    petition supposed = *asked;
+    supposed.query.supposed = &added->items->rule;
+    *after = petition_judge(rules, &supposed);
+    return STATUS_OK;
+}
+
+static status put_command(const rule_line *added, const petition *asked, bool for_project, buffer *out) {
+    buffer_put_text(out, "stile");
+    for (slice rest = slice_of(added->items->rule.text); rest.length;) {
+        buffer_put_byte(out, ' ');
+        terminal_quote(slice_cut(&rest, ' '), out);
+    }
+    if (asked->client.length)
+        buffer_printf(out, " --client %.*s", SLICE_ARGS(asked->client));
+    else if (for_project)
+        buffer_put_text(out, " --project");
+    return buffer_status(out);
+}
+
+static status narrow_to_request(const petition *asked, scope *out) {
+    return scope_set_request(out, asked->query.method, asked->override, asked->query.path);
+}
+
+// The host's other requests show how its traffic must pass.
+static void take_passing(const rule *sibling, rule *out) {
+    out->private = sibling && sibling->private;
+    out->upload = sibling ? sibling->upload : 0;
+}
+
+status advice_to_allow(const policy *rules, const petition *refused, buffer *out) {
+    const authority *to = refused->query.to;
+    if (to->host.is_address && address_class_of(&to->host.address) > ADDRESS_PRIVATE)
+        return failure(STATUS_REFUSED, "that address is link-local, a cloud's metadata service or no host's");
+    judgement connection = petition_judge_connection(rules, refused), after;
+    CLEANUP(rule_free) rule options = {0};
+    if (refused->query.method.length && connection.verdict == VERDICT_ALLOW) {
+        TRY(narrow_to_request(refused, &options.scope));
+        take_passing(connection.rule, &options);
+    }
+    options.raw = !refused->query.method.length && needs_raw(to->port) && !host_is_localhost(&to->host);
+    CLEANUP(rule_line_free) rule_line added = {0};
+    TRY(suppose(rules, refused, &options, &added, &after));
+    if (after.verdict != VERDICT_ALLOW || (options.raw && !after.raw))
+        return failure_not_narrow();
+    TRY(options.raw ? check_still_guarded(rules, &(judgement){.inspect = true}, &after) : STATUS_OK);
+    return put_command(&added, refused, false, out);
+}
+
+// What the owner has allowed already, by a rule or an answer.
+static status copy_allowed(const petition *asked, const ruling *given, rule *out) {
+    const rule *by = given->answer ? NULL : given->judgement.rule;
+    if (by) {
+        *out = (rule){.inspect = by->inspect,
+                      .tunnel = by->tunnel,
+                      .raw = by->raw,
+                      .private = by->private,
+                      .mask = by->mask,
+                      .quiet = by->quiet,
+                      .until = by->until,
+                      .upload = by->upload,
+                      .for_project = by->for_project};
+        TRY(by->scope.methods ? scope_set_methods(&out->scope, slice_of(by->scope.methods)) : STATUS_OK);
+        return by->scope.path ? scope_set_path(&out->scope, slice_of(by->scope.path)) : STATUS_OK;
+    }
+    if (given->about_request)
+        return narrow_to_request(asked, &out->scope);
+    return given->answer == ANSWER_READ ? scope_set_methods(&out->scope, SLICE("GET,HEAD")) : STATUS_OK;
+}
+
+typedef struct {
+    const judge_query *query;
+    const rule *carried; // the options that the new rule takes from the one that it copies
+    bool found;
+} spread_search;
+
+// The new rule is the most specific, so its options also reach the requests that this one allows.
+static void note_spread(const rule *other, void *context) {
+    spread_search *self = context;
+    self->found |= other->action == VERDICT_ALLOW && !scope_is_everything(&other->scope) &&
+                   !rule_has_expired(other, self->query->now) && rule_is_about(other, self->query->to) &&
+                   (self->carried->private > other->private || self->carried->mask > other->mask);
+}
+
+static status explain_inspection(const judgement *judged) {
+    if (judged->inspection == INSPECTION_PINNED)
+        return failure(STATUS_REFUSED, "a host to which a secret is pinned is always inspected");
+    if (judged->inspection_rule)
+        return failure(STATUS_REFUSED, "`%s` has this host inspected", judged->inspection_rule->text);
+    return failure_not_narrow();
+}
+
+status advice_to_add(const policy *rules, const petition *refused, const ruling *given, advised_option option,
+                     buffer *out) {
+    judgement before = petition_judge(rules, refused), wanted = before, after;
+    wanted.private |= option == ADVISE_PRIVATE;
+    wanted.mask |= option == ADVISE_MASK;
+    wanted.raw |= option == ADVISE_RAW;
+    CLEANUP(rule_free) rule options = {0};
+    TRY(copy_allowed(refused, given, &options));
+    // An option that comes from a rule with methods or a path must not spread to other requests.
+    judgement connection = petition_judge_connection(rules, refused);
+    options.private |= before.private && connection.private;
+    options.mask |= before.mask && connection.mask;
+    spread_search spread = {&refused->query, &options, false};
+    rule_index_visit_host(&rules->index, &refused->query.to->host, note_spread, &spread);
+    options.private |= option == ADVISE_PRIVATE;
+    options.mask |= option == ADVISE_MASK;
+    options.raw |= option == ADVISE_RAW;
+    options.tunnel |= option == ADVISE_TUNNEL;
+    bool stops_inspection = option == ADVISE_RAW || option == ADVISE_TUNNEL;
+    options.inspect &= !stops_inspection;
+    CLEANUP(rule_line_free) rule_line added = {0};
+    TRY(suppose(rules, refused, &options, &added, &after));
+    if (stops_inspection && after.inspect)
+        return explain_inspection(&before);
+    TRY(check_still_guarded(rules, &before, &after));
+    if (spread.found || after.private != wanted.private || after.mask != wanted.mask ||
+        after.raw != wanted.raw || (!stops_inspection && before.inspect && !after.inspect))
+        return failure_not_narrow();
+    return put_command(&added, refused, options.for_project, out);
+}
