@@ -126,7 +126,7 @@ static status pause_response(exchange *self, refusal *why) {
         send_down(self, safe);
         return STATUS_OK;
     }
-    stall_begin(&self->download_stall, &self->visit, false, body_filter_awaited(self->filter));
+    stall_report_later(&self->download_stall, &self->visit, false, body_filter_awaited(self->filter));
     return STATUS_WAITING;
 }
 

@@ -1,6 +1,6 @@
 #include "proxy/worker/stall.h"
 
-#define PATIENCE SECONDS(3)
+enum { GAP_MAX = 20, PATIENCE = 3000 }; // milliseconds
 
 static void report(task *running) {
     stall *self = CONTAINER_OF(running, stall, task);
@@ -13,17 +13,39 @@ static void report(task *running) {
         task_set_deadline(running, PATIENCE);
 }
 
-void stall_begin(stall *self, const visit *during, bool is_upload, size_t held) {
+static void note_lasted(task *running) {
+    stall *self = CONTAINER_OF(running, stall, task);
+    task_clear_deadline(running);
+    self->has_lasted = true;
+    task_wake(self->visit->task);
+}
+
+static void start_timer(stall *self, const visit *during, void (*run)(task *), milliseconds delay) {
+    if (self->visit)
+        task_cancel(&self->task);
+    self->visit = during;
+    task_init(&self->task, &during->worker->loop, run);
+    task_set_deadline(&self->task, delay);
+}
+
+bool stall_has_lasted(stall *self, const visit *during) {
+    if (!self->visit)
+        start_timer(self, during, note_lasted, GAP_MAX);
+    return self->has_lasted;
+}
+
+void stall_report_later(stall *self, const visit *during, bool is_upload, size_t held) {
     if (!held || self->held)
         return;
-    *self = (stall){.visit = during, .is_upload = is_upload, .held = held};
-    task_init(&self->task, &during->worker->loop, report);
+    self->is_upload = is_upload;
+    self->held = held;
     milliseconds half_idle = visit_settings(during)->idle_timeout / 2;
-    task_set_deadline(&self->task, half_idle < PATIENCE ? half_idle : PATIENCE);
+    start_timer(self, during, report, half_idle < PATIENCE ? half_idle : PATIENCE);
 }
 
 void stall_end(stall *self) {
-    if (self->held)
-        task_cancel(&self->task);
-    self->held = 0;
+    if (!self->visit)
+        return;
+    task_cancel(&self->task);
+    *self = (stall){0};
 }

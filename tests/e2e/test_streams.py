@@ -160,6 +160,22 @@ def test_a_compressed_stream_arrives_message_by_message(proxy, origin, serve, op
                 assert answers.read(len(message)) == message, (coding, kind)
 
 
+def test_a_guarded_upload_of_a_stated_length_also_arrives_line_by_line(proxy, origin, serve):
+    def echo(peer, request):
+        peer.begin_chunks()
+        for _ in range(3):
+            peer.send(chunk(peer.read(5)))
+
+    origin.head_handler = echo
+    serve("guard .env")
+    client = proxy.connect_tls(origin.target)
+    client.send(head("POST / HTTP/1.1", {"Host": origin.target, "Content-Length": 15}))
+    answers = Body(client, client.read_head())
+    for _ in range(3):
+        client.send("ping\n")
+        assert answers.read(5) == b"ping\n"
+
+
 def test_the_fragments_of_a_websocket_message_pass_the_guard(proxy, origin, serve):
     frames = queue.Queue()
     serve("guard .env")
