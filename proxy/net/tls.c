@@ -17,7 +17,47 @@ static status library_failure(const char *doing) {
     return failure(STATUS_SYSTEM, "%s: %s", doing, cause ? cause : "unknown error");
 }
 
-status tls_load_library(void) {
+static status memory_failure(void) {
+    ERR_clear_error();
+    return failure_memory();
+}
+
+// OpenSSL's allocator is the whole process's, and takes no context.
+static struct {
+    size_t failed_allocations;
+    bool has_accepted, has_connected;
+    task *damaged;
+} library;
+
+static void *note_allocation(void *memory) {
+    library.failed_allocations += !memory;
+    if (!memory && !(library.has_accepted && library.has_connected))
+        task_wake(library.damaged);
+    return memory;
+}
+
+static void *allocate(size_t size, const char *file, int line) {
+    (void)file, (void)line;
+    return size ? note_allocation(malloc(size)) : NULL;
+}
+
+static void *reallocate(void *memory, size_t size, const char *file, int line) {
+    (void)file, (void)line;
+    if (size)
+        return note_allocation(realloc(memory, size));
+    free(memory);
+    return NULL;
+}
+
+size_t tls_failed_allocations(void) {
+    return library.failed_allocations;
+}
+
+status tls_load_library(task *damaged) {
+    library.damaged = damaged;
+    if (!CRYPTO_set_mem_functions(allocate, reallocate, NULL))
+        return failure(STATUS_SYSTEM,
+                       "cannot watch OpenSSL's allocations: something else has already used it");
     return OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, NULL) ? STATUS_OK
                                                             : library_failure("cannot start OpenSSL");
 }
@@ -164,6 +204,7 @@ status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots
         [OFFER_HTTP1_THEN_HTTP2] = ALPN_HTTP1 ALPN_HTTP2,
         [OFFER_HTTP2_THEN_HTTP1] = ALPN_HTTP2 ALPN_HTTP1,
     };
+    size_t before = library.failed_allocations;
     OWNED(SSL_free) SSL *tls = SSL_new(self->to_origins);
     if (!tls || !require_name(tls, name) || !SSL_set1_verify_cert_store(tls, roots) ||
         !SSL_set_app_data(tls, session) ||
@@ -171,6 +212,8 @@ status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots
             0 ||
         (session && *session && !SSL_set_session(tls, *session)))
         return library_failure("cannot set up TLS");
+    if (library.failed_allocations != before)
+        return memory_failure();
     // A parent proxy often closes carelessly. What runs within has its own way to tell that it is whole.
     if (!session)
         SSL_set_options(tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
@@ -186,11 +229,26 @@ bool tls_chose_http2(const SSL *tls) {
     return slice_is(slice_bytes(chosen, length), "h2");
 }
 
-status tls_failure(const SSL *tls) {
+static status explain_failure(const SSL *tls) {
     long verified = SSL_get_verify_result(tls);
     if (verified == X509_V_OK)
         return library_failure("the handshake failed");
     ERR_clear_error();
     return failure(STATUS_REFUSED, "its certificate is not valid: %s",
                    X509_verify_cert_error_string(verified));
+}
+
+status tls_handshake(SSL *tls) {
+    size_t before = library.failed_allocations;
+    int result = SSL_do_handshake(tls), error = SSL_get_error(tls, result);
+    // OpenSSL 3.0 accepts a certificate for any name if it cannot copy the name that it was to check.
+    if (library.failed_allocations != before) {
+        keep_session(tls, NULL);
+        return memory_failure();
+    }
+    if (result != 1)
+        return error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE ? STATUS_WAITING
+                                                                             : explain_failure(tls);
+    *(SSL_is_server(tls) ? &library.has_accepted : &library.has_connected) = true;
+    return STATUS_OK;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/host.h"
+#include "proxy/net/loop.h"
 
 #include <openssl/ssl.h>
 
@@ -16,8 +17,13 @@ typedef struct {
     buffer public_key;  // its DER SubjectPublicKeyInfo
 } tls_roles;
 
-// Reads OpenSSL's configuration. Call it before the sandbox closes.
-MUST_USE status tls_load_library(void);
+// Reads OpenSSL's configuration. Call it before the sandbox closes, and before any other use of OpenSSL.
+// OpenSSL sets itself up during the first handshake in each role, and stays broken if memory runs out then.
+// In that case `damaged` is woken, and must end the process.
+MUST_USE status tls_load_library(task *damaged);
+// How many of OpenSSL's allocations have failed. It may carry on after one, with a check left out or a
+// certificate half read. So nothing that it made or cached meanwhile can be trusted.
+size_t tls_failed_allocations(void);
 // Does nothing the second time.
 MUST_USE status tls_roles_prepare(tls_roles *self);
 void tls_roles_free(tls_roles *self);
@@ -36,5 +42,5 @@ MUST_USE status tls_listener_context(slice pem, SSL_CTX **out);
 MUST_USE status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots, tls_offer offer,
                                SSL_SESSION **session, SSL **out);
 bool tls_chose_http2(const SSL *tls);
-// Describes why a handshake failed.
-MUST_USE status tls_failure(const SSL *tls);
+// Takes the handshake as far as it can go. STATUS_WAITING for the peer; STATUS_REFUSED for its certificate.
+MUST_USE status tls_handshake(SSL *tls);

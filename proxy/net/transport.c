@@ -170,14 +170,13 @@ status transport_start_tls(transport *self, SSL *tls) {
 
 status transport_handshake(transport *self) {
     self->pulls = 0;
-    int result = SSL_do_handshake(self->tls);
-    if (result == 1)
+    status result = tls_handshake(self->tls);
+    if (result == STATUS_OK)
         return STATUS_OK; // its last flight waits to leave with the first data
     transport_flush(self);
-    if (SSL_get_error(self->tls, result) != SSL_ERROR_WANT_READ)
-        return tls_failure(self->tls);
-    return self->input == INPUT_OPEN ? STATUS_WAITING
-                                     : failure(STATUS_SYSTEM, "the connection closed during the handshake");
+    return result != STATUS_WAITING || self->input == INPUT_OPEN
+               ? result
+               : failure(STATUS_SYSTEM, "the connection closed during the handshake");
 }
 
 status transport_start_outer(transport *self, SSL *tls) {
@@ -192,12 +191,8 @@ status transport_start_outer(transport *self, SSL *tls) {
 
 status transport_handshake_outer(transport *self) {
     self->outer_pulls = 0;
-    int result = SSL_do_handshake(self->outer), error = SSL_get_error(self->outer, result);
-    self->watch.readable = true; // it may have read ahead
-    if (result == 1)
-        return STATUS_OK;
-    return error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE ? STATUS_WAITING
-                                                                         : tls_failure(self->outer);
+    self->watch.readable = true; // it may read ahead
+    return tls_handshake(self->outer);
 }
 
 // OpenSSL keeps its whole buffer for as long as a byte is left in it. Reading ahead nearly always leaves one.

@@ -53,6 +53,20 @@ static bool is_current(const leaf *self, milliseconds now) {
     return age > -MINUTES(1) && age < (self->certificate ? LEAF_LIFETIME / 2 : REFUSAL_KEPT);
 }
 
+static void expire_leaves(certificates *self) {
+    LIST_EACH (link, &self->leaves_by_age)
+        CONTAINER_OF(link, leaf, age)->made_at = 0;
+}
+
+// A root that was skipped, or a key that was not decoded, would otherwise fail every handshake from then on.
+static void forget_if_damaged(certificates *self) {
+    if (self->failed_allocations == tls_failed_allocations())
+        return;
+    self->failed_allocations = tls_failed_allocations();
+    X509_STORE_free(TAKE(self->roots));
+    expire_leaves(self);
+}
+
 static status ask_for_leaf(certificates *self, const authority *to) {
     TRY(tls_roles_prepare(&self->roles));
     CLEANUP(buffer_free) buffer fields = {0};
@@ -64,6 +78,7 @@ static status ask_for_leaf(certificates *self, const authority *to) {
 
 status certificates_find_leaf(certificates *self, const authority *to, milliseconds now, task *woken,
                               X509 **out) {
+    forget_if_damaged(self);
     leaf *known = NULL;
     TRY(find_entry(self, &to->host, &known));
     list_append(&self->leaves_by_age, &known->age);
@@ -96,6 +111,7 @@ status certificates_take_leaf(certificates *self, unpacker *fields) {
 
 status certificates_find_roots(certificates *self, task *woken, X509_STORE **out) {
     TRY(tls_roles_prepare(&self->roles));
+    forget_if_damaged(self);
     *out = self->roots;
     if (self->roots)
         return STATUS_OK;
@@ -133,8 +149,7 @@ status certificates_trust(certificates *self, slice pem) {
 status certificates_note_issuer(certificates *self, slice pem) {
     if (slice_equal(pem, buffer_view(&self->issuer)))
         return STATUS_OK;
-    LIST_EACH (link, &self->leaves_by_age)
-        CONTAINER_OF(link, leaf, age)->made_at = 0;
+    expire_leaves(self);
     buffer_clear(&self->issuer);
     buffer_put(&self->issuer, pem);
     return buffer_status(&self->issuer);

@@ -13,8 +13,9 @@ typedef struct {
     tls_roles roles;
     table leaves;
     list leaves_by_age;
-    buffer trusted; // PEM, beyond the system's roots
-    buffer issuer;  // the CA that signed the leaves
+    size_t failed_allocations; // OpenSSL's, when the roots and leaves were last known to be sound
+    buffer trusted;            // PEM, beyond the system's roots
+    buffer issuer;             // the CA that signed the leaves
     X509_STORE *roots;
     bool roots_asked;
     list roots_waiters;

@@ -68,7 +68,7 @@ static status shake_hands(client *self, refusal *why) {
     status result = transport_handshake(self->transport);
     if (result == STATUS_OK)
         return tls_chose_http2(self->transport->tls) ? client_begin_http2(self) : client_begin_http1(self);
-    if (result == STATUS_WAITING)
+    if (result == STATUS_WAITING || result == STATUS_NO_MEMORY)
         return result;
     status_describe("TLS with the client failed (%s)", status_message());
     return client_refuse_distrust(self, REASON_CLIENT_TLS_FAILED, status_message(), why);

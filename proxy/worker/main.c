@@ -72,11 +72,17 @@ static status take_socket(worker *self, socket_role role, int descriptor) {
     return STATUS_OK;
 }
 
-static void stop(worker *self) {
+static void stop(worker *self, int code) {
     visits_end_all(self);
     reporter_flush(&self->reporter);
     channel_drain(self->keeper);
-    sandbox_exit(EXIT_SUCCESS);
+    sandbox_exit(code);
+}
+
+// The keeper starts another.
+static void give_up(task *running) {
+    (void)fputs("memory ran out while OpenSSL was setting itself up\n", stderr);
+    stop(CONTAINER_OF(running, worker, give_up), EXIT_FAILURE);
 }
 
 static status on_message(void *context, message *received) {
@@ -110,7 +116,7 @@ static status on_message(void *context, message *received) {
         drain_begin(self);
         return STATUS_OK;
     case MESSAGE_STOP:
-        stop(self);
+        stop(self, EXIT_SUCCESS);
         return STATUS_OK;
     default:
         return failure(STATUS_INVALID, "an unexpected message from the keeper");
@@ -151,9 +157,10 @@ static status start(worker *self) {
     self->inside_oracle = -1;
     self->client_limit = raise_client_limit();
 
-    secret_memory_init();
-    TRY(tls_load_library());
     TRY(loop_init(&self->loop));
+    task_init(&self->give_up, &self->loop, give_up);
+    TRY(tls_load_library(&self->give_up));
+    secret_memory_init();
     TRY(resolver_new(&self->loop, &self->resolver));
     TRY(peer_open_oracle(&self->oracle));
     channel_handler handler = {on_message, on_keeper_gone, self, .takes_descriptors = true};

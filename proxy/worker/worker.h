@@ -35,6 +35,7 @@ typedef struct worker {
     SSL_CTX *listener_tls;           // NULL without a `certificate` line
     milliseconds wrong_tokens_until; // see client_token.c
     task drain;
+    task give_up; // runs if OpenSSL is damaged
     bool draining, has_siblings;
     bool guard_is_full;        // as the keeper last said
     milliseconds last_arrival; // of a connection or request that was judged

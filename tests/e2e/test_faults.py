@@ -22,7 +22,7 @@ from harness.agent import (
     every_entrance,
     fetch,
 )
-from harness.faults import preload
+from harness.faults import attempt, preload
 from harness.http2 import Http2
 from harness.origin import Origin
 from harness.waiting import wait_for
@@ -35,15 +35,6 @@ def faults(proxy, origin):
     proxy.set_secret("API_KEY", KEY, "--host", origin.target)
     proxy.serve(allow(origin), env=variables)
     return steering
-
-
-def attempt(request):
-    try:
-        return request()
-    except TimeoutError:
-        raise
-    except OSError:
-        return None
 
 
 @pytest.mark.release

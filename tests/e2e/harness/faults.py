@@ -30,3 +30,13 @@ def preload(stile):
     """The steering, and the variables that put faults.c in a command."""
     library, path = build_library("faults", stile.root), stile.root / "steering"
     return share(Steering, path), {"LD_PRELOAD": str(library), "LD_STILE_FAULTS": str(path)}
+
+
+def attempt(request):
+    """None if its connection broke. A hang is still an error."""
+    try:
+        return request()
+    except TimeoutError:
+        raise
+    except OSError:
+        return None
