@@ -28,9 +28,7 @@ static void release(buffer *self) {
 }
 
 // Never realloc: it would leave the old bytes unwiped.
-static bool grow(buffer *self, size_t needed) {
-    size_t capacity =
-        size_max(needed, size_min(size_max(self->capacity * 2, SMALLEST_CAPACITY), ceiling_of(self)));
+static bool resize(buffer *self, size_t capacity) {
     char *data = malloc(capacity + 1); // one more, for the NUL of buffer_text
     if (!data)
         return false;
@@ -40,6 +38,11 @@ static bool grow(buffer *self, size_t needed) {
     release(self);
     *self = (buffer){data, 0, held.length, capacity, held.length, self->ceiling, STATUS_OK};
     return true;
+}
+
+static bool grow(buffer *self, size_t needed) {
+    return resize(
+        self, size_max(needed, size_min(size_max(self->capacity * 2, SMALLEST_CAPACITY), ceiling_of(self))));
 }
 
 char *buffer_reserve(buffer *self, size_t count) {
@@ -139,6 +142,13 @@ void buffer_clear(buffer *self) {
 void buffer_trim(buffer *self) {
     if (self->data && self->start == self->end && !self->failed)
         buffer_free(self);
+}
+
+void buffer_shrink(buffer *self) {
+    buffer_trim(self);
+    size_t enough = size_max(buffer_length(self), SMALLEST_CAPACITY);
+    if (!self->failed && self->capacity / 4 > enough)
+        (void)resize(self, enough); // if that fails it stays as it is
 }
 
 void buffer_free(buffer *self) {

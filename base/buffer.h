@@ -61,6 +61,8 @@ void buffer_truncate(buffer *self, size_t length);
 void buffer_clear(buffer *self);
 // Gives the memory back if the buffer is empty, so that an idle owner holds none.
 void buffer_trim(buffer *self);
+// Also gives back the room that a few bytes do not need. It ends the life of views, as a write does.
+void buffer_shrink(buffer *self);
 // Leaves an empty buffer with the same ceiling.
 void buffer_free(buffer *self);
 

@@ -89,6 +89,12 @@ size_t redactor_held(const redactor *self) {
     return buffer_length(&self->original);
 }
 
+void redactor_shrink(redactor *self) {
+    buffer_shrink(&self->original);
+    buffer_shrink(&self->redacted);
+    buffer_free(&self->scratch);
+}
+
 void redactor_free(redactor *self) {
     buffer_free(&self->original);
     buffer_free(&self->redacted);

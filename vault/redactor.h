@@ -24,4 +24,6 @@ MUST_USE status redactor_next(redactor *self, slice *in, slice *out);
 // Gives the held tail. Call at the true end of the stream, never after an abort.
 slice redactor_finish(redactor *self);
 size_t redactor_held(const redactor *self);
+// Gives back spare memory, and ends the life of the last output.
+void redactor_shrink(redactor *self);
 void redactor_free(redactor *self);

@@ -195,6 +195,14 @@ status body_filter_finish(body_filter *self, slice *out) {
     return give(self, refill_at_end, &SLICE(""), out);
 }
 
+void body_filter_shrink(body_filter *self) {
+    if (!self || self->ready.length)
+        return;
+    if (self->frames)
+        frame_filter_shrink(self->frames);
+    sieve_shrink(&self->sieve);
+}
+
 size_t body_filter_window(const body_filter *self) {
     if (self && self->screen)
         return screen_window(self->screen);

@@ -29,6 +29,8 @@ MUST_USE status body_filter_pause(body_filter *self, slice *out);
 size_t body_filter_awaited(const body_filter *self);
 // At the true end of the body, never after an abort, gives what was held back. Call it until `*out` is empty.
 MUST_USE status body_filter_finish(body_filter *self, slice *out);
+// Gives back spare memory, and ends the life of the last output. Takes NULL.
+void body_filter_shrink(body_filter *self);
 // As decoder_window. Takes NULL.
 size_t body_filter_window(const body_filter *self);
 // Takes NULL.

@@ -118,6 +118,12 @@ status frame_filter_pause(frame_filter *self, slice *out) {
     return buffer_status(&self->out);
 }
 
+void frame_filter_shrink(frame_filter *self) {
+    sieve_shrink(&self->sieve);
+    buffer_free(&self->unmasked);
+    buffer_free(&self->out);
+}
+
 void frame_filter_free(frame_filter *self) {
     sieve_free(&self->sieve);
     buffer_free(&self->unmasked);

@@ -19,4 +19,6 @@ typedef struct {
 MUST_USE status frame_filter_next(frame_filter *self, slice *in, slice *out);
 // As sieve_pause.
 MUST_USE status frame_filter_pause(frame_filter *self, slice *out);
+// As sieve_shrink.
+void frame_filter_shrink(frame_filter *self);
 void frame_filter_free(frame_filter *self);

@@ -174,6 +174,12 @@ bool sieve_has_matched(const sieve *self) {
     return self->values.has_matched || self->was_edited;
 }
 
+void sieve_shrink(sieve *self) {
+    redactor_shrink(&self->values);
+    buffer_shrink(&self->window);
+    buffer_free(&self->edited);
+}
+
 void sieve_free(sieve *self) {
     redactor_free(&self->values);
     buffer_free(&self->window);

@@ -31,5 +31,7 @@ MUST_USE status sieve_finish(sieve *self, slice *out);
 MUST_USE status sieve_pause(sieve *self, slice *out);
 size_t sieve_held(const sieve *self);
 bool sieve_has_matched(const sieve *self);
+// As redactor_shrink.
+void sieve_shrink(sieve *self);
 // Leaves it as new.
 void sieve_free(sieve *self);

@@ -4,11 +4,12 @@
 
 enum {
     // Marks on the way to the budget.
-    AMPLE = MEMORY_BUDGET / 8,
-    SHORT = MEMORY_BUDGET / 4 + MEMORY_BUDGET / 16,
+    AMPLE = 8 << 20,
+    SHORT = 20 << 20, // above one body of the largest size
     SPENT = MEMORY_BUDGET - MEMORY_HOLD_MAX,
 
     SHARES = 8,                 // a window takes no more than this part of what is left
+    GROWTH = 4,                 // bytes of window that each byte read earns
     TRUSTED_WINDOW = 128 << 10, // for a stream that has not shown that it is read
     SMALL_QUEUE = 1 << 10,      // a head or a scrap, which is not worth a write of its own
 };
@@ -49,12 +50,12 @@ static size_t share_below(size_t mark, size_t taken) {
     return (mark - size_min(taken, mark)) / SHARES;
 }
 
-// A few streams get a large window on trust, which saves them round trips. The rest earn theirs: it doubles
-// with each round trip while the stream is read, and may draw on a part of the budget that trust cannot.
+// A few streams get a large window on trust, which saves them round trips. The rest earn theirs by being
+// read, and may then draw on a part of the budget that trust cannot.
 size_t memory_window(size_t own, uint64_t read) {
     size_t total = held() + promised, others = total - size_min(own, total);
     size_t trusted = size_min(others < AMPLE ? SIZE_MAX : TRUSTED_WINDOW, share_below(SHORT, others));
-    size_t earned = read < TRUSTED_WINDOW ? 0 : size_min(read, share_below(SPENT, others));
+    size_t earned = read < TRUSTED_WINDOW ? 0 : size_min(read * GROWTH, share_below(SPENT, others));
     return size_max(size_max(trusted, earned), MEMORY_FLOOR);
 }
 

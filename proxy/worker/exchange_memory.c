@@ -65,6 +65,10 @@ status exchange_check_memory(const exchange *self, refusal *why) {
 }
 
 void exchange_note_memory(exchange *self) {
+    if (memory_is_short()) {
+        body_filter_shrink(self->intake);
+        body_filter_shrink(self->filter);
+    }
     size_t windows = decoder_windows(self);
     memory_charge(&self->windows_charged, windows);
     memory_queue_note(&self->visit.worker->large_holds, &self->holder, request_bytes(self) + windows,

@@ -43,7 +43,7 @@ http {{
     keepalive_requests 100000000;
     keepalive_timeout 600s;
     server {{
-        listen 127.0.0.1:{port} ssl {http2} backlog=4096;
+        listen 127.0.0.1:{port} ssl {options} backlog=4096;
         ssl_protocols TLSv1.3;
         ssl_certificate origin.pem;
         ssl_certificate_key origin.pem;
@@ -167,12 +167,16 @@ class Stage:
             if log.stat().st_size > 1 << 20:
                 log.unlink()
 
-    def origin(self, http2: bool = False) -> contextlib.AbstractContextManager[int]:
+    def origin(
+        self, http2: bool = False, port: int = 0, options: str = ""
+    ) -> contextlib.AbstractContextManager[int]:
+        """`options` are those of nginx's `listen`."""
+        port, options = port or self.port, options + " http2" * http2
         settings = self.write(
             "nginx.conf",
-            NGINX_CONF.format(port=self.port, key=self.key, folder=self.folder, http2="http2" * http2),
+            NGINX_CONF.format(port=port, key=self.key, folder=self.folder, options=options),
         )
         (self.folder / "sink").unlink(missing_ok=True)
         return self.server(
-            ["nginx", "-e", "stderr", "-p", self.folder, "-c", settings], self.load_core, self.port, ""
+            ["nginx", "-e", "stderr", "-p", self.folder, "-c", settings], self.load_core, port, ""
         )

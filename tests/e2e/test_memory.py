@@ -113,7 +113,7 @@ def test_a_lone_download_has_its_whole_window_at_once_and_later_ones_earn_theirs
 
 
 @pytest.mark.release
-@pytest.mark.parametrize("version", ["http/1.1", "h2"])
+@pytest.mark.parametrize("version", [pytest.param("http/1.1", marks=pytest.mark.slow), "h2"])
 def test_promise_7_stalled_downloads_stay_in_the_budget_and_their_memory_goes_back(
     proxy, origin, standin, version
 ):
@@ -181,7 +181,7 @@ def test_an_upload_that_set_out_before_the_settings_came_goes_on(proxy, origin, 
 
 
 @pytest.mark.release
-@pytest.mark.parametrize("kind", ["request", "websocket"])
+@pytest.mark.parametrize("kind", ["request", pytest.param("websocket", marks=pytest.mark.slow)])
 def test_promise_7_bodies_that_must_be_held_wait_their_turn(proxy, origin, standin, kind):
     text, count = document(standin, 12 * MEBIBYTE).encode(), 14
     together = threading.Barrier(count)
@@ -248,7 +248,7 @@ def test_one_that_holds_much_and_has_stalled_makes_way(proxy, origin, standin, s
 
 
 @pytest.mark.release
-@pytest.mark.parametrize("coding", PACKERS)
+@pytest.mark.parametrize("coding", ["br", pytest.param("zstd", marks=pytest.mark.slow)])
 def test_promise_7_the_windows_of_decoders_count(proxy, origin, standin, coding):
     packed = PACKERS[coding](LINES * 2048)
     origin.handler = lambda peer, request: peer.respond(packed, {"Content-Encoding": coding})
