@@ -147,6 +147,10 @@ uint64_t file_stamp(const char *path) {
     struct stat about;
     if (stat(path, &about) < 0)
         return 0;
+    if (S_ISREG(about.st_mode) && about.st_mode & S_ISVTX && !about.st_size) {
+        errno = ENOENT;
+        return 0;
+    }
     const uint64_t parts[] = {about.st_ino, (uint64_t)about.st_size, (uint64_t)about.st_ctim.tv_sec,
                               (uint64_t)about.st_ctim.tv_nsec};
     uint64_t stamp = 0;

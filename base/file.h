@@ -46,6 +46,6 @@ MUST_USE status file_make_folders_exact(const char *real);
 MUST_USE status file_make_folders(const char *path);
 // Waits for the lock that guards changes to `path`. Closing the descriptor releases it.
 MUST_USE status file_lock(const char *path, int *descriptor);
-// A number that changes when the file does. 0 if it cannot be seen.
-// The sum of several stamps serves as one for all their files.
+// A number that changes when the file does. 0 if it cannot be seen, or is only a run's placeholder: an empty
+// file with the sticky bit. The sum of several stamps serves as one for all their files.
 uint64_t file_stamp(const char *path);

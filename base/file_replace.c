@@ -52,7 +52,7 @@ static status replace_in(int folder, const char *path, slice contents, mode_t mo
     random_text(letters, DRAFT_LETTERS, SLICE("abcdefghijklmnopqrstuvwxyz0123456789"));
     file_path draft;
     TRY(file_path_format(&draft, "%s" DRAFT_MARK "%s", file_path_name(path), letters));
-    CLEANUP(signals_release) sigset_t before = signals_hold();
+    HELD_SIGNALS before = signals_hold();
     CLEANUP(descriptor_close) int file = live_file_make(folder, draft.text);
     if (file < 0)
         return failure_errno("cannot write in %s", file_path_parent(path).text);

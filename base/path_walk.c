@@ -18,19 +18,9 @@ static bool is_ours(const char *path) {
     return stat(path, &about) == 0 && about.st_uid == geteuid();
 }
 
-static bool is_writable(const char *path) {
-    return is_ours(path) || access(path, W_OK) == 0;
-}
-
 bool path_is_replaceable(const char *path) {
-    return is_writable(file_path_parent(path).text);
-}
-
-bool path_is_changeable(const char *path) {
-    bool found = false;
-    for (file_path each = file_path_parent(path); each.text[1] && !found; each = file_path_parent(each.text))
-        found = is_writable(each.text);
-    return found || is_writable(path) || is_writable("/");
+    file_path folder = file_path_parent(path);
+    return is_ours(folder.text) || access(folder.text, W_OK) == 0;
 }
 
 // Root's capabilities do not reach other users' files from inside a user namespace.

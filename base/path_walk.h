@@ -29,5 +29,3 @@ void path_walk_free(path_walk *self);
 bool path_is_within(const char *path, const char *folder);
 // Whether this user can replace what is at `path`, if only after a chmod of its folder.
 bool path_is_replaceable(const char *path);
-// Whether this user can write it, or any folder above it.
-bool path_is_changeable(const char *path);

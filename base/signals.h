@@ -1,13 +1,16 @@
 // Puts off the signals that would end the process, while it has something that must not be left behind:
 //
-//     CLEANUP(signals_release) sigset_t before = signals_hold();
+//     HELD_SIGNALS before = signals_hold();
 //
-// One that came meanwhile takes effect at the release. One that the process ignores stays ignored.
+// One that came meanwhile takes effect when the variable leaves scope. One that the process ignores stays
+// ignored.
 #pragma once
 
 #include "base/status.h"
 
 #include <signal.h>
+
+#define HELD_SIGNALS CLEANUP(signals_release) __attribute__((unused)) sigset_t
 
 // Gives the mask as it was. A child inherits the new one.
 sigset_t signals_hold(void);

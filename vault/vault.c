@@ -162,7 +162,7 @@ status vault_rekey(vault *self, const home *where, slice source, const char *pas
     CLEANUP(descriptor_close) int lock = -1;
     TRY(file_lock(self->path.text, &lock));
     TRY(explain(self, "open", read_again(self, &next->contents)));
-    CLEANUP(signals_release) sigset_t before = signals_hold(); // until the old key has gone
+    HELD_SIGNALS before = signals_hold(); // until the old key has gone
     TRY(explain(self, "change", write_sealed(next, &next->contents)));
     vault old = *self;
     *self = *next;

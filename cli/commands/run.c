@@ -49,7 +49,7 @@ static status launch(const run_request *request, const engine *bubblewrap, file_
 // A signal that does not go to the command ends stile, but only once nothing is left of the run.
 static status run_with_proxy(const run_request *request, const engine *bubblewrap, file_plan *files,
                              private_proxy *proxy, int *ended) {
-    CLEANUP(signals_release) sigset_t before = signals_hold();
+    HELD_SIGNALS before = signals_hold();
     status result = private_proxy_start(request, &before, proxy);
     result = result ? result : launch(request, bubblewrap, files, proxy, ended);
     private_proxy_stop(proxy);

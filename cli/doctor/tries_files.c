@@ -167,7 +167,7 @@ static void try_writing_outside(const json_t *targets, json_t *findings) {
         findings_set(findings, "write", FINDING_UNKNOWN, NULL, "HOME names no folder to try");
         return;
     }
-    CLEANUP(signals_release) sigset_t before = signals_hold();
+    HELD_SIGNALS before = signals_hold();
     CLEANUP(descriptor_close) int file = mkostemp(probe.text, O_CLOEXEC);
     if (file >= 0)
         unlink(probe.text);

@@ -202,7 +202,8 @@ status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments) {
     for (mount *item = first; item < end; item++)
         TRY(make_if_absent(self, item));
     for (mount *item = first; item < end; item++) {
-        if (item->role == MOUNT_ANCHOR && access(item->path, F_OK) < 0)
+        if ((item->role == MOUNT_ANCHOR && access(item->path, F_OK) < 0) ||
+            placeholders_may_be_anothers(item->path))
             item->kind = PATH_ABSENT;
         TRY(put_mount(self, item, arguments));
     }

@@ -138,9 +138,6 @@ static bool is_needed(const mount *item, const mount *around) {
         return OVER(view) & OVER_EMPTY;
     if (item->role == MOUNT_ANCHOR && !path_is_replaceable(item->path))
         return false;
-    // Such a file may be a placeholder of root's run, and be gone before it could be mounted.
-    if (item->role == MOUNT_RULES && item->kind == PATH_FILE && !path_is_changeable(item->path))
-        return false;
     return OVER(view) & roles[item->role].needed;
 }
 

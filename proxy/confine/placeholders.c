@@ -21,7 +21,13 @@ typedef struct placeholder {
 
 static bool is_marked(const struct stat *about) {
     mode_t mode = about->st_mode & ~(mode_t)OTHERS_READ;
-    return about->st_uid == geteuid() && (mode == FOLDER_MODE || mode == FILE_MODE);
+    return mode == FOLDER_MODE || mode == FILE_MODE;
+}
+
+bool placeholders_may_be_anothers(const char *path) {
+    struct stat about;
+    return (lstat(path, &about) < 0 || (is_marked(&about) && about.st_uid != geteuid())) &&
+           !path_is_replaceable(path);
 }
 
 static int open_folder_of(const char *path) {
@@ -65,7 +71,7 @@ static status try_to_hold(placeholders *self, const char *path, const char *cont
         TRY(make(path, contents));
     else if (S_ISLNK(about.st_mode))
         return failure(STATUS_INVALID, "%s has just become a symbolic link; see what made it", path);
-    else if (!is_marked(&about))
+    else if (!is_marked(&about) || about.st_uid != geteuid())
         return STATUS_OK;
     CLEANUP(descriptor_close) int lock = file_open_exact(path, O_RDONLY | O_NONBLOCK);
     if (lock < 0 || flock(lock, LOCK_SH | LOCK_NB) < 0 || fstat(lock, &about) < 0)

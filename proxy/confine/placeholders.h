@@ -17,5 +17,8 @@ typedef struct {
 // Makes what is missing of the real path `path`, and holds each placeholder along it. `contents` is NULL for
 // a folder. STATUS_REFUSED if it is absent and this user could not create it by any means.
 MUST_USE status placeholders_hold(placeholders *self, const char *path, const char *contents);
+// Whether `path` is, or has just been, a placeholder of another user's run, such as root's in /etc. It may go
+// at any moment, and this user cannot make anything in its place.
+bool placeholders_may_be_anothers(const char *path);
 // Leaves any that the owner has put something in.
 void placeholders_release(placeholders *self);

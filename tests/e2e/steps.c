@@ -14,7 +14,7 @@ static struct {
     _Atomic int64_t left;   // the step that brings this to 0 pauses
     _Atomic int64_t paused; // until the test clears it
     char only[64];          // if set, no other call is a step
-    char at[256];           // a check of access to this path is a step too
+    char at[256];           // if set, `open` and `access` are steps only for this path
 } * steps;
 
 typedef long any_call(long, long, long, long, long, long);
@@ -41,6 +41,10 @@ static void step(const char *name) {
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
 }
 
+static int is_chosen(long path) {
+    return steps && strcmp(steps->at, (const char *)path) == 0; // NOLINT(performance-no-int-to-ptr)
+}
+
 #define STEP_IF(name, counts)                                                                                \
     any_call step_##name __asm__(#name);                                                                     \
     long step_##name(long a, long b, long c, long d, long e, long f) {                                       \
@@ -50,9 +54,9 @@ static void step(const char *name) {
     }
 #define STEP(name) STEP_IF(name, 1)
 
-STEP_IF(open, (b & O_CREAT) != 0)
+STEP_IF(open, steps && steps->at[0] ? is_chosen(a) : (b & O_CREAT) != 0)
 STEP_IF(openat, (c & O_CREAT) != 0)
-STEP_IF(access, steps &&strcmp(steps->at, (char *)a) == 0) // NOLINT(performance-no-int-to-ptr)
+STEP_IF(access, is_chosen(a))
 STEP(bind)
 STEP(eventfd)
 STEP(execve)

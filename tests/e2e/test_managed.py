@@ -30,6 +30,17 @@ def manage(proxy):
     return lambda *lines: (proxy.root / "etc/stile/managed.conf").write_text("\n".join(lines))
 
 
+def test_a_placeholder_of_roots_run_is_no_change_to_the_rules(proxy, manage):
+    placeholder = proxy.root / "etc/stile/managed.conf"
+    placeholder.unlink()
+    proxy.serve()
+    for change in (lambda: placeholder.touch(0o1644), placeholder.unlink):
+        change()
+        assert Control(proxy).call("POST", "/v1/reload")[0] == 200
+    proxy.stop()
+    assert "reload" not in [each["event"] for each in proxy.json("log", "--events")]
+
+
 def test_a_managed_denial_stands_and_the_log_goes_to_syslog(proxy, manage, origin, stranger):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as syslog:
         syslog.bind(str(proxy.root / "dev/log"))

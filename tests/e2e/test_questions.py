@@ -194,9 +194,7 @@ def test_an_unanswered_question_stays_open_and_its_answer_serves_the_retry(
         control.question(waiting=1)
         control.approver.close()
     assert_refused(response.result())
-    # A held connection asks again at any reload, and then learns that its approver has gone.
-    causes = {"none": ["nobody to ask"], "slow": ["still open"], "dead": ["still open", "nobody to ask"]}
-    assert any(cause in response.result().line for cause in causes[approver])
+    assert ("nobody to ask" if approver == "none" else "still open") in response.result().line
     control.approver.close()
     control.answer(control.question(waiting=0), "allow", "once")
     assert fetch(proxy, "tls", origin.target).text == "hello"

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.agent import KEY
+from harness.steps import Steps
 from harness.waiting import PATIENCE
 
 MODES = pytest.mark.parametrize("mode", [(), ("--all-files",)], ids=["default", "all-files"])
@@ -243,6 +244,23 @@ def test_one_runs_placeholder_can_be_anothers_rules_folder(confined):
         with start_waiting(confined, plant, "--all-files", env={"STILE_HOME": None}) as second:
             first.communicate("\n", PATIENCE)
             assert second.communicate("\n", PATIENCE)[0] == "held\n"
+
+
+@pytest.mark.root
+@pytest.mark.release
+@pytest.mark.parametrize("confined", ["user"], indirect=True)
+def test_another_users_placeholder_may_go_while_a_run_starts(confined):
+    with tempfile.TemporaryDirectory(dir="/var/lib") as roots:
+        os.chmod(roots, 0o755)
+        placeholder = Path(roots, "settings")
+        placeholder.touch(0o1644)
+        confined.write_rules(f"readonly {placeholder}")
+        steps = Steps(confined)
+        run = steps.start(2, "run", "--all-files", "--", "true", only="posix_spawn")
+        placeholder.unlink()
+        steps.resume()
+        errors = run.communicate(timeout=PATIENCE)[1]
+        assert run.returncode == 0, errors
 
 
 def test_the_next_run_clears_up_after_a_crash(confined):

@@ -33,6 +33,7 @@ def test_the_summary_and_the_report_tell_what_happened(confined, origin):
     logged = confined.logged(host="a.test")
     expected = json.loads(SAMPLE.read_text()) | {"session": logged["session"]}
     expected["hosts"][0] |= {"port": logged["port"], "bytes_down": 2 * logged["bytes_down"]}
+    expected["refusals"][0]["fix"] = "stile allow b.test:443"
     assert report == expected
 
 

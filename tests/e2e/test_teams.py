@@ -12,6 +12,7 @@ import pytest
 from harness.agent import KEY, allow, assert_refused, basic, bearer, both_relays, fetch
 from harness.control import Control
 from harness.servers import free_port, running
+from harness.steps import Steps
 from harness.stile import Stile
 from harness.waiting import PATIENCE, wait_for
 
@@ -25,6 +26,27 @@ def add_client(proxy, name, *flags):
 def ask(proxy, token, target):
     peer = proxy.dial()
     return peer, peer.request(target, target, {"Proxy-Authorization": basic(f"any:{token}")}, "CONNECT")
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("confined", ["user"], indirect=True)
+def test_an_edit_just_after_a_clients_rules_were_read_is_not_missed(confined, origin):
+    token, rules = add_client(confined, "one"), confined.home / "clients/one.conf"
+    confined.write_rules(allow(origin))
+    included = confined.root / "more.conf"
+    included.touch()
+    rules.parent.mkdir(exist_ok=True)
+    rules.write_text(f"include {included}\n")
+    steps = Steps(confined)
+    server = steps.start(1, "serve", "--listen", "127.0.0.1:0", only="open", at=included)
+    try:
+        rules.write_text(f"include {included}\ndeny a.test\n")
+        steps.resume()
+        confined.address = ("127.0.0.1", int(server.stderr.readline().rpartition(":")[2]))
+        wait_for(lambda: ask(confined, token, origin.target)[1].status == 403, "the edit to take effect")
+    finally:
+        server.terminate()
+        server.communicate(timeout=PATIENCE)
 
 
 def test_a_client_has_its_own_rules_secrets_and_name(proxy, origin, stranger):
