@@ -39,6 +39,9 @@ def literal_fields(fields: dict[str, str]) -> bytes:
 
 def stall(stage: Stage, proxy: Proxy) -> ssl.SSLSocket:
     """A connection whose downloads have each used their first window, and are given no more."""
+    # Base64 has no break in it, so the search for secrets must copy it. That is the dearest kind of body.
+    if not (body := stage.folder / "unbroken").exists():
+        body.write_bytes(base64.b64encode(random.Random(0).randbytes(12 << 20)))
     plain = socket.create_connection(("127.0.0.1", proxy.port), 20)
     plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if proxy.needs_connect:
@@ -91,8 +94,6 @@ def stalled_downloads(stage: Stage, rounds: int) -> list[Line]:
         with stage.origin(http2, options="sndbuf=64k"), peer(stage, True) as proxy:
             return memory_of_stalls(stage, proxy)
 
-    # Base64 has no break in it, so the search for secrets must copy it. That is the dearest kind of body.
-    (stage.folder / "unbroken").write_bytes(base64.b64encode(random.Random(0).randbytes(12 << 20)))
     # With an HTTP/2 origin, HAProxy's stalled streams hold up the rest, which never begin.
     baseline, _ = medians(measure(haproxy, False) for _ in range(rounds))
     lines = []
