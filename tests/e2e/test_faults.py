@@ -119,7 +119,8 @@ def test_descriptors_run_out(proxy, origin, standin, process):
     proxy.server.wait_for_output("Too many open files" if process == "pid" else "the worker died")
     resource.prlimit(pid, resource.RLIMIT_NOFILE, before) if process == "pid" else None
     assert_refused(waiting.read_response())
-    wait_for(lambda: attempt(lambda: fetch(proxy, "tls", origin.target).status) == 403, "the new rules")
+    proxy.server.wait_for_output("rules reloaded")
+    assert_refused(fetch(proxy, "tls", origin.target))
     proxy.server.worker = proxy.server.find_worker()
 
 
