@@ -1,5 +1,5 @@
-// A file is replaced by renaming a draft, NAME.new-XXXXXX, over it. Only SIGKILL or a crash can leave a
-// draft, and it goes when the file is next locked or replaced: a draft of the vault may hold a key that was
+// A file is replaced by renaming a draft, NAME.stile-draft-XXXXXX, over it. Only SIGKILL or a crash can leave
+// a draft, and it goes when the file is next locked or replaced: a draft of the vault may hold a key that was
 // removed since.
 #include "base/ascii.h"
 #include "base/file.h"
@@ -15,19 +15,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DRAFT_MARK ".new-"
+#define DRAFT_MARK ".stile-draft-"
 enum { DRAFT_LETTERS = 6 };
 
 DEFINE_OWNED(DIR, closedir)
 
-static void remove_dead_drafts(int folder, const char *name) {
+static void remove_dead_drafts(int folder, const char *name, const char *mark) {
     int copy = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     OWNED(closedir) DIR *listing = copy < 0 ? NULL : fdopendir(copy);
     if (!listing)
         descriptor_close(&copy);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         slice rest = slice_of(entry->d_name);
-        if (slice_skip(&rest, slice_of(name)) && slice_skip(&rest, SLICE(DRAFT_MARK)) &&
+        if (slice_skip(&rest, slice_of(name)) && slice_skip(&rest, slice_of(mark)) &&
             rest.length == DRAFT_LETTERS && slice_all(rest, ascii_is_alphanumeric))
             live_file_remove_if_dead(folder, entry->d_name);
     }
@@ -47,7 +47,7 @@ static status write_and_rename(int folder, int file, const char *draft, const ch
 static status replace_in(int folder, const char *path, slice contents, mode_t mode) {
     if (folder < 0)
         return failure_errno("cannot write in %s", file_path_parent(path).text);
-    remove_dead_drafts(folder, file_path_name(path));
+    remove_dead_drafts(folder, file_path_name(path), DRAFT_MARK);
     char letters[DRAFT_LETTERS + 1] = "";
     random_text(letters, DRAFT_LETTERS, SLICE("abcdefghijklmnopqrstuvwxyz0123456789"));
     file_path draft;
@@ -90,16 +90,22 @@ status file_replace_exact(const char *real, slice contents, mode_t mode) {
     return replace_in(folder, real, contents, mode);
 }
 
+void file_remove_drafts(const char *path, const char *mark) {
+    file_path real;
+    CLEANUP(descriptor_close) int folder = -1;
+    if (open_folder_of(&path, &real, &folder) == STATUS_OK)
+        remove_dead_drafts(folder, file_path_name(path), mark);
+}
+
 status file_lock(const char *path, int *descriptor) {
     // The file itself is replaced by each change, so the lock is a file beside it.
-    file_path lock, real;
+    file_path lock;
     TRY(file_path_format(&lock, "%s.lock", path));
-    CLEANUP(descriptor_close) int folder = -1;
-    TRY(open_folder_of(&path, &real, &folder));
+    TRY(file_make_folders(file_path_parent(path).text));
     CLEANUP(descriptor_close) int file = open(lock.text, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (file < 0 || TEMP_FAILURE_RETRY(flock(file, LOCK_EX)) < 0)
         return failure_errno("cannot lock %s", lock.text);
-    remove_dead_drafts(folder, file_path_name(path));
+    file_remove_drafts(path, DRAFT_MARK);
     *descriptor = descriptor_take(&file);
     return STATUS_OK;
 }

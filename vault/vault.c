@@ -133,6 +133,7 @@ status vault_change(vault *self, status (*edit)(vault_contents *contents, void *
     CLEANUP(descriptor_close) int lock = -1;
     CLEANUP(contents_free) vault_contents fresh = {0};
     TRY(file_lock(self->path.text, &lock));
+    file_remove_drafts(self->path.text, ".new-"); // as version 0.1.0 named them
     TRY(explain(self, "open", read_again(self, &fresh)));
     TRY(edit(&fresh, context));
     TRY(explain(self, "change", write_sealed(self, &fresh)));

@@ -26,7 +26,7 @@ static bool agrees_at_first(const home *where, const char *topic, const char *qu
 
 static status offer_preset(const run_request *request, const rule_files *rules) {
     preset found;
-    if (!preset_find_for_program(request->command[0], &found) || rule_files_use(rules, found.name))
+    if (!preset_find_for_command(request->command, &found) || rule_files_use(rules, found.name))
         return STATUS_OK;
     CLEANUP(buffer_free) buffer question = {0};
     buffer_printf(&question,

@@ -3,6 +3,7 @@
 // An agent saves its login by renaming a new file over it, which would undo a mount on the old one. So the
 // whole folder is replaced by an empty one, and only the settings that the preset lists are shown in it.
 #include "base/path_variable.h"
+#include "base/terminal.h"
 #include "base/words.h"
 #include "proxy/confine/file_survey.h"
 #include "proxy/policy/presets.h"
@@ -40,8 +41,10 @@ static status hide_path(hiding *self, slice keyword, const char *path) {
         return STATUS_OK;
     if (*file_path_name(path))
         TRY(survey_add(self->survey, slice_of(path), hidden));
-    file_path folder = file_path_parent(path);
-    return strcmp(folder.text, "~") == 0 ? STATUS_OK : empty_folder(self, folder.text);
+    file_path folder = file_path_parent(path), real;
+    bool is_home = strcmp(folder.text, "~") == 0 || (realpath(folder.text, real.text) &&
+                                                     path_is_within(self->survey->user_home.text, real.text));
+    return is_home ? STATUS_OK : empty_folder(self, folder.text);
 }
 
 // Wherever a variable has moved it to, and wherever it is without that variable.
@@ -61,22 +64,32 @@ static status hide_line(hiding *self, slice line) {
     return STATUS_OK;
 }
 
-// An agent that is run with no agent's preset gets no stand-ins, so it needs its own login.
-static bool is_run_bare(const preset *agent, const file_plan_options *options) {
-    preset other;
-    for (size_t i = 0; preset_at(i, &other); i++)
-        if (preset_is_an_agents(&other) && rule_files_use(options->rules, other.name))
-            return false;
-    for (char *const *word = options->command; *word; word++)
-        if (preset_find_for_program(*word, &other) && other.name == agent->name)
-            return true;
-    return false;
+// An agent that is run with no agent's preset gets no stand-ins, so it needs its own login. Gives that
+// agent's name, or NULL.
+static const char *find_bare_agent(const file_plan_options *options) {
+    preset started, other;
+    if (!preset_find_for_command(options->command, &started) || rule_files_use(options->rules, started.name))
+        return NULL;
+    for (size_t i = 0; preset_at(i, &other); i++) {
+        if (preset_is_an_agents(&other) && rule_files_use(options->rules, other.name)) {
+            terminal_notice("warning: the folder and login of %s are hidden; add --use %s", started.name,
+                            started.name);
+            return NULL;
+        }
+    }
+    if (slice_find(started.text, SLICE("\nlogin ")) != SLICE_NOWHERE)
+        terminal_notice("warning: %s can read its real login; with --use %s it gets stand-ins", started.name,
+                        started.name);
+    return started.name;
 }
 
 status survey_other_agents(file_survey *survey, const file_plan_options *options) {
+    if (survey->all_files)
+        return STATUS_OK;
+    const char *bare = find_bare_agent(options);
     preset agent;
-    for (size_t i = 0; !survey->all_files && preset_at(i, &agent); i++) {
-        if (!preset_is_an_agents(&agent) || is_run_bare(&agent, options))
+    for (size_t i = 0; preset_at(i, &agent); i++) {
+        if (!preset_is_an_agents(&agent) || agent.name == bare)
             continue;
         hiding self = {survey, options->rules, {0}};
         status result = STATUS_OK;

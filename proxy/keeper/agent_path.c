@@ -30,11 +30,19 @@ static bool may_follow(const home *where, slice folders, const char *link, const
 
 static status judge_links(agent_reach reach, const path_walk *walk, link_policy links) {
     CLEANUP(buffer_free) buffer folders = {0};
-    TRY(agent_reach_list(reach, &folders));
+    // Rules that do not load must not stop a backup. No agent can be started under them.
+    if (agent_reach_list(reach, &folders))
+        TRY(agent_reach_list((agent_reach){reach.home, &(rule_files){0}}, &folders));
     for (slice rest = buffer_view(&walk->links); rest.length; slice_cut(&rest, '\0')) {
         const char *link = slice_cut(&rest, '\0').data;
-        if (!may_follow(reach.home, buffer_view(&folders), link, walk->real.text, links))
-            return path_walk_refuse_link(walk, link);
+        if (may_follow(reach.home, buffer_view(&folders), link, walk->real.text, links))
+            continue;
+        if (is_stiles(reach.home, walk->real.text))
+            return failure(STATUS_INVALID,
+                           "%s is a symbolic link, which an agent may have made, and leads to stile's own "
+                           "files; remove it",
+                           link);
+        return path_walk_refuse_link(walk, link);
     }
     return STATUS_OK;
 }

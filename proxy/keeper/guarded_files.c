@@ -21,13 +21,16 @@ typedef struct {
     void *context;
     bool is_named; // by the owner, who expects it to be there and to hold a secret
     bool changed;
+    json_t *seen; // the paths of this look, as an object
 } survey;
 
 static status add_parts(survey *self, json_t *entry, const char *path) {
     json_t *kept = json_object_get(entry, "parts");
     json_object_del(entry, "is_cut");
     CLEANUP(buffer_free) buffer text = {.ceiling = FILE_MAX}, found = {0};
-    TRY(agent_path_read_text(self->reach, path, &text));
+    status read = agent_path_read_text(self->reach, path, &text);
+    if (read)
+        return failure(read, "%s is not guarded: %s", path, status_message());
     TRY(secret_parts_find(buffer_view(&text), &found));
     if (!buffer_length(&found) && self->is_named && !slice_ends_with(slice_of(path), SLICE(".pub")))
         return failure(STATUS_INVALID,
@@ -64,11 +67,12 @@ static void follow_file(survey *self, const char *path) {
     if (!stamp && errno == ENOENT && !self->is_named)
         return;
     guarded_files *known = self->known;
-    if (json_object_size(known->files) == FILES_MAX && !json_object_get(known->files, path)) {
+    if (json_object_size(self->seen) == FILES_MAX && !json_object_get(self->seen, path)) {
         text_format(known->excess, sizeof known->excess,
                     "over %d files are named, such as %.400s; " GUARD_LESS, FILES_MAX, path);
         return;
     }
+    json_object_set_nocheck(self->seen, path, json_true());
     json_t *changed = note_stamp(self, path, stamp);
     if (changed && add_parts(self, changed, path))
         self->complain(self->context);
@@ -105,11 +109,23 @@ static void follow_usual_files(survey *self) {
     }
 }
 
+// The parts of a file that has gone stay guarded. One with none is forgotten.
+static void forget_gone(const survey *self) {
+    const char *path = NULL;
+    json_t *entry = NULL;
+    void *next = NULL;
+    json_object_foreach_safe(self->known->files, next, path, entry) {
+        if (!json_object_get(self->seen, path) && !json_object_size(json_object_get(entry, "parts")))
+            json_object_del(self->known->files, path);
+    }
+}
+
 bool guarded_files_follow(guarded_files *self, agent_reach reach, void (*complain)(void *context),
                           void *context) {
     const policy_settings *rules = policy_get_settings(reach.rules->policy);
     self->excess[0] = '\0';
-    survey looking = {.known = self, .reach = reach, .complain = complain, .context = context};
+    OWNED(json_decref) json_t *seen = json_object();
+    survey looking = {.seen = seen, .known = self, .reach = reach, .complain = complain, .context = context};
     CLEANUP(buffer_free) buffer lines = {0};
     for (size_t i = 0; i < rules->guard_count; i++)
         buffer_printf(&lines, "%s\n", rules->guards[i].text);
@@ -126,6 +142,7 @@ bool guarded_files_follow(guarded_files *self, agent_reach reach, void (*complai
         else if (rules->guards[i].kind == GUARD_USUAL_FILES)
             follow_usual_files(&looking);
     }
+    forget_gone(&looking);
     return looking.changed;
 }
 

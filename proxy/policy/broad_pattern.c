@@ -75,7 +75,7 @@ static bool has_name_ending(const target *wanted, const word_list *words, size_t
 bool broad_pattern_find(const target *wanted, host *example) {
     if (wanted->kind != TARGET_PATTERN)
         return false;
-    if (has_name_near(wanted, SLICE("com"), example))
+    if (has_name_near(wanted, SLICE("com"), example) || has_name_near(wanted, SLICE("io"), example))
         return true;
     word_list words = words_of(slice_after(slice_of(wanted->text), strlen("re:")));
     for (size_t first = 0; first < words.count; first++) {

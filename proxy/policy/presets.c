@@ -1,5 +1,6 @@
 #include "proxy/policy/presets.h"
 
+#include "base/ascii.h"
 #include "base/file.h"
 #include "base/suggest.h"
 
@@ -37,7 +38,16 @@ bool preset_is_an_agents(const preset *self) {
     return slice_list_has(SLICE("aider,claude,codex,copilot,cursor,gemini,opencode"), slice_of(self->name));
 }
 
-bool preset_find_for_program(const char *path, preset *out) {
+static bool is_launchers_word(const char *word) {
+    return *word == '-' || ascii_is_digit(*word) || strchr(word, '=') ||
+           slice_list_has(SLICE("env,nice,nohup,time,timeout,stdbuf,node,npx,bunx,uvx"),
+                          slice_of(file_path_name(word)));
+}
+
+bool preset_find_for_command(char *const *command, preset *out) {
+    while (*command && is_launchers_word(*command))
+        command++;
+    const char *path = *command ? *command : "";
     const char *name = strcmp(file_path_name(path), "cursor-agent") == 0 ? "cursor" : file_path_name(path);
     for (size_t i = 0; preset_at(i, out); i++)
         if (preset_is_an_agents(out) && strcmp(name, out->name) == 0)

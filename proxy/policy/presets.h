@@ -14,5 +14,5 @@ typedef struct {
 bool preset_at(size_t index, preset *out);
 MUST_USE status preset_find(slice name, preset *out);
 bool preset_is_an_agents(const preset *self);
-// False unless the program at `path` is an agent that has a preset.
-bool preset_find_for_program(const char *path, preset *out);
+// False unless the command starts an agent that has a preset, by itself or through a launcher such as env.
+bool preset_find_for_command(char *const *command, preset *out);

@@ -66,6 +66,8 @@ static bool read_frames(framing *self, slice bytes) {
 // gRPC-Web pads each piece that it flushes, so padding can end any group of four.
 static bool read_base64(framing *self, slice text) {
     for (size_t i = 0; i < text.length; i++) {
+        if (text.data[i] == '\r' || text.data[i] == '\n')
+            continue;
         int digit = text.data[i] == '=' ? 0 : base64_digit_value(text.data[i]);
         self->padding_count += text.data[i] == '=';
         if (digit < 0 || self->padding_count > 2)

@@ -102,10 +102,12 @@ static status advance(exchange *self, refusal *why) {
         return exchange_oauth_relay(self, why);
     TRY(visit_review(&self->visit, why));
     TRY(exchange_check_memory(self, why));
-    // A client that gave up on a question will retry, and the answer must not send its request as well.
+    // A client that gave up waiting, for an answer or for memory, will retry. Its request must not go as
+    // well.
+    bool was_kept = self->visit.asking || (self->holder.has_waited && self->phase == EXCHANGE_HOLDING);
     peer_state client =
         self->phase == EXCHANGE_RELAYING ? PEER_PRESENT : self->client->methods->peer(self->client);
-    if (client == PEER_GONE || (self->visit.asking && self->client->methods->is_closing(self->client)))
+    if (client == PEER_GONE || (was_kept && self->client->methods->is_closing(self->client)))
         return refusal_set(why, REASON_CLIENT_CLOSED, "the client left before its request was sent");
     if (self->phase == EXCHANGE_ADMITTING)
         TRY(admit(self, why));

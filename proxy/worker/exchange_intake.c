@@ -74,7 +74,7 @@ static status filter(exchange *self, slice offered, slice *out, refusal *why) {
 static status pause_intake(exchange *self, stream_event *out, refusal *why) {
     // A pause costs the guard a search, and a body of a stated length is seldom waiting for an answer.
     bool is_sized = self->request.length != HTTP_NO_LENGTH && !self->upgraded;
-    if (self->is_guarded && is_sized && !stall_has_lasted(&self->upload_stall, &self->visit))
+    if (self->is_guarded && is_sized && !stall_has_lasted(&self->upload_stall, &self->visit, STALL_GAP))
         return STATUS_WAITING;
     *out = (stream_event){.kind = EVENT_DATA};
     TRY(conclude(self, body_filter_pause(self->intake, &out->data), why));

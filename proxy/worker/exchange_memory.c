@@ -4,6 +4,10 @@
 
 #include "proxy/exchange/coding.h"
 
+// A decoder cannot give its window back, and a stream may last for hours. So the number is limited where the
+// coding is asked for, and a response that has begun need not wait.
+enum { WINDOWS_MAX = 2 };
+
 static size_t decoder_windows(const exchange *self) {
     return body_filter_window(self->intake) + body_filter_window(self->filter);
 }
@@ -25,10 +29,20 @@ status exchange_limit_hold(uint64_t size, refusal *why) {
 
 status exchange_narrow_codings(exchange *self) {
     http_field *offer = http_head_find(&self->request, "accept-encoding");
-    if (!offer || !(self->codings & (1U << CODING_BROTLI | 1U << CODING_ZSTD)) || !memory_is_short())
+    if (!offer || !(self->codings & (1U << CODING_BROTLI | 1U << CODING_ZSTD)) || self->has_window)
         return STATUS_OK;
+    if (!memory_is_short() && self->visit.worker->window_count < WINDOWS_MAX) {
+        self->visit.worker->window_count++;
+        self->has_window = true;
+        return STATUS_OK;
+    }
     bool takes_gzip = self->codings & 1U << CODING_GZIP;
     return http_head_replace(&self->request, offer, takes_gzip ? SLICE("gzip") : SLICE("identity"));
+}
+
+void exchange_give_up_window(exchange *self) {
+    self->visit.worker->window_count -= self->has_window;
+    self->has_window = false;
 }
 
 // Only what has something to take joins the queue. `from` is NULL if a filter has more to give by itself.
@@ -47,7 +61,7 @@ status exchange_await_request_memory(exchange *self) {
 }
 
 status exchange_await_response_memory(exchange *self) {
-    bool is_large = body_filter_window(self->filter);
+    bool is_large = body_filter_window(self->filter) && !self->has_window; // the origin chose it unasked
     return is_large ? await_turn(self, self->filter_has_more ? NULL : self->origin) : STATUS_OK;
 }
 
@@ -55,7 +69,7 @@ status exchange_check_memory(const exchange *self, refusal *why) {
     if (self->holder.must_make_way)
         return refusal_set(
             why, REASON_OVERLOADED,
-            "it held %zu KiB and moved nothing for %d s, while other requests waited for memory",
+            "it held %zu KiB for %d s and was not done, while other requests waited for memory",
             self->holder.size >> 10, HOLD_PATIENCE / 1000);
     if (list_is_linked(&self->holder.waiting) && task_is_overdue(&self->task))
         return refusal_set(
@@ -71,12 +85,17 @@ void exchange_note_memory(exchange *self) {
     }
     size_t windows = decoder_windows(self);
     memory_charge(&self->windows_charged, windows);
-    memory_queue_note(&self->visit.worker->large_holds, &self->holder, request_bytes(self) + windows,
-                      self->has_moved);
+    // A client could keep its turn for ever by sending a byte now and then, so only the origin's pace counts.
+    bool is_gathering = self->phase == EXCHANGE_HOLDING || buffer_length(&self->message) ||
+                        (body_filter_window(self->intake) && !self->request_ended);
+    size_t held = request_bytes(self) + (self->has_window ? body_filter_window(self->intake) : windows);
+    memory_queue_note(&self->visit.worker->large_holds, &self->holder, held,
+                      self->has_moved && !is_gathering);
     self->has_moved = false;
 }
 
 void exchange_end_memory(exchange *self) {
+    exchange_give_up_window(self);
     memory_charge(&self->windows_charged, 0);
     memory_queue_leave(&self->visit.worker->large_holds, &self->holder);
 }

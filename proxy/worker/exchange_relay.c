@@ -4,6 +4,8 @@
 
 // Each side's queue fills before a turn could grow long, except where input yields no output.
 enum { EVENTS_PER_TURN = 256 };
+// Up to this much leaves an origin in one piece. More may have gaps, which are no pause.
+enum { BURST_SMALL = 1 << 10 };
 
 static status end_request(exchange *self, const stream_event *event, refusal *why) {
     http_head *trailers = event->head;
@@ -73,6 +75,8 @@ static status forward_head(exchange *self, http_head *head, refusal *why) {
         TRY(final ? refuse_unreadable(body_filter_new(secrets, self->codings, head, &self->filter), why)
                   : STATUS_OK);
     }
+    if (final && !body_filter_window(self->filter))
+        exchange_give_up_window(self);
     http_head_remove(head, "alt-svc"); // it would send the client round the proxy, by QUIC or to another host
     TRY(refuse_unreadable(inbound_redact_head(secrets, head), why));
     if (final) {
@@ -99,6 +103,7 @@ static status forward_data(exchange *self, slice data, refusal *why) {
         rest.length = 0;
     send_down(self, safe);
     self->filter_has_more = self->filter && safe.length && !rest.length;
+    self->burst += data.length - rest.length;
     self->origin->methods->consume(self->origin, data.length - rest.length);
     return STATUS_OK;
 }
@@ -118,8 +123,21 @@ static status end_response(exchange *self, const stream_event *event, refusal *w
     return STATUS_OK;
 }
 
+// A frame that claims to end inside a value lets its start out, so a gap in transit must not pass for a
+// pause. Framed protocols answer a POST. Anything else may be a stored file that the agent wrote, and can
+// wait.
+static milliseconds least_pause(const exchange *self) {
+    if (!slice_is(self->request.method, "POST"))
+        return STALL_ROUND_TRIP;
+    return self->burst > BURST_SMALL ? STALL_GAP : 0;
+}
+
 // The origin may send no more until the client has answered what it has sent.
 static status pause_response(exchange *self, refusal *why) {
+    milliseconds least = least_pause(self);
+    if (least && !stall_has_lasted(&self->download_stall, &self->visit, least))
+        return STATUS_WAITING;
+    self->burst = 0;
     slice safe;
     TRY(refuse_unreadable(body_filter_pause(self->filter, &safe), why));
     if (safe.length) {

@@ -51,11 +51,13 @@ typedef struct {
     coding_set codings;
     body_filter *filter;
     stall download_stall;
+    size_t burst; // what the origin has sent since it last paused
     bool filter_has_more;
     bool response_began, response_ended, origin_closes;
 
     memory_holder holder;
     size_t windows_charged; // for its decoders
+    bool has_window;        // it is one of the few whose response may be in br or zstd, and never waits
     bool has_moved;         // in this run of its task
 
     bool upgraded; // both messages are now WebSocket frames
@@ -87,8 +89,10 @@ void exchange_drop_held(exchange *self);
 
 // Refuses a body or a message of `size` bytes, if that is too many to hold.
 MUST_USE status exchange_limit_hold(uint64_t size, refusal *why);
-// While memory is short, asks the origin for no coding that needs a large window.
+// Lets only a few requests at once ask for a coding that needs a large window, and none while memory is
+// short.
 MUST_USE status exchange_narrow_codings(exchange *self);
+void exchange_give_up_window(exchange *self);
 // Call before taking more of either message. STATUS_WAITING until there is memory for what that may hold.
 MUST_USE status exchange_await_request_memory(exchange *self);
 MUST_USE status exchange_await_response_memory(exchange *self);

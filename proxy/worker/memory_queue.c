@@ -17,8 +17,8 @@ static memory_holder *end_wait(list_link *link) {
     return holder;
 }
 
-// Turns go to each end of the line by rotation. So nobody waits for ever, and a newcomer does not wait for a
-// whole crowd of stalled requests to be found out.
+// Turns go to each end of the line by rotation. So a newcomer neither keeps an earlier waiter back for good,
+// nor waits for a whole crowd of stalled requests to be found out.
 static void let_waiters_on(memory_queue *self) {
     if (list_is_empty(&self->waiting))
         return;
@@ -58,6 +58,7 @@ bool memory_queue_admit(memory_queue *self, memory_holder *holder) {
     if (self->turn == holder)
         return true;
     list_append(&self->waiting, &holder->waiting);
+    holder->has_waited = true;
     if (!self->review.deadline)
         task_set_deadline(&self->review, REVIEW_INTERVAL);
     return false;

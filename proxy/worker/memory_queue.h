@@ -18,7 +18,7 @@ typedef struct {
     task *owner;
     list_link waiting;
     size_t size;
-    bool must_make_way;
+    bool has_waited, must_make_way;
 } memory_holder;
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "proxy/worker/stall.h"
 
-enum { GAP_MAX = 20, PATIENCE = 3000 }; // milliseconds
+enum { PATIENCE = 3000 }; // milliseconds
 
 static void report(task *running) {
     stall *self = CONTAINER_OF(running, stall, task);
@@ -28,9 +28,9 @@ static void start_timer(stall *self, const visit *during, void (*run)(task *), m
     task_set_deadline(&self->task, delay);
 }
 
-bool stall_has_lasted(stall *self, const visit *during) {
+bool stall_has_lasted(stall *self, const visit *during, milliseconds least) {
     if (!self->visit)
-        start_timer(self, during, note_lasted, GAP_MAX);
+        start_timer(self, during, note_lasted, least);
     return self->has_lasted;
 }
 

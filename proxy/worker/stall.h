@@ -12,9 +12,13 @@ typedef struct {
     size_t held;
 } stall;
 
-// Whether the stream has been still for longer than the gaps in a fast transfer. If not, the visit's task is
+// In milliseconds: longer than the gaps in a fast transfer, and than most distant peers take to fill a window
+// again.
+enum { STALL_GAP = 20, STALL_ROUND_TRIP = 250 };
+
+// Whether the stream has been still for this long. If not, the visit's task is
 // woken when it has.
-bool stall_has_lasted(stall *self, const visit *during);
+bool stall_has_lasted(stall *self, const visit *during, milliseconds least);
 // The stream has paused with `held` bytes kept back, which may be none.
 void stall_report_later(stall *self, const visit *during, bool is_upload, size_t held);
 // Call when the stream moves again, and before freeing the stall.

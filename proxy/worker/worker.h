@@ -29,7 +29,8 @@ typedef struct worker {
     list visits;
     uint64_t visit_count;
     memory_queue large_holds;
-    table held; // the visits that wait for an answer, by id
+    unsigned window_count; // requests that may get a response in br or zstd
+    table held;            // the visits that wait for an answer, by id
     list oauth_exchanges;
     list route_searches;
     SSL_CTX *listener_tls;           // NULL without a `certificate` line

@@ -97,10 +97,11 @@ def test_a_write_that_is_too_large_leaves_no_copy(confined):
 
 def test_a_copy_that_the_first_release_left_goes_with_the_next_write(confined):
     confined.set_secret("API_KEY", KEY, "--host", "a.test")
-    stray, kept = confined.home / "vault.new-Xy12Ab", confined.home / "vault.new-laptop.bak"
+    stray, kept = confined.home / "vault.new-Xy12Ab", confined.home / "stile.conf.new-backup"
     for path in (stray, kept):
         path.write_bytes((confined.home / "vault").read_bytes())
     confined.run("secret", "rm", "API_KEY")
+    confined.run("allow", "a.test")
     assert not stray.exists() and kept.exists()
 
 

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import re
+import shutil
 import sysconfig
 from pathlib import Path
 from urllib.parse import unquote, urlencode
@@ -161,7 +162,10 @@ def test_more_than_can_be_guarded_stops_new_requests_until_it_is_mended(proxy, o
     wait_for(lambda: post("hello").status == 503, "requests to be stopped")
     proxy.logged(reason="guard_full")
     assert proxy.dial().request("stile", "/healthz").status == 503
-    proxy.change_rules(allow(origin), "guard .env")
+    shutil.rmtree(proxy.directory / "keys")
+    (proxy.directory / "keys").mkdir()
+    (proxy.directory / "keys/new.env").write_text(f"TOKEN={PASSWORD[::-1]}\n")
+    wait_for(lambda: post(PASSWORD[::-1]).status == 403, "a new file to be guarded")
     wait_for(lambda: post("hello").status == 200, "requests to be served again")
     assert_refused(post(PASSWORD))
 

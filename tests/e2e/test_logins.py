@@ -101,8 +101,17 @@ def test_an_agent_that_is_run_with_no_preset_keeps_its_own_login(confined):
     own, other = log_in(confined.user_home / ".codex/auth.json"), log_in(confined.user_home / ".claude.json")
     (confined.directory / "codex").write_text(f'#!/bin/sh\ngrep -sl {ACCESS} "$@"; true\n')
     (confined.directory / "codex").chmod(0o755)
-    assert confined.inside("./codex", own, other).stdout == f"{own}\n"
-    assert confined.inside("./codex", own, flags=["--use", "claude"]).stdout == ""
+    for launcher in ([], ["env", "A=1", "timeout", "-v", "60"]):
+        result = confined.inside(*launcher, "./codex", own, other)
+        assert result.stdout == f"{own}\n" and "codex can read its real login" in result.stderr
+    result = confined.inside("./codex", own, flags=["--use", "claude"])
+    assert result.stdout == "" and "add --use codex" in result.stderr
+    assert readable(confined, [own, "codex"]) == ["codex"]  # which is only an argument
+
+
+def test_a_variable_that_names_the_home_folder_does_not_empty_it(confined):
+    login, notes = log_in(confined.user_home / "auth.json"), log_in(confined.user_home / "notes")
+    assert readable(confined, [login, notes], env={"CODEX_HOME": str(confined.user_home)}) == [str(notes)]
 
 
 def test_a_write_line_opens_an_agents_folder_and_one_more_its_login(confined):

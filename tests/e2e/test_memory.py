@@ -1,5 +1,6 @@
 """A worker has one budget for all that it buffers. If some use it up, nobody else's request fails."""
 
+import contextlib
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +12,10 @@ import zstandard
 from harness import processes
 from harness.agent import KEY, allow, assert_refused, fetch
 from harness.http2 import Http2, serve_http2
-from harness.waiting import wait_for
+from harness.waiting import PATIENCE, wait_for
 from harness.websocket import FINAL, TEXT, open_socket, read_frame
 from harness.websocket import frame as websocket_frame
-from harness.wire import head
+from harness.wire import chunk, head
 
 MEBIBYTE = 1 << 20
 BUDGET = 64 * MEBIBYTE
@@ -245,6 +246,69 @@ def test_one_that_holds_much_and_has_stalled_makes_way(proxy, origin, standin, s
     assert fetch(proxy, "tls", origin.target, method="POST", fields=JSON, body=body).text == "hello"
     assert "waited for memory" in proxy.logged(reason="overloaded")["detail"]
     assert_refused(spent[-1].read_response(), 503)
+
+
+@pytest.mark.slow
+def test_one_that_holds_much_and_trickles_makes_way(proxy, origin, standin):
+    clients, done = [proxy.connect_tls(origin.target) for _ in range(3)], threading.Event()
+    for peer in clients:
+        fields = {"Host": origin.target, "Content-Length": 16 * MEBIBYTE, **JSON}
+        peer.send(head("POST / HTTP/1.1", fields), (LINES * 1024)[1000:])
+
+    def trickle(peer):
+        with contextlib.suppress(OSError):
+            while not done.wait(0.5):
+                peer.send(b"x")
+
+    with ThreadPoolExecutor(3) as pool:
+        pool.map(trickle, clients)
+        try:
+            assert fetch(proxy, "tls", origin.target).status == 200
+            body = document(standin, 8 * MEBIBYTE)
+            assert fetch(proxy, "tls", origin.target, method="POST", fields=JSON, body=body).text == "hello"
+        finally:
+            done.set()
+    proxy.logged(reason="overloaded")
+
+
+def test_a_request_whose_client_gave_up_waiting_for_memory_is_not_sent(proxy, origin, standin, spent):
+    post = ["--http1.1", "--header", "Content-Type: application/json", "--data-binary", "@-"]
+    gave_up = proxy.curl(*post, "--max-time", 1, origin.url("/late"), input=document(standin, 200_000))
+    assert gave_up.returncode == 28
+    for each in spent:
+        each.close()
+    assert proxy.logged(path="/late")["reason"] == "client_closed"
+    assert "/late" not in [each.path for each in origin.requests]
+
+
+def test_long_streams_in_brotli_neither_wait_for_each_other_nor_fail(proxy, origin, standin):
+    count = 16
+    together = threading.Barrier(count, timeout=PATIENCE)
+
+    def stream(peer, request):
+        packer = brotli.Compressor(quality=1, lgwin=24)
+        is_packed = "br" in request["Accept-Encoding"]
+        peer.begin_chunks(
+            {"Content-Type": "text/event-stream", **({"Content-Encoding": "br"} if is_packed else {})}
+        )
+        together.wait()
+        peer.send(chunk(packer.process(LINES * 300) + packer.flush() if is_packed else LINES * 300))
+        peer.read_to_end()
+
+    def listen(_):
+        peer, size = proxy.connect_tls(origin.target), 0
+        peer.send(head("GET / HTTP/1.1", {"Host": origin.target, "Accept-Encoding": "br"}))
+        pieces = peer.stream_body(peer.read_head())
+        while size < len(LINES) * 300:
+            size += len(next(pieces))
+        return peer
+
+    origin.handler = stream
+    with ThreadPoolExecutor(count) as pool:
+        peers = list(pool.map(listen, range(count)))
+    assert sorted(each["Accept-Encoding"] for each in origin.requests) == ["br"] * 2 + ["identity"] * 14
+    for peer in peers:
+        peer.close()
 
 
 @pytest.mark.release

@@ -48,7 +48,8 @@ def test_promise_8_a_guarded_path_does_not_lead_to_the_vaults_key(proxy, origin,
     wait_for(lambda: post(proxy, origin, PASSWORD).status == 403, "the files to be read")
     # A refusal would tell the agent that its guess was right.
     assert post(proxy, origin, vault_key(proxy)).status == 200
-    proxy.server.wait_for_output(PLANTED)
+    proxy.server.wait_for_output("leads to stile's own files; remove it")
+    assert "is not guarded" in proxy.server.output
 
 
 def test_promise_8_the_vaults_key_is_not_guarded_by_any_name(proxy, origin):
@@ -106,6 +107,15 @@ def test_what_stile_writes_is_not_led_elsewhere(stile, command, to):
     (stile.directory / "out").symlink_to(to)
     assert PLANTED in stile.run(*command.split(), status=2).stderr
     assert list((stile.directory / to).iterdir()) == []
+
+
+def test_a_mistake_in_the_rules_does_not_stop_a_backup_through_the_owners_link(stile):
+    stile.set_secret("API_KEY", KEY, "--host", "a.test")
+    stile.write_rules("bogus line")
+    (stile.root / "home/link").symlink_to(put(stile.root / "backups/phrase", "open sesame\n").parent)
+    phrase = ["--passphrase-file", stile.root / "backups/phrase"]
+    stile.run("secret", "backup", stile.root / "home/link/saved", *phrase)
+    assert (stile.root / "backups/saved").exists()
 
 
 def test_a_backup_to_restore_is_not_led_out(stile):

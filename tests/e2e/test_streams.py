@@ -9,7 +9,7 @@ import brotli
 import pytest
 import zstandard
 
-from harness.agent import KEY, allow, assert_refused
+from harness.agent import KEY, allow, assert_refused, fetch
 from harness.http2 import Http2, serve_http2
 from harness.waiting import PATIENCE
 from harness.websocket import CONTINUATION, FINAL, TEXT, frame, open_socket, read_frame
@@ -279,3 +279,33 @@ def test_the_owner_is_told_when_held_bytes_stall_an_unframed_stream(proxy, origi
     client.send(chunk("say ping" if direction == "to" else "say\n"))
     proxy.server.wait_for_output(f"holding back the last 4 bytes of a stream {direction} a.test")
     assert "4 bytes were held back" in proxy.logged(reason="origin_timeout")["detail"]
+
+
+def test_promise_5_the_end_of_a_window_inside_a_value_is_no_pause(proxy, origin, serve):
+    value = b"k3Vb9Qx2Lm7Rt4Zp8Nc6Hd1Gf5Js0YeW"
+
+    def send_stored_file(connection, number):
+        """Its frame ends a character short of the value's end, and just where the origin has to wait."""
+        size = connection.h2.local_flow_control_window(number)
+        connection.send_head(number, {":status": "200", "content-type": "application/connect+proto"})
+        connection.send_data(number, envelope(value[:-1].rjust(size - 5)))
+        connection.until(lambda: connection.h2.local_flow_control_window(number) > 0)
+        connection.send_data(number, value[-1:] + b"\n", end=True)
+
+    serve_http2(origin, send_stored_file)
+    serve()
+    for _ in range(5):
+        output = proxy.curl("--no-buffer", origin.url()).stdout
+        assert len(output) > 16 << 10 and value[:8].decode() not in output
+
+
+def test_base64_frames_may_have_line_ends(proxy, origin, serve):
+    text = base64.b64encode(envelope(b"abcd")) + b"\r\n"
+
+    def answer(peer, request):
+        peer.begin_chunks({"Content-Type": "application/grpc-web-text"})
+        peer.send(chunk(text), chunk(text), LAST_CHUNK)
+
+    origin.handler = answer
+    serve()
+    assert fetch(proxy, "tls", origin.target, method="POST").body == text * 2
