@@ -288,7 +288,12 @@ static void send_some(transport *self, buffer *queue) {
     slice bytes = buffer_view(queue);
     if (!bytes.length || !self->watch.writable)
         return;
+    size_t failed_before = tls_failed_allocations();
     ssize_t count = send_bytes(self, bytes);
+    if (tls_failed_allocations() != failed_before) { // in the outer layer, so the peer knows of no fault
+        lose_output(self);
+        return;
+    }
     if (count < 0 && errno != EAGAIN) {
         self->output_broken = true;
         // The kernel reports a reset once. A later read would see only an orderly end.

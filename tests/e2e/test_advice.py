@@ -170,7 +170,7 @@ def test_a_change_to_a_secret_is_not_advised_if_it_changes_more(
 
 def test_a_runs_summary_advises_only_the_request_that_was_asked_about(confined, origin):
     confined.write_rules(allow(origin, "methods=GET"))
-    post = ["curl", "-sf", "-d", "x", origin.url("/a")]
+    post = ["curl", "-sf", "-X", "POST", origin.url("/a")]
     (command,) = re.findall("to allow it: stile (.*)", confined.inside(*post, status=22).stderr)
     confined.run(*shlex.split(command))
     confined.inside(*post)

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 
 import pytest
 
@@ -63,10 +64,15 @@ class Trial:
             assert peer.request("other.test").status == 403
         assert self.run() == 200
 
-    def fail_in_turn(self, step, usual):
+    def count_allocations(self):
+        attempt(lambda: self.run(10**6))
+        unused, self.faults.allocations_left = self.faults.allocations_left, 0
+        return 10**6 - unused
+
+    def fail_in_turn(self, step, usual, first=1):
         """Gives every status that was seen."""
         seen = set()
-        for number in itertools.count(1, step):
+        for number in itertools.count(first, step):
             wait_for(lambda: attempt(self.run) == usual, f"recovery before allocation {number}")
             seen.add(attempt(lambda: self.run(number)))
             unused, self.faults.allocations_left = self.faults.allocations_left, 0
@@ -75,23 +81,40 @@ class Trial:
                 return seen
 
 
-# A handshake makes thousands of allocations. The quick tests try a sample.
-every_step = pytest.mark.parametrize(
-    "step", [199, pytest.param(1, marks=[pytest.mark.slow, pytest.mark.timeout(900)])]
-)
+# A handshake makes thousands of allocations, and to try each takes minutes. So most tests try every nth, unless
+# STILE_EVERY_ALLOCATION is set.
+SLOW = [pytest.mark.slow, pytest.mark.timeout(900)]
+FINE_STEP = 1 if os.environ.get("STILE_EVERY_ALLOCATION") else 11
+SIDES = ["client", "origin", "resumed origin", "parent"]
 
 
-@every_step
-@pytest.mark.parametrize("side", ["client", "origin", "resumed origin", "parent"])
-def test_each_allocation_of_a_handshake_fails_in_turn(proxy, origin, https_parent, side, step):
+@pytest.mark.parametrize("side", SIDES)
+def test_each_of_the_last_allocations_of_a_request_fails_in_turn(proxy, origin, https_parent, side):
+    trial = Trial(proxy, origin, https_parent, side)
+    trial.warm_up()
+    assert trial.fail_in_turn(1, 200, first=trial.count_allocations() - 40) - {200}
+
+
+@pytest.mark.parametrize("step", [199, pytest.param(FINE_STEP, marks=SLOW)])
+@pytest.mark.parametrize("side", SIDES)
+def test_allocations_of_a_handshake_fail_in_turn(proxy, origin, https_parent, side, step):
     trial = Trial(proxy, origin, https_parent, side)
     trial.warm_up()
     assert trial.fail_in_turn(step, 200) > {200}
     assert proxy.run("log", "verify").returncode == 0
 
 
-@every_step
-@pytest.mark.parametrize("side, flaw", [("origin", "name"), ("origin", "issuer"), ("parent", "name")])
+@pytest.mark.parametrize(
+    "side, flaw, step",
+    [
+        ("origin", "name", 199),
+        ("origin", "issuer", 199),
+        ("parent", "name", 199),
+        pytest.param("origin", "name", 1, marks=SLOW),
+        pytest.param("origin", "issuer", FINE_STEP, marks=SLOW),
+        pytest.param("parent", "name", 1, marks=SLOW),
+    ],
+)
 def test_no_failed_allocation_lets_an_impostor_in(proxy, origin, https_parent, authority, side, flaw, step):
     trial = Trial(proxy, origin, https_parent, side)
     trial.warm_up()
