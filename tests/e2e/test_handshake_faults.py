@@ -81,8 +81,8 @@ class Trial:
                 return seen
 
 
-# A handshake makes thousands of allocations, and to try each takes minutes. So most tests try every nth, unless
-# STILE_EVERY_ALLOCATION is set.
+# A handshake makes thousands of allocations, and to try each takes minutes. So most tests try every nth,
+# unless STILE_EVERY_ALLOCATION is set.
 SLOW = [pytest.mark.slow, pytest.mark.timeout(900)]
 FINE_STEP = 1 if os.environ.get("STILE_EVERY_ALLOCATION") else 11
 SIDES = ["client", "origin", "resumed origin", "parent"]
@@ -92,7 +92,8 @@ SIDES = ["client", "origin", "resumed origin", "parent"]
 def test_each_of_the_last_allocations_of_a_request_fails_in_turn(proxy, origin, https_parent, side):
     trial = Trial(proxy, origin, https_parent, side)
     trial.warm_up()
-    assert trial.fail_in_turn(1, 200, first=trial.count_allocations() - 40) - {200}
+    for _ in range(3):  # since the count varies a little from one handshake to the next
+        assert trial.fail_in_turn(1, 200, first=trial.count_allocations() - 40) - {200}
 
 
 @pytest.mark.parametrize("step", [199, pytest.param(FINE_STEP, marks=SLOW)])
