@@ -14,11 +14,12 @@ static question *question_at(list_link *link) {
 }
 
 static petition petition_of(const keeper *self, const inquiry *asked) {
-    petition made = {.query = {&asked->to, asked->method, asked->path, false, clock_wall()},
-                     .override = asked->override,
-                     .shown_path = asked->path,
-                     .upload = asked->upload,
-                     .client = slice_of(asked->client.text)};
+    petition made = {
+        .query = {.to = &asked->to, .method = asked->method, .path = asked->path, .now = clock_wall()},
+        .override = asked->override,
+        .shown_path = asked->path,
+        .upload = asked->upload,
+        .client = slice_of(asked->client.text)};
     for (size_t i = 0; i < self->secrets.count; i++)
         made.query.pinned |= secret_is_pinned_to(&self->secrets.items[i], &asked->to);
     return made;

@@ -28,7 +28,7 @@ void fuzz_rules(slice input) {
         authority to;
         if (!judge_example_of(&each->target, &to) || !slice_starts_with(path, SLICE("/")))
             continue;
-        judge_query query = {&to, SLICE("GET"), path, false, 1};
+        judge_query query = {.to = &to, .method = SLICE("GET"), .path = path, .now = 1};
         REQUIRE(judge_request(rules, &query).verdict == judge_request(copy, &query).verdict);
         REQUIRE(!scope_has(&each->scope, query.method, path, MATCH_TO_GRANT) ||
                 scope_has(&each->scope, query.method, path, MATCH_TO_RESTRICT));
