@@ -57,14 +57,14 @@ status descriptor_read_all(int descriptor, buffer *out) {
     while (!out->failed && (got = TEMP_FAILURE_RETRY(read(descriptor, chunk, sizeof chunk))) > 0)
         buffer_put(out, (slice){chunk, (size_t)got});
     explicit_bzero(chunk, sizeof chunk);
-    return got < 0 ? failure(STATUS_SYSTEM, "%s", strerror(errno)) : buffer_status(out);
+    return got < 0 ? failure(STATUS_SYSTEM, "%s", status_error_text(errno)) : buffer_status(out);
 }
 
 status descriptor_write_all(int descriptor, slice bytes) {
     while (bytes.length) {
         ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes.data, bytes.length));
         if (written < 0)
-            return failure(STATUS_SYSTEM, "%s", strerror(errno));
+            return failure(STATUS_SYSTEM, "%s", status_error_text(errno));
         bytes = slice_after(bytes, (size_t)written);
     }
     return STATUS_OK;
@@ -129,7 +129,7 @@ static status make_folders(const char *path, int (*make)(const char *path, mode_
             return failure(
                 STATUS_SYSTEM,
                 "cannot make the folder %s: %s; make it writable, or set STILE_HOME to a folder that is",
-                partial.text, strerror(errno));
+                partial.text, status_error_text(errno));
         *slash = '/';
     }
     return STATUS_OK;

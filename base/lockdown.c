@@ -36,6 +36,6 @@ status lockdown_close_files(void) {
     CLEANUP(descriptor_close)
     int rules = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (rules < 0 || syscall(SYS_landlock_restrict_self, rules, 0) < 0)
-        return failure(STATUS_SYSTEM, "cannot enter the Landlock sandbox: %s", strerror(errno));
+        return failure(STATUS_SYSTEM, "cannot enter the Landlock sandbox: %s", status_error_text(errno));
     return STATUS_OK;
 }

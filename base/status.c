@@ -25,14 +25,17 @@ void status_describe(const char *format, ...) {
     va_end(arguments);
 }
 
+const char *status_error_text(int error) {
+    return error == EMFILE ? "Too many open files; " MORE_DESCRIPTORS : strerror(error);
+}
+
 bool status_describe_errno(const char *format, ...) {
     int cause = errno;
     va_list arguments;
     va_start(arguments, format);
     describe(format, arguments);
     va_end(arguments);
-    status_describe("%s: %s%s", status_message(), strerror(cause),
-                    cause == EMFILE ? "; " MORE_DESCRIPTORS : "");
+    status_describe("%s: %s", status_message(), status_error_text(cause));
     errno = cause;
     return cause == ENOENT;
 }

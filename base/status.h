@@ -18,6 +18,9 @@ typedef enum {
 
 enum { STATUS_MESSAGE_MAX = 1024 };
 
+// As strerror, with the next step where there is one. libuv and libseccomp give the number negated.
+const char *status_error_text(int error);
+
 #define MORE_DESCRIPTORS "raise the limit on open files, with `ulimit -n`"
 
 // The message of this thread's last failure. It may quote hostile text: show it through base/terminal.h.

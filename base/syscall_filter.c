@@ -72,7 +72,7 @@ static status failure_no_filters(int error) {
                    "this system gives no seccomp filter (%s), and stile reads no traffic without one. Use a "
                    "kernel built with CONFIG_SECCOMP_FILTER, and no sandbox that blocks seccomp. An emulator "
                    "such as qemu-user or Rosetta has none: use stile for the real processor",
-                   strerror(error));
+                   status_error_text(error));
 }
 
 status syscall_filter_check(void) {
@@ -84,7 +84,7 @@ status syscall_filter_check(void) {
 static status add_rule(void *filter, uint32_t action, const char *name, const struct scmp_arg_cmp *only_if) {
     int error =
         seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(name), !!only_if, only_if);
-    return error ? failure(STATUS_SYSTEM, "libseccomp cannot filter %s: %s", name, strerror(-error))
+    return error ? failure(STATUS_SYSTEM, "libseccomp cannot filter %s: %s", name, status_error_text(-error))
                  : STATUS_OK;
 }
 

@@ -62,7 +62,7 @@ static status dial(const authority *proxy, int *out) {
         error = errno;
     }
     return failure(STATUS_SYSTEM, "cannot reach the proxy at %s: %s; start it with `stile serve`",
-                   authority_format(proxy, 0).text, strerror(error));
+                   authority_format(proxy, 0).text, status_error_text(error));
 }
 
 static status send_request(int connection, const authority *to, slice login) {

@@ -77,8 +77,9 @@ static status open_report(agent_reach reach, const char *path, int *out) {
     file_path real;
     TRY(agent_path_resolve(reach, path, LINKS_REFUSED, &real));
     *out = file_open_exact(real.text, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK);
-    return *out < 0 ? failure(STATUS_INVALID, "cannot write the report %s: %s", path, strerror(errno))
-                    : STATUS_OK;
+    return *out < 0
+               ? failure(STATUS_INVALID, "cannot write the report %s: %s", path, status_error_text(errno))
+               : STATUS_OK;
 }
 
 static status check_permitted(const run_request *request, unsigned set) {

@@ -95,7 +95,7 @@ static status spawn_and_wait(const trial *self, char *const *words, bool needs_t
     pid_t child = 0;
     int error = posix_spawn(&child, words[0], &steps, &attributes, words, environ);
     if (error)
-        return failure(STATUS_SYSTEM, "cannot start %s: %s", words[0], strerror(error));
+        return failure(STATUS_SYSTEM, "cannot start %s: %s", words[0], status_error_text(error));
     return TEMP_FAILURE_RETRY(waitpid(child, ending, 0)) < 0 ? failure_errno("cannot wait for `stile run`")
                                                              : STATUS_OK;
 }

@@ -105,7 +105,7 @@ static _Noreturn void become_command(const inside *self, const descriptor_list *
         terminal_notice("%s: command not found; check its name, and that the sandbox does not hide it",
                         command[0]);
     else
-        terminal_notice("cannot run %s: %s", command[0], strerror(error));
+        terminal_notice("cannot run %s: %s", command[0], status_error_text(error));
     _exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 

@@ -85,7 +85,7 @@ static status ask_version(file_path path, buffer *answer) {
     int error = posix_spawn_file_actions_adddup2(&steps, writing, STDOUT_FILENO);
     error = error ? error : posix_spawn(&child, path.text, &steps, NULL, words, environ);
     if (error)
-        return failure(STATUS_SYSTEM, "cannot start %s: %s", path.text, strerror(error));
+        return failure(STATUS_SYSTEM, "cannot start %s: %s", path.text, status_error_text(error));
     descriptor_close(&writing);
     status result = descriptor_read_all(reading, answer);
     descriptor_close(&reading);

@@ -30,7 +30,8 @@ status keyring_filter_make(int *descriptor) {
     if (!error)
         error = seccomp_export_bpf(filter, file);
     if (error || lseek(file, 0, SEEK_SET) < 0)
-        return failure(STATUS_SYSTEM, "cannot build a seccomp filter: %s", strerror(error ? -error : errno));
+        return failure(STATUS_SYSTEM, "cannot build a seccomp filter: %s",
+                       status_error_text(error ? -error : errno));
     *descriptor = descriptor_take(&file);
     return STATUS_OK;
 }

@@ -211,9 +211,10 @@ status keeper_start(const keeper_options *options, keeper **out) {
     TRY(process_check_descriptors());
     TRY(syscall_filter_check());
     keeper *made = calloc(1, sizeof *made);
-    if (!made || uv_loop_init(&made->loop)) {
+    int error = made ? uv_loop_init(&made->loop) : UV_ENOMEM;
+    if (error) {
         free(made);
-        return failure(STATUS_SYSTEM, "cannot start the event loop");
+        return failure(STATUS_SYSTEM, "cannot start the event loop: %s", status_error_text(-error));
     }
     OWNED(keeper_free) keeper *self = made;
     self->home = options->home;

@@ -15,7 +15,7 @@ static status cannot_listen(const char *where) {
                        "another with --listen",
                        where);
     return failure(STATUS_INVALID, "cannot listen on %s: %s; choose another with --listen", where,
-                   strerror(errno));
+                   status_error_text(errno));
 }
 
 static status open_tcp(const char *where, bool has_tokens, listening *out) {

@@ -36,5 +36,5 @@ void notifier_start(uv_loop_t *loop, uv_process_t *process, const home *where, c
                                     .stdio = descriptors};
     int error = uv_spawn(loop, process, &options);
     if (error)
-        terminal_notice("there will be no desktop notifications: %s", uv_strerror(error));
+        terminal_notice("there will be no desktop notifications: %s", status_error_text(-error));
 }

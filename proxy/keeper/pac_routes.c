@@ -124,7 +124,7 @@ static status start(keeper *self, const buffer *job, bool fetches) {
     int error = uv_spawn(&self->loop, &made->process, &options);
     if (error) {
         uv_close((uv_handle_t *)&made->process, on_closed);
-        return failure(STATUS_SYSTEM, "its process cannot start: %s", uv_strerror(error));
+        return failure(STATUS_SYSTEM, "its process cannot start: %s", status_error_text(-error));
     }
     self->pac.running = made;
     return STATUS_OK;

@@ -144,7 +144,7 @@ static status spawn(worker_slot *slot, int its_end) {
     if (error) {
         uv_close((uv_handle_t *)&self->process, on_handle_closed);
         uv_close((uv_handle_t *)&self->errors, on_handle_closed);
-        return failure(STATUS_SYSTEM, "cannot start the worker: %s", uv_strerror(error));
+        return failure(STATUS_SYSTEM, "cannot start the worker: %s", status_error_text(-error));
     }
     uv_read_start((uv_stream_t *)&self->errors, lend_room, on_worker_printed);
     slot->process = self;

@@ -70,7 +70,7 @@ status dialer_poll(dialer *self, transport **out, ip_address *reached) {
     while (next_is_due && self->started < self->addresses.count)
         if (start_attempt(self))
             return STATUS_WAITING;
-    return trying ? STATUS_WAITING : failure(STATUS_SYSTEM, "%s", strerror(self->error));
+    return trying ? STATUS_WAITING : failure(STATUS_SYSTEM, "%s", status_error_text(self->error));
 }
 
 void dialer_cancel(dialer *self) {

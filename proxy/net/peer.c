@@ -31,7 +31,7 @@ static status look_up(int oracle, const endpoint *own, const endpoint *other, st
     bytes_copy(request.body.id.idiag_src, sizeof request.body.id.idiag_src, address_bytes(&own->address));
     bytes_copy(request.body.id.idiag_dst, sizeof request.body.id.idiag_dst, address_bytes(&other->address));
     if (send(oracle, &request, sizeof request, 0) < 0)
-        return failure(STATUS_SYSTEM, "cannot ask the kernel about a socket: %s", strerror(errno));
+        return failure(STATUS_SYSTEM, "cannot ask the kernel about a socket: %s", status_error_text(errno));
 
     struct {
         struct nlmsghdr header;

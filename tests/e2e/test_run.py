@@ -263,10 +263,10 @@ def test_too_few_open_files_is_named_as_the_cause(confined):
         (confined.directory / f"{number}.pem").touch()
     confined.write_rules("hide *.pem")
     outcomes = set()
-    for limit in (6, 10, *range(20, 34, 2), 48, 60, 128):
+    for limit in (6, 10, *range(20, 40), 48, 60, 128):
         result = confined.execute(["prlimit", f"--nofile={limit}", confined.binary, "run", "--", "true"])
         outcomes.add(result.returncode == 0)
-        assert result.returncode == 0 or "`ulimit -n`" in result.stderr, limit
+        assert result.returncode == 0 or "`ulimit -n`" in result.stderr, (limit, result.stderr)
         assert "--unconfined" not in result.stderr
     assert outcomes == {True, False}
 
