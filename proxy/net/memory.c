@@ -14,7 +14,7 @@ enum {
     SMALL_QUEUE = 1 << 10,      // a head or a scrap, which is not worth a write of its own
 };
 
-static size_t charged, promised;
+static size_t charged, promised, reserved;
 
 void memory_charge(size_t *noted, size_t size) {
     charged += size - *noted;
@@ -26,16 +26,21 @@ void memory_promise(size_t *noted, size_t size) {
     *noted = size;
 }
 
+void memory_reserve(size_t *noted, size_t size) {
+    reserved += size - *noted;
+    *noted = size;
+}
+
 static size_t held(void) {
     return buffer_total() + charged;
 }
 
 bool memory_is_spent(void) {
-    return held() + promised >= SPENT;
+    return held() + promised + reserved >= SPENT;
 }
 
 bool memory_is_short(void) {
-    return held() >= SHORT || memory_is_spent();
+    return held() >= SHORT || held() + promised >= SPENT;
 }
 
 size_t memory_portion(void) {

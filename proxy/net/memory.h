@@ -17,6 +17,8 @@ enum {
 // Each sets what one owner has, which it remembers in `*noted`. Set it to 0 before that is freed.
 void memory_charge(size_t *noted, size_t size);
 void memory_promise(size_t *noted, size_t size);
+// For what a decoder that never waits may still grow by. Large holds make room for it, and streams do not.
+void memory_reserve(size_t *noted, size_t size);
 
 // Whether to move bytes in the smallest pieces, and keep nothing that can be done without.
 bool memory_is_short(void);

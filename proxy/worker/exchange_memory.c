@@ -34,6 +34,7 @@ status exchange_narrow_codings(exchange *self) {
     if (!memory_is_short() && self->visit.worker->window_count < WINDOWS_MAX) {
         self->visit.worker->window_count++;
         self->has_window = true;
+        memory_reserve(&self->window_reserved, MEMORY_HOLD_MAX);
         return STATUS_OK;
     }
     bool takes_gzip = self->codings & 1U << CODING_GZIP;
@@ -43,6 +44,7 @@ status exchange_narrow_codings(exchange *self) {
 void exchange_give_up_window(exchange *self) {
     self->visit.worker->window_count -= self->has_window;
     self->has_window = false;
+    memory_reserve(&self->window_reserved, 0);
 }
 
 // Only what has something to take joins the queue. `from` is NULL if a filter has more to give by itself.
@@ -85,6 +87,9 @@ void exchange_note_memory(exchange *self) {
     }
     size_t windows = decoder_windows(self);
     memory_charge(&self->windows_charged, windows);
+    if (self->has_window)
+        memory_reserve(&self->window_reserved,
+                       MEMORY_HOLD_MAX - size_min(body_filter_window(self->filter), MEMORY_HOLD_MAX));
     // A client could keep its turn for ever by sending a byte now and then, so only the origin's pace counts.
     bool is_gathering = self->phase == EXCHANGE_HOLDING || buffer_length(&self->message) ||
                         (body_filter_window(self->intake) && !self->request_ended);

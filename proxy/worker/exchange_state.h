@@ -56,9 +56,9 @@ typedef struct {
     bool response_began, response_ended, origin_closes;
 
     memory_holder holder;
-    size_t windows_charged; // for its decoders
-    bool has_window;        // it is one of the few whose response may be in br or zstd, and never waits
-    bool has_moved;         // in this run of its task
+    size_t windows_charged, window_reserved; // for its decoders
+    bool has_window; // it is one of the few whose response may be in br or zstd, and never waits
+    bool has_moved;  // in this run of its task
 
     bool upgraded; // both messages are now WebSocket frames
     websocket_reader client_frames;
