@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import statistics
 
 import pytest
 
@@ -64,21 +65,28 @@ class Trial:
             assert peer.request("other.test").status == 403
         assert self.run() == 200
 
-    def count_allocations(self):
-        attempt(lambda: self.run(10**6))
+    def fail_at(self, number, usual):
+        """Gives the status, and how many allocations short of that number the request was."""
+        wait_for(lambda: attempt(self.run) == usual, f"recovery before allocation {number}")
+        status = attempt(lambda: self.run(number))
         unused, self.faults.allocations_left = self.faults.allocations_left, 0
-        return 10**6 - unused
+        return status, unused
 
-    def fail_in_turn(self, step, usual, first=1):
+    def fail_in_turn(self, step, usual):
         """Gives every status that was seen."""
         seen = set()
-        for number in itertools.count(first, step):
-            wait_for(lambda: attempt(self.run) == usual, f"recovery before allocation {number}")
-            seen.add(attempt(lambda: self.run(number)))
-            unused, self.faults.allocations_left = self.faults.allocations_left, 0
+        for number in itertools.count(1, step):
+            status, unused = self.fail_at(number, usual)
+            seen.add(status)
             if unused:
                 assert number > 200
                 return seen
+
+    def fail_the_last(self, count):
+        """Counts back until `count` have really failed, since the total varies between handshakes."""
+        total = 10**6 - statistics.median(self.fail_at(10**6, 200)[1] for _ in range(5))
+        results = (self.fail_at(number, 200) for number in range(total, 200, -1))
+        return list(itertools.islice((status for status, unused in results if not unused), count))
 
 
 # A handshake makes thousands of allocations, and to try each takes minutes. So most tests try every nth,
@@ -92,8 +100,9 @@ SIDES = ["client", "origin", "resumed origin", "parent"]
 def test_each_of_the_last_allocations_of_a_request_fails_in_turn(proxy, origin, https_parent, side):
     trial = Trial(proxy, origin, https_parent, side)
     trial.warm_up()
-    for _ in range(3):  # since the count varies a little from one handshake to the next
-        assert trial.fail_in_turn(1, 200, first=trial.count_allocations() - 40) - {200}
+    for _ in range(3):
+        statuses = trial.fail_the_last(40)
+        assert len(statuses) == 40 and set(statuses) - {200}
 
 
 @pytest.mark.parametrize("step", [199, pytest.param(FINE_STEP, marks=SLOW)])
