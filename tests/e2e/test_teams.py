@@ -229,7 +229,8 @@ def test_a_drain_ends_at_its_time_out(proxy, origin):
 HAPROXY = """
 defaults
     mode tcp
-    timeout connect 5s
+    timeout connect 60s
+    timeout check 60s  # or else `inter` is also how long a replica has to answer
     timeout client 60s
     timeout server 60s
     retries 3
