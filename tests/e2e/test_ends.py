@@ -13,7 +13,11 @@ from harness.agent import KEY
 from harness.steps import Steps, adopting
 from harness.waiting import PATIENCE, wait_for
 
-pytestmark = [pytest.mark.release, pytest.mark.parametrize("confined", ["user"], indirect=True)]
+pytestmark = [
+    pytest.mark.release,
+    pytest.mark.parametrize("confined", ["user"], indirect=True),
+    pytest.mark.timeout(900),  # a test runs its command once for each step, and each wait has its own limit
+]
 
 MAIN_STEPS = "fork bind eventfd execvp kill unlinkat"
 DOCTORS_WORKSPACES = "/tmp/stile-doctor-*"

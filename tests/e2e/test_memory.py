@@ -34,7 +34,7 @@ PACKERS = {
 def standin(proxy, origin):
     """A JSON body to `origin` must be held whole, to be edited."""
     proxy.set_secret("KEY", KEY, "--host", origin.target, "--in", "json:/key")
-    proxy.serve(allow(origin))
+    proxy.serve(allow(origin), "timeout connect 5m")  # the origin is slow to shake hands with a crowd
     return proxy.variables["KEY"]
 
 
