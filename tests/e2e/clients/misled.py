@@ -66,10 +66,10 @@ def websocket(*fragments):
     connection.request("GET", "/", headers={"Connection": "Upgrade", "Upgrade": "websocket"})
     socket = connection.sock
     assert b" 101 " in socket.recv(4096)
-    for index, data in enumerate(fragments):
-        first = (0 if index else 1) | (0x80 if index == len(fragments) - 1 else 0)
-        socket.sendall(bytes([first, 0xFE, len(data) >> 8, len(data) & 255, 0, 0, 0, 0]) + data)
-    try:
+    try:  # stile may hang up at any fragment
+        for index, data in enumerate(fragments):
+            first = (0 if index else 1) | (0x80 if index == len(fragments) - 1 else 0)
+            socket.sendall(bytes([first, 0xFE, len(data) >> 8, len(data) & 255, 0, 0, 0, 0]) + data)
         return KEY, 200 if socket.recv(1) else 403
     except OSError:
         return KEY, 403
