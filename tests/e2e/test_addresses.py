@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from harness.agent import allow, assert_refused, both_relays, every_entrance, fetch
+from harness.servers import free_port
 from harness.waiting import wait_for
 from harness.wire import Peer
 
@@ -73,7 +74,7 @@ def silence(listener):
 @pytest.mark.parametrize("silent", [False, True], ids=["refusing", "silent"])
 @pytest.mark.parametrize("live, dead", [("127.0.0.1", "::1"), ("::1", "127.0.0.1")])
 def test_a_dead_address_gives_way_to_another(proxy, make_origin, dns, live, dead, silent):
-    origin = make_origin("a.test", live)
+    origin = make_origin("a.test", live, free_port())
     dns.set("a.test", dead, live)
     # Longer than the client waits, so that only an overlapping attempt can succeed.
     proxy.serve(allow(origin), "timeout connect 5m")

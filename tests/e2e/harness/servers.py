@@ -1,6 +1,7 @@
 """Real Squid and HAProxy, and a small SOCKS5 server, each on loopback."""
 
 import contextlib
+import errno
 import os
 import socket
 import subprocess
@@ -29,11 +30,27 @@ http_access allow known local
 http_access deny all
 """
 CHECK_PASSWORD = '#!/bin/sh\nwhile read -r pair; do [ "$pair" = "me %s" ] && echo OK || echo ERR; done\n'
+QUIET_PORTS = range(20000, 32768)  # below those that Linux picks for a socket that names none
+_claims = []
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that is free on both loopback addresses, and that no other test is given while this one runs."""
+    for port in QUIET_PORTS:
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0stile-test-port-{port}")
+            with socket.socket() as four, socket.socket(socket.AF_INET6) as six:
+                four.bind(("127.0.0.1", port))
+                six.bind(("::1", port))
+        except OSError as error:
+            claim.close()
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            _claims.append(claim)
+            return port
+    raise OSError(f"every port in {QUIET_PORTS} is in use")
 
 
 def is_listening(port):
