@@ -12,32 +12,16 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
-# Makes a target of the C files in one folder. The libraries that follow are all that it may include.
-function(stile_folder folder)
-  get_filename_component(name ${folder} NAME)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
-  if(sources)
-    add_library(${name} STATIC ${sources})
-    target_link_libraries(${name} PUBLIC ${ARGN})
-  else()
-    add_library(${name} INTERFACE)
-    target_link_libraries(${name} INTERFACE ${ARGN})
-  endif()
-endfunction()
-
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+include(cmake/folders.cmake)
 
-stile_folder(base PkgConfig::crypto PkgConfig::json PkgConfig::patterns PkgConfig::names PkgConfig::seccomp)
-stile_folder(vault base PkgConfig::keyring)
-stile_folder(proxy/policy base)
-stile_folder(proxy/wire base PkgConfig::http2)
-stile_folder(pac wire PkgConfig::script PkgConfig::tls)
-stile_folder(proxy/exchange wire policy vault pac PkgConfig::codings)
-stile_folder(proxy/channel policy vault pac PkgConfig::loop)
-stile_folder(proxy/net base PkgConfig::tls PkgConfig::dns PkgConfig::loop)
-stile_folder(proxy/worker channel exchange net)
-stile_folder(proxy/keeper channel PkgConfig::web)
-stile_folder(proxy/confine keeper)
+# Uses that point the wrong way.
+target_link_libraries(vault.match PUBLIC vault.store)
+target_link_libraries(vault.store PUBLIC proxy.filter.aws)
+target_link_libraries(proxy.worker.shared PUBLIC proxy.worker.client pac)
+foreach(part approvals control credentials upstream)
+  target_link_libraries(proxy.keeper.${part} PUBLIC proxy.keeper pac)
+endforeach()
 
 # Each file in cli/commands defines the command that it is named after.
 file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)
@@ -47,7 +31,7 @@ file(CONFIGURE OUTPUT generated/command_list.inc CONTENT "${command_list}")
 
 file(GLOB_RECURSE cli CONFIGURE_DEPENDS cli/*.c)
 add_executable(stile ${cli})
-target_link_libraries(stile PRIVATE confine keeper worker PkgConfig::bus)
+target_link_libraries(stile PRIVATE run.job proxy.keeper proxy.worker approver.notifier)
 
 include(cmake/install.cmake)
 

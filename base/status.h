@@ -23,7 +23,7 @@ const char *status_error_text(int error);
 
 #define MORE_DESCRIPTORS "raise the limit on open files, with `ulimit -n`"
 
-// The message of this thread's last failure. It may quote hostile text: show it through base/terminal.h.
+// The message of this thread's last failure. It may quote hostile text: show it through base/os/terminal.h.
 const char *status_message(void);
 
 // Each of these sets the message and yields a status: return failure(STATUS_INVALID, "no port in %s", text);

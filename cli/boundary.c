@@ -1,7 +1,7 @@
 #include "cli/boundary.h"
 
-#include "base/terminal.h"
-#include "vault/vault.h"
+#include "base/os/terminal.h"
+#include "vault/store/vault.h"
 
 status boundary_load(const home *where, boundary *out) {
     TRY(rule_files_load(where, &out->files));

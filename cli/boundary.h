@@ -1,9 +1,9 @@
 // The rules and the pins that apply in the working directory, as a proxy started there would see them.
 #pragma once
 
-#include "proxy/keeper/rule_files.h"
+#include "config/rule_files.h"
 #include "proxy/policy/judge.h"
-#include "vault/secret.h"
+#include "vault/secret/secret.h"
 
 // {0} is empty.
 typedef struct {

@@ -1,8 +1,8 @@
 // What a command is. Each file in cli/commands defines one, named after the file, and the build lists them.
 #pragma once
 
-#include "base/home.h"
 #include "base/json.h"
+#include "base/os/home.h"
 
 enum {
     EXIT_USAGE = 2, // a usage or configuration error

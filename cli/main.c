@@ -1,15 +1,15 @@
 // Chooses the command, runs it, and turns its status into a message and an exit code.
 #include "proxy/worker/main.h"
-#include "base/process.h"
+#include "approver/notifier/notifier.h"
+#include "base/os/process.h"
+#include "base/os/terminal.h"
 #include "base/suggest.h"
-#include "base/terminal.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
-#include "cli/questions/notifier.h"
-#include "cli/run/job.h"
+#include "config/rule_files.h"
 #include "pac/job.h"
 #include "proxy/channel/channel.h"
-#include "proxy/keeper/rule_files.h"
+#include "run/job/job.h"
 
 #include <unistd.h>
 

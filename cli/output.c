@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 #include "cli/pin_advice.h"
 
-#include "base/prompt.h"
-#include "base/terminal.h"
+#include "base/os/prompt.h"
+#include "base/os/terminal.h"
 #include "cli/log/change.h"
-#include "proxy/keeper/rule_edit.h"
+#include "config/rule_edit.h"
 #include "proxy/policy/judge.h"
 
 #include <unistd.h>

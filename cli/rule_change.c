@@ -1,10 +1,10 @@
 #include "cli/rule_change.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/log/change.h"
 #include "cli/output.h"
-#include "proxy/keeper/rule_edit.h"
-#include "proxy/keeper/warnings.h"
+#include "config/rule_edit.h"
+#include "config/warnings.h"
 #include "proxy/policy/judge.h"
 #include "proxy/policy/rule_line.h"
 

@@ -1,7 +1,7 @@
 #include "cli/secret_source.h"
 
-#include "proxy/keeper/agent_reach.h"
-#include "vault/source.h"
+#include "config/agent_reach.h"
+#include "vault/sources/source.h"
 
 static status read_ttl(const invocation *call, milliseconds *out) {
     const char *text = invocation_value(call, "ttl");

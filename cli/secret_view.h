@@ -1,7 +1,7 @@
 // What the commands show of a secret. Never its value.
 #pragma once
 
-#include "vault/secret.h"
+#include "vault/secret/secret.h"
 
 // "a.test methods=GET, b.test"
 void secret_view_pins(const secret *self, buffer *out);

@@ -8,7 +8,7 @@ if(STILE_ARCHIVE)
   set_target_properties(stile PROPERTIES INSTALL_RPATH $ORIGIN/../${carried})
   target_link_options(stile PRIVATE LINKER:--disable-new-dtags)
 endif()
-target_compile_definitions(base PRIVATE ARCHIVE_FOLDER="${carried}")
+target_compile_definitions(base.os PRIVATE ARCHIVE_FOLDER="${carried}")
 
 # Installs what a command of stile's prints, so that it cannot fall out of step with --help.
 function(stile_install_printed name destination)

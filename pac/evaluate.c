@@ -1,8 +1,8 @@
 #include "pac/job.h"
 #include "pac/steps.h"
 
-#include "base/address.h"
-#include "base/syscall_filter.h"
+#include "base/names/address.h"
+#include "base/os/syscall_filter.h"
 #include "base/utf8.h"
 
 #include <duktape.h>

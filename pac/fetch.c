@@ -3,7 +3,7 @@
 #include "pac/job.h"
 #include "pac/steps.h"
 
-#include "base/text_file.h"
+#include "base/os/text_file.h"
 #include "proxy/wire/http1_body.h"
 
 #include <openssl/err.h>

@@ -1,6 +1,6 @@
 #include "pac/job.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/pack.h"
 #include "pac/steps.h"
 

@@ -1,8 +1,8 @@
 // The environment that points programs at a proxy, makes them trust its CA, and gives them the stand-ins.
 #pragma once
 
-#include "proxy/keeper/rule_files.h"
-#include "vault/vault.h"
+#include "config/rule_files.h"
+#include "vault/store/vault.h"
 
 typedef struct {
     const home *home;

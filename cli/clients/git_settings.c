@@ -1,7 +1,7 @@
 #include "cli/clients/git_settings.h"
 
-#include "base/file.h"
-#include "base/terminal.h"
+#include "base/os/file.h"
+#include "base/os/terminal.h"
 
 #include <uv.h>
 

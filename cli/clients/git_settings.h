@@ -2,7 +2,7 @@
 // sandbox.
 #pragma once
 
-#include "vault/secret.h"
+#include "vault/secret/secret.h"
 
 // Gives an array of [key, value]: the user's entries under GIT_CONFIG_COUNT, then a credential helper for
 // each pin that git can match. For those URLs it replaces the user's helpers, which would store the stand-in.

@@ -1,6 +1,6 @@
 #include "cli/clients/java_settings.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>

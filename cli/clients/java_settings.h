@@ -1,8 +1,8 @@
 // Java reads neither the proxy variables nor PEM. It takes system properties, and a key store.
 #pragma once
 
-#include "base/file.h"
-#include "base/host.h"
+#include "base/names/host.h"
+#include "base/os/file.h"
 
 // Appends a PKCS#12 store with no password, in which each readable certificate of `pem` is a trusted root.
 MUST_USE status java_trust_store(slice pem, buffer *out);

@@ -1,9 +1,9 @@
 #include "cli/clients/serving.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
+#include "config/rule_files.h"
+#include "control/registry.h"
 #include "proxy/keeper/listening.h"
-#include "proxy/keeper/registry.h"
-#include "proxy/keeper/rule_files.h"
 
 #include <uv.h>
 

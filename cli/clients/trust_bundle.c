@@ -1,10 +1,10 @@
 #include "cli/clients/trust_bundle.h"
 
 #include "base/encoding.h"
+#include "base/os/terminal.h"
 #include "base/table.h"
-#include "base/terminal.h"
 #include "cli/clients/java_settings.h"
-#include "proxy/keeper/system_files.h"
+#include "config/system_files.h"
 
 #include <openssl/sha.h>
 

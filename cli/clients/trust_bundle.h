@@ -2,7 +2,7 @@
 // holds all that the user trusted before, and stile's CA.
 #pragma once
 
-#include "base/home.h"
+#include "base/os/home.h"
 
 // All are in trust/, under the state folder.
 typedef struct {

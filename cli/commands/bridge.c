@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
-#include "base/socket_relay.h"
-#include "base/terminal.h"
-#include "base/unix_socket.h"
+#include "base/os/socket_relay.h"
+#include "base/os/terminal.h"
+#include "base/os/unix_socket.h"
 #include "proxy/keeper/listening.h"
 #include <errno.h>
 #include <poll.h>

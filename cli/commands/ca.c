@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "vault/vault.h"
+#include "vault/store/vault.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
-#include "vault/certificate.h"
+#include "vault/store/certificate.h"
 
 static status replace_ca(vault_contents *contents, void *unused) {
     (void)unused;

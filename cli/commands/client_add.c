@@ -1,10 +1,10 @@
 #include "cli/command.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/log/change.h"
 #include "cli/output.h"
-#include "vault/admission.h"
-#include "vault/client_tokens.h"
+#include "vault/secret/admission.h"
+#include "vault/store/client_tokens.h"
 
 typedef struct {
     const invocation *call;

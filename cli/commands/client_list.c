@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "cli/output.h"
-#include "vault/client_tokens.h"
+#include "vault/store/client_tokens.h"
 
 // By name. A secret that has since been removed has null.
 static json_t *standins_of(const json_t *entry, const secret_list *all, const char *project) {

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/log/change.h"
-#include "vault/client_tokens.h"
+#include "vault/store/client_tokens.h"
 
 static status remove_named(vault_contents *contents, void *name) {
     return client_tokens_remove(contents, name);

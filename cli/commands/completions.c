@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "cli/arguments.h"
-#include "proxy/policy/presets.h"
+#include "config/presets.h"
 
 // What may follow the words of `name`, each after a space: the next word of a command, or a flag.
 static void print_choices(slice name) {

@@ -1,6 +1,6 @@
 #include "base/encoding.h"
-#include "base/host.h"
-#include "base/terminal.h"
+#include "base/names/host.h"
+#include "base/os/terminal.h"
 #include "cli/clients/serving.h"
 #include "cli/clients/stdio_relay.h"
 #include "cli/command.h"

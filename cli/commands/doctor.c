@@ -1,10 +1,10 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/doctor/apparmor.h"
 #include "cli/doctor/setup.h"
 #include "cli/doctor/trial.h"
 #include "cli/doctor/tries.h"
-#include "proxy/confine/engine.h"
+#include "run/job/engine.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/clients/client_variables.h"
 #include "cli/clients/serving.h"
 #include "cli/command.h"

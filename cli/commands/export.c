@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/clients/serving.h"
 #include "cli/tools/tool_settings.h"
 #include <stdio.h>

@@ -1,8 +1,8 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/log/change.h"
 #include "cli/output.h"
 #include "cli/rule_change.h"
-#include "proxy/keeper/rule_edit.h"
+#include "config/rule_edit.h"
 #include "proxy/policy/judge.h"
 
 static status print_removed(const invocation *call, slice removed) {

@@ -1,13 +1,13 @@
 #include "cli/command.h"
 
 #include "base/ascii.h"
-#include "base/terminal.h"
-#include "base/text_file.h"
+#include "base/os/terminal.h"
+#include "base/os/text_file.h"
 #include "cli/log/change.h"
 #include "cli/rule_change.h"
 #include "cli/tools/foreign_list.h"
-#include "proxy/keeper/agent_path.h"
-#include "proxy/keeper/rule_edit.h"
+#include "config/agent_path.h"
+#include "config/rule_edit.h"
 #include "proxy/policy/rule_line.h"
 #include <stdio.h>
 

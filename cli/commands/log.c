@@ -1,8 +1,8 @@
-#include "base/terminal.h"
+#include "audit/log_reader.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/log/filter.h"
 #include "cli/log/fold.h"
-#include "cli/log/reader.h"
 #include "cli/log/summary.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
+#include "audit/log_check.h"
 #include "cli/command.h"
-#include "cli/log/check.h"
 #include "cli/output.h"
-#include "vault/vault.h"
+#include "vault/store/vault.h"
 
 static void release(void *check) {
     log_check_free(check);

@@ -1,9 +1,9 @@
 #include "cli/command.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/boundary.h"
 #include "cli/clients/serving.h"
-#include "proxy/exchange/pac_file.h"
+#include "pac/own/pac_file.h"
 #include <stdio.h>
 
 static status run(invocation *call) {

@@ -1,7 +1,7 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
-#include "cli/control_client.h"
 #include "cli/output.h"
+#include "control/control_client.h"
 
 static void add_row(const json_t *question, output_table *table) {
     slice host = json_member_text(question, "host");

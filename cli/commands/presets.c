@@ -1,9 +1,9 @@
 #include "cli/command.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/output.h"
-#include "proxy/keeper/rule_files.h"
-#include "proxy/policy/presets.h"
+#include "config/presets.h"
+#include "config/rule_files.h"
 #include <unistd.h>
 
 static status print_json(const preset *each, const rule_files *rules) {

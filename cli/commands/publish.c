@@ -1,8 +1,8 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
-#include "cli/control_client.h"
 #include "cli/run/request.h"
-#include "proxy/keeper/registry.h"
+#include "control/control_client.h"
+#include "control/registry.h"
 
 static bool has(const json_t *proxy, const char *name, const char *value) {
     return slice_is(json_member_text(proxy, name), value);

@@ -1,7 +1,7 @@
 #include "cli/boundary.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "proxy/keeper/warnings.h"
+#include "config/warnings.h"
 
 typedef struct {
     boundary boundary;

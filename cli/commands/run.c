@@ -1,16 +1,16 @@
-#include "base/process.h"
-#include "base/signals.h"
-#include "base/terminal.h"
+#include "base/os/process.h"
+#include "base/os/signals.h"
+#include "base/os/terminal.h"
 #include "base/words.h"
 #include "cli/run/dry_run.h"
 #include "cli/run/env_files.h"
 #include "cli/run/environment.h"
-#include "cli/run/job.h"
 #include "cli/run/logins.h"
 #include "cli/run/offers.h"
 #include "cli/run/private_proxy.h"
 #include "cli/run/summary.h"
-#include "proxy/keeper/agent_path.h"
+#include "config/agent_path.h"
+#include "run/job/job.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
-#include "proxy/keeper/agent_path.h"
-#include "vault/backup.h"
+#include "config/agent_path.h"
+#include "vault/store/backup.h"
 
 static status run(invocation *call) {
     const char *path = call->operands[0];

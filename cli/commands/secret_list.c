@@ -1,9 +1,9 @@
-#include "base/terminal.h"
+#include "audit/last_use.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/secret_view.h"
-#include "proxy/keeper/last_use.h"
-#include "vault/vault.h"
+#include "vault/store/vault.h"
 
 static void add_heading(output_table *rows) {
     static const char *const headings[] = {"NAME", "AGE", "LAST USED", "FOR", "PINNED TO"};

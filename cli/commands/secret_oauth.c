@@ -1,10 +1,10 @@
 #include "base/arena.h"
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
 #include "cli/pin_advice.h"
-#include "vault/oauth.h"
-#include "vault/vault.h"
+#include "vault/store/oauth.h"
+#include "vault/store/vault.h"
 
 static status declare(vault_contents *contents, void *wanted) {
     return oauth_declare(&contents->secrets, wanted, clock_wall());

@@ -1,9 +1,9 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
-#include "proxy/keeper/agent_path.h"
-#include "vault/backup.h"
-#include "vault/contents.h"
+#include "config/agent_path.h"
+#include "vault/store/backup.h"
+#include "vault/store/contents.h"
 
 typedef struct {
     vault_contents backup;

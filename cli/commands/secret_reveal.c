@@ -1,8 +1,8 @@
-#include "base/prompt.h"
+#include "base/os/prompt.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
 #include "cli/output.h"
-#include "vault/admission.h"
+#include "vault/secret/admission.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
-#include "vault/oauth.h"
-#include "vault/vault.h"
+#include "vault/store/oauth.h"
+#include "vault/store/vault.h"
 
 // The name is not quoted until it is known to be one.
 static status remove_named(vault_contents *contents, void *context) {

@@ -1,5 +1,5 @@
-#include "base/prompt.h"
-#include "base/terminal.h"
+#include "base/os/prompt.h"
+#include "base/os/terminal.h"
 #include "base/utf8.h"
 #include "cli/command.h"
 #include "cli/log/change.h"
@@ -7,12 +7,12 @@
 #include "cli/pin_advice.h"
 #include "cli/secret_source.h"
 #include "cli/secret_view.h"
-#include "vault/admission.h"
-#include "vault/members.h"
-#include "vault/providers.h"
-#include "vault/rotation.h"
-#include "vault/source.h"
-#include "vault/vault.h"
+#include "vault/secret/admission.h"
+#include "vault/secret/members.h"
+#include "vault/sources/source.h"
+#include "vault/store/providers.h"
+#include "vault/store/rotation.h"
+#include "vault/store/vault.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/ui/server.h"

@@ -3,9 +3,9 @@
 #include "cli/log/change.h"
 #include "cli/output.h"
 #include "cli/rule_change.h"
-#include "proxy/keeper/rule_edit.h"
-#include "proxy/keeper/rule_files.h"
-#include "proxy/policy/presets.h"
+#include "config/presets.h"
+#include "config/rule_edit.h"
+#include "config/rule_files.h"
 
 static status add(invocation *call, const char *name) {
     preset found;

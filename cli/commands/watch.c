@@ -1,11 +1,11 @@
-#include "base/terminal.h"
+#include "approver/question_prompt.h"
+#include "approver/question_text.h"
+#include "approver/screen.h"
+#include "base/os/terminal.h"
 #include "cli/command.h"
-#include "cli/control_client.h"
-#include "cli/control_feed.h"
-#include "cli/questions/question_prompt.h"
-#include "cli/questions/question_text.h"
-#include "cli/questions/screen.h"
 #include "cli/questions/watch_board.h"
+#include "control/control_client.h"
+#include "control/control_feed.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "cli/doctor/apparmor.h"
 
 #include "base/ascii.h"
-#include "base/process.h"
+#include "base/os/process.h"
 
 #include <stdio.h>
 

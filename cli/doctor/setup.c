@@ -1,11 +1,11 @@
 #include "cli/doctor/setup.h"
 
-#include "base/syscall_filter.h"
-#include "proxy/confine/engine.h"
-#include "proxy/keeper/rule_files.h"
-#include "vault/certificate.h"
-#include "vault/key_source.h"
-#include "vault/vault.h"
+#include "base/os/syscall_filter.h"
+#include "config/rule_files.h"
+#include "run/job/engine.h"
+#include "vault/keys/key_source.h"
+#include "vault/store/certificate.h"
+#include "vault/store/vault.h"
 
 #include <openssl/pem.h>
 

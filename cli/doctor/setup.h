@@ -1,7 +1,7 @@
 // Checks what `stile run` needs: bubblewrap, the rules, the vault with its key, and the CA.
 #pragma once
 
-#include "base/home.h"
+#include "base/os/home.h"
 #include "cli/doctor/findings.h"
 
 // Makes a vault if there is none. Tells whether opening it takes a passphrase.

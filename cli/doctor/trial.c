@@ -1,9 +1,9 @@
 #include "cli/doctor/trial.h"
 
-#include "base/address.h"
-#include "base/process.h"
-#include "base/session_bus.h"
-#include "base/signals.h"
+#include "base/names/address.h"
+#include "base/os/process.h"
+#include "base/os/session_bus.h"
+#include "base/os/signals.h"
 #include "cli/doctor/tries.h"
 
 #include <errno.h>

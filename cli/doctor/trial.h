@@ -1,7 +1,7 @@
 // Makes the tries inside a real `stile run`, and watches from outside for what gets through.
 #pragma once
 
-#include "base/home.h"
+#include "base/os/home.h"
 #include "cli/doctor/findings.h"
 
 // How the doctor outside hands its targets, as JSON, to the doctor inside.

@@ -2,7 +2,7 @@
 // secret, or sends anything to an address that is not loopback.
 #pragma once
 
-#include "base/home.h"
+#include "base/os/home.h"
 #include "cli/doctor/findings.h"
 
 // Both take `targets`, which say what to try against:

@@ -1,7 +1,7 @@
-#include "base/signals.h"
-#include "base/unix_socket.h"
+#include "base/os/signals.h"
+#include "base/os/unix_socket.h"
 #include "cli/doctor/tries.h"
-#include "vault/keyring.h"
+#include "vault/keys/keyring.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "base/address.h"
+#include "base/names/address.h"
 #include "cli/doctor/tries.h"
 
 #include <errno.h>

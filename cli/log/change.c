@@ -1,10 +1,10 @@
 #include "cli/log/change.h"
 
-#include "base/terminal.h"
-#include "cli/control_client.h"
-#include "proxy/keeper/audit_commands.h"
-#include "proxy/keeper/audit_format.h"
-#include "proxy/keeper/audit_rules.h"
+#include "audit/audit_commands.h"
+#include "audit/audit_format.h"
+#include "audit/audit_rules.h"
+#include "base/os/terminal.h"
+#include "control/control_client.h"
 
 static status append(const home *where, const secret_value *key, const char *event, const json_t *records) {
     file_path folder, path;

@@ -2,7 +2,7 @@
 // it. The change stands in any case, so a failure here is only a warning.
 #pragma once
 
-#include "vault/vault.h"
+#include "vault/store/vault.h"
 
 // `event` is rule_added or rule_removed. `rules` has one a line, and may be empty. `reason` may be NULL.
 void log_change_rules(const home *where, const char *event, slice rules, const char *file,

@@ -1,7 +1,7 @@
 #include "cli/log/filter.h"
 
+#include "audit/log_reader.h"
 #include "base/clock.h"
-#include "cli/log/reader.h"
 
 #define CHANGES                                                                                              \
     "answer,revoke,rule_added,rule_removed,rules_unlisted,default_changed,secret_set,secret_removed,"        \

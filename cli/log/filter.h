@@ -1,7 +1,7 @@
 // Which records the flags of `stile log` ask for.
 #pragma once
 
-#include "base/target.h"
+#include "base/names/target.h"
 #include "cli/command.h"
 
 // {0} passes all traffic.

@@ -1,7 +1,7 @@
 #include "cli/log/fold.h"
 
-#include "base/terminal.h"
-#include "cli/log/reader.h"
+#include "audit/log_reader.h"
+#include "base/os/terminal.h"
 #include "cli/log/view.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "cli/log/summary.h"
 
-#include "cli/log/reader.h"
+#include "audit/log_reader.h"
 #include "cli/log/view.h"
 #include "cli/output.h"
 

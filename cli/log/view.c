@@ -1,8 +1,8 @@
 #include "cli/log/view.h"
 
+#include "audit/log_reader.h"
 #include "base/clock.h"
-#include "base/terminal.h"
-#include "cli/log/reader.h"
+#include "base/os/terminal.h"
 
 #include <time.h>
 

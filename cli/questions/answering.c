@@ -1,8 +1,8 @@
 #include "cli/questions/answering.h"
 
-#include "base/host.h"
-#include "cli/control_client.h"
+#include "base/names/host.h"
 #include "cli/output.h"
+#include "control/control_client.h"
 
 static bool has_id(const json_t *questions, slice id) {
     size_t index = 0;

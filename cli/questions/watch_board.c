@@ -1,8 +1,8 @@
 #include "cli/questions/watch_board.h"
 
-#include "base/terminal.h"
+#include "approver/question_text.h"
+#include "base/os/terminal.h"
 #include "cli/log/view.h"
-#include "cli/questions/question_text.h"
 
 static const struct {
     const char *outcome, *words;

@@ -1,8 +1,9 @@
-// What `stile watch` knows, and how it words it. It takes the events of cli/control_feed.h, and does no I/O.
+// What `stile watch` knows, and how it words it. It takes the events of control/control_feed.h, and does no
+// I/O.
 #pragma once
 
+#include "approver/panel.h"
 #include "base/json.h"
-#include "cli/questions/panel.h"
 
 typedef enum {
     BOARD_PROMPTS, // questions are left to a prompt

@@ -4,7 +4,7 @@
 #include "cli/run/secret_choice.h"
 #include "cli/secret_view.h"
 #include "proxy/policy/judge.h"
-#include "vault/vault.h"
+#include "vault/store/vault.h"
 
 #include <stdio.h>
 

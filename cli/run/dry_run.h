@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/run/request.h"
-#include "proxy/confine/file_plan.h"
+#include "run/files/file_plan.h"
 
 // `files` is NULL for an unconfined command.
 MUST_USE status dry_run_print(const run_request *request, const policy *rules, const file_plan *files);

@@ -1,13 +1,13 @@
 #include "cli/run/env_files.h"
 
-#include "base/terminal.h"
-#include "base/text_file.h"
+#include "base/os/terminal.h"
+#include "base/os/text_file.h"
 #include "cli/run/environment.h"
-#include "proxy/keeper/agent_path.h"
-#include "vault/admission.h"
-#include "vault/dotenv.h"
-#include "vault/imported_files.h"
-#include "vault/standin.h"
+#include "config/agent_path.h"
+#include "reader/dotenv.h"
+#include "vault/secret/admission.h"
+#include "vault/store/imported_files.h"
+#include "vault/store/standin.h"
 
 #include <dirent.h>
 #include <errno.h>

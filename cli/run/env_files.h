@@ -3,8 +3,8 @@
 #pragma once
 
 #include "cli/clients/client_variables.h"
-#include "proxy/confine/file_plan.h"
-#include "vault/vault.h"
+#include "run/files/file_plan.h"
+#include "vault/store/vault.h"
 
 // For the keeper, which has the values. Appends a record for each file, which holds none of them.
 MUST_USE status env_files_survey(const client_setup *setup, const vault_contents *stored, buffer *out);

@@ -1,9 +1,9 @@
 #include "cli/run/environment.h"
 
 #include "base/ascii.h"
-#include "base/terminal.h"
-#include "vault/admission.h"
-#include "vault/standin.h"
+#include "base/os/terminal.h"
+#include "vault/secret/admission.h"
+#include "vault/store/standin.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "cli/run/logins.h"
 
-#include "vault/login_format.h"
+#include "vault/store/login_format.h"
 
 static bool runs(const run_request *request, const char *program) {
     for (char **word = request->command; *word; word++)

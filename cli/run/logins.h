@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/run/request.h"
-#include "proxy/confine/file_plan.h"
+#include "run/files/file_plan.h"
 
 // `records` are from agent_logins_disguise. `variables` loses the stand-ins that would switch the agent to
 // API billing, unless the owner asked for them.

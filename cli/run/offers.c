@@ -1,13 +1,13 @@
 #include "cli/run/offers.h"
 
 #include "base/ascii.h"
-#include "base/prompt.h"
-#include "base/terminal.h"
+#include "base/os/prompt.h"
+#include "base/os/terminal.h"
 #include "cli/arguments.h"
-#include "proxy/confine/git_config.h"
-#include "proxy/keeper/agent_path.h"
-#include "proxy/keeper/rule_edit.h"
-#include "proxy/policy/presets.h"
+#include "config/agent_path.h"
+#include "config/presets.h"
+#include "config/rule_edit.h"
+#include "reader/git_config.h"
 
 #include <unistd.h>
 

@@ -1,13 +1,13 @@
 #include "cli/run/private_proxy.h"
 
+#include "base/os/terminal.h"
 #include "base/pack.h"
-#include "base/terminal.h"
 #include "cli/run/env_files.h"
 #include "cli/run/environment.h"
 #include "cli/run/secret_choice.h"
+#include "control/registry.h"
 #include "proxy/keeper/keeper.h"
-#include "proxy/keeper/porter.h"
-#include "proxy/keeper/registry.h"
+#include "run/network/porter.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 // and so it is kept away from the vault.
 #pragma once
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "cli/run/request.h"
 
 // Start from PRIVATE_PROXY_NONE.

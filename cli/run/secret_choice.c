@@ -1,10 +1,10 @@
 #include "cli/run/secret_choice.h"
 
-#include "vault/admission.h"
-#include "vault/members.h"
-#include "vault/oauth.h"
-#include "vault/providers.h"
-#include "vault/rotation.h"
+#include "vault/secret/admission.h"
+#include "vault/secret/members.h"
+#include "vault/store/oauth.h"
+#include "vault/store/providers.h"
+#include "vault/store/rotation.h"
 
 static secret *find_named(const secret_list *secrets, slice name) {
     for (size_t i = 0; i < secrets->count; i++)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/run/request.h"
-#include "vault/secret.h"
+#include "vault/secret/secret.h"
 
 // Start with {.request = ...}.
 typedef struct {

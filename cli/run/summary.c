@@ -1,8 +1,8 @@
 #include "cli/run/summary.h"
 
-#include "base/terminal.h"
+#include "audit/tally.h"
+#include "base/os/terminal.h"
 #include "cli/log/view.h"
-#include "cli/run/tally.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // What one run reached, used and was refused, from its audit log.
 #pragma once
 
-#include "base/home.h"
+#include "base/os/home.h"
 
 typedef struct {
     const home *home;

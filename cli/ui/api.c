@@ -1,9 +1,9 @@
 #include "cli/ui/api.h"
 
+#include "audit/log_reader.h"
 #include "base/ascii.h"
-#include "cli/control_client.h"
-#include "cli/log/reader.h"
 #include "cli/ui/events.h"
+#include "control/control_client.h"
 
 enum { HISTORY_RECORDS = 2000 };
 

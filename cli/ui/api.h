@@ -5,7 +5,7 @@
 //   /api/proxies/SESSION/v1/...   some routes of that proxy's control API
 #pragma once
 
-#include "base/home.h"
+#include "base/os/home.h"
 #include "cli/ui/reply.h"
 
 enum MHD_Result ui_api_serve(const home *where, const ui_request *request);

@@ -1,7 +1,7 @@
 #include "cli/ui/events.h"
 
 #include "base/clock.h"
-#include "cli/control_feed.h"
+#include "control/control_feed.h"
 
 #include <errno.h>
 #include <poll.h>

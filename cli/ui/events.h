@@ -4,7 +4,7 @@
 // that were running at the start, and then every so often to keep the connection alive.
 #pragma once
 
-#include "base/home.h"
+#include "base/os/home.h"
 #include "cli/ui/reply.h"
 
 enum MHD_Result ui_events_serve(const home *where, struct MHD_Connection *connection);

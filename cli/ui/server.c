@@ -1,6 +1,6 @@
 #include "cli/ui/server.h"
 
-#include "base/address.h"
+#include "base/names/address.h"
 #include "base/random.h"
 #include "cli/ui/api.h"
 #include "cli/ui/page.h"

@@ -2,7 +2,7 @@
 // Each connection has a thread, so a proxy that is suspended or a log that is long holds up no other.
 #pragma once
 
-#include "base/home.h"
+#include "base/os/home.h"
 
 #define UI_ADDRESS "127.0.0.1"
 enum { UI_TOKEN_LENGTH = 32 };

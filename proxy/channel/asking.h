@@ -1,7 +1,7 @@
 // The messages by which a held connection or request gets its question put to the owner.
 #pragma once
 
-#include "base/client_name.h"
+#include "base/names/client_name.h"
 #include "proxy/policy/exceptions.h"
 
 enum { QUESTION_ID_LENGTH = 6 };

@@ -1,7 +1,7 @@
 #include "proxy/channel/channel.h"
 
-#include "base/file.h"
-#include "base/unix_socket.h"
+#include "base/os/file.h"
+#include "base/os/unix_socket.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // What the keeper and the worker agree on about the network namespace of `stile run`.
 #pragma once
 
-#include "base/host.h"
+#include "base/names/host.h"
 
 #define STUB_RESOLVER "127.0.0.53" // the only name server inside
 

@@ -1,7 +1,7 @@
 #include "proxy/channel/ledger.h"
 
-#include "base/file.h"
-#include "proxy/channel/sealed_file.h"
+#include "base/os/file.h"
+#include "base/os/sealed_file.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // The sockets of a private proxy within its command's network namespace.
-#include "base/terminal.h"
-#include "proxy/keeper/porter.h"
+#include "base/os/terminal.h"
 #include "proxy/keeper/state.h"
+#include "run/network/porter.h"
 
 status keeper_give_socket(channel *to, socket_role role, int descriptor) {
     CLEANUP(buffer_free) buffer fields = {0};

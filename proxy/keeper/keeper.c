@@ -1,10 +1,10 @@
-#include "base/process.h"
+#include "audit/last_use.h"
+#include "base/os/process.h"
+#include "base/os/syscall_filter.h"
+#include "base/os/terminal.h"
 #include "base/random.h"
-#include "base/syscall_filter.h"
-#include "base/terminal.h"
 #include "proxy/channel/ledger.h"
-#include "proxy/keeper/last_use.h"
-#include "proxy/keeper/notifier_start.h"
+#include "proxy/keeper/approvals/notifier_start.h"
 #include "proxy/keeper/state.h"
 
 #include <time.h>

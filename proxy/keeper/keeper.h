@@ -2,9 +2,9 @@
 // no traffic.
 #pragma once
 
-#include "proxy/keeper/agent_logins.h"
-#include "proxy/keeper/rule_files.h"
-#include "vault/vault.h"
+#include "config/rule_files.h"
+#include "proxy/keeper/credentials/agent_logins.h"
+#include "vault/store/vault.h"
 
 // What makes a proxy one command's own.
 typedef struct {

@@ -1,8 +1,8 @@
 // Opens the sockets that clients connect to. The keeper holds them, so that they outlive a worker.
 #pragma once
 
-#include "base/address.h"
-#include "base/file.h"
+#include "base/names/address.h"
+#include "base/os/file.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:8877"
 

@@ -1,11 +1,11 @@
 // Keeps the rules and the secrets as their files say, and the worker as the keeper is.
-#include "base/terminal.h"
-#include "proxy/channel/sealed_file.h"
+#include "audit/audit_rules.h"
+#include "base/os/sealed_file.h"
+#include "base/os/terminal.h"
+#include "config/system_files.h"
+#include "config/warnings.h"
 #include "proxy/channel/settings.h"
-#include "proxy/keeper/audit_rules.h"
 #include "proxy/keeper/state.h"
-#include "proxy/keeper/system_files.h"
-#include "proxy/keeper/warnings.h"
 
 enum { TICKS_PER_GUARD_CHECK = 3, RETRY_PAUSE = 2000 };
 

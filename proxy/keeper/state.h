@@ -1,24 +1,24 @@
 // What the keeper's files share.
 #pragma once
 
+#include "audit/audit.h"
+#include "config/rule_files.h"
+#include "control/registry.h"
 #include "proxy/channel/channel.h"
 #include "proxy/channel/inside.h"
-#include "proxy/keeper/agent_logins.h"
-#include "proxy/keeper/audit.h"
-#include "proxy/keeper/control.h"
-#include "proxy/keeper/guarded_files.h"
-#include "proxy/keeper/inherited_proxy.h"
+#include "proxy/keeper/approvals/questions.h"
+#include "proxy/keeper/control/control.h"
+#include "proxy/keeper/credentials/agent_logins.h"
+#include "proxy/keeper/credentials/guarded_files.h"
+#include "proxy/keeper/credentials/refresh.h"
+#include "proxy/keeper/credentials/roster.h"
 #include "proxy/keeper/keeper.h"
 #include "proxy/keeper/listening.h"
-#include "proxy/keeper/pac_routes.h"
-#include "proxy/keeper/questions.h"
-#include "proxy/keeper/refresh.h"
-#include "proxy/keeper/registry.h"
-#include "proxy/keeper/roster.h"
-#include "proxy/keeper/rule_files.h"
 #include "proxy/keeper/supervisor.h"
-#include "vault/certificate.h"
-#include "vault/vault.h"
+#include "proxy/keeper/upstream/inherited_proxy.h"
+#include "proxy/keeper/upstream/pac_routes.h"
+#include "vault/store/certificate.h"
+#include "vault/store/vault.h"
 
 enum { LISTENERS_MAX = 16, INSIDE_SOCKETS_MAX = 256 };
 

@@ -1,8 +1,8 @@
 #include "proxy/keeper/supervisor.h"
 
-#include "base/process.h"
-#include "base/syscall_filter.h"
-#include "base/terminal.h"
+#include "base/os/process.h"
+#include "base/os/syscall_filter.h"
+#include "base/os/terminal.h"
 #include "proxy/keeper/child_environment.h"
 #include "proxy/keeper/state.h"
 

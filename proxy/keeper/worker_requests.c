@@ -1,8 +1,8 @@
 // All that the worker may ask of the keeper. It may have been taken over, so nothing that it says is trusted.
-#include "base/terminal.h"
-#include "proxy/channel/sealed_file.h"
+#include "base/os/sealed_file.h"
+#include "base/os/terminal.h"
+#include "config/system_files.h"
 #include "proxy/keeper/state.h"
-#include "proxy/keeper/system_files.h"
 
 #define FOUND_NOTICE_GAP MINUTES(10) // for each secret
 

@@ -1,6 +1,6 @@
 #include "proxy/net/loop.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "proxy/net/memory.h"
 
 #include <sys/epoll.h>

@@ -1,7 +1,7 @@
 // Asks the kernel about the other end of a connection on this machine (Linux's sock_diag).
 #pragma once
 
-#include "base/address.h"
+#include "base/names/address.h"
 
 #include <sys/types.h>
 

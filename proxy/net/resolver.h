@@ -3,7 +3,7 @@
 // It asks for exactly the name that it is given: a search domain would query names that no rule allowed.
 #pragma once
 
-#include "base/host.h"
+#include "base/names/host.h"
 #include "proxy/net/loop.h"
 
 enum { ADDRESSES_MAX = 16 };

@@ -1,7 +1,7 @@
 // TLS settings for the two roles of an inspected connection. The system's OpenSSL configuration is honoured.
 #pragma once
 
-#include "base/host.h"
+#include "base/names/host.h"
 #include "proxy/net/loop.h"
 
 #include <openssl/ssl.h>

@@ -1,6 +1,6 @@
 #include "proxy/net/transport.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "proxy/net/tls.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 // How much it takes to be allowed to dial an address.
 #pragma once
 
-#include "base/address.h"
+#include "base/names/address.h"
 
 // From the least guarded to the most.
 typedef enum {

@@ -1,6 +1,6 @@
 #include "proxy/policy/advice.h"
 
-#include "base/terminal.h"
+#include "base/os/terminal.h"
 #include "proxy/policy/address_class.h"
 #include "proxy/policy/contents.h"
 #include "proxy/policy/rule_options.h"

@@ -1,5 +1,5 @@
 // The lines of a rules file that are not rules. To add one, write its function and give it a row.
-#include "base/path_variable.h"
+#include "base/os/path_variable.h"
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "proxy/policy/contents.h"

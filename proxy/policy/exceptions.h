@@ -3,7 +3,7 @@
 // path.
 #pragma once
 
-#include "base/client_name.h"
+#include "base/names/client_name.h"
 #include "base/pack.h"
 #include "proxy/policy/judge.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/scope.h"
+#include "base/names/scope.h"
 #include "proxy/policy/forbidden.h"
 #include "proxy/policy/upstream.h"
 

@@ -1,7 +1,7 @@
 // A URL, or a host with or without a port, as the owner types or pastes one. Never for an agent's requests.
 #pragma once
 
-#include "base/host.h"
+#include "base/names/host.h"
 
 typedef struct {
     authority to;  // port 443 if there is neither a scheme nor a port

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "base/target.h"
+#include "base/names/target.h"
 
 enum { HOPS_MAX = 8 };
 

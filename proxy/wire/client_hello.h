@@ -1,7 +1,7 @@
 // Reads the server name out of a TLS ClientHello (RFC 8446, 4.1.2), however it is split over records.
 #pragma once
 
-#include "base/host.h"
+#include "base/names/host.h"
 
 enum { CLIENT_HELLO_MAX = 64 << 10 }; // with the headers of its records
 

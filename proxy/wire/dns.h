@@ -1,7 +1,7 @@
 // Reads one DNS question and writes its answer (RFC 1035, 4), for the stub resolver.
 #pragma once
 
-#include "base/host.h"
+#include "base/names/host.h"
 
 typedef enum { DNS_NO_ERROR = 0, DNS_SERVER_FAILURE = 2, DNS_NO_SUCH_NAME = 3 } dns_outcome;
 

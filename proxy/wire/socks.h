@@ -1,7 +1,7 @@
 // SOCKS5 (RFC 1928) for CONNECT, with no authentication or with a password (RFC 1929).
 #pragma once
 
-#include "base/host.h"
+#include "base/names/host.h"
 
 enum { SOCKS_VERSION = 5 };
 

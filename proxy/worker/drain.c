@@ -1,6 +1,6 @@
 #include "proxy/worker/drain.h"
 
-#include "proxy/worker/visit.h"
+#include "proxy/worker/access/visit.h"
 
 enum { QUIET_TIME = 500, LOOK_AGAIN = 50 };
 

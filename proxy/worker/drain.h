@@ -2,7 +2,7 @@
 // serves, so that a load balancer can turn to another with no connection lost.
 #pragma once
 
-#include "proxy/worker/worker.h"
+#include "proxy/worker/shared/worker.h"
 
 // Tells the keeper once the worker has been idle for a moment.
 void drain_begin(worker *self);

@@ -1,2 +1,2 @@
 add_executable(load load.c)
-target_link_libraries(load PRIVATE base PkgConfig::tls)
+target_link_libraries(load PRIVATE base.os PkgConfig::tls)

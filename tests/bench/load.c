@@ -1,7 +1,7 @@
 // The benchmark's client: repeats one HTTPS request through a proxy on loopback, and checks every response.
 // Prints one JSON object. Any wrong byte or failed connection ends the run with status 1.
-#include "base/address.h"
 #include "base/buffer.h"
+#include "base/names/address.h"
 
 #include <errno.h>
 #include <fcntl.h>

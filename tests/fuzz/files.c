@@ -1,14 +1,14 @@
 // What is read from files: rules, .env, the vault, and other tools' settings.
 #include "tests/fuzz/fuzz.h"
 
-#include "base/text_file.h"
-#include "cli/run/escape_filter.h"
+#include "base/os/text_file.h"
 #include "cli/tools/foreign_list.h"
 #include "proxy/policy/judge.h"
-#include "vault/contents.h"
-#include "vault/dotenv.h"
-#include "vault/envelope.h"
-#include "vault/secret_parts.h"
+#include "reader/dotenv.h"
+#include "reader/secret_parts.h"
+#include "run/terminal/escape_filter.h"
+#include "vault/keys/envelope.h"
+#include "vault/store/contents.h"
 
 // The first line is a path. The worker's copy of the rules must judge it as the keeper's does.
 void fuzz_rules(slice input) {

@@ -1,7 +1,7 @@
 // Each target takes any bytes. It aborts if a property fails, and the sanitizers find the rest.
 #pragma once
 
-#include "vault/credentials.h"
+#include "vault/match/credentials.h"
 
 #define FUZZ_TARGETS(X)                                                                                      \
     X(http1)                                                                                                 \

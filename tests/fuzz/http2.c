@@ -1,7 +1,7 @@
 // An HTTP/2 session on a transport with no socket, towards a client or an origin.
 #include "tests/fuzz/fuzz.h"
 
-#include "proxy/worker/http2.h"
+#include "proxy/worker/stream/http2.h"
 
 enum { HELD_MAX = 4 };
 

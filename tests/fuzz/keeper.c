@@ -1,8 +1,8 @@
 // A real keeper, in the STILE_HOME that scripts/fuzz gives it, hears from a worker that has been taken over.
 #include "tests/fuzz/fuzz.h"
 
+#include "audit/audit_format.h"
 #include "base/json.h"
-#include "proxy/keeper/audit_format.h"
 #include "proxy/keeper/state.h"
 
 #include <sys/socket.h>

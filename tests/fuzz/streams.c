@@ -2,10 +2,10 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/pack.h"
-#include "proxy/exchange/addressing.h"
-#include "proxy/exchange/body_filter.h"
-#include "proxy/exchange/inbound.h"
-#include "proxy/exchange/places.h"
+#include "proxy/filter/addressing.h"
+#include "proxy/filter/inject/places.h"
+#include "proxy/filter/redact/body_filter.h"
+#include "proxy/filter/redact/inbound.h"
 #include "proxy/wire/http1_head.h"
 #include "proxy/wire/websocket.h"
 

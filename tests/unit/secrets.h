@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/unit/check.h"
-#include "vault/credentials.h"
+#include "vault/match/credentials.h"
 
 #define VALUE "sk-Zq8/Lm3+Xw?9Tb>Vc5Rn~1Kd7Hs2Jf4G"
 #define STANDIN "sk-standinAAAAbbbbCCCCddddEEEEffff0"

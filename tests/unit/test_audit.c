@@ -1,5 +1,5 @@
-#include "proxy/keeper/audit.h"
-#include "proxy/keeper/audit_format.h"
+#include "audit/audit.h"
+#include "audit/audit_format.h"
 #include "tests/unit/check.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // What reaches the owner's terminal under `stile run`, and what is believed of its input.
-#include "cli/run/escape_filter.h"
-#include "cli/run/fence.h"
+#include "run/terminal/escape_filter.h"
+#include "run/terminal/fence.h"
 #include "tests/unit/check.h"
 
 // Feeds one byte at a time. `expected` has a | after each piece.

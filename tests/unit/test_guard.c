@@ -1,11 +1,11 @@
-#include "proxy/exchange/sieve.h"
+#include "proxy/filter/redact/sieve.h"
 
 #include "base/encoding.h"
 #include "base/pack.h"
+#include "reader/secret_parts.h"
 #include "tests/unit/awkward.h"
 #include "tests/unit/secrets.h"
-#include "vault/escapes.h"
-#include "vault/secret_parts.h"
+#include "vault/match/escapes.h"
 
 #define PART "q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ"
 #define TOKEN                                                                                                \

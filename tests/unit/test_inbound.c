@@ -1,6 +1,6 @@
 #include "base/random.h"
-#include "proxy/exchange/coding.h"
-#include "proxy/exchange/inbound.h"
+#include "proxy/filter/redact/coding.h"
+#include "proxy/filter/redact/inbound.h"
 #include "tests/unit/secrets.h"
 
 #define ZLIB_CONST

@@ -1,5 +1,5 @@
 #include "base/encoding.h"
-#include "proxy/exchange/outbound.h"
+#include "proxy/filter/inject/outbound.h"
 #include "tests/unit/secrets.h"
 
 #define OTHER "sk-someoneElses0123456789abcdefghij"

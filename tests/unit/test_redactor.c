@@ -2,7 +2,7 @@
 #include "base/random.h"
 #include "tests/unit/awkward.h"
 #include "tests/unit/secrets.h"
-#include "vault/redactor.h"
+#include "vault/match/redactor.h"
 
 static credentials *usual(void) {
     secret_list list = {0};

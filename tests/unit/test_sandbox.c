@@ -1,11 +1,11 @@
 // Each try is made by a child, on a file, a socket and a process of the test's own.
-#include "proxy/worker/sandbox.h"
+#include "proxy/worker/shared/sandbox.h"
 
-#include "base/file.h"
-#include "base/lockdown.h"
-#include "base/process.h"
-#include "base/syscall_filter.h"
-#include "base/unix_socket.h"
+#include "base/os/file.h"
+#include "base/os/lockdown.h"
+#include "base/os/process.h"
+#include "base/os/syscall_filter.h"
+#include "base/os/unix_socket.h"
 #include "tests/unit/check.h"
 
 #include <errno.h>

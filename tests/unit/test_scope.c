@@ -1,4 +1,4 @@
-#include "base/scope.h"
+#include "base/names/scope.h"
 #include "tests/unit/check.h"
 
 // `paths` has spaces between.

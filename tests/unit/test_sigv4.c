@@ -1,9 +1,9 @@
 // The expected signatures are AWS's own: from its Signature Version 4 test suite, and from the S3 API
 // reference.
-#include "proxy/exchange/signed_chunks.h"
-#include "proxy/exchange/signing.h"
+#include "proxy/filter/aws/signed_chunks.h"
+#include "proxy/filter/aws/signing.h"
 #include "tests/unit/secrets.h"
-#include "vault/aws_keys.h"
+#include "vault/match/aws_keys.h"
 
 #define EMPTY_HASH "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 #define VANILLA "5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31"

@@ -1,4 +1,4 @@
-#include "base/target.h"
+#include "base/names/target.h"
 #include "tests/unit/check.h"
 
 static bool has(const char *text, const char *candidate, match_purpose purpose) {

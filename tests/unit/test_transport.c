@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "base/os/file.h"
 #include "proxy/net/tls.h"
 #include "proxy/net/transport.h"
 #include "tests/unit/check.h"

@@ -1,8 +1,8 @@
 #include "tests/unit/check.h"
-#include "vault/certificate.h"
-#include "vault/contents.h"
-#include "vault/key_source.h"
-#include "vault/rotation.h"
+#include "vault/keys/key_source.h"
+#include "vault/store/certificate.h"
+#include "vault/store/contents.h"
+#include "vault/store/rotation.h"
 
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>

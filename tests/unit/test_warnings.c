@@ -1,5 +1,5 @@
-#include "proxy/keeper/program.h"
-#include "proxy/keeper/warnings.h"
+#include "config/warnings.h"
+#include "proxy/keeper/approvals/program.h"
 #include "tests/unit/check.h"
 
 #include <sys/socket.h>

@@ -1,0 +1,68 @@
+#include "approver/question_text.h"
+
+#include "base/names/client_name.h"
+#include "base/os/terminal.h"
+
+void question_text_destination(const json_t *question, buffer *out) {
+    slice name = json_member_text(question, "host");
+    bool bracketed = slice_contains(name, ':');
+    buffer_put_text(out, bracketed ? "[" : "");
+    terminal_escape(name, out);
+    buffer_printf(out, "%s:%lld", bracketed ? "]" : "",
+                  json_integer_value(json_object_get(question, "port")));
+}
+
+void question_text_program(const json_t *question, buffer *out) {
+    const json_t *program = json_object_get(question, "program");
+    slice client = json_member_text(question, "client");
+    if (client.length && !slice_is(client, CLIENT_LOCAL)) {
+        buffer_put_text(out, "The client ");
+        terminal_escape(client, out);
+        return;
+    }
+    if (!json_is_object(program)) {
+        buffer_put_text(out, "An unknown program");
+        return;
+    }
+    terminal_escape(json_member_text(program, "name"), out);
+    buffer_printf(out, " (pid %lld)", json_integer_value(json_object_get(program, "pid")));
+}
+
+void question_text_request(const json_t *question, size_t most, buffer *out) {
+    slice method = json_member_text(question, "method");
+    slice path = json_member_text(question, "path");
+    if (!method.length)
+        return;
+    terminal_escape(method, out);
+    buffer_put_byte(out, ' ');
+    terminal_escape(slice_take(&path, most), out);
+    if (path.length)
+        buffer_printf(out, " (and %zu more bytes)", path.length);
+}
+
+bool question_offers(const json_t *question, const char *verdict, const char *span) {
+    size_t index = 0;
+    const json_t *each = NULL;
+    json_array_foreach (json_object_get(json_object_get(question, "offers"), verdict), index, each)
+        if (slice_is(json_view(each), span))
+            return true;
+    return false;
+}
+
+bool question_is_about_request(const json_t *question) {
+    return slice_is(json_member_text(question, "about"), "request");
+}
+
+static bool agree_on(const char *member, const json_t *a, const json_t *b) {
+    return json_equal(json_object_get(a, member), json_object_get(b, member));
+}
+
+bool question_is_same(const json_t *a, const json_t *b) {
+    return agree_on("session", a, b) && agree_on("id", a, b);
+}
+
+bool question_is_ended_by(const json_t *question, const json_t *event) {
+    slice type = json_member_text(event, "type");
+    return (slice_is(type, "stopped") && agree_on("session", question, event)) ||
+           (slice_is(type, "closed") && question_is_same(question, event));
+}

@@ -1,0 +1,245 @@
+#include "base/names/scope.h"
+
+#include "base/arena.h"
+#include "base/ascii.h"
+#include "base/names/path_reading.h"
+#include "base/suggest.h"
+
+enum {
+    PATTERN_MAX = 1024,
+    READINGS_MAX = 48, // an honest path has a handful
+};
+
+static bool is_method_character(char c) {
+    return ascii_is_alphanumeric(c) || c == '-' || c == '_';
+}
+
+// Any method may be named, but a slip in a common one would leave a deny rule with nothing to deny.
+static status check_method(slice method) {
+    static const char *const common[] = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"};
+    if (!method.length || !slice_all(method, is_method_character))
+        return failure(STATUS_INVALID, "methods are words with commas between, like GET,HEAD");
+    suggestion near = {.typed = method};
+    for (size_t i = 0; i < COUNT(common); i++)
+        suggest_offer(&near, common[i]);
+    if (near.best && near.distance)
+        return failure(STATUS_INVALID, "unknown method \"%.*s\"; did you mean %s?", SLICE_ARGS(method),
+                       near.best);
+    return STATUS_OK;
+}
+
+static status replace_text(char **field, slice text) {
+    char *copy = text_copy(text);
+    if (!copy)
+        return failure_memory();
+    free(*field);
+    *field = copy;
+    return STATUS_OK;
+}
+
+status scope_set_methods(scope *self, slice list) {
+    CLEANUP(buffer_free) buffer methods = {0};
+    do {
+        slice method = slice_trim(slice_cut(&list, ','));
+        TRY(check_method(method));
+        if (slice_list_has(buffer_view(&methods), method))
+            continue;
+        buffer_put_text(&methods, buffer_length(&methods) ? "," : "");
+        for (size_t i = 0; i < method.length; i++)
+            buffer_put_byte(&methods, ascii_upper(method.data[i]));
+    } while (list.length);
+    TRY(buffer_status(&methods));
+    return replace_text(&self->methods, buffer_view(&methods));
+}
+
+static bool is_pattern_character(char c) {
+    return (ascii_is_visible(c) || (uint8_t)c >= 0x80) && c != '?' && c != '#' && c != '\\';
+}
+
+status scope_set_path(scope *self, slice pattern) {
+    if (!slice_starts_with(pattern, SLICE("/")) || pattern.length > PATTERN_MAX)
+        return failure(STATUS_INVALID,
+                       "a path starts with a slash, like /repos/acme/**, and has at most %d bytes",
+                       PATTERN_MAX);
+    if (!slice_all(pattern, is_pattern_character))
+        return failure(STATUS_INVALID,
+                       "a path has no query, fragment, backslash or space; write a space as %%20");
+    if (path_climbs(pattern))
+        return failure(STATUS_INVALID, "a path cannot have a \"..\" segment; write where it leads");
+    for (slice rest = pattern; rest.length;) {
+        slice segment = slice_cut(&rest, '/');
+        if (segment.length > 2 && slice_find(segment, SLICE("**")) != SLICE_NOWHERE)
+            return failure(STATUS_INVALID,
+                           "** stands for whole segments; write it between slashes, like /a/**");
+    }
+    return replace_text(&self->path, pattern);
+}
+
+bool scope_is_everything(const scope *self) {
+    return !self->methods && !self->path;
+}
+
+static bool has_method(slice list, slice method, match_purpose purpose) {
+    // HEAD runs the same code as GET at most origins.
+    if (purpose == MATCH_TO_RESTRICT)
+        return slice_list_has(list, method) ||
+               (slice_is_any_case(method, "HEAD") && slice_list_has(list, SLICE("GET")));
+    while (list.length)
+        if (slice_equal(slice_cut(&list, ','), method))
+            return true;
+    return false;
+}
+
+// Removes one character, escaped or not, from `text`, which is not empty.
+static char take_character(slice *text, match_purpose purpose) {
+    char c = slice_take(text, 1).data[0];
+    if (c == '%' && text->length >= 2) {
+        int high = ascii_hex_value(text->data[0]), low = ascii_hex_value(text->data[1]);
+        if (high >= 0 && low >= 0) {
+            c = (char)(high * 16 + low);
+            *text = slice_after(*text, 2);
+        }
+    }
+    return (char)(purpose == MATCH_TO_RESTRICT ? ascii_lower(c) : c);
+}
+
+// Stars work alike among a segment's characters and among a path's segments.
+typedef struct {
+    bool (*take_star)(slice *pattern);
+    // Removes one item from each, and tells whether they match.
+    bool (*take_pair)(slice *pattern, slice *text, match_purpose purpose);
+    void (*skip)(slice *text);
+} glob_level;
+
+// Only the latest star is ever tried again, so the cost is at most the product of the lengths.
+static bool glob(const glob_level *level, slice pattern, slice text, match_purpose purpose) {
+    slice after_star = {0}, unclaimed = {0};
+    while (pattern.length || text.length) {
+        if (level->take_star(&pattern)) {
+            if (!pattern.length)
+                return true;
+            after_star = pattern;
+            unclaimed = text;
+        } else if (!pattern.length || !text.length || !level->take_pair(&pattern, &text, purpose)) {
+            if (!unclaimed.length)
+                return false;
+            level->skip(&unclaimed);
+            pattern = after_star;
+            text = unclaimed;
+        }
+    }
+    return true;
+}
+
+static bool take_single_star(slice *pattern) {
+    return slice_skip(pattern, SLICE("*"));
+}
+
+static bool take_characters(slice *pattern, slice *text, match_purpose purpose) {
+    return take_character(pattern, purpose) == take_character(text, purpose);
+}
+
+static void skip_character(slice *text) {
+    take_character(text, MATCH_TO_GRANT);
+}
+
+static bool take_double_star(slice *pattern) {
+    return (slice_is(*pattern, "/**") || slice_starts_with(*pattern, SLICE("/**/"))) &&
+           slice_skip(pattern, SLICE("/**"));
+}
+
+static bool take_segments(slice *pattern, slice *path, match_purpose purpose) {
+    static const glob_level characters = {take_single_star, take_characters, skip_character};
+    slice wanted = path_take_segment(pattern), segment = path_take_segment(path);
+    return segment.length ? glob(&characters, wanted, segment, purpose) : !wanted.length;
+}
+
+static void skip_segment(slice *path) {
+    path_take_segment(path);
+}
+
+// An origin that rewrites the path would rewrite the path that the owner meant too, so both take each step.
+typedef struct {
+    slice pattern, path;
+} reading;
+
+typedef struct {
+    reading items[READINGS_MAX];
+    size_t count;
+    buffer scratch;
+    arena memory;
+} reading_set;
+
+static void reading_set_free(reading_set *self) {
+    buffer_free(&self->scratch);
+    arena_free(&self->memory);
+}
+
+// False if there is no room for a new reading.
+static bool add_reading(reading_set *self, reading from, path_step *step) {
+    buffer_clear(&self->scratch);
+    step(from.pattern, &self->scratch);
+    size_t split = buffer_length(&self->scratch);
+    step(from.path, &self->scratch);
+    slice both = buffer_view(&self->scratch);
+    for (size_t i = 0; i < self->count; i++)
+        if (slice_equal(self->items[i].pattern, slice_head(both, split)) &&
+            slice_equal(self->items[i].path, slice_after(both, split)))
+            return true;
+    if (self->scratch.failed || self->count == READINGS_MAX || arena_copy(&self->memory, both, &both))
+        return false;
+    self->items[self->count++] = (reading){slice_head(both, split), slice_after(both, split)};
+    return true;
+}
+
+static bool add_next_readings(reading_set *self, reading from, match_purpose purpose) {
+    static path_step *const steps[] = {path_decode,           path_decode_segments, path_fold_unicode,
+                                       path_turn_backslashes, path_drop_parameters, path_cut_short,
+                                       path_trim_segments,    path_merge_slashes};
+    bool plain = path_is_plain(from.pattern) && path_is_plain(from.path);
+    for (size_t i = 0; !plain && i < COUNT(steps); i++)
+        if (!add_reading(self, from, steps[i]))
+            return false;
+    return purpose == MATCH_TO_GRANT || add_reading(self, from, path_drop_final_slash);
+}
+
+static bool has_path(slice pattern, slice path, match_purpose purpose) {
+    static const glob_level segments = {take_double_star, take_segments, skip_segment};
+    // One reading settles it: one that is in scope for restricting, one that is not for granting. So does a
+    // doubt.
+    bool settled = purpose == MATCH_TO_RESTRICT;
+    if (!slice_starts_with(path, SLICE("/")))
+        return settled;
+    CLEANUP(reading_set_free) reading_set readings = {.items = {{pattern, path}}, .count = 1};
+    for (size_t i = 0; i < readings.count; i++) {
+        reading each = readings.items[i];
+        if (path_climbs(each.path) || glob(&segments, each.pattern, each.path, purpose) == settled ||
+            !add_next_readings(&readings, each, purpose))
+            return settled;
+    }
+    return !settled;
+}
+
+bool scope_has(const scope *self, slice method, slice path, match_purpose purpose) {
+    return (!self->methods || has_method(slice_of(self->methods), method, purpose)) &&
+           (!self->path || has_path(slice_of(self->path), slice_cut(&path, '?'), purpose));
+}
+
+static bool is_literal(char c) {
+    return ascii_is_alphanumeric(c) || slice_contains(SLICE("/-._~@:+"), c);
+}
+
+status scope_set_request(scope *self, slice method, slice override, slice path) {
+    path = slice_cut(&path, '?');
+    if (override.length || !slice_all(method, ascii_is_upper) || !slice_all(path, is_literal) ||
+        scope_set_methods(self, method) || scope_set_path(self, path) ||
+        !scope_has(self, method, path, MATCH_TO_GRANT))
+        return failure(STATUS_REFUSED, "no rule can name exactly this request");
+    return STATUS_OK;
+}
+
+void scope_free(scope *self) {
+    free(self->methods);
+    free(self->path);
+    *self = (scope){0};
+}

@@ -1,0 +1,24 @@
+// The methods and paths that narrow a rule or a pin.
+//
+// Origins disagree about what a path means, so a path is read in each way that one might. It is granted only
+// if every reading is in scope, and restricted if any is.
+#pragma once
+
+#include "base/names/target.h"
+
+// {0} holds every request.
+typedef struct {
+    char *methods; // upper case, with commas between; NULL for all
+    char *path;    // "*" is one segment and "**" any number; NULL for all
+} scope;
+
+MUST_USE status scope_set_methods(scope *self, slice list);
+MUST_USE status scope_set_path(scope *self, slice pattern);
+// Exactly one request's method and path, with any query. The agent chose those, so this fails unless in a
+// scope they mean themselves and nothing more. `override` is a second method that the request names, or
+// empty.
+MUST_USE status scope_set_request(scope *self, slice method, slice override, slice path);
+bool scope_is_everything(const scope *self);
+// `path` is as the client sent it. Its query is ignored.
+bool scope_has(const scope *self, slice method, slice path, match_purpose purpose);
+void scope_free(scope *self);

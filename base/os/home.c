@@ -1,0 +1,95 @@
+#include "base/os/home.h"
+
+#include "base/ascii.h"
+#include "base/encoding.h"
+#include "base/names/client_name.h"
+
+#include <openssl/sha.h>
+#include <unistd.h>
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+// The XDG specification says to ignore a relative path, which here could also lead into the agent's
+// workspace.
+static status find_xdg(const char *name, const char *under_home, file_path *out) {
+    const char *folder = variable(name);
+    if (folder && *folder == '/')
+        return file_path_format(out, "%s/stile", folder);
+    folder = variable("HOME");
+    if (!folder || *folder != '/')
+        return failure(
+            STATUS_INVALID,
+            "HOME is not set to an absolute path; set it, or set STILE_HOME to a folder for stile's files");
+    return file_path_format(out, "%s/%s/stile", folder, under_home);
+}
+
+static status find_folders(home *out) {
+    const char *single = variable("STILE_HOME");
+    if (single) {
+        TRY(file_path_make_absolute(single, &out->config));
+        out->data = out->state = out->runtime = out->config;
+        return file_path_format(&out->cache, "%s/cache", out->state.text);
+    }
+    TRY(find_xdg("XDG_CONFIG_HOME", ".config", &out->config));
+    TRY(find_xdg("XDG_DATA_HOME", ".local/share", &out->data));
+    TRY(find_xdg("XDG_STATE_HOME", ".local/state", &out->state));
+    if (find_xdg("XDG_CACHE_HOME", ".cache", &out->cache))
+        TRY(file_path_format(&out->cache, "%s/cache", out->state.text));
+    const char *runtime = variable("XDG_RUNTIME_DIR");
+    if (runtime && *runtime == '/' && access(runtime, W_OK) == 0)
+        return file_path_format(&out->runtime, "%s/stile", runtime);
+    out->runtime = out->state;
+    return STATUS_OK;
+}
+
+// A repository at the home folder, as for dotfiles, would make one project of everything beneath it.
+static status find_project(const file_path *directory, file_path *out) {
+    slice user_home = slice_of(variable("HOME"));
+    for (*out = *directory; out->text[1] && !slice_is(user_home, out->text);
+         *out = file_path_parent(out->text)) {
+        file_path marker;
+        TRY(file_path_format(&marker, "%s/.git", out->text));
+        if (access(marker.text, F_OK) == 0)
+            return STATUS_OK;
+    }
+    *out = *directory;
+    return STATUS_OK;
+}
+
+// The folder's name, for a person to recognise, then a digest of its whole path.
+static status name_project_rules(home *self) {
+    CLEANUP(buffer_free) buffer name = {0};
+    slice folder = slice_head(slice_of(strrchr(self->project.text, '/') + 1), 40);
+    for (size_t i = 0; i < folder.length; i++)
+        buffer_put_byte(&name, (char)(ascii_is_alphanumeric(folder.data[i]) ? folder.data[i] : '_'));
+    buffer_put_byte(&name, '-');
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    if (!SHA256((const uint8_t *)self->project.text, strlen(self->project.text), digest))
+        return failure(STATUS_SYSTEM, "OpenSSL cannot compute SHA-256; check its configuration");
+    hex_encode(slice_bytes(digest, 12), &name);
+    TRY(buffer_status(&name));
+    return file_path_format(&self->project_rules, "%s/projects/%s.conf", self->config.text,
+                            buffer_text(&name));
+}
+
+status home_find(const char *rules_file, home *out) {
+    file_path directory;
+    if (!getcwd(directory.text, sizeof directory.text))
+        return failure_errno("cannot find the working directory");
+    out->client_rules.text[0] = '\0';
+    out->presets = NULL;
+    TRY(find_folders(out));
+    TRY(rules_file ? file_path_make_absolute(rules_file, &out->rules)
+                   : file_path_format(&out->rules, "%s/stile.conf", out->config.text));
+    TRY(find_project(&directory, &out->project));
+    return name_project_rules(out);
+}
+
+status home_choose_client(home *self, const char *name) {
+    client_name checked;
+    TRY(client_name_read(slice_of(*name ? name : CLIENT_LOCAL), &checked));
+    return file_path_format(&self->client_rules, "%s/clients/%s.conf", self->config.text, checked.text);
+}

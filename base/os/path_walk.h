@@ -1,0 +1,31 @@
+// Resolves a path as the kernel would, and reports each turn on the way: an agent may have planted a link,
+// or may be about to replace one.
+#pragma once
+
+#include "base/os/file.h"
+
+typedef enum {
+    PATH_ABSENT,
+    PATH_BARRED, // behind a folder that the command can neither enter nor unlock
+    PATH_FOLDER,
+    PATH_SOCKET,
+    PATH_FILE,
+} path_kind;
+
+typedef struct {
+    file_path real; // with no link, "." or "..", whether or not it exists
+    path_kind kind;
+    buffer links;   // for each link followed: its real path, a NUL, its text, a NUL
+    buffer folders; // each that was left by a link or by "..", with a NUL after it
+} path_walk;
+
+// `path` is absolute. Free `out` after a failure too.
+MUST_USE status path_walk_follow(const char *path, path_walk *out);
+// Fails with STATUS_INVALID, and tells the owner to name the end of the walk in place of this link on it.
+MUST_USE status path_walk_refuse_link(const path_walk *self, const char *link);
+void path_walk_free(path_walk *self);
+
+// Whether `path` is `folder` or lies under it. Both are real.
+bool path_is_within(const char *path, const char *folder);
+// Whether this user can replace what is at `path`, if only after a chmod of its folder.
+bool path_is_replaceable(const char *path);

@@ -1,0 +1,53 @@
+#include "base/os/terminal.h"
+
+#include "base/ascii.h"
+#include "base/encoding.h"
+#include "base/utf8.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+void terminal_escape(slice text, buffer *out) {
+    while (text.length) {
+        slice before = text;
+        bool printable = utf8_is_printable(utf8_take(&text));
+        slice character = slice_head(before, before.length - text.length);
+        if (printable)
+            buffer_put(out, character);
+        while (!printable && character.length) {
+            buffer_put_text(out, "\\x");
+            hex_encode(slice_take(&character, 1), out);
+        }
+    }
+}
+
+static bool is_plain_in_shell(char c) {
+    return ascii_is_alphanumeric(c) || slice_contains(SLICE("-_./:,=@+"), c);
+}
+
+void terminal_quote(slice text, buffer *out) {
+    if (text.length && slice_all(text, is_plain_in_shell)) {
+        buffer_put(out, text);
+        return;
+    }
+    buffer_put_byte(out, '\'');
+    for (size_t i = 0; i < text.length; i++)
+        buffer_put(out, text.data[i] == '\'' ? SLICE("'\\''") : (slice){&text.data[i], 1});
+    buffer_put_byte(out, '\'');
+}
+
+void terminal_notice(const char *format, ...) {
+    CLEANUP(buffer_free) buffer message = {0}, line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    terminal_escape(buffer_view(&message), &line);
+    (void)fprintf(stderr, "stile: %s\n",
+                  message.failed || line.failed ? "out of memory" : buffer_text(&line));
+}
+
+bool terminal_has_colour(int descriptor) {
+    const char *refused = getenv("NO_COLOR");
+    return isatty(descriptor) && !(refused && *refused) && !slice_is(slice_of(getenv("TERM")), "dumb");
+}

@@ -1,0 +1,61 @@
+# The tree's folders, each with all that it may use: other folders, with what those may use, and the system's
+# libraries (cmake/dependencies.cmake). The linter holds includes to this table, and the linker holds calls to it.
+
+# Makes a target of the C files in one folder. The target of proxy/net is proxy.net.
+function(stile_folder folder)
+  string(REPLACE "/" "." name ${folder})
+  string(REPLACE "/" "." uses "${ARGN}")
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${uses})
+endfunction()
+
+stile_folder(base PkgConfig::crypto PkgConfig::json PkgConfig::patterns)
+stile_folder(base/names base PkgConfig::names)
+stile_folder(base/os base/names PkgConfig::seccomp)
+
+stile_folder(vault/secret base/names)
+stile_folder(vault/match vault/secret)
+stile_folder(reader base/os vault/secret)
+stile_folder(vault/keys base/os vault/secret PkgConfig::keyring)
+stile_folder(vault/store vault/keys vault/match reader)
+stile_folder(vault/sources vault/store)
+
+stile_folder(proxy/policy base/os)
+stile_folder(proxy/wire base/names PkgConfig::http2)
+stile_folder(proxy/net base/os PkgConfig::tls PkgConfig::dns PkgConfig::loop)
+stile_folder(proxy/channel proxy/policy PkgConfig::loop)
+
+stile_folder(pac base/os proxy/wire PkgConfig::script PkgConfig::tls)
+stile_folder(pac/own proxy/policy vault/secret)
+stile_folder(control base/os)
+stile_folder(config control proxy/policy vault/store)
+stile_folder(audit proxy/channel vault/secret)
+stile_folder(approver control)
+stile_folder(approver/notifier approver PkgConfig::bus)
+
+stile_folder(proxy/filter proxy/wire)
+stile_folder(proxy/filter/inject proxy/filter vault/match)
+stile_folder(proxy/filter/guard proxy/filter/inject proxy/policy)
+stile_folder(proxy/filter/redact proxy/filter/guard PkgConfig::codings)
+stile_folder(proxy/filter/aws proxy/filter/inject)
+stile_folder(proxy/filter/oauth proxy/filter/redact)
+
+stile_folder(proxy/worker/stream proxy/filter proxy/net)
+stile_folder(proxy/worker/shared proxy/channel proxy/filter/oauth proxy/net)
+stile_folder(proxy/worker/access proxy/worker/shared)
+stile_folder(proxy/worker/origin proxy/worker/access proxy/worker/stream)
+stile_folder(proxy/worker/request proxy/worker/origin proxy/filter/aws)
+stile_folder(proxy/worker/client proxy/worker/request pac/own)
+stile_folder(proxy/worker proxy/worker/client)
+
+stile_folder(run/network proxy/channel)
+stile_folder(proxy/keeper/approvals audit config)
+stile_folder(proxy/keeper/control proxy/keeper/approvals PkgConfig::web)
+stile_folder(proxy/keeper/credentials audit config vault/sources)
+stile_folder(proxy/keeper/upstream config proxy/channel)
+stile_folder(proxy/keeper proxy/keeper/control proxy/keeper/credentials proxy/keeper/upstream run/network)
+
+stile_folder(run/files config proxy/channel)
+stile_folder(run/terminal approver)
+stile_folder(run/job run/files run/terminal)

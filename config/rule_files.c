@@ -1,0 +1,299 @@
+#include "config/rule_files.h"
+
+#include "base/os/path_variable.h"
+#include "base/words.h"
+#include "config/pem_files.h"
+#include "config/presets.h"
+#include "config/tool_registries.h"
+#include "vault/store/login_format.h"
+
+#include <sys/stat.h>
+
+enum { INCLUDE_DEPTH_MAX = 16 };
+
+// A file that is being read, and those that led to it.
+typedef struct open_file {
+    const char *path;
+    file_path identity;
+    unsigned line, depth;
+    const struct open_file *includer;
+} open_file;
+
+typedef struct {
+    rule_files *out;
+    const rule_draft *draft;
+    buffer finished; // the identity of each file that was read, with a NUL after it
+    // Whose settings a `registry` line reads. For the managed rules, that depends on a line that may come
+    // later.
+    enum { SETTINGS_UNDECIDED, SETTINGS_OF_SYSTEM, SETTINGS_OF_BOTH } registries;
+    bool has_skipped_registry;
+} loader;
+
+static void loader_free(loader *self) {
+    buffer_free(&self->finished);
+}
+
+// Stamped before it is read, so that no change can fall between the two.
+static void watch(rule_files *self, const char *path) {
+    words_put(&self->paths, path);
+    self->stamp += file_stamp(path);
+}
+
+// The same for each name of a file.
+static file_path identity_of(const char *path) {
+    file_path real;
+    if (!realpath(path, real.text))
+        text_format(real.text, sizeof real.text, "%s", path);
+    return real;
+}
+
+// Blames the line that named a file, if one did, for the last failure.
+static status blame(const open_file *at) {
+    return at ? failure(STATUS_INVALID, "%s:%u: %s", at->path, at->line, status_message()) : STATUS_INVALID;
+}
+
+// Never from the working directory: the agent can write there.
+static status locate(slice written, const open_file *at, file_path *out) {
+    if (slice_starts_with(written, SLICE("/")))
+        return file_path_format(out, "%.*s", SLICE_ARGS(written));
+    if (!slice_skip(&written, SLICE("~/")))
+        return file_path_format(out, "%s/%.*s", file_path_parent(at->path).text, SLICE_ARGS(written));
+    const char *user_home = getenv("HOME");
+    if (!user_home || *user_home != '/')
+        return failure(STATUS_INVALID, "HOME is not set to an absolute path; write the path in full");
+    return file_path_format(out, "%s/%.*s", user_home, SLICE_ARGS(written));
+}
+
+static status read_roots(loader *self, const char *path) {
+    watch(self->out, path);
+    CLEANUP(buffer_free) buffer pem = {0};
+    TRY(file_read(path, &pem));
+    status result = pem_copy_certificates(buffer_view(&pem), &self->out->trusted);
+    return result ? failure(result, "cannot trust %s: %s", path, status_message()) : STATUS_OK;
+}
+
+status rule_files_read_text(const char *path, buffer *out, text_style *style) {
+    CLEANUP(buffer_free) buffer text = {0};
+    TRY(text_file_read(path, &text, style));
+    // Text that was copied from a web page has no-break spaces.
+    slice no_break = SLICE("\xc2\xa0");
+    for (slice rest = buffer_view(&text); rest.length;) {
+        buffer_put(out, slice_take(&rest, slice_find(rest, no_break)));
+        if (slice_skip(&rest, no_break))
+            buffer_put_byte(out, ' ');
+    }
+    return buffer_status(out);
+}
+
+static status fetch(const loader *self, const open_file *file, buffer *out) {
+    if (file->depth > INCLUDE_DEPTH_MAX)
+        return failure(STATUS_INVALID, "includes are nested more than %d deep", INCLUDE_DEPTH_MAX);
+    for (const open_file *outer = file->includer; outer; outer = outer->includer)
+        if (strcmp(outer->identity.text, file->identity.text) == 0)
+            return failure(STATUS_INVALID, "%s includes itself by way of this line; remove it", file->path);
+    if (words_have(&self->finished, file->identity.text))
+        return STATUS_OK;
+    if (self->draft && strcmp(identity_of(self->draft->path).text, file->identity.text) == 0) {
+        buffer_put(out, self->draft->text);
+        return buffer_status(out);
+    }
+    status result = rule_files_read_text(file->path, out, NULL);
+    return result == STATUS_NOT_FOUND && !file->includer ? STATUS_OK : result;
+}
+
+static status note(buffer *list, slice item) {
+    buffer_printf(list, "%.*s%c", SLICE_ARGS(item), '\0');
+    return buffer_status(list);
+}
+
+static status note_login(rule_files *out, slice words, const open_file *at) {
+    slice name = slice_next_word(&words);
+    file_path moved, path;
+    TRY(login_format_check(name));
+    TRY(path_variable_expand(slice_trim(words), 0, &moved));
+    TRY(locate(slice_of(moved.text), at, &path));
+    TRY(note(&out->logins, name));
+    TRY(note(&out->logins, slice_of(path.text)));
+    return note(&out->hidden, slice_of(path.text));
+}
+
+static status add_registries(loader *self, slice words, const open_file *at) {
+    rule_files *out = self->out;
+    if (self->registries == SETTINGS_UNDECIDED) {
+        self->has_skipped_registry = true;
+        return STATUS_OK;
+    }
+    CLEANUP(tool_registries_free) tool_registries found = {0};
+    TRY(tool_registries_find(slice_next_word(&words), self->registries == SETTINGS_OF_SYSTEM, &found));
+    buffer_put(&out->settled, buffer_view(&found.files));
+    buffer_put(&out->concealed, buffer_view(&found.hidden));
+    buffer_put(&out->variables, buffer_view(&found.variables));
+    CLEANUP(buffer_free) buffer added = {0}, line = {0};
+    for (slice rest = buffer_view(&found.targets); rest.length;) {
+        const char *each = slice_cut(&rest, '\0').data;
+        if (words_have(&added, each))
+            continue;
+        words_put(&added, each);
+        buffer_clear(&line);
+        buffer_printf(&line, "allow %s%.*s", each, SLICE_ARGS(words));
+        TRY(policy_add_line(out->policy, at->path, at->line, buffer_view(&line)));
+    }
+    TRY(buffer_status(&out->settled));
+    return buffer_status(&out->concealed);
+}
+
+static status read_whole(loader *self, const char *path, buffer *out) {
+    watch(self->out, path);
+    buffer_clear(out);
+    return text_file_read(path, out, NULL);
+}
+
+// For all but more rules.
+static status follow(loader *self, const policy_file *named, const open_file *at) {
+    rule_files *out = self->out;
+    buffer *lists[POLICY_FILE_REGISTRY + 1] = {[POLICY_FILE_HIDDEN] = &out->hidden,
+                                               [POLICY_FILE_WRITABLE] = &out->writable,
+                                               [POLICY_FILE_READ_ONLY] = &out->read_only,
+                                               [POLICY_FILE_PRIVATE] = &out->private};
+    file_path path;
+    if (lists[named->kind]) {
+        TRY(path_variable_expand(named->path, 0, &path));
+        return note(lists[named->kind], slice_of(path.text));
+    }
+    if (named->kind == POLICY_FILE_LOGIN)
+        return note_login(out, named->path, at);
+    if (named->kind == POLICY_FILE_REGISTRY)
+        return add_registries(self, named->path, at);
+    TRY(locate(named->path, at, &path));
+    if (named->kind == POLICY_FILE_ROOTS)
+        return read_roots(self, path.text);
+    if (named->kind == POLICY_FILE_PAC)
+        return read_whole(self, path.text, &out->pac);
+    TRY(note(&out->concealed, slice_of(path.text)));
+    TRY(read_whole(self, path.text, &out->certificate));
+    return pem_check_identity(buffer_view(&out->certificate));
+}
+
+static status read_rules(loader *self, const char *path, const open_file *includer);
+static status read_presets(loader *self, slice names, const open_file *user);
+
+// NOLINTBEGIN(misc-no-recursion): INCLUDE_DEPTH_MAX bounds it, and a preset is read once
+static status read_lines(loader *self, slice text, open_file *file) {
+    while (text.length) {
+        policy_file named;
+        file_path other;
+        TRY(policy_read_line(self->out->policy, file->path, ++file->line, slice_cut(&text, '\n'), &named));
+        if (named.kind == POLICY_FILE_RULES)
+            TRY(locate(named.path, file, &other) ? blame(file) : read_rules(self, other.text, file));
+        else if (named.kind == POLICY_FILE_PRESETS)
+            TRY(read_presets(self, named.path, file));
+        else if (named.kind != POLICY_FILE_NONE && follow(self, &named, file))
+            return blame(file);
+    }
+    return STATUS_OK;
+}
+
+static status read_presets(loader *self, slice names, const open_file *user) {
+    for (slice word; (word = slice_next_word(&names)).length;) {
+        while (word.length) {
+            preset found;
+            if (preset_find(slice_cut(&word, ','), &found))
+                return blame(user);
+            if (rule_files_use(self->out, found.name))
+                continue;
+            TRY(note(&self->out->presets, slice_of(found.name)));
+            char source[64];
+            text_format(source, sizeof source, "preset %s", found.name);
+            if (read_lines(self, found.text, &(open_file){.path = source}))
+                return blame(user);
+        }
+    }
+    return STATUS_OK;
+}
+
+static status read_rules(loader *self, const char *path, const open_file *includer) {
+    watch(self->out, path);
+    open_file file = {path, identity_of(path), 0, includer ? includer->depth + 1 : 0, includer};
+    CLEANUP(buffer_free) buffer text = {0};
+    if (fetch(self, &file, &text))
+        return blame(includer);
+    TRY(read_lines(self, buffer_view(&text), &file));
+    words_put(&self->finished, file.identity.text);
+    return STATUS_OK;
+}
+// NOLINTEND(misc-no-recursion)
+
+// A link that leads nowhere is a managed file that cannot be read, and not the lack of one.
+static status read_managed(loader *self) {
+    struct stat about;
+    if (lstat(MANAGED_RULES, &about) == 0 && stat(MANAGED_RULES, &about) < 0)
+        return failure_errno("cannot read " MANAGED_RULES);
+    TRY(policy_new(&self->out->policy));
+    return read_rules(self, MANAGED_RULES, NULL);
+}
+
+// Under `forbid allow` the user's own settings must not choose hosts, wherever in the file that line is.
+static status read_managed_with_registries(loader *self) {
+    TRY(read_managed(self));
+    if (self->has_skipped_registry) {
+        bool forbids = policy_get_settings(self->out->policy)->forbidden & FORBID_ALLOW;
+        self->registries = forbids ? SETTINGS_OF_SYSTEM : SETTINGS_OF_BOTH;
+        rule_files_free(self->out);
+        *self->out = (rule_files){0};
+        buffer_clear(&self->finished);
+        TRY(read_managed(self));
+    }
+    self->registries = SETTINGS_OF_BOTH;
+    return STATUS_OK;
+}
+
+// `where` is NULL for the managed rules alone.
+static status read_all(loader *self, const home *where) {
+    TRY(read_managed_with_registries(self));
+    if (!where)
+        return STATUS_OK;
+    policy_set_author(self->out->policy, AUTHOR_USER);
+    TRY(read_rules(self, where->rules.text, NULL));
+    policy_begin_project(self->out->policy);
+    TRY(read_rules(self, where->project_rules.text, NULL));
+    for (const char *const *each = where->presets; each && *each; each++)
+        TRY(read_presets(self, slice_of(*each), NULL));
+    if (where->client_rules.text[0]) {
+        policy_set_author(self->out->policy, AUTHOR_CLIENT);
+        TRY(read_rules(self, where->client_rules.text, NULL));
+    }
+    return buffer_status(&self->out->paths);
+}
+
+status rule_files_load_draft(const home *where, const rule_draft *draft, rule_files *out) {
+    *out = (rule_files){0};
+    CLEANUP(loader_free) loader self = {.out = out, .draft = draft};
+    if (read_all(&self, where) == STATUS_OK)
+        return STATUS_OK;
+    // Half a policy may lack its deny rules.
+    policy_free(TAKE(out->policy));
+    buffer_free(&out->trusted);
+    return STATUS_INVALID;
+}
+
+status rule_files_load_managed(rule_files *out) {
+    return rule_files_load_draft(NULL, NULL, out);
+}
+
+bool rule_files_use(const rule_files *self, const char *preset_name) {
+    return words_have(&self->presets, preset_name);
+}
+
+status rule_files_load(const home *where, rule_files *out) {
+    return rule_files_load_draft(where, NULL, out);
+}
+
+void rule_files_free(rule_files *self) {
+    policy_free(TAKE(self->policy));
+    buffer *all[] = {&self->trusted,   &self->paths,   &self->hidden,    &self->writable,
+                     &self->read_only, &self->private, &self->settled,   &self->concealed,
+                     &self->logins,    &self->presets, &self->variables, &self->certificate,
+                     &self->pac};
+    for (size_t i = 0; i < COUNT(all); i++)
+        buffer_free(all[i]);
+}

@@ -1,0 +1,44 @@
+// Reads the managed, the user's and the project's rules files, and all that they include, into one policy.
+#pragma once
+
+#include "base/os/home.h"
+#include "base/os/text_file.h"
+#include "proxy/policy/policy.h"
+
+#define MANAGED_RULES "/etc/stile/managed.conf"
+
+// {0} is empty.
+typedef struct {
+    policy *policy;
+    buffer trusted; // the PEM text of every `trust` file
+    buffer paths;   // each file that was read or looked for, with a NUL after it
+    // Each item of these has a NUL after it. Paths are as written, but for their variables.
+    buffer hidden, writable, read_only, private;
+    buffer settled;     // the settings of tools that rules were taken from, which must not change
+    buffer concealed;   // likewise, and they hold tokens
+    buffer logins;      // a name, then the absolute path of its file
+    buffer presets;     // the names of those in use
+    buffer variables;   // NAME=VALUE, for a confined command
+    buffer certificate; // the PEM text of the `certificate` file, with its key
+    buffer pac;         // the text of the `upstream pac` file
+    uint64_t stamp;     // of the files in `paths`, as they were when read
+} rule_files;
+
+// A missing rules file reads as an empty one. A failure is STATUS_INVALID, as "FILE:LINE: cause", and leaves
+// `paths` filled, so that the caller can watch for the repair.
+MUST_USE status rule_files_load(const home *where, rule_files *out);
+// Only the managed rules.
+MUST_USE status rule_files_load_managed(rule_files *out);
+bool rule_files_use(const rule_files *self, const char *preset_name);
+void rule_files_free(rule_files *self);
+
+// What a file is about to hold.
+typedef struct {
+    const char *path;
+    slice text; // as rule_files_read_text would give it
+} rule_draft;
+
+// Loads the rules as they would be with the draft saved.
+MUST_USE status rule_files_load_draft(const home *where, const rule_draft *draft, rule_files *out);
+// Appends the decoded text of one rules file. `style` may be NULL.
+MUST_USE status rule_files_read_text(const char *path, buffer *out, text_style *style);

@@ -1,0 +1,226 @@
+#include "proxy/filter/guard/lookout.h"
+
+#include "proxy/filter/guard/readings.h"
+#include "vault/match/scan.h"
+#include "vault/match/spellings.h"
+
+// One reading of a text, being searched.
+typedef struct {
+    lookout *lookout;
+    bool in_body, has_seen_core;
+    reading text;
+    buffer painted; // empty until a needle is found
+} search;
+
+static slice text_of(const search *self) {
+    return (slice){self->text.data, self->text.length};
+}
+
+static void note_guarded(lookout *self, const char *name) {
+    self->culprit = name;
+    self->edits++;
+    if (self->notes)
+        outbound_note(&self->notes->guarded, name);
+}
+
+void lookout_note_value(lookout *self, const secret *item) {
+    self->edits++;
+    if (self->notes)
+        outbound_note(&self->notes->found, item->name);
+}
+
+// Into a copy, since a match may overlap one that is yet to be found.
+static void paint(search *self, const scan_match *match) {
+    if (!buffer_length(&self->painted))
+        buffer_put(&self->painted, text_of(self));
+    if (!self->painted.failed)
+        scan_paint(match, buffer_edit(&self->painted), self->text.length);
+}
+
+typedef struct {
+    size_t start, end;
+    bool is_covered;
+} stretch;
+
+static void note_cover(void *context, const scan_match *value) {
+    stretch *part = context;
+    part->is_covered |= value->start <= part->start && value->end >= part->end;
+}
+
+// A whole value is left to the vault: that leaves as a stand-in, and is not refused.
+static bool is_within_value(const search *self, const scan_match *match) {
+    const needle_set *values = credentials_values(self->lookout->guard->secrets);
+    size_t reach = needle_set_shape(values)->longest * SCAN_ESCAPE_MAX;
+    size_t from = match->start - size_min(match->start, reach);
+    stretch part = {match->start - from, match->end - from, false};
+    slice around = slice_after(slice_head(text_of(self), match->start + reach), from);
+    return scan_text(values, around, note_cover, &part) == STATUS_OK && part.is_covered;
+}
+
+static void on_part(void *context, const scan_match *match) {
+    if (is_within_value(context, match))
+        return;
+    paint(context, match);
+    note_guarded(((search *)context)->lookout, match->needle->owner);
+}
+
+static void on_value(void *context, const scan_match *match) {
+    paint(context, match);
+    lookout_note_value(((search *)context)->lookout, match->needle->owner);
+}
+
+static void note_core(void *context, const needle *found, size_t offset) {
+    (void)found, (void)offset;
+    *(bool *)context = true;
+}
+
+// Decoding can misread a needle, but never its core. A line with escapes is shown decoded first, so it needs
+// the slower scan only once a core has been seen.
+static status search_needles(search *self, const needle_set *needles, scan_visitor *visit) {
+    if (self->text.is_decoded && !self->has_seen_core) {
+        needle_set_search_cores(needles, text_of(self), note_core, &self->has_seen_core);
+        if (!self->has_seen_core)
+            return STATUS_OK;
+    }
+    status result = STATUS_OK;
+    if (self->text.has_escapes && self->has_seen_core)
+        result = scan_text(needles, text_of(self), visit, self);
+    else
+        scan_plain(needles, text_of(self), visit, self);
+    result = result ? result : buffer_status(&self->painted);
+    bytes_copy(self->text.data, self->text.length, buffer_view(&self->painted));
+    buffer_free(&self->painted);
+    return result;
+}
+
+static void keep_last_end(void *context, const needle *found, size_t offset) {
+    *(size_t *)context = size_max(*(size_t *)context, offset + found->text.length);
+}
+
+// How much of a match is the vault's business. A stand-in may be cut by the end of the text. A value must be
+// whole, or the answer would let an agent guess it a byte at a time.
+static size_t vault_length(const guard *by, slice match) {
+    size_t end = 0;
+    needle_set_search(credentials_standins(by->secrets), match, keep_last_end, &end);
+    needle_set_search(credentials_values(by->secrets), match, keep_last_end, &end);
+    return end || slice_find(buffer_view(&by->standins), match) == SLICE_NOWHERE ? end : match.length;
+}
+
+// Moves `*offset` past the next match.
+static status try_pattern(search *self, const guard_pattern *tried, size_t *offset) {
+    slice match;
+    status result = pattern_find(tried->code, text_of(self), *offset, &match);
+    if (result == STATUS_TOO_LARGE)
+        return failure(result, "%s took too long", tried->name);
+    TRY(result);
+    size_t start = (size_t)(match.data - self->text.data), exempt = vault_length(self->lookout->guard, match);
+    *offset = size_max(start + (exempt ? exempt : match.length), *offset + 1);
+    if (exempt || !match.length)
+        return STATUS_OK;
+    for (size_t i = start; i < start + match.length; i++)
+        if (self->text.data[i] != '\r' && self->text.data[i] != '\n')
+            self->text.data[i] = SPELLING_PADDING;
+    note_guarded(self->lookout, tried->name);
+    return STATUS_OK;
+}
+
+static status on_prefix(void *context, size_t number, size_t offset) {
+    search *self = context;
+    status result = try_pattern(self, self->lookout->guard->patterns[number], &offset);
+    return result == STATUS_NOT_FOUND ? STATUS_OK : result;
+}
+
+static status search_reading(void *context, reading shown) {
+    search *self = context;
+    const guard *by = self->lookout->guard;
+    self->text = shown;
+    // In a head, the other spellings of a value are for outbound.c to judge.
+    if (self->in_body ? shown.is_decoded : shown.is_from_hex)
+        TRY(search_needles(self, credentials_values(by->secrets), on_value));
+    if (!shown.has_escapes)
+        TRY(prefix_set_search(&by->prefixes, text_of(self), on_prefix, self));
+    TRY(search_needles(self, by->parts, on_part));
+    for (size_t i = by->shipped_count; i < by->pattern_count; i++) {
+        status result = STATUS_OK;
+        for (size_t offset = 0; offset < shown.length && !result;)
+            result = try_pattern(self, by->patterns[i], &offset);
+        TRY(result == STATUS_NOT_FOUND ? STATUS_OK : result);
+    }
+    return STATUS_OK;
+}
+
+static status sweep(lookout *self, char *text, size_t length, bool in_body) {
+    search looking = {.lookout = self, .in_body = in_body};
+    TRY(readings_visit(&(reader){search_reading, &looking, &self->edits},
+                       (reading){.data = text, .length = length}));
+    return self->culprit && !self->masks ? failure(STATUS_REFUSED, "it holds something guarded") : STATUS_OK;
+}
+
+status lookout_sweep_body(lookout *self, char *text, size_t length) {
+    return sweep(self, text, length, true);
+}
+
+static status sweep_part(lookout *self, http_head *head, slice *part, buffer *copy) {
+    size_t before = self->edits;
+    buffer_clear(copy);
+    buffer_put(copy, *part);
+    TRY(buffer_status(copy));
+    TRY(sweep(self, buffer_edit(copy), part->length, false));
+    return self->edits == before ? STATUS_OK : arena_copy(&head->memory, buffer_view(copy), part);
+}
+
+status lookout_sweep_head(lookout *self, http_head *head) {
+    if (!self->guard->is_on)
+        return STATUS_OK;
+    CLEANUP(buffer_free) buffer copy = {0};
+    TRY(sweep_part(self, head, &head->method, &copy));
+    TRY(sweep_part(self, head, &head->path, &copy));
+    for (size_t i = 0; i < head->field_count; i++) {
+        TRY(sweep_part(self, head, &head->fields[i].name, &copy));
+        TRY(sweep_part(self, head, &head->fields[i].value, &copy));
+    }
+    return STATUS_OK;
+}
+
+status lookout_refuse(const lookout *self, status result, refusal *why) {
+    if (result == STATUS_OK || result == STATUS_NO_MEMORY)
+        return result;
+    if (self->culprit && !self->masks)
+        return refusal_set(why, REASON_GUARDED, "it holds something that is guarded, from %s", self->culprit);
+    return refusal_set(why, REASON_UNREADABLE_REQUEST, "it could not be checked for secrets: %s",
+                       status_message());
+}
+
+static void keep_owner(void *context, const needle *found, size_t offset) {
+    (void)offset;
+    *(const char **)context = found->owner;
+}
+
+const char *lookout_check_host(const guard *by, const host *name) {
+    char joined[HOST_MAX];
+    size_t length = 0;
+    for (size_t i = 0; i < name->length; i++)
+        if (name->text[i] != '.')
+            joined[length++] = name->text[i];
+    lookout looking = {.guard = by, .masks = true};
+    needle_set_search(by->in_hosts, (slice){joined, length}, keep_owner, &looking.culprit);
+    if (!by->is_on || looking.culprit)
+        return looking.culprit;
+    host dotted = *name;
+    if (sweep(&looking, dotted.text, dotted.length, false) || sweep(&looking, joined, length, false))
+        return "a pattern that took too long";
+    return looking.culprit ? looking.culprit : looking.edits ? "a secret" : NULL;
+}
+
+slice lookout_conceal(const guard *by, slice text, buffer *storage) {
+    slice shown = text;
+    if (scan_redact(credentials_values(by->secrets), text, storage, &shown))
+        return SLICE("");
+    if (!by->is_on || !text.length)
+        return shown;
+    if (shown.data == text.data)
+        buffer_put(storage, text);
+    status result =
+        sweep(&(lookout){.guard = by, .masks = true}, buffer_edit(storage), buffer_length(storage), true);
+    return result ? SLICE("") : buffer_view(storage);
+}

@@ -1,0 +1,31 @@
+// Applies the guard to one request: finds what is guarded, in any encoding, and blanks it or refuses.
+#pragma once
+
+#include "proxy/filter/guard/guard.h"
+#include "proxy/filter/inject/outbound.h"
+
+typedef struct {
+    const guard *guard;
+    bool masks;            // what is guarded is blanked, and the request goes on
+    outbound_notes *notes; // or NULL
+    const char *culprit;   // the name of the last thing guarded that was found
+    size_t edits;
+} lookout;
+
+// Each of these fails with STATUS_REFUSED at something guarded, unless the lookout masks.
+
+// Edits a stretch of a body in place. It also replaces the values that the redactor cannot see.
+MUST_USE status lookout_sweep_body(lookout *self, char *text, size_t length);
+// For a head or trailers, before any secret is swapped in.
+MUST_USE status lookout_sweep_head(lookout *self, http_head *head);
+
+// For a value of the vault's that was found and replaced.
+void lookout_note_value(lookout *self, const secret *item);
+// Turns a failure of the above, or of reading the body for them, into a refusal.
+MUST_USE status lookout_refuse(const lookout *self, status result, refusal *why);
+
+// The name of a secret, a file or a pattern that the host's name gives away, or NULL.
+const char *lookout_check_host(const guard *by, const host *name);
+// Gives a text as the log or the owner may see it: itself, a copy in `storage` with no value and nothing
+// guarded, or on a failure nothing.
+slice lookout_conceal(const guard *by, slice text, buffer *storage);

@@ -1,0 +1,199 @@
+#include "proxy/filter/redact/coding.h"
+
+#define ZLIB_CONST
+#include <brotli/decode.h>
+#include <malloc.h>
+#include <zlib.h>
+#include <zstd.h>
+
+enum {
+    OUTPUT_MAX = 32 << 10,
+    INPUT_MAX = 1 << 20,
+    ALLOWANCE_MAX = 64 << 20,
+    ZLIB_GZIP_WRAPPER = 16,
+    ZSTD_WINDOW_BITS_MAX = 23, // RFC 9659
+};
+
+struct decoder {
+    coding kind;
+    bool has_begun, has_ended;
+    bool was_full; // the library may have more to give without more input
+    z_stream zlib;
+    BrotliDecoderState *brotli;
+    ZSTD_DCtx *zstd;
+    size_t zstd_wanted, undecoded;
+    size_t ratio_max, allowance;
+    size_t brotli_size;
+    uint64_t made;
+    buffer output;
+};
+
+coding coding_named(slice name) {
+    static const struct {
+        const char *name;
+        coding kind;
+    } known[] = {{"identity", CODING_IDENTITY}, {"gzip", CODING_GZIP}, {"x-gzip", CODING_GZIP},
+                 {"deflate", CODING_DEFLATE},   {"br", CODING_BROTLI}, {"zstd", CODING_ZSTD}};
+    for (size_t i = 0; i < COUNT(known); i++)
+        if (slice_is_any_case(name, known[i].name))
+            return known[i].kind;
+    return CODING_UNKNOWN;
+}
+
+status decoder_new(coding kind, size_t ratio_max, decoder **out) {
+    *out = calloc(1, sizeof **out);
+    if (!*out)
+        return failure_memory();
+    **out = (decoder){.kind = kind, .ratio_max = ratio_max, .allowance = ALLOWANCE_MAX};
+    return STATUS_OK;
+}
+
+static status damaged(const char *detail) {
+    return failure(STATUS_INVALID, "the compressed body cannot be read: %s", detail);
+}
+
+// Servers send "deflate" both with the zlib wrapper (RFC 1950) and without. No encoder starts a bare stream
+// with the byte that starts a wrapper.
+static int zlib_window(coding kind, uint8_t first) {
+    if (kind == CODING_GZIP)
+        return MAX_WBITS + ZLIB_GZIP_WRAPPER;
+    return (first & 0x8f) == Z_DEFLATED ? MAX_WBITS : -MAX_WBITS;
+}
+
+static void *brotli_allocate(void *context, size_t size) {
+    void *memory = malloc(size);
+    ((decoder *)context)->brotli_size += malloc_usable_size(memory);
+    return memory;
+}
+
+static void brotli_free(void *context, void *memory) {
+    ((decoder *)context)->brotli_size -= malloc_usable_size(memory);
+    free(memory);
+}
+
+static status begin(decoder *self, uint8_t first) {
+    if (self->kind == CODING_BROTLI) {
+        self->brotli = BrotliDecoderCreateInstance(brotli_allocate, brotli_free, self);
+        self->has_begun = self->brotli != NULL;
+    } else if (self->kind == CODING_ZSTD) {
+        self->zstd = ZSTD_createDCtx();
+        self->has_begun = self->zstd && !ZSTD_isError(ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax,
+                                                                             ZSTD_WINDOW_BITS_MAX));
+    } else {
+        self->has_begun = inflateInit2(&self->zlib, zlib_window(self->kind, first)) == Z_OK;
+    }
+    return self->has_begun ? STATUS_OK : failure_memory();
+}
+
+static status step_zlib(decoder *self, slice *in, char *room, size_t *made) {
+    z_stream *stream = &self->zlib;
+    if (self->has_ended && (self->kind != CODING_GZIP || inflateReset(stream) != Z_OK))
+        return damaged("other bytes follow its end");
+    size_t offered = size_min(in->length, INPUT_MAX);
+    stream->next_in = (const Bytef *)in->data;
+    stream->avail_in = (uInt)offered;
+    stream->next_out = (Bytef *)room;
+    stream->avail_out = OUTPUT_MAX;
+    int result = inflate(stream, Z_SYNC_FLUSH);
+    *made = OUTPUT_MAX - stream->avail_out;
+    slice_take(in, offered - stream->avail_in);
+    self->has_ended = result == Z_STREAM_END;
+    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
+        return damaged(stream->msg ? stream->msg : zError(result));
+    return STATUS_OK;
+}
+
+static status step_brotli(decoder *self, slice *in, char *room, size_t *made) {
+    if (self->has_ended)
+        return damaged("other bytes follow its end");
+    const uint8_t *next_in = (const uint8_t *)in->data;
+    uint8_t *next_out = (uint8_t *)room;
+    size_t left_in = in->length, left_out = OUTPUT_MAX;
+    BrotliDecoderResult result =
+        BrotliDecoderDecompressStream(self->brotli, &left_in, &next_in, &left_out, &next_out, NULL);
+    *made = OUTPUT_MAX - left_out;
+    slice_take(in, in->length - left_in);
+    self->has_ended = result == BROTLI_DECODER_RESULT_SUCCESS;
+    return result == BROTLI_DECODER_RESULT_ERROR ? damaged("it is not valid Brotli") : STATUS_OK;
+}
+
+// zstd swallows a whole block before it gives any of it. It is offered no more than the rest of one block,
+// and nothing while it still has output, so that output proves that all it has taken is decoded.
+static status step_zstd(decoder *self, slice *in, char *room, size_t *made) {
+    size_t offered = self->was_full ? 0 : size_min(in->length, size_max(self->zstd_wanted, 1));
+    ZSTD_inBuffer input = {in->data, offered, 0};
+    ZSTD_outBuffer output = {room, OUTPUT_MAX, 0};
+    size_t wanted = ZSTD_decompressStream(self->zstd, &output, &input);
+    *made = output.pos;
+    if (ZSTD_isError(wanted))
+        return damaged(ZSTD_getErrorName(wanted));
+    slice_take(in, input.pos);
+    self->zstd_wanted = wanted;
+    self->has_ended = wanted == 0;
+    self->undecoded = output.pos || self->has_ended ? 0 : self->undecoded + input.pos;
+    return STATUS_OK;
+}
+
+static status step(decoder *self, slice *in, char *room, size_t *made) {
+    if (!self->has_begun)
+        TRY(begin(self, (uint8_t)in->data[0]));
+    if (self->kind == CODING_BROTLI)
+        return step_brotli(self, in, room, made);
+    return self->kind == CODING_ZSTD ? step_zstd(self, in, room, made) : step_zlib(self, in, room, made);
+}
+
+// Each byte taken earns some output, and only so much can be saved up.
+static status spend_allowance(decoder *self, size_t taken, size_t made) {
+    self->allowance = size_min(self->allowance + taken * self->ratio_max, ALLOWANCE_MAX);
+    if (made > self->allowance)
+        return failure(STATUS_TOO_LARGE, "the compressed body expands too far to be checked for secrets");
+    self->allowance -= made;
+    return STATUS_OK;
+}
+
+status decoder_next(decoder *self, slice *in, slice *out) {
+    *out = SLICE("");
+    while (out->length == 0 && (in->length || self->was_full)) {
+        buffer_clear(&self->output);
+        char *room = buffer_reserve(&self->output, OUTPUT_MAX);
+        if (!room)
+            return buffer_status(&self->output);
+        size_t made = 0, offered = in->length;
+        status result = step(self, in, room, &made);
+        buffer_commit(&self->output, made); // so that it is wiped, even after a failure
+        TRY(result);
+        self->made += made;
+        if (self->ratio_max)
+            TRY(spend_allowance(self, offered - in->length, made));
+        self->was_full = made == OUTPUT_MAX && !self->has_ended;
+        *out = buffer_view(&self->output);
+    }
+    return STATUS_OK;
+}
+
+size_t decoder_undecoded(const decoder *self) {
+    return self->undecoded;
+}
+
+// zstd allocates its whole window at once, and touches it only as it fills.
+size_t decoder_window(const decoder *self) {
+    if (self->kind == CODING_ZSTD)
+        return sizeof *self + size_min(ZSTD_sizeof_DCtx(self->zstd), self->made);
+    return self->kind == CODING_BROTLI ? sizeof *self + self->brotli_size : 0;
+}
+
+status decoder_finish(const decoder *self) {
+    return self->has_begun && !self->has_ended ? damaged("it was cut short") : STATUS_OK;
+}
+
+void decoder_free(decoder *self) {
+    if (!self)
+        return;
+    if (self->zlib.state)
+        inflateEnd(&self->zlib);
+    if (self->brotli)
+        BrotliDecoderDestroyInstance(self->brotli);
+    ZSTD_freeDCtx(self->zstd);
+    buffer_free(&self->output);
+    free(self);
+}

@@ -1,0 +1,137 @@
+#include "proxy/filter/redact/screen.h"
+
+enum { STEP_MAX = 16 << 10, WAITING_USUAL = 128 << 10, WAITING_MAX = 4 << 20 };
+
+// The first `coded` bytes of the stream say nothing beyond its first `plain` decoded bytes.
+typedef struct {
+    uint64_t coded, plain;
+} checkpoint;
+
+struct screen {
+    decoder *decoder;
+    sieve coded, plain; // only asked what they hold, and whether they have matched
+    buffer waiting;
+    uint64_t received, decoded, cleared, released;
+    checkpoint next;         // the oldest that is not yet cleared
+    bool last_bytes_decoded; // the last that were taken gave output
+};
+
+status screen_new(sieve watcher, coding kind, size_t ratio_max, screen **out) {
+    decoder *reader;
+    TRY(decoder_new(kind, ratio_max, &reader));
+    *out = malloc(sizeof **out);
+    if (!*out) {
+        decoder_free(reader);
+        return failure_memory();
+    }
+    **out = (screen){.decoder = reader,
+                     .coded = sieve_like(&watcher),
+                     .plain = watcher,
+                     .waiting = {.ceiling = WAITING_MAX}};
+    return STATUS_OK;
+}
+
+static status check(const sieve *watcher) {
+    if (sieve_has_matched(watcher))
+        return failure(STATUS_REFUSED, "a secret's value is in a compressed body that cannot be rewritten");
+    return STATUS_OK;
+}
+
+static status watch(sieve *watcher, slice text) {
+    slice unused;
+    while (text.length)
+        TRY(sieve_next(watcher, &text, &unused));
+    return check(watcher);
+}
+
+// `how` is sieve_pause or sieve_finish.
+static status flush(sieve *watcher, status (*how)(sieve *, slice *)) {
+    slice unused;
+    TRY(how(watcher, &unused));
+    return check(watcher);
+}
+
+static status watch_decoded(screen *self, slice coded) {
+    for (;;) {
+        slice plain;
+        TRY(decoder_next(self->decoder, &coded, &plain));
+        if (plain.length == 0)
+            return STATUS_OK;
+        self->decoded += plain.length;
+        TRY(watch(&self->plain, plain));
+    }
+}
+
+static void advance_checkpoint(screen *self) {
+    uint64_t plain_cleared = self->decoded - sieve_held(&self->plain);
+    if (self->next.plain > plain_cleared)
+        return;
+    checkpoint now = {self->received - decoder_undecoded(self->decoder), self->decoded};
+    self->cleared = now.plain <= plain_cleared ? now.coded : self->next.coded;
+    self->next = now;
+}
+
+static slice release(screen *self, uint64_t up_to) {
+    slice safe = slice_head(buffer_view(&self->waiting), up_to > self->released ? up_to - self->released : 0);
+    buffer_consume(&self->waiting, safe.length);
+    self->released += safe.length;
+    return safe;
+}
+
+static slice release_cleared(screen *self) {
+    advance_checkpoint(self);
+    uint64_t coded_cleared = self->received - sieve_held(&self->coded);
+    return release(self, coded_cleared < self->cleared ? coded_cleared : self->cleared);
+}
+
+status screen_next(screen *self, slice *in, slice *out) {
+    slice coded = slice_take(in, STEP_MAX);
+    buffer_put(&self->waiting, coded);
+    if (buffer_status(&self->waiting) != STATUS_OK)
+        return failure(STATUS_TOO_LARGE,
+                       "too much of the compressed body is waiting to be checked for secrets");
+    self->received += coded.length;
+    // A file name or a skipped frame is never decoded, but the client sees it.
+    TRY(watch(&self->coded, coded));
+    uint64_t before = self->decoded;
+    TRY(watch_decoded(self, coded));
+    self->last_bytes_decoded = self->decoded > before;
+    *out = release_cleared(self);
+    return STATUS_OK;
+}
+
+// A flushed block can end in a letter, which the peer needs before it can decode the message.
+status screen_pause(screen *self, slice *out) {
+    TRY(flush(&self->plain, sieve_pause));
+    bool ends_message = self->last_bytes_decoded && !sieve_held(&self->plain);
+    TRY(flush(&self->coded, ends_message ? sieve_finish : sieve_pause));
+    *out = release_cleared(self);
+    return STATUS_OK;
+}
+
+size_t screen_held(const screen *self) {
+    return buffer_length(&self->waiting);
+}
+
+status screen_finish(screen *self, slice *out) {
+    TRY(decoder_finish(self->decoder));
+    TRY(flush(&self->coded, sieve_finish));
+    TRY(flush(&self->plain, sieve_finish));
+    *out = release(self, self->received);
+    return STATUS_OK;
+}
+
+size_t screen_window(const screen *self) {
+    size_t waiting = buffer_length(&self->waiting);
+    return decoder_window(self->decoder) + (waiting > WAITING_USUAL ? waiting : 0);
+}
+
+void screen_free(screen *self) {
+    if (!self)
+        return;
+    decoder_free(self->decoder);
+    sieve_free(&self->coded);
+    sieve_free(&self->plain);
+    buffer_free(&self->waiting);
+    free(self);
+}

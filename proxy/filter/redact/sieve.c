@@ -1,0 +1,189 @@
+#include "proxy/filter/redact/sieve.h"
+
+#include "base/ascii.h"
+#include "proxy/filter/guard/readings.h"
+
+enum {
+    OVERLAP = 4608,   // the longest match that is sure to be seen whole: a 4,096-bit key in PEM, in base64
+    BATCH = 48 << 10, // so that little is searched twice
+    WORD_MAX = 512,
+};
+
+static void on_value(void *context, const scan_match *match) {
+    lookout_note_value(context, match->needle->owner);
+}
+
+sieve sieve_for(const credentials *secrets, lookout *watching) {
+    return (sieve){.values = {.needles = credentials_values(secrets),
+                              .observer = watching ? on_value : NULL,
+                              .context = watching},
+                   .lookout = watching && watching->guard->is_on ? watching : NULL};
+}
+
+sieve sieve_like(const sieve *other) {
+    const redactor *values = &other->values;
+    return (sieve){
+        .values = {.needles = values->needles, .observer = values->observer, .context = values->context},
+        .lookout = other->lookout};
+}
+
+static bool is_word_character(char c) {
+    return readings_is_digit(c) || c == '\\' || c == '%';
+}
+
+// A pattern must not take the edge of the window for the edge of a word.
+static size_t start_of_word(slice text, size_t at) {
+    for (size_t start = at; start > 0 && at - start < WORD_MAX; start--)
+        if (!is_word_character(text.data[start - 1]))
+            return start;
+    return at;
+}
+
+static size_t overlap_of(const sieve *self) {
+    return OVERLAP + 2 * needle_set_shape(self->values.needles)->longest; // a value in hex
+}
+
+// Base64 may go on after a line end and indentation. Gives where such a gap before `at` starts, or else `at`.
+static size_t start_of_line_break(slice text, size_t at) {
+    slice before = slice_head(text, at);
+    while (before.length && ascii_is_blank(before.data[before.length - 1]))
+        before.length--;
+    before.length -= slice_ends_with(before, SLICE("\n"));
+    before.length -= slice_ends_with(before, SLICE("\r"));
+    bool follows_digits = before.length >= READINGS_RUN_MIN &&
+                          slice_all(slice_after(before, before.length - READINGS_RUN_MIN), is_word_character);
+    return follows_digits ? before.length : at;
+}
+
+// How much of the window cannot be part of a match that is yet to be completed.
+static size_t settled_length(const sieve *self) {
+    slice window = buffer_view(&self->window);
+    size_t skipped = window.length - size_min(window.length, overlap_of(self));
+    slice text = slice_after(window, skipped);
+    for (size_t at = text.length; at > 0;) {
+        size_t next =
+            guard_may_match(self->lookout->guard, text.data[at - 1]) ? at - 1 : start_of_line_break(text, at);
+        if (next == at)
+            return skipped + at;
+        at = next;
+    }
+    return 0;
+}
+
+// Puts back the window's bytes from `kept` on, and notes their edits in `owed`, which has 0 for a byte with
+// none.
+static status take_back_edits(sieve *self, size_t kept, slice unedited) {
+    char *text = buffer_edit(&self->window) + kept;
+    buffer_clear(&self->owed);
+    if (slice_equal(unedited, (slice){text, unedited.length}))
+        return STATUS_OK;
+    for (size_t i = 0; i < unedited.length; i++) {
+        buffer_put_byte(&self->owed, (char)(text[i] == unedited.data[i] ? 0 : text[i]));
+        text[i] = unedited.data[i];
+    }
+    return buffer_status(&self->owed);
+}
+
+// Searches the window up to `searched`, and points `out` at a part of it as edited. A pattern may fit the
+// start of a key, and would not fit the whole once that was blanked. So from `kept` on, the window stays as
+// it came.
+static status sweep_window(sieve *self, size_t searched, size_t kept, slice *out) {
+    char *text = buffer_edit(&self->window);
+    slice owed = buffer_view(&self->owed);
+    size_t before = self->lookout->edits;
+    CLEANUP(buffer_free) buffer unedited = {0};
+    buffer_put(&unedited, (slice){text, owed.length});
+    buffer_put(&unedited, (slice){text + kept, searched - kept});
+    TRY(buffer_status(&unedited));
+    TRY(lookout_sweep_body(self->lookout, text, searched));
+    if (self->lookout->edits == before && !owed.length)
+        return STATUS_OK;
+    self->was_edited = true;
+    slice was = buffer_view(&unedited);
+    for (size_t i = 0; i < owed.length; i++)
+        if (owed.data[i] && text[i] == was.data[i])
+            text[i] = owed.data[i];
+    buffer_put(&self->edited, *out);
+    TRY(buffer_status(&self->edited));
+    *out = buffer_view(&self->edited);
+    return take_back_edits(self, kept, slice_after(was, owed.length));
+}
+
+// Gives the first `settled` bytes of the window, and all that lie too far back to be part of a match. The
+// overlap is kept even if it has left, so that a match is still found when its end comes.
+static status release(sieve *self, size_t settled, bool is_last, slice *out) {
+    slice text = buffer_view(&self->window);
+    size_t searched = size_max(size_max(start_of_word(text, text.length), settled),
+                               size_max(self->given, buffer_length(&self->owed)));
+    size_t kept = is_last ? searched : start_of_word(text, searched - size_min(searched, overlap_of(self)));
+    size_t safe = size_max(size_max(kept, settled), self->given);
+    slice ready = slice_after(slice_head(text, safe), self->given);
+    buffer_free(&self->edited);
+    if (ready.length)
+        TRY(sweep_window(self, searched, kept, &ready));
+    else if (is_last)
+        buffer_clear(&self->owed);
+    else
+        return STATUS_OK;
+    buffer_consume(&self->window, kept);
+    self->given = safe - kept;
+    *out = ready;
+    return STATUS_OK;
+}
+
+// Moves what the redactor gave into the window.
+static status take_redacted(sieve *self, slice *redacted) {
+    buffer_put(&self->window, slice_take(redacted, redacted->length));
+    return buffer_status(&self->window);
+}
+
+status sieve_next(sieve *self, slice *in, slice *out) {
+    slice offered = *in;
+    TRY(redactor_next(&self->values, in, out));
+    TRY(framing_read(&self->frames, slice_head(offered, offered.length - in->length)));
+    if (!self->lookout)
+        return STATUS_OK;
+    TRY(take_redacted(self, out));
+    return buffer_length(&self->window) < overlap_of(self) + BATCH ? STATUS_OK : release(self, 0, false, out);
+}
+
+static status release_all(sieve *self, bool is_last, slice *out) {
+    *out = redactor_finish(&self->values);
+    if (!self->lookout)
+        return STATUS_OK;
+    TRY(take_redacted(self, out));
+    return release(self, buffer_length(&self->window), is_last, out);
+}
+
+status sieve_pause(sieve *self, slice *out) {
+    *out = SLICE("");
+    if (framing_is_at_end(&self->frames))
+        return release_all(self, false, out);
+    return self->lookout ? release(self, settled_length(self), false, out) : STATUS_OK;
+}
+
+status sieve_finish(sieve *self, slice *out) {
+    return release_all(self, true, out);
+}
+
+size_t sieve_held(const sieve *self) {
+    return redactor_held(&self->values) + buffer_length(&self->window) - self->given;
+}
+
+bool sieve_has_matched(const sieve *self) {
+    return self->values.has_matched || self->was_edited;
+}
+
+void sieve_shrink(sieve *self) {
+    redactor_shrink(&self->values);
+    buffer_shrink(&self->window);
+    buffer_free(&self->edited);
+}
+
+void sieve_free(sieve *self) {
+    redactor_free(&self->values);
+    buffer_free(&self->window);
+    buffer_free(&self->owed);
+    buffer_free(&self->edited);
+    self->given = 0;
+}

@@ -1,0 +1,155 @@
+#include "proxy/keeper/control/routes.h"
+
+#include "config/rule_edit.h"
+#include "proxy/keeper/approvals/answers.h"
+#include "proxy/keeper/state.h"
+
+typedef struct {
+    slice id; // the part of the path that a route's "*" stands for
+    const json_t *body;
+    json_t *reply; // NULL after success is out of memory
+} call;
+
+static status get_status(keeper *self, call *made) {
+    made->reply = keeper_describe(self);
+    json_object_set_new(made->reply, "session", json_string(self->session));
+    json_object_set_new(made->reply, "approvers",
+                        json_integer((json_int_t)control_count_approvers(self->control)));
+    return STATUS_OK;
+}
+
+static status get_questions(keeper *self, call *made) {
+    json_t *open = json_array();
+    LIST_EACH (link, &self->desk.open)
+        json_array_append_new(open, question_to_json(self, CONTAINER_OF(link, question, link)));
+    made->reply = json_pack("{so}", "questions", open);
+    return STATUS_OK;
+}
+
+static status post_answer(keeper *self, call *made) {
+    return answers_take(self, made->id, made->body, &made->reply);
+}
+
+static status get_rules(keeper *self, call *made) {
+    json_t *rules = json_array(), *answers = json_array();
+    size_t cursor = 0;
+    for (const rule *each = NULL; (each = policy_next_rule(self->rules.policy, &cursor));)
+        json_array_append_new(
+            rules, json_pack("{so ss so so si so so}", "text", json_from_text(each->text), "action",
+                             verdict_name(each->action), "target", json_from_text(each->target.text),
+                             "source", json_from_text(each->source), "line", each->line, "until",
+                             json_from_time(each->until), "reason", json_from_text(each->reason)));
+    for (size_t i = 0; i < self->desk.exceptions.count; i++) {
+        const exception *each = &self->desk.exceptions.items[i];
+        json_array_append_new(answers, json_pack("{so so ss so}", "id", json_sprintf("%u", each->id), "text",
+                                                 json_from_text(each->text), "action",
+                                                 each->answer == ANSWER_DENY ? "deny" : "allow", "until",
+                                                 json_from_time(each->until)));
+    }
+    made->reply =
+        json_pack("{ss so so}", "default", verdict_name(policy_get_settings(self->rules.policy)->otherwise),
+                  "rules", rules, "exceptions", answers);
+    return STATUS_OK;
+}
+
+static json_t *note_revoked(keeper *self, slice text) {
+    audit_event(self->audit, "revoke", json_pack("{so}", "rule", json_from_slice(text)));
+    return json_pack("{so}", "revoked", json_from_slice(text));
+}
+
+static status post_revoke(keeper *self, call *made) {
+    slice source = json_member_text(made->body, "source"), text = json_member_text(made->body, "text");
+    if (!slice_is(source, self->home->rules.text) && !slice_is(source, self->home->project_rules.text))
+        return failure(
+            STATUS_REFUSED,
+            "only a rule in the user's or the project's own file can be revoked; edit the file that has it");
+    TRY(rule_edit_remove(self->home, source.data, text));
+    made->reply = note_revoked(self, text);
+    reload_now(self);
+    return STATUS_OK;
+}
+
+static status delete_exception(keeper *self, call *made) {
+    exception_list *answers = &self->desk.exceptions;
+    uint64_t id = 0;
+    for (size_t i = 0; i < answers->count && slice_to_number(made->id, UINT32_MAX, &id); i++) {
+        if (answers->items[i].id != id)
+            continue;
+        made->reply = note_revoked(self, slice_of(answers->items[i].text));
+        exceptions_remove(answers, (uint32_t)id);
+        reload_publish(self);
+        return STATUS_OK;
+    }
+    return failure(STATUS_NOT_FOUND, "that answer is no longer in force");
+}
+
+static status get_secrets(keeper *self, call *made) {
+    json_t *secrets = json_array();
+    for (size_t i = 0; i < self->secrets.count; i++) {
+        const secret *each = &self->secrets.items[i];
+        json_t *pins = json_array();
+        for (size_t at = 0; at < each->pin_count; at++) {
+            CLEANUP(buffer_free) buffer text = {0};
+            pin_format(&each->pins[at], &text);
+            json_array_append_new(pins, json_from_slice(buffer_view(&text)));
+        }
+        json_array_append_new(
+            secrets,
+            json_pack("{ss so so so}", "name", each->name, "project", json_from_text(each->project), "pins",
+                      pins, "last_used",
+                      json_from_time(json_integer_value(json_object_get(self->last_used, each->name)))));
+    }
+    made->reply = json_pack("{so}", "secrets", secrets);
+    return STATUS_OK;
+}
+
+static status post_publish(keeper *self, call *made) {
+    json_int_t port = json_integer_value(json_object_get(made->body, "port"));
+    if (port < 1 || port > UINT16_MAX)
+        return failure(STATUS_INVALID, "the port must be from 1 to 65535");
+    TRY(keeper_publish(self, (uint16_t)port));
+    made->reply = json_pack("{sI}", "port", port);
+    return STATUS_OK;
+}
+
+static status post_reload(keeper *self, call *made) {
+    reload_now(self);
+    made->reply = json_object();
+    return STATUS_OK;
+}
+
+static const struct {
+    const char *method, *path;
+    status (*run)(keeper *self, call *made);
+} routes[] = {
+    {"GET", "/v1/status", get_status},
+    {"GET", "/v1/questions", get_questions},
+    {"POST", "/v1/questions/*/answer", post_answer},
+    {"GET", "/v1/rules", get_rules},
+    {"POST", "/v1/rules/revoke", post_revoke},
+    {"DELETE", "/v1/exceptions/*", delete_exception},
+    {"GET", "/v1/secrets", get_secrets},
+    {"POST", "/v1/publish", post_publish},
+    {"POST", "/v1/reload", post_reload},
+};
+
+static bool matches(slice pattern, slice path, slice *id) {
+    bool has_id = slice_contains(pattern, '*');
+    if (!slice_skip(&path, slice_cut(&pattern, '*')))
+        return false;
+    if (has_id)
+        *id = slice_take(&path, slice_find_byte(path, '/'));
+    return slice_equal(path, pattern);
+}
+
+status routes_call(keeper *self, const char *method, slice path, const json_t *body, json_t **reply) {
+    for (size_t i = 0; i < COUNT(routes); i++) {
+        call made = {.body = body};
+        if (strcmp(method, routes[i].method) != 0 || !matches(slice_of(routes[i].path), path, &made.id))
+            continue;
+        TRY(routes[i].run(self, &made));
+        *reply = made.reply;
+        return *reply ? STATUS_OK : failure_memory();
+    }
+    return failure(STATUS_NOT_FOUND, "there is no such route");
+}

@@ -1,0 +1,84 @@
+#include "proxy/keeper/credentials/roster.h"
+
+#include "base/os/terminal.h"
+#include "base/pack.h"
+#include "vault/secret/members.h"
+#include "vault/store/oauth.h"
+
+static status load_one(roster *self, const home *where, const char *name, json_t *stored) {
+    roster_entry *entry = &self->items[self->count];
+    home theirs = *where;
+    TRY(members_check(stored, "digest,secrets,created"));
+    TRY(client_name_read(slice_of(name), &entry->name));
+    TRY(home_choose_client(&theirs, name));
+    CLEANUP(rule_files_free) rule_files rules = {0};
+    status result = rule_files_load(&theirs, &rules);
+    buffer_put(&self->paths, buffer_view(&rules.paths));
+    self->stamp += rules.stamp;
+    TRY(result);
+    entry->stored = json_incref(stored);
+    entry->policy = TAKE(rules.policy);
+    self->count++;
+    return STATUS_OK;
+}
+
+void roster_load(roster *self, const home *where, const vault_contents *contents) {
+    roster_free(self);
+    json_t *all = client_tokens_get(contents), *stored = NULL;
+    const char *name = NULL;
+    self->items = calloc(json_object_size(all) + 1, sizeof *self->items);
+    json_object_foreach (all, name, stored)
+        if (self->items ? load_one(self, where, name, stored) : failure_memory())
+            terminal_notice("%s; the client %s is refused until that is mended", status_message(), name);
+}
+
+const policy *roster_find_policy(const roster *self, const client_name *name) {
+    for (size_t i = 0; i < self->count; i++)
+        if (strcmp(self->items[i].name.text, name->text) == 0)
+            return self->items[i].policy;
+    return NULL;
+}
+
+static bool is_given(const roster_entry *entry, const secret *item) {
+    const json_t *names = json_object_get(entry->stored, "secrets");
+    for (size_t i = 0; i < json_array_size(names); i++)
+        if (slice_equal(json_view(json_array_get(names, i)), oauth_name_of(item)))
+            return true;
+    return false;
+}
+
+static status pack_one(const roster_entry *entry, const secret_list *secrets, slice shared, buffer *out) {
+    CLEANUP(buffer_free) buffer rules = {0}, text = {0};
+    OWNED(json_decref) json_t *given = json_array();
+    for (size_t i = 0; i < secrets->count; i++) {
+        json_t *object = NULL;
+        if (!is_given(entry, &secrets->items[i]) && !slice_is(shared, secrets->items[i].name))
+            continue;
+        TRY(secret_to_json(&secrets->items[i], &object));
+        if (json_array_append_new(given, object))
+            return failure_memory();
+    }
+    TRY(json_write(given, &text));
+    policy_pack(entry->policy, &rules);
+    pack_slice(out, slice_of(entry->name.text));
+    pack_slice(out, json_member_text(entry->stored, "digest"));
+    pack_slice(out, buffer_view(&rules));
+    pack_slice(out, buffer_view(&text));
+    return buffer_status(&rules);
+}
+
+status roster_pack(const roster *self, const secret_list *secrets, slice shared, buffer *out) {
+    for (size_t i = 0; i < self->count; i++)
+        TRY(pack_one(&self->items[i], secrets, shared, out));
+    return buffer_status(out);
+}
+
+void roster_free(roster *self) {
+    for (size_t i = 0; i < self->count; i++) {
+        json_decref(self->items[i].stored);
+        policy_free(self->items[i].policy);
+    }
+    free(self->items);
+    buffer_free(&self->paths);
+    *self = (roster){0};
+}

@@ -1,0 +1,28 @@
+// The clients that have a token, each with the rules as it has them.
+#pragma once
+
+#include "config/rule_files.h"
+#include "vault/store/client_tokens.h"
+
+typedef struct {
+    client_name name;
+    json_t *stored; // as vault/store/client_tokens.h has it
+    policy *policy;
+} roster_entry;
+
+// {0} is empty.
+typedef struct {
+    roster_entry *items;
+    size_t count;
+    buffer paths;   // of their rules, each with a NUL after it
+    uint64_t stamp; // of those files, each taken before it was read
+} roster;
+
+// A client whose rules have a mistake is reported and left out, so that it cannot hold up another's
+// revocation.
+void roster_load(roster *self, const home *where, const vault_contents *contents);
+// NULL if there is no such client.
+const policy *roster_find_policy(const roster *self, const client_name *name);
+// As settings.clients. Each gets those of `secrets` that it was given, and the one named `shared`.
+MUST_USE status roster_pack(const roster *self, const secret_list *secrets, slice shared, buffer *out);
+void roster_free(roster *self);

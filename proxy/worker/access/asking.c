@@ -1,0 +1,100 @@
+#include "proxy/worker/access/asking.h"
+
+#include "proxy/filter/guard/lookout.h"
+#include "proxy/worker/access/remedy.h"
+
+static slice key_of(const uint64_t *id) {
+    return slice_bytes(id, sizeof *id);
+}
+
+static status refuse(const visit *held, const char *because, refusal *why) {
+    const rule *by =
+        held->asks_about_upload ? held->ruling.judgement.upload_rule : held->ruling.judgement.rule;
+    CLEANUP(buffer_free) buffer text = {0};
+    if (by)
+        buffer_printf(&text,
+                      held->asks_about_upload ? "it would pass the limit of `%s`"
+                                              : "the rule `%s` wants the owner's approval",
+                      by->text);
+    refusal_set(why, held->asks_about_upload ? REASON_UPLOAD_LIMIT : REASON_NEEDS_APPROVAL, "%s, and %s",
+                by ? buffer_text(&text) : "no rule allows it", because);
+    // An answer lasts for the session, and no rule would win over the one that asks.
+    if (held->question[0] && (by || held->ruling.about_request || held->reply == REPLY_HELD)) {
+        refusal_set_fix(why, "stile approve %s", held->question);
+        return STATUS_REFUSED;
+    }
+    return by ? refusal_lack_fix(why, "only an answer or a change to that rule would allow it")
+              : remedy_suggest_rule(held, why);
+}
+
+static bool holds_value(const visit *held, slice text) {
+    CLEANUP(buffer_free) buffer storage = {0};
+    return !slice_equal(text, lookout_conceal(held->snapshot->guard, text, &storage));
+}
+
+static status send_inquiry(visit *held, refusal *why) {
+    inquiry asked = {held->record.id, held->to,          held->who.socket_inode,  held->method,
+                     held->override,  held->record.path, held->asks_about_upload, held->who.name};
+    if (asked.method.length + asked.override.length + asked.path.length > ASKED_REQUEST_MAX)
+        return refuse(held, "its path is too long to show in a question", why);
+    if (holds_value(held, host_view(&asked.to.host)) || holds_value(held, asked.method) ||
+        holds_value(held, asked.override))
+        return refuse(held, "it holds a secret's value, which no question may show", why);
+    if (!held->asking) {
+        TRY(table_put(&held->worker->held, key_of(&held->record.id), held));
+        task_set_deadline(&held->timer, visit_settings(held)->ask_timeout);
+        held->asking = true;
+    }
+    held->reply = REPLY_HELD;
+    CLEANUP(buffer_free) buffer fields = {0};
+    inquiry_pack(&asked, &fields);
+    TRY(channel_send(held->worker->keeper, MESSAGE_ASK, &fields, -1));
+    return STATUS_WAITING;
+}
+
+status asking_hold(visit *held, refusal *why) {
+    if (!held->asking || held->reply == REPLY_AGAIN)
+        return send_inquiry(held, why);
+    if (held->reply == REPLY_NOBODY)
+        return refuse(held, "there is nobody to ask", why);
+    if (held->reply == REPLY_TOO_MANY)
+        return refuse(held, "too many questions have been asked", why);
+    if (!task_is_overdue(&held->timer))
+        return STATUS_WAITING;
+    refuse(held, "the owner has not answered yet; the question is still open, so try again later", why);
+    why->may_change = true;
+    return STATUS_REFUSED;
+}
+
+void asking_withdraw(visit *held) {
+    if (!held->asking)
+        return;
+    held->asking = held->asks_about_upload = false;
+    task_cancel(&held->timer);
+    table_remove(&held->worker->held, key_of(&held->record.id));
+    CLEANUP(buffer_free) buffer fields = {0};
+    pack_number(&fields, 8, held->record.id);
+    // If this is lost, the question only shows one waiter too many.
+    if (channel_send(held->worker->keeper, MESSAGE_WITHDRAW, &fields, -1))
+        return;
+}
+
+status asking_take_reply(worker *owner, unpacker *fields) {
+    uint64_t id = unpack_number(fields, 8);
+    inquiry_reply reply = (inquiry_reply)unpack_number(fields, 1);
+    slice question = unpack_slice(fields);
+    if (!unpack_is_done(fields))
+        return failure(STATUS_INVALID, "a malformed reply to a question");
+    visit *held = table_get(&owner->held, key_of(&id));
+    answer *once = !held ? NULL : held->asks_about_upload ? &held->upload_once : &held->once;
+    if (!once || *once)
+        return STATUS_OK;
+    held->reply = reply;
+    *once = reply == REPLY_ALLOW_ONCE  ? ANSWER_ALLOW
+            : reply == REPLY_READ_ONCE ? ANSWER_READ
+            : reply == REPLY_DENY_ONCE ? ANSWER_DENY
+                                       : ANSWER_NONE;
+    text_format(held->question, sizeof held->question, "%.*s", SLICE_ARGS(question));
+    task_wake(held->task);
+    return STATUS_OK;
+}

@@ -1,0 +1,45 @@
+#include "proxy/worker/access/budget.h"
+
+#include "proxy/worker/access/asking.h"
+
+enum { SHARED_STEP = 16 << 10 };
+
+static _Atomic uint64_t *count_of(const visit *sender) {
+    const rule *by = sender->ruling.judgement.upload_rule;
+    return by ? ledger_find(sender->worker->ledger, slice_of(by->text)) : NULL;
+}
+
+status budget_room(visit *sender, uint64_t least, uint64_t *room, refusal *why) {
+    const rule *by = sender->ruling.judgement.upload_rule;
+    const _Atomic uint64_t *count = count_of(sender);
+    uint64_t sent = count ? *count : UINT64_MAX;
+    *room = !by ? UINT64_MAX : sent < by->upload ? by->upload - sent : 0;
+    // Another worker may be spending the same room, so each takes only a little at a time.
+    if (by && sender->worker->has_siblings)
+        *room = size_min(*room, size_max(least, SHARED_STEP));
+    verdict given = *room >= least ? VERDICT_ALLOW : visit_judge_upload(sender);
+    if (given == VERDICT_ASK) {
+        sender->asks_about_upload = true;
+        return asking_hold(sender, why);
+    }
+    if (sender->asks_about_upload)
+        asking_withdraw(sender);
+    if (given == VERDICT_DENY)
+        return refusal_set(why, REASON_UPLOAD_LIMIT, "it would pass the limit of `%s`, and the owner said no",
+                           by->text);
+    if (*room < least)
+        *room = UINT64_MAX;
+    return STATUS_OK;
+}
+
+void budget_spend(visit *sender, uint64_t count) {
+    _Atomic uint64_t *sent = count ? count_of(sender) : NULL;
+    if (sent)
+        *sent += count;
+}
+
+status budget_take(visit *sender, uint64_t count, refusal *why) {
+    TRY(budget_room(sender, count, &(uint64_t){0}, why));
+    budget_spend(sender, count);
+    return STATUS_OK;
+}

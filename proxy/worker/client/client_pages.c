@@ -1,0 +1,84 @@
+// The proxy's own pages: /healthz, /metrics and /proxy.pac.
+#include "proxy/worker/client/client_state.h"
+
+#include "pac/own/pac_file.h"
+
+static void put_metrics(worker *owner, buffer *out) {
+    ledger_totals *totals = ledger_get_totals(owner->ledger);
+    size_t connections = 0;
+    for (size_t i = 0; i < WORKERS_MAX; i++)
+        connections += totals->connections[i];
+    buffer_put_text(out, "# HELP stile_requests_total Tunnels, requests and refusals that have ended.\n"
+                         "# TYPE stile_requests_total counter\n");
+    for (reason each = 0; each < REASON_COUNT; each++)
+        buffer_printf(out, "stile_requests_total{verdict=\"%s\",reason=\"%s\"} %llu\n",
+                      reason_is_denial(each) ? "deny" : "allow", reason_name(each),
+                      (unsigned long long)totals->ended[each]);
+    buffer_printf(out,
+                  "# HELP stile_bytes_total What they carried.\n# TYPE stile_bytes_total counter\n"
+                  "stile_bytes_total{direction=\"up\"} %llu\nstile_bytes_total{direction=\"down\"} %llu\n"
+                  "# HELP stile_connections Clients that are connected.\n# TYPE stile_connections "
+                  "gauge\nstile_connections %zu\n",
+                  (unsigned long long)totals->bytes_up, (unsigned long long)totals->bytes_down, connections);
+}
+
+static status send_page(client *self, unsigned code, const char *type, buffer *body) {
+    CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
+    TRY(buffer_status(body));
+    head.status = code;
+    head.reason = code == 200 ? SLICE("OK") : SLICE("Service Unavailable");
+    head.has_body = head.closes = true;
+    head.length = buffer_length(body);
+    TRY(http_head_add(&head, SLICE("Content-Type"), slice_of(type)));
+    TRY(http_head_add(&head, SLICE("X-Content-Type-Options"), SLICE("nosniff")));
+    TRY(http_head_add(&head, SLICE("Cache-Control"), SLICE("no-store")));
+    stream *to = &self->http1.stream;
+    TRY(to->methods->send_head(to, &head));
+    to->methods->send_data(to, buffer_view(body));
+    to->methods->send_end(to, NULL, false);
+    return client_enter(self, &client_closing, CLIENT_LINGER);
+}
+
+// A web page can make its own name lead here, and would then read what the owner's browser is told.
+static status check_reader(client *self, const http_head *request, const authority *named, refusal *why) {
+    TRY(client_identify_by_field(self,
+                                 request->proxy_authorization.length ||
+                                         !http_head_find(request, "authorization")
+                                     ? request->proxy_authorization
+                                     : http_head_find(request, "authorization")->value,
+                                 why));
+    if (!self->visit.who.id && !named->host.is_address && !host_is_localhost(&named->host))
+        return refusal_set(why, REASON_NAME_MISMATCH,
+                           "this page must be asked for by address, or as localhost");
+    return STATUS_OK;
+}
+
+status client_serve_page(client *self, const http_head *request, refusal *why) {
+    if (request->scheme.length || !slice_list_has(SLICE("GET,HEAD"), request->method))
+        return STATUS_NOT_FOUND;
+    CLEANUP(buffer_free) buffer body = {0};
+    if (slice_is(request->path, "/healthz")) {
+        const char *fault = !reporter_is_sound(&self->worker->reporter) ? "the audit log cannot be written"
+                            : self->worker->guard_is_full               ? "the guard is over a limit"
+                            : self->worker->draining                    ? "draining"
+                                                                        : NULL;
+        buffer_printf(&body, "%s\n", fault ? fault : "ok");
+        return send_page(self, fault ? 503 : 200, "text/plain", &body);
+    }
+    bool is_metrics = slice_is(request->path, "/metrics"),
+         only_listed = slice_is(request->path, "/proxy.pac?only-listed");
+    authority named;
+    if ((!is_metrics && !only_listed && !slice_is(request->path, "/proxy.pac")) ||
+        authority_parse(request->host, 80, &named))
+        return STATUS_NOT_FOUND;
+    if (is_metrics || only_listed)
+        TRY(check_reader(self, request, &named, why));
+    if (is_metrics) {
+        put_metrics(self->worker, &body);
+        return send_page(self, 200, "text/plain; version=0.0.4", &body);
+    }
+    const snapshot *theirs = only_listed ? visit_latest(&self->visit) : self->worker->snapshot;
+    TRY(pac_file_write(&named, self->transport->outer != NULL, only_listed, theirs->policy,
+                       credentials_secrets(theirs->credentials), &body));
+    return send_page(self, 200, "application/x-ns-proxy-autoconfig", &body);
+}

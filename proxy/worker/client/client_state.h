@@ -1,0 +1,66 @@
+// What the files of a client share. Each file has some of its phases.
+#pragma once
+
+#include "proxy/worker/client/client.h"
+#include "proxy/worker/origin/approach.h"
+#include "proxy/worker/stream/http1_stream.h"
+#include "proxy/worker/stream/http2.h"
+
+enum {
+    CLIENT_PATIENCE = 30000, // to finish a head or a handshake
+    CLIENT_LINGER = 5000,    // to close, once it has been sent all
+};
+
+typedef struct client client;
+
+typedef struct {
+    // STATUS_OK once it has moved the client to another phase, STATUS_WAITING to stay, STATUS_NOT_FOUND when
+    // the connection is over, and any other to refuse.
+    status (*run)(client *self, refusal *why);
+    // Says no in the phase's own protocol. NULL if there is no way to.
+    void (*refuse)(client *self, const refusal *why);
+} client_phase;
+
+struct client {
+    task task;
+    const client_phase *phase;
+    worker *worker;
+    transport *transport;
+    visit visit;    // of its CONNECT
+    bool connected; // a CONNECT has been granted
+    bool needs_token;
+    bool served; // it has made a request
+
+    http1_stream http1;
+    bool in_exchange, awaits_head;
+    http2_session *http2;
+
+    approach *approach;
+    transport *origin; // of a tunnel
+    relay relay;
+};
+
+extern const client_phase client_reading_requests;       // client_http1.c
+extern const client_phase client_greeting_in_socks;      // client_socks.c
+extern const client_phase client_arriving_transparently; // client_transparent.c
+extern const client_phase client_closing;                // client.c
+
+// Moves to a phase, which may last for `patience`. Returns STATUS_OK.
+status client_enter(client *self, const client_phase *phase, milliseconds patience);
+// For a client that has closed between requests.
+MUST_USE status client_part(client *self, refusal *why);
+// Adds to a refusal what the owner can do about a client that will not trust stile's CA.
+status client_refuse_distrust(const client *self, reason kind, const char *what, refusal *why);
+// The `refuse` of a phase that speaks HTTP/1.
+void client_refuse_in_http1(client *self, const refusal *why);
+// client_token.c: who the client is, by a token or by a Proxy-Authorization field. Either may be empty.
+MUST_USE status client_identify(client *self, slice token, refusal *why);
+MUST_USE status client_identify_by_field(client *self, slice field, refusal *why);
+// client_pages.c: answers a request for one of the proxy's own pages. STATUS_NOT_FOUND if it is for none.
+MUST_USE status client_serve_page(client *self, const http_head *request, refusal *why);
+
+// Reads requests from here on, as from a new connection.
+status client_begin_http1(client *self);
+MUST_USE status client_begin_http2(client *self);
+// The `run` of a phase that waits for a connection to `visit.to`. Says `granted` once the client may speak.
+MUST_USE status client_connect(client *self, slice granted, refusal *why);

@@ -1,0 +1,12 @@
+// Accepts connections, and on the host wants a token of any that is not from the owner's user id and
+// network namespace.
+#pragma once
+
+#include "proxy/channel/inside.h"
+#include "proxy/worker/shared/worker.h"
+
+// Takes the listening socket.
+MUST_USE status listener_start(worker *owner, socket_role role, int descriptor);
+// Nothing is accepted before the first settings come. Call this when they have.
+void listeners_wake(worker *owner);
+bool listeners_have(const worker *owner, const endpoint *address);

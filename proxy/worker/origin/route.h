@@ -1,0 +1,22 @@
+// Finds the ways out for an admitted visit: direct, the parent proxy, or what the PAC file says.
+#pragma once
+
+#include "pac/job.h"
+#include "proxy/worker/access/visit.h"
+
+// Start from {0}.
+typedef struct {
+    list_link link; // in the worker, while the keeper is asked
+    visit *asker;
+    bool has_reply;
+    pac_outcome outcome;
+    buffer reply, lookups;
+    unsigned lookup_count;
+    lookup lookup;
+} route_search;
+
+// STATUS_WAITING until the visit's task is woken.
+MUST_USE status route_find(route_search *self, visit *admitted, hop_list *out, refusal *why);
+void route_search_free(route_search *self);
+// MESSAGE_ROUTE
+MUST_USE status route_take_reply(worker *owner, unpacker *fields);

@@ -1,0 +1,25 @@
+// Times a stream that has stopped. If stile holds back the last of its bytes, the owner is told: the peer may
+// be waiting for them, and would otherwise hang with no word of why.
+#pragma once
+
+#include "proxy/worker/access/visit.h"
+
+// {0} is a stream that is moving. The visit that it is given must outlive it.
+typedef struct {
+    task task;
+    const visit *visit; // NULL while it moves
+    bool is_upload, has_lasted;
+    size_t held;
+} stall;
+
+// In milliseconds: longer than the gaps in a fast transfer, and than most distant peers take to fill a window
+// again.
+enum { STALL_GAP = 20, STALL_ROUND_TRIP = 250 };
+
+// Whether the stream has been still for this long. If not, the visit's task is
+// woken when it has.
+bool stall_has_lasted(stall *self, const visit *during, milliseconds least);
+// The stream has paused with `held` bytes kept back, which may be none.
+void stall_report_later(stall *self, const visit *during, bool is_upload, size_t held);
+// Call when the stream moves again, and before freeing the stall.
+void stall_end(stall *self);

@@ -1,0 +1,51 @@
+#include "proxy/worker/shared/reporter.h"
+
+#include "proxy/worker/shared/sandbox.h"
+
+enum {
+    BATCH_TIME = 20,
+    BATCH_SIZE = MESSAGE_MAX / 2, // the largest record fits in the other half
+    BACKLOG_SOUND = 4 << 20,
+};
+
+// A batch that cannot be sent is kept, and tried again.
+void reporter_flush(reporter *self) {
+    self->is_stuck =
+        buffer_length(&self->batch) && channel_send(self->keeper, MESSAGE_TRAFFIC, &self->batch, -1);
+    if (self->is_stuck)
+        task_set_deadline(&self->task, BATCH_TIME);
+    else
+        buffer_clear(&self->batch);
+}
+
+// A record after a quiet spell leaves at once. Those that follow it closely wait for each other.
+static void run(task *running) {
+    reporter *self = CONTAINER_OF(running, reporter, task);
+    if (buffer_length(&self->batch))
+        task_set_deadline(running, BATCH_TIME);
+    else
+        task_clear_deadline(running);
+    reporter_flush(self);
+}
+
+status reporter_init(reporter *self, loop *owner, channel *keeper) {
+    *self = (reporter){.keeper = keeper};
+    task_init(&self->task, owner, run);
+    buffer_reserve(&self->batch, MESSAGE_MAX); // so that no record is lost for want of memory
+    return buffer_status(&self->batch);
+}
+
+void reporter_add(reporter *self, const traffic *record) {
+    if (buffer_length(&self->batch) >= BATCH_SIZE)
+        reporter_flush(self);
+    // With nowhere to keep it, only the worker's death can show in the log that something is missing.
+    if (buffer_length(&self->batch) >= BATCH_SIZE)
+        sandbox_exit(EXIT_FAILURE);
+    traffic_pack(record, &self->batch);
+    if (!self->task.deadline)
+        task_wake(&self->task);
+}
+
+bool reporter_is_sound(const reporter *self) {
+    return !self->log_failed && !self->is_stuck && channel_backlog(self->keeper) < BACKLOG_SOUND;
+}

@@ -1,0 +1,57 @@
+// What all of a worker's connections share.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "proxy/worker/shared/certificates.h"
+#include "proxy/worker/shared/memory_queue.h"
+#include "proxy/worker/shared/pool.h"
+#include "proxy/worker/shared/reporter.h"
+#include "proxy/worker/shared/snapshot.h"
+#include "proxy/worker/shared/stub.h"
+
+#include "proxy/channel/ledger.h"
+#include "proxy/net/relay.h"
+#include "proxy/net/resolver.h"
+
+typedef struct worker {
+    loop loop;
+    channel *keeper;
+    snapshot *snapshot; // NULL until the first settings come, and nothing is accepted before
+    task expiry;        // runs when a rule's time is up
+
+    list listeners;
+    uid_t owner;
+    int oracle, inside_oracle; // see net/peer.h
+    stub stub;
+    size_t client_count, client_limit;
+
+    list visits;
+    uint64_t visit_count;
+    memory_queue large_holds;
+    unsigned window_count; // requests that may get a response in br or zstd
+    table held;            // the visits that wait for an answer, by id
+    list oauth_exchanges;
+    list route_searches;
+    SSL_CTX *listener_tls;           // NULL without a `certificate` line
+    milliseconds wrong_tokens_until; // see client_token.c
+    task drain;
+    task give_up; // runs if OpenSSL is damaged
+    bool draining, has_siblings;
+    bool guard_is_full;        // as the keeper last said
+    milliseconds last_arrival; // of a connection or request that was judged
+    ledger *ledger;
+    size_t slot;
+    reporter reporter;
+
+    resolver *resolver;
+    certificates certificates;
+    pool pool;
+    pipe_pool pipes;
+} worker;
+
+static inline void worker_count_clients(worker *self, int change) {
+    self->client_count += (size_t)change;
+    atomic_store_explicit(&ledger_get_totals(self->ledger)->connections[self->slot], self->client_count,
+                          memory_order_relaxed);
+}

@@ -1,0 +1,102 @@
+// Hides the logins of the agents that are not in use. Their presets say where those are.
+//
+// An agent saves its login by renaming a new file over it, which would undo a mount on the old one. So the
+// whole folder is replaced by an empty one, and only the settings that the preset lists are shown in it.
+#include "base/os/path_variable.h"
+#include "base/os/terminal.h"
+#include "base/words.h"
+#include "config/presets.h"
+#include "proxy/policy/rule_line.h"
+#include "run/files/file_survey.h"
+
+typedef struct {
+    file_survey *survey;
+    const rule_files *rules;
+    buffer emptied; // the folders so far, as written
+} hiding;
+
+static status empty_folder(hiding *self, const char *folder) {
+    words_put(&self->emptied, folder);
+    TRY(buffer_status(&self->emptied));
+    return survey_add(self->survey, slice_of(folder), (mount){.role = MOUNT_OTHER_AGENT});
+}
+
+static bool is_in_emptied_folder(const hiding *self, const char *path) {
+    for (slice rest = buffer_view(&self->emptied); rest.length;)
+        if (path_is_within(path, slice_cut(&rest, '\0').data))
+            return true;
+    return false;
+}
+
+static status hide_path(hiding *self, slice keyword, const char *path) {
+    const mount hidden = {.role = MOUNT_CREDENTIAL};
+    if (slice_is(keyword, "hide"))
+        return survey_add(self->survey, slice_of(path), hidden);
+    if (slice_is(keyword, "readonly"))
+        return is_in_emptied_folder(self, path)
+                   ? survey_add(self->survey, slice_of(path), (mount){.role = MOUNT_KEPT})
+                   : STATUS_OK;
+    // The rules give the command a copy or a folder of its own there.
+    if (words_have(&self->rules->private, path) || words_have(&self->rules->logins, path))
+        return STATUS_OK;
+    if (*file_path_name(path))
+        TRY(survey_add(self->survey, slice_of(path), hidden));
+    file_path folder = file_path_parent(path), real;
+    bool is_home = strcmp(folder.text, "~") == 0 || (realpath(folder.text, real.text) &&
+                                                     path_is_within(self->survey->user_home.text, real.text));
+    return is_home ? STATUS_OK : empty_folder(self, folder.text);
+}
+
+// Wherever a variable has moved it to, and wherever it is without that variable.
+static status hide_line(hiding *self, slice line) {
+    line_parts parts;
+    TRY(line_split(line, &parts));
+    if (!slice_list_has(SLICE("hide,login,private,readonly"), parts.keyword))
+        return STATUS_OK;
+    if (slice_is(parts.keyword, "login"))
+        slice_next_word(&parts.arguments);
+    slice written = slice_trim(parts.arguments);
+    for (size_t skipped = 0; skipped <= path_variable_count(written); skipped++) {
+        file_path path;
+        TRY(path_variable_expand(written, skipped, &path));
+        TRY(hide_path(self, parts.keyword, path.text));
+    }
+    return STATUS_OK;
+}
+
+// An agent that is run with no agent's preset gets no stand-ins, so it needs its own login. Gives that
+// agent's name, or NULL.
+static const char *find_bare_agent(const file_plan_options *options) {
+    preset started, other;
+    if (!preset_find_for_command(options->command, &started) || rule_files_use(options->rules, started.name))
+        return NULL;
+    for (size_t i = 0; preset_at(i, &other); i++) {
+        if (preset_is_an_agents(&other) && rule_files_use(options->rules, other.name)) {
+            terminal_notice("warning: the folder and login of %s are hidden; add --use %s", started.name,
+                            started.name);
+            return NULL;
+        }
+    }
+    if (slice_find(started.text, SLICE("\nlogin ")) != SLICE_NOWHERE)
+        terminal_notice("warning: %s can read its real login; with --use %s it gets stand-ins", started.name,
+                        started.name);
+    return started.name;
+}
+
+status survey_other_agents(file_survey *survey, const file_plan_options *options) {
+    if (survey->all_files)
+        return STATUS_OK;
+    const char *bare = find_bare_agent(options);
+    preset agent;
+    for (size_t i = 0; preset_at(i, &agent); i++) {
+        if (!preset_is_an_agents(&agent) || agent.name == bare)
+            continue;
+        hiding self = {survey, options->rules, {0}};
+        status result = STATUS_OK;
+        while (agent.text.length && !result)
+            result = hide_line(&self, slice_cut(&agent.text, '\n'));
+        buffer_free(&self.emptied);
+        TRY(result);
+    }
+    return STATUS_OK;
+}

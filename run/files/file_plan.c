@@ -1,0 +1,244 @@
+#include "run/files/file_plan.h"
+
+#include "base/os/sealed_file.h"
+#include "base/os/terminal.h"
+#include "base/words.h"
+#include "run/files/file_survey.h"
+#include "run/files/keyring_filter.h"
+#include "run/files/placeholders.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <unistd.h>
+
+struct file_plan {
+    file_survey survey;
+    placeholders placeholders;
+    int *descriptors; // for bubblewrap to read
+    size_t descriptor_count;
+    bool sets_modes;
+};
+
+static status find_places(file_survey *survey, const home *where) {
+    if (!realpath(".", survey->workspace.text) || !realpath(where->project.text, survey->project.text))
+        return failure_errno("cannot find the working directory");
+    const char *user_home = getenv("HOME");
+    if (!user_home || *user_home != '/' || !realpath(user_home, survey->user_home.text))
+        survey->user_home.text[0] = '\0';
+    // The owner's credentials stay where they are when HOME is unset or changed.
+    const struct passwd *account = getpwuid(geteuid());
+    if (!account || *account->pw_dir != '/' || !realpath(account->pw_dir, survey->account_home.text) ||
+        strcmp(survey->account_home.text, survey->user_home.text) == 0)
+        survey->account_home.text[0] = '\0';
+    return STATUS_OK;
+}
+
+static status survey_all(file_survey *survey, const file_plan_options *options) {
+    survey->all_files = options->all_files;
+    survey->reach = (agent_reach){options->home, options->rules};
+    TRY(find_places(survey, options->home));
+    TRY(survey_host(survey, options->sockets));
+    TRY(survey_listed(survey));
+    TRY(survey_writable(survey, options));
+    for (slice rest = buffer_view(&options->rules->hidden); rest.length;)
+        TRY(survey_hidden(survey, slice_cut(&rest, '\0')));
+    TRY(survey_settings(survey, options->rules));
+    TRY(survey_other_agents(survey, options));
+    TRY(survey_own(survey, options));
+    TRY(mounts_settle(&survey->mounts));
+    TRY(survey_private_files(survey, options->rules));
+    return survey_check_workspace(survey);
+}
+
+status file_plan_new(const file_plan_options *options, file_plan **out) {
+    OWNED(file_plan_free) file_plan *self = calloc(1, sizeof *self);
+    if (!self)
+        return failure_memory();
+    if (survey_all(&self->survey, options))
+        return STATUS_INVALID;
+    *out = TAKE(self);
+    return STATUS_OK;
+}
+
+status file_plan_adjust_environment(const file_plan *self, json_t *environment) {
+    return survey_adjust_environment(&self->survey, environment);
+}
+
+bool file_plan_shows(const file_plan *self, const char *path) {
+    const mount *around = mounts_find(&self->survey.mounts, path);
+    mount_view view = mount_get_view(around);
+    return around->role <= MOUNT_WRITE && (view == VIEW_READ_ONLY || view == VIEW_WRITABLE);
+}
+
+status file_plan_mask(file_plan *self, const char *path, const char *text) {
+    const mount *around = mounts_find(&self->survey.mounts, path);
+    // The text is made from the file, and a planted link must not bring a hidden one into view.
+    if (!file_plan_shows(self, path) || (around->role == MOUNT_WRITE && strcmp(around->path, path) == 0))
+        return STATUS_OK;
+    return mounts_cover(&self->survey.mounts, path, text, false);
+}
+
+status file_plan_substitute(file_plan *self, const char *path, const char *text) {
+    file_path folder, real;
+    if (!realpath(file_path_parent(path).text, folder.text))
+        return failure_errno("cannot find %s", path);
+    TRY(file_path_format(&real, "%s%s", folder.text, strrchr(path, '/')));
+    return mounts_cover(&self->survey.mounts, real.text, text, true);
+}
+
+// NULL for what is only a means to an end.
+static const char *label_of(const mount *item) {
+    static const char *const labels[] = {[VIEW_WRITABLE] = "writable",
+                                         [VIEW_FRESH] = "private",
+                                         [VIEW_READ_ONLY] = "read-only",
+                                         [VIEW_HIDDEN] = "hidden"};
+    if (item->copy)
+        return labels[VIEW_FRESH];
+    if (item->role == MOUNT_ANCHOR || item->role == MOUNT_LINK || item->role == MOUNT_TEXT)
+        return NULL;
+    return item->role == MOUNT_SOCKET ? "socket" : labels[mount_get_view(item)];
+}
+
+void file_plan_describe(const file_plan *self, buffer *out) {
+    static const char *const order[] = {"writable", "private", "read-only", "hidden", "socket"};
+    const mounts *table = &self->survey.mounts;
+    for (size_t i = 0; i < COUNT(order); i++)
+        for (const mount *item = table->items; item < table->items + table->count; item++)
+            if (slice_is(slice_of(label_of(item)), order[i])) {
+                buffer_printf(out, "  %-10s ", order[i]);
+                terminal_escape(slice_of(item->path), out);
+                buffer_put_byte(out, '\n');
+            }
+}
+
+#define PUT(arguments, ...) put_words(arguments, (const char *const[]){__VA_ARGS__, NULL})
+
+static void put_words(buffer *arguments, const char *const *words) {
+    for (; *words; words++)
+        words_put(arguments, *words);
+}
+
+// Takes the descriptor.
+static status put_descriptor(file_plan *self, const char *option, int descriptor, buffer *arguments) {
+    CLEANUP(descriptor_close) int file = descriptor;
+    int *list =
+        arena_grow(&self->survey.mounts.memory, self->descriptors, self->descriptor_count, sizeof *list);
+    if (!list)
+        return failure_memory();
+    self->descriptors = list;
+    if (fcntl(file, F_SETFD, 0) < 0)
+        return failure_errno("cannot pass a file to bubblewrap");
+    buffer_printf(arguments, "%s%c%d%c", option, '\0', file, '\0');
+    list[self->descriptor_count++] = descriptor_take(&file);
+    return STATUS_OK;
+}
+
+static status put_text(file_plan *self, const char *option, const char *path, const char *text,
+                       buffer *arguments) {
+    int file = -1;
+    TRY(sealed_file_make(slice_of(text), &file));
+    TRY(put_descriptor(self, option, file, arguments));
+    PUT(arguments, path);
+    return STATUS_OK;
+}
+
+static bool is_hidden_folder(const mount *item) {
+    return mount_get_view(item) == VIEW_HIDDEN && item->kind == PATH_FOLDER;
+}
+
+static void put_mode(const file_plan *self, const char *mode, buffer *arguments) {
+    if (self->sets_modes)
+        PUT(arguments, "--perms", mode);
+}
+
+static void put_empty_folder(const file_plan *self, const char *path, buffer *arguments) {
+    put_mode(self, slice_ends_with(slice_of(path), SLICE("/tmp")) ? "1777" : "0700", arguments);
+    PUT(arguments, "--tmpfs", path);
+}
+
+static status put_mount(file_plan *self, const mount *item, buffer *arguments) {
+    mount_view view = mount_get_view(item);
+    static const char *const copies[] = {
+        [TEXT_READ_ONLY] = "--ro-bind-data", [TEXT_BOUND] = "--bind-data", [TEXT_PLAIN] = "--file"};
+    if (item->role == MOUNT_TEXT && item->copy)
+        put_mode(self, "0600", arguments);
+    if (item->role == MOUNT_TEXT)
+        return put_text(self, copies[item->copy], item->path, item->text, arguments);
+    if (item->role == MOUNT_LINK)
+        PUT(arguments, "--symlink", item->text, item->path);
+    else if (item->role == MOUNT_PROC || item->role == MOUNT_DEV)
+        PUT(arguments, item->role == MOUNT_PROC ? "--proc" : "--dev", item->path);
+    else if (item->kind == PATH_ABSENT)
+        return STATUS_OK;
+    else if (view == VIEW_FRESH || is_hidden_folder(item))
+        put_empty_folder(self, item->path, arguments);
+    else if (view == VIEW_HIDDEN) // empty rather than unreadable, which would stop some tools
+        return put_text(self, copies[TEXT_READ_ONLY], item->path, "", arguments);
+    else
+        PUT(arguments, view == VIEW_WRITABLE ? "--bind" : "--ro-bind", item->path, item->path);
+    return STATUS_OK;
+}
+
+// Leaves the item absent only if the command could not create it either.
+static status make_if_absent(file_plan *self, mount *item) {
+    if (item->if_absent == ABSENT_SKIP)
+        return STATUS_OK;
+    bool is_file = item->if_absent == ABSENT_HOLD_FILE;
+    if (item->if_absent == ABSENT_MAKE_FOLDER)
+        TRY(file_make_folders_exact(item->path));
+    // Even such a folder is held: it may be another run's placeholder.
+    const char *contents = item->text ? item->text : "";
+    status result = placeholders_hold(&self->placeholders, item->path, is_file ? contents : NULL);
+    if (result)
+        return result == STATUS_REFUSED ? STATUS_OK : result;
+    if (item->kind == PATH_ABSENT)
+        item->kind = is_file ? PATH_FILE : PATH_FOLDER;
+    return STATUS_OK;
+}
+
+status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments) {
+    self->sets_modes = sets_modes;
+    mount *first = self->survey.mounts.items, *end = first + self->survey.mounts.count;
+    for (mount *item = first; item < end; item++)
+        TRY(make_if_absent(self, item));
+    for (mount *item = first; item < end; item++) {
+        if ((item->role == MOUNT_ANCHOR && access(item->path, F_OK) < 0) ||
+            placeholders_may_be_anothers(item->path))
+            item->kind = PATH_ABSENT;
+        TRY(put_mount(self, item, arguments));
+    }
+    // Last, as mount points had to be made in them.
+    for (const mount *item = first; item < end; item++)
+        if (is_hidden_folder(item))
+            PUT(arguments, "--remount-ro", item->path);
+    PUT(arguments, "--chdir", self->survey.workspace.text);
+    int filter = -1;
+    TRY(keyring_filter_make(&filter));
+    TRY(put_descriptor(self, "--seccomp", filter, arguments));
+    return buffer_status(arguments);
+}
+
+status file_plan_check(const file_plan *self, pid_t first) {
+    return mounts_check(&self->survey.mounts, first);
+}
+
+void file_plan_release(file_plan *self) {
+    placeholders_release(&self->placeholders);
+}
+
+void file_plan_clear_up(file_plan *self) {
+    for (size_t i = 0; i < self->survey.mounts.count; i++)
+        if (make_if_absent(self, &self->survey.mounts.items[i]))
+            break;
+    file_plan_release(self);
+}
+
+void file_plan_free(file_plan *self) {
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->descriptor_count; i++)
+        descriptor_close(&self->descriptors[i]);
+    mounts_free(&self->survey.mounts);
+    buffer_free(&self->survey.git_settings);
+    free(self);
+}

@@ -1,0 +1,47 @@
+// What a confined command can see and write: the file system half of bubblewrap's command line.
+#pragma once
+
+#include "base/json.h"
+#include "config/rule_files.h"
+#include "proxy/channel/inside.h"
+
+typedef struct {
+    const home *home;
+    const rule_files *rules; // its lines about paths, and every file that it was read from
+    bool all_files;
+    const char *const *sockets; // that the owner passes in; ends with NULL
+    const char *report;         // a file that stile fills once the command has ended, or NULL
+    char *const *command;       // ends with NULL
+} file_plan_options;
+
+typedef struct file_plan file_plan;
+
+// Changes nothing on disk. STATUS_INVALID, with the reason and the fix, if the command cannot be confined
+// here.
+MUST_USE status file_plan_new(const file_plan_options *options, file_plan **out);
+// Adds and removes what the plan needs in the command's environment, an object of strings: caches, temporary
+// folders, and variables that name sockets which are gone.
+MUST_USE status file_plan_adjust_environment(const file_plan *self, json_t *environment);
+// Whether the command would find the host's own file at this real path.
+bool file_plan_shows(const file_plan *self, const char *path);
+// Shows a read-only copy of `text` in place of such a file, unless a `write` line names the file itself.
+MUST_USE status file_plan_mask(file_plan *self, const char *path, const char *text);
+// Gives the command a writable file of its own, with this text, at the path of one of the host's.
+MUST_USE status file_plan_substitute(file_plan *self, const char *path, const char *text);
+// Appends whole lines for a person, escaped for a terminal: what can be written, what is read-only, what is
+// hidden.
+void file_plan_describe(const file_plan *self, buffer *out);
+// Makes what must exist, and appends bubblewrap's options to `arguments`, each with a NUL after it. The
+// descriptors that they name are left open, without close-on-exec, until the plan is freed. Without
+// `sets_modes`, what is private to the run has looser modes, which let nobody in: no other user can enter its
+// mounts.
+MUST_USE status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments);
+// Once the sandbox whose first process is `first` stands: fails if bubblewrap was led to another path than
+// was planned, as by an agent of another run that swapped a folder for a link.
+MUST_USE status file_plan_check(const file_plan *self, pid_t first);
+// Once the sandbox is empty: removes what was made only to be mounted on.
+void file_plan_release(file_plan *self);
+// The same, in place of a process that had prepared its copy of the plan and was killed.
+void file_plan_clear_up(file_plan *self);
+void file_plan_free(file_plan *self);
+DEFINE_OWNED(file_plan, file_plan_free)

@@ -1,0 +1,190 @@
+// Guards what makes git run a program when the owner next uses it: hooks, settings, and the files that say
+// where those are. All that is read here may be an agent's work, so it only ever adds guards.
+#include "reader/git_config.h"
+#include "run/files/file_survey.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+enum { DEPTH_MAX = 12, FILES_MAX = 5000, FILE_SIZE_MAX = 1 << 20 };
+
+typedef struct {
+    file_survey *survey;
+    unsigned files;       // how many were read
+    file_path git;        // the repository's own folder
+    file_path checkout;   // where a relative core.hooksPath starts
+    bool worktree_config; // whether git reads config.worktree
+} repository;
+
+DEFINE_OWNED(DIR, closedir)
+
+static status guard(const repository *self, const char *folder, const char *name, mount_absence if_absent) {
+    return mounts_add_in(&self->survey->mounts, folder, name,
+                         (mount){.role = MOUNT_GUARDED, .if_absent = if_absent});
+}
+
+static bool has(const char *folder, const char *name, mode_t type) {
+    file_path path;
+    struct stat about;
+    return file_path_format(&path, "%s/%s", folder, name) == STATUS_OK && stat(path.text, &about) == 0 &&
+           (about.st_mode & S_IFMT) == type;
+}
+
+static status count_step(repository *self, const char *path, unsigned depth) {
+    if (depth > DEPTH_MAX || ++self->files > FILES_MAX)
+        return failure(STATUS_INVALID,
+                       "git's files are too many or too deep to guard at %s; see what made them", path);
+    return STATUS_OK;
+}
+
+// What is not a file reads as empty. One that cannot be read may name something that needs a guard. Links are
+// followed, as git would follow them.
+static status read_if_there(const repository *self, const char *folder, const char *name, buffer *out) {
+    file_path path, real;
+    TRY(file_path_format(&path, "%s/%s", folder, name));
+    out->ceiling = FILE_SIZE_MAX;
+    status result = !has(folder, name, S_IFREG) ? STATUS_OK
+                    : realpath(path.text, real.text)
+                        ? agent_path_read_real(self->survey->reach.home, real.text, out)
+                        : failure_errno("cannot find %s", path.text);
+    return result && path_is_replaceable(path.text) ? result : STATUS_OK;
+}
+
+static status locate(const repository *self, slice written, const char *base, file_path *out) {
+    if (slice_starts_with(written, SLICE("/")) || slice_starts_with(written, SLICE("~/")))
+        return survey_locate(self->survey, written, base, out);
+    return file_path_format(out, "%s/%.*s", base, SLICE_ARGS(written));
+}
+
+// For a file that holds one path. `out` is empty if there is none.
+static status read_pointer(const repository *self, const char *folder, const char *name, file_path *out) {
+    CLEANUP(buffer_free) buffer text = {0};
+    TRY(read_if_there(self, folder, name, &text));
+    slice written = slice_without_line_end(buffer_view(&text));
+    slice_skip(&written, SLICE("gitdir: "));
+    out->text[0] = '\0';
+    return written.length ? locate(self, written, folder, out) : STATUS_OK;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): DEPTH_MAX bounds it
+static status guard_settings(repository *self, const char *folder, const char *name, unsigned depth) {
+    TRY(count_step(self, folder, depth));
+    TRY(guard(self, folder, name, ABSENT_HOLD_FILE));
+    CLEANUP(buffer_free) buffer text = {0};
+    TRY(read_if_there(self, folder, name, &text));
+    CLEANUP(git_config_free) git_config setting = {.rest = buffer_view(&text)};
+    while (git_config_next(&setting)) {
+        slice value = buffer_view(&setting.value);
+        file_path path;
+        self->worktree_config |= git_config_is(&setting, "extensions", "worktreeConfig");
+        if (!value.length)
+            continue;
+        if (git_config_is(&setting, "core", "worktree")) {
+            TRY(locate(self, value, self->git.text, &self->checkout));
+        } else if (git_config_is(&setting, "core", "hooksPath")) {
+            TRY(locate(self, value, self->checkout.text, &path));
+            TRY(guard(self, path.text, "", ABSENT_HOLD_FOLDER));
+        } else if (git_config_is(&setting, "include", "path") ||
+                   git_config_is(&setting, "includeIf", "path")) {
+            TRY(locate(self, value, folder, &path));
+            TRY(guard_settings(self, file_path_parent(path.text).text, strrchr(path.text, '/') + 1,
+                               depth + 1));
+        }
+    }
+    return STATUS_OK;
+}
+
+// Each checkout has its own hooks if core.hooksPath is relative.
+static status guard_checkout(repository *self, const char *common) {
+    self->worktree_config = false;
+    TRY(guard_settings(self, common, "config", 0));
+    if (self->worktree_config)
+        TRY(guard_settings(self, self->git.text, "config.worktree", 0));
+    for (slice rest = buffer_view(&self->survey->git_settings); rest.length;) {
+        const char *path = slice_cut(&rest, '\0').data;
+        if (file_stamp(path) && strcmp(path, "/dev/null") != 0)
+            TRY(guard_settings(self, file_path_parent(path).text, strrchr(path, '/') + 1, 0));
+    }
+    // Git takes hooks and settings from the folder that this file names. The placeholder names its own.
+    mount pointer = {.role = MOUNT_GUARDED, .if_absent = ABSENT_HOLD_FILE, .text = "./\n"};
+    TRY(mounts_add_in(&self->survey->mounts, self->git.text, "commondir", pointer));
+    return has(self->checkout.text, ".git", S_IFREG) ? guard(self, self->checkout.text, ".git", ABSENT_SKIP)
+                                                     : STATUS_OK;
+}
+
+typedef status folder_visitor(repository *self, const char *parent, const char *folder, unsigned depth);
+
+static status visit_folders(repository *self, const char *parent, const char *name, folder_visitor *visit,
+                            unsigned depth) {
+    file_path path, child;
+    TRY(file_path_format(&path, "%s/%s", parent, name));
+    OWNED(closedir) DIR *listing = opendir(path.text);
+    if (!listing)
+        return has(parent, name, S_IFDIR) && path_is_replaceable(path.text)
+                   ? failure_errno("cannot list %s", path.text)
+                   : STATUS_OK;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        slice found = slice_of(entry->d_name);
+        if (slice_is(found, ".") || slice_is(found, "..") || !has(path.text, entry->d_name, S_IFDIR))
+            continue;
+        TRY(file_path_format(&child, "%s/%s", path.text, entry->d_name));
+        TRY(count_step(self, child.text, depth));
+        TRY(visit(self, parent, child.text, depth + 1));
+    }
+    return STATUS_OK;
+}
+
+static folder_visitor guard_worktree, guard_module;
+
+static status guard_repository(repository *self, const char *common, unsigned depth) {
+    TRY(file_path_format(&self->git, "%s", common));
+    TRY(guard(self, common, "hooks", ABSENT_HOLD_FOLDER));
+    TRY(guard_checkout(self, common));
+    TRY(visit_folders(self, common, "worktrees", guard_worktree, depth));
+    return visit_folders(self, common, "modules", guard_module, depth);
+}
+
+static status guard_worktree(repository *self, const char *parent, const char *folder, unsigned depth) {
+    file_path marker;
+    TRY(read_pointer(self, folder, "gitdir", &marker));
+    TRY(guard(self, folder, "gitdir", ABSENT_SKIP));
+    TRY(file_path_format(&self->git, "%s", folder));
+    TRY(file_path_format(&self->checkout, "%s",
+                         marker.text[0] ? file_path_parent(marker.text).text : folder));
+    TRY(guard_checkout(self, parent));
+    return visit_folders(self, folder, "modules", guard_module, depth);
+}
+
+// A submodule's name may have slashes, so folders that are no repository lie between.
+static status guard_module(repository *self, __attribute__((unused)) const char *parent, const char *folder,
+                           unsigned depth) {
+    if (!has(folder, "config", S_IFREG))
+        return visit_folders(self, folder, ".", guard_module, depth);
+    TRY(file_path_format(&self->checkout, "%s", folder));
+    return guard_repository(self, folder, depth);
+}
+
+// `out` is empty if `folder` is no repository.
+static status find_git_folder(const repository *self, const char *folder, file_path *out) {
+    if (has(folder, ".git", S_IFDIR))
+        return file_path_format(out, "%s/.git", folder);
+    if (has(folder, "HEAD", S_IFREG) && has(folder, "objects", S_IFDIR) && !has(folder, ".git", S_IFREG))
+        return file_path_format(out, "%s", folder);
+    TRY(guard(self, folder, ".git", ABSENT_SKIP));
+    return read_pointer(self, folder, ".git", out);
+}
+
+status survey_git(file_survey *survey, const char *folder) {
+    file_path common;
+    repository self = {.survey = survey};
+    TRY(find_git_folder(&self, folder, &self.git));
+    if (!self.git.text[0])
+        return STATUS_OK;
+    TRY(read_pointer(&self, self.git.text, "commondir", &common));
+    if (!common.text[0])
+        common = self.git;
+    TRY(file_path_format(&self.checkout, "%s", folder));
+    TRY(guard_checkout(&self, common.text));
+    TRY(file_path_format(&self.checkout, "%s", folder));
+    return guard_repository(&self, common.text, 0);
+}

@@ -1,0 +1,228 @@
+#include "run/files/mounts.h"
+
+#include "base/os/terminal.h"
+
+#include <sys/stat.h>
+
+enum { MOUNTS_MAX = 2000 }; // bubblewrap takes 9000 arguments
+
+typedef struct followed_link {
+    const char *path, *text;
+    const char *end; // the real path that it led to
+    mount_role role; // of that path
+} followed_link;
+
+#define OVER(view) (1U << (view))
+#define OVER_HOST (OVER(VIEW_READ_ONLY) | OVER(VIEW_WRITABLE))
+#define OVER_EMPTY (OVER(VIEW_FRESH) | OVER(VIEW_HIDDEN))
+
+// A wish is dropped unless what encloses it is among `needed`. So a guard never uncovers anything, wherever
+// a planted link points it.
+static const struct {
+    mount_view view;
+    unsigned needed;
+} roles[] = {
+    [MOUNT_ANCHOR] = {VIEW_WRITABLE, OVER(VIEW_WRITABLE)},
+    [MOUNT_LINK] = {VIEW_READ_ONLY, OVER_EMPTY},
+    [MOUNT_KEPT] = {VIEW_READ_ONLY, OVER(VIEW_FRESH)},
+    [MOUNT_OTHER_AGENT] = {VIEW_FRESH, OVER(VIEW_READ_ONLY)},
+    [MOUNT_WORKSPACE] = {VIEW_WRITABLE, OVER_HOST | OVER_EMPTY},
+    [MOUNT_GUARDED] = {VIEW_READ_ONLY, OVER(VIEW_WRITABLE)},
+    [MOUNT_CREDENTIAL] = {VIEW_HIDDEN, OVER_HOST},
+    [MOUNT_WRITE] = {VIEW_WRITABLE, OVER_HOST | OVER_EMPTY},
+    [MOUNT_HIDE] = {VIEW_HIDDEN, OVER_HOST},
+    [MOUNT_SOCKET] = {VIEW_READ_ONLY, OVER_HOST | OVER_EMPTY},
+    [MOUNT_FRESH] = {VIEW_FRESH, OVER_HOST | OVER_EMPTY},
+    [MOUNT_PROC] = {VIEW_FRESH, OVER_HOST},
+    [MOUNT_DEV] = {VIEW_FRESH, OVER_HOST},
+    [MOUNT_TEXT] = {VIEW_READ_ONLY, OVER_HOST | OVER_EMPTY},
+    [MOUNT_RULES] = {VIEW_READ_ONLY, OVER(VIEW_WRITABLE)},
+    [MOUNT_SHOWN] = {VIEW_READ_ONLY, OVER(VIEW_WRITABLE) | OVER_EMPTY},
+    [MOUNT_PRIVATE] = {VIEW_HIDDEN, OVER_HOST | OVER(VIEW_FRESH)},
+};
+
+mount_view mount_get_view(const mount *self) {
+    return roles[self->role].view;
+}
+
+static status keep_text(mounts *self, slice text, const char **out) {
+    slice copy;
+    TRY(arena_copy(&self->memory, text, &copy));
+    *out = copy.data;
+    return STATUS_OK;
+}
+
+static status append(mounts *self, slice path, mount item) {
+    mount *items = arena_grow(&self->memory, self->items, self->count, sizeof *items);
+    if (!items)
+        return failure_memory();
+    self->items = items;
+    TRY(keep_text(self, path, &item.path));
+    items[self->count++] = item;
+    return STATUS_OK;
+}
+
+static status append_anchor(mounts *self, slice folder) {
+    return append(self, folder, (mount){.role = MOUNT_ANCHOR, .kind = PATH_FOLDER});
+}
+
+static status note_turns(mounts *self, const path_walk *walk, mount_role role) {
+    for (slice rest = buffer_view(&walk->links); rest.length;) {
+        followed_link link = {.role = role};
+        TRY(keep_text(self, slice_cut(&rest, '\0'), &link.path));
+        TRY(keep_text(self, slice_cut(&rest, '\0'), &link.text));
+        TRY(keep_text(self, slice_of(walk->real.text), &link.end));
+        followed_link *links = arena_grow(&self->memory, self->links, self->link_count, sizeof *links);
+        if (!links)
+            return failure_memory();
+        links[self->link_count++] = link;
+        self->links = links;
+    }
+    for (slice rest = buffer_view(&walk->folders); rest.length && role >= MOUNT_RULES;)
+        TRY(append_anchor(self, slice_cut(&rest, '\0')));
+    return STATUS_OK;
+}
+
+// A file can stand where a folder of the path should be. Then it is the file that must stay.
+static void stop_at_file(path_walk *walk) {
+    struct stat about;
+    file_path above = file_path_parent(walk->real.text);
+    while (above.text[1] && lstat(above.text, &about) < 0)
+        above = file_path_parent(above.text);
+    if (above.text[1] && !S_ISDIR(about.st_mode)) {
+        walk->real = above;
+        walk->kind = PATH_FILE;
+    }
+}
+
+status mounts_add(mounts *self, mount wish) {
+    CLEANUP(path_walk_free) path_walk walk = {0};
+    TRY(path_walk_follow(wish.path, &walk));
+    if (walk.kind == PATH_BARRED || (walk.kind == PATH_ABSENT && !wish.if_absent && wish.role != MOUNT_TEXT))
+        return STATUS_OK;
+    if (walk.kind == PATH_ABSENT && (wish.role == MOUNT_GUARDED || wish.role == MOUNT_RULES))
+        stop_at_file(&walk);
+    wish.kind = walk.kind;
+    TRY(note_turns(self, &walk, wish.role));
+    return append(self, slice_of(walk.real.text), wish);
+}
+
+status mounts_add_in(mounts *self, const char *folder, const char *name, mount wish) {
+    file_path path;
+    TRY(file_path_format(&path, "%s/%s", folder, name));
+    wish.path = path.text;
+    return mounts_add(self, wish);
+}
+
+static const mount *find_among(const mount *items, size_t count, const char *path) {
+    while (--count && !path_is_within(path, items[count].path))
+        continue;
+    return &items[count];
+}
+
+const mount *mounts_find(const mounts *self, const char *path) {
+    return find_among(self->items, self->count, path);
+}
+
+static int compare(const void *first, const void *second) {
+    const mount *a = first, *b = second;
+    int order = strcmp(a->path, b->path);
+    return order                ? order
+           : a->role != b->role ? (int)b->role - (int)a->role
+                                : (int)b->if_absent - (int)a->if_absent;
+}
+
+static bool is_needed(const mount *item, const mount *around) {
+    mount_view view = mount_get_view(around);
+    if (item->role == MOUNT_TEXT && item->kind == PATH_ABSENT)
+        return OVER(view) & OVER_EMPTY;
+    if (item->role == MOUNT_ANCHOR && !path_is_replaceable(item->path))
+        return false;
+    return OVER(view) & roles[item->role].needed;
+}
+
+// Where the winner for a path is needless, what encloses it is as strict already. A weaker wish could only
+// loosen that, unless it is to see the path at all.
+static bool may_stand_in(const mount *item, const mount *winner) {
+    return item->role == MOUNT_KEPT && mount_get_view(winner) == VIEW_READ_ONLY;
+}
+
+static status prune(mounts *self) {
+    qsort(self->items, self->count, sizeof *self->items, compare);
+    size_t kept = 1;
+    mount winner = self->items[0];
+    for (size_t i = 1; i < self->count; i++) {
+        mount item = self->items[i];
+        if (strcmp(item.path, winner.path) != 0)
+            winner = item;
+        else if (!may_stand_in(&item, &winner))
+            continue;
+        if (is_needed(&item, find_among(self->items, kept, item.path)))
+            self->items[kept++] = item;
+        if (kept > MOUNTS_MAX)
+            return failure(STATUS_INVALID, "over %d paths need a mount, such as %s; hide whole folders",
+                           MOUNTS_MAX, item.path);
+    }
+    self->count = kept;
+    return STATUS_OK;
+}
+
+// Nothing can be mounted on a link, so one in a writable folder cannot be held in place.
+static status judge_replaceable(const followed_link *link) {
+    if (link->role >= MOUNT_RULES || link->role == MOUNT_SOCKET)
+        return failure(STATUS_INVALID,
+                       "%s is a symbolic link that the command could replace; name %s by that real path",
+                       link->path, link->end);
+    if (link->role == MOUNT_GUARDED)
+        terminal_notice("warning: the command can replace the symbolic link %s, which leads to %s",
+                        link->path, link->end);
+    return STATUS_OK;
+}
+
+static bool is_uncovering(mount_role role) {
+    return roles[role].view != VIEW_HIDDEN && (roles[role].needed & OVER_EMPTY);
+}
+
+static status settle_links(mounts *self) {
+    size_t settled = self->count;
+    for (size_t i = 0; i < self->link_count; i++) {
+        const followed_link *link = &self->links[i];
+        mount_view view = mount_get_view(find_among(self->items, settled, link->path));
+        if (view == VIEW_WRITABLE && path_is_replaceable(link->path))
+            TRY(judge_replaceable(link));
+        if ((OVER(view) & OVER_EMPTY) && is_uncovering(link->role))
+            TRY(append(self, slice_of(link->path), (mount){.role = MOUNT_LINK, .text = link->text}));
+    }
+    return prune(self);
+}
+
+// A mount moves with a folder that is renamed, and leaves its path free. A mount point cannot be renamed.
+static status anchor_parents(mounts *self) {
+    for (size_t i = 1, settled = self->count; i < settled; i++)
+        for (file_path above = file_path_parent(self->items[i].path); above.text[1];
+             above = file_path_parent(above.text))
+            if (mount_get_view(find_among(self->items, settled, above.text)) == VIEW_WRITABLE)
+                TRY(append_anchor(self, slice_of(above.text)));
+    return prune(self);
+}
+
+status mounts_settle(mounts *self) {
+    TRY(prune(self));
+    TRY(settle_links(self));
+    return anchor_parents(self);
+}
+
+status mounts_cover(mounts *self, const char *path, const char *text, bool is_writable) {
+    mount item = {.role = MOUNT_TEXT, .kind = PATH_FILE};
+    if (is_writable)
+        item.copy = mount_get_view(mounts_find(self, path)) == VIEW_FRESH ? TEXT_PLAIN : TEXT_BOUND;
+    TRY(keep_text(self, slice_of(text), &item.text));
+    TRY(append(self, slice_of(path), item));
+    TRY(prune(self));
+    return anchor_parents(self);
+}
+
+void mounts_free(mounts *self) {
+    arena_free(&self->memory);
+    *self = (mounts){0};
+}

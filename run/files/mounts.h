@@ -1,0 +1,78 @@
+// The table of what is wanted for each path, and how it settles into mounts.
+//
+// Wishes come in any order. The deepest one decides for a path, and among those for one path the strongest.
+#pragma once
+
+#include "base/arena.h"
+#include "base/os/path_walk.h"
+
+// From the weakest to the strongest.
+typedef enum {
+    MOUNT_ANCHOR,      // a folder that must not be renamed
+    MOUNT_LINK,        // a symbolic link, made again where the host's cannot be seen
+    MOUNT_KEPT,        // read-only, where a fresh folder would cover it
+    MOUNT_OTHER_AGENT, // fresh by default: the folder of an agent that is not in use
+    MOUNT_WORKSPACE,   // writable by default
+    MOUNT_GUARDED,     // read-only by default
+    MOUNT_CREDENTIAL,  // hidden by default
+    MOUNT_WRITE,       // a `write` line
+    MOUNT_HIDE,        // hidden in every mode
+    MOUNT_SOCKET,      // --socket
+    MOUNT_FRESH,
+    MOUNT_PROC,
+    MOUNT_DEV,
+    MOUNT_TEXT,    // a file of stile's making
+    MOUNT_RULES,   // read-only in every mode
+    MOUNT_SHOWN,   // the same, and always visible
+    MOUNT_PRIVATE, // a folder or file of this stile's
+} mount_role;
+
+// What the command finds at a path.
+typedef enum { VIEW_READ_ONLY, VIEW_WRITABLE, VIEW_FRESH, VIEW_HIDDEN } mount_view;
+
+// What to do about a path that does not exist.
+typedef enum {
+    ABSENT_SKIP,
+    ABSENT_HOLD_FOLDER, // a placeholder, for the run
+    ABSENT_HOLD_FILE,
+    ABSENT_MAKE_FOLDER, // for good
+} mount_absence;
+
+typedef struct {
+    const char *path; // absolute; real once it is in the table
+    mount_role role;
+    mount_absence if_absent;
+    const char *text; // of a link, a MOUNT_TEXT or a placeholder file; it must outlive the table
+    enum {
+        TEXT_READ_ONLY,
+        TEXT_BOUND,
+        TEXT_PLAIN
+    } copy;         // the last two are writable; a plain one can be renamed over
+    path_kind kind; // filled by the table
+} mount;
+
+// {0} is empty.
+typedef struct {
+    arena memory;
+    mount *items; // once settled, each comes after those that enclose it
+    size_t count;
+    struct followed_link *links;
+    size_t link_count;
+} mounts;
+
+MUST_USE status mounts_add(mounts *self, mount wish);
+// The same for `name` in `folder`.
+MUST_USE status mounts_add_in(mounts *self, const char *folder, const char *name, mount wish);
+// Drops what is overruled or needless, and anchors each folder above what is guarded. Fails if a link that
+// the command could replace leads to something of stile's, and warns of other such links. Call it once, with
+// a wish for "/" in the table.
+MUST_USE status mounts_settle(mounts *self);
+// Adds a MOUNT_TEXT over the file at a real path to a settled table, which stays settled. Copies `text`.
+MUST_USE status mounts_cover(mounts *self, const char *path, const char *text, bool is_writable);
+// mounts_check.c: whether each of the host's paths is mounted, at its own path, for the process `inside`.
+MUST_USE status mounts_check(const mounts *self, pid_t inside);
+void mounts_free(mounts *self);
+
+mount_view mount_get_view(const mount *self);
+// The mount that decides for a real path, in a settled table.
+const mount *mounts_find(const mounts *self, const char *path);

@@ -1,0 +1,76 @@
+#include "run/job/sandbox_parent.h"
+
+#include "base/os/process.h"
+#include "base/words.h"
+#include "run/job/sandbox_command.h"
+#include "run/job/wrapper.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// In a process group of its own, which can be killed whole at any moment of its start.
+static status spawn(char **words, char *const *environment, pid_t *out) {
+    CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    pid_t child = 0;
+    errno = posix_spawn(&child, words[0], NULL, &attributes, words, environment);
+    if (errno)
+        return wrapper_explain_exec(words[0], environment);
+    *out = child;
+    return STATUS_OK;
+}
+
+static bool hear_line(void) {
+    return TEMP_FAILURE_RETRY(read(PARENT_LINE, &(char){0}, 1)) == 1;
+}
+
+static status serve(const job_options *options, slice inside, pid_t *outer, pid_t *first) {
+    CLEANUP(sandbox_command_free) sandbox_command sandbox = SANDBOX_COMMAND_NONE;
+    TRY(sandbox_command_make(options->bubblewrap, options->files, &sandbox));
+    buffer_put(&sandbox.words, inside);
+    TRY(buffer_status(&sandbox.words));
+    OWNED(words_free) char **words = words_list(buffer_view(&sandbox.words));
+    TRY(words ? spawn(words, options->environment, outer) : failure_memory());
+    close(INSIDE_SOCKET);
+    if (!hear_line())
+        return STATUS_OK;
+    TRY(sandbox_command_find_process(&sandbox, first));
+    TRY(file_plan_check(options->files, *first));
+    if (send(PARENT_LINE, first, sizeof *first, MSG_NOSIGNAL) > 0)
+        hear_line();
+    return STATUS_OK;
+}
+
+// The kernel empties the sandbox before it lets the first process end.
+static void empty_sandbox(pid_t outer, pid_t first) {
+    kill(-outer, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(outer, NULL, 0));
+    // The command could have made it leave the group. If it lives, it is now this process's child.
+    if (first && waitpid(first, NULL, WNOHANG) == 0)
+        kill(first, SIGKILL);
+    while (TEMP_FAILURE_RETRY(wait(NULL)) > 0)
+        continue;
+}
+
+status sandbox_parent_run(const job_options *options, slice inside) {
+    if (signal(SIGCHLD, SIG_DFL) == SIG_ERR || !process_adopt_orphans())
+        return failure_errno("cannot watch for the end of the sandbox");
+    pid_t outer = 0, first = 0;
+    status result = serve(options, inside, &outer, &first);
+    if (outer)
+        empty_sandbox(outer, first);
+    file_plan_release(options->files);
+    return result;
+}
+
+bool sandbox_parent_confirm(int line, pid_t *first) {
+    return send(line, "", 1, MSG_NOSIGNAL) == 1 &&
+           TEMP_FAILURE_RETRY(read(line, first, sizeof *first)) == sizeof *first;
+}

@@ -1,0 +1,15 @@
+// bubblewrap's parent. It makes all that a sandbox needs, and removes it again when its line to `stile run`
+// closes, however that came about. No signal that is meant for the run reaches it.
+#pragma once
+
+#include "run/job/job.h"
+
+// Its descriptors. The first is the inside's end of the job's socket, which it hands on.
+enum { INSIDE_SOCKET = 3, PARENT_LINE = 4 };
+
+// In that process: returns when the sandbox is empty and its placeholders are gone. `inside` is the words
+// that follow bubblewrap's own, each with a NUL after it.
+MUST_USE status sandbox_parent_run(const job_options *options, slice inside);
+// In `stile run`, once the inside is ready: has the mounts checked, and gives the sandbox's first process.
+// False if the parent has failed.
+MUST_USE bool sandbox_parent_confirm(int line, pid_t *first);

@@ -1,0 +1,164 @@
+#include "run/job/wrapper.h"
+
+#include "base/os/file.h"
+#include "base/os/process.h"
+#include "base/os/signals.h"
+#include "base/words.h"
+#include "run/job/sandbox_parent.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void wrapper_prepare_exec(void) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (close_range(STREAM_COUNT, ~0U, CLOSE_RANGE_CLOEXEC) == 0)
+        return;
+    // Before Linux 5.11.
+    for (int descriptor = STREAM_COUNT, limit = getdtablesize(); descriptor < limit; descriptor++)
+        fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+}
+
+status wrapper_explain_exec(const char *program, char *const *environment) {
+    if (errno != E2BIG)
+        return failure_errno("cannot run %s", program);
+    size_t size = 0;
+    for (; *environment; environment++)
+        size += strlen(*environment) + 1;
+    return failure(
+        STATUS_TOO_LARGE,
+        "the command's arguments and environment are larger than the system allows. The environment "
+        "takes %zu KiB, with a stand-in as long as each secret; name only the secrets that the "
+        "command needs, each with --secret NAME",
+        size >> 10);
+}
+
+// Leaves the process with these descriptors alone, each at its index.
+static bool keep_only(int *kept, int count) {
+    // Any of them may have the number that another is to get.
+    for (int i = 0; i < count; i++)
+        if (kept[i] < 0 || (kept[i] = fcntl(kept[i], F_DUPFD, count)) < 0)
+            return false;
+    for (int i = 0; i < count; i++)
+        if (dup2(kept[i], i) < 0)
+            return false;
+    closefrom(count);
+    return true;
+}
+
+static status become_wrapper(const job_options *options, const char *layout) {
+    if (setsid() < 0 || fcntl(PARENT_LINE, F_SETFD, FD_CLOEXEC) < 0)
+        return failure_errno("cannot leave the terminal");
+    file_path program;
+    TRY(process_find_program(&program));
+    CLEANUP(buffer_free) buffer inside = {0};
+    words_put(&inside, program.text);
+    words_put(&inside, JOB_INSIDE_FLAG);
+    buffer_printf(&inside, "%d%c", INSIDE_SOCKET, '\0');
+    words_put(&inside, layout);
+    words_put(&inside, options->files ? MODE_CONFINED : MODE_UNCONFINED);
+    for (char *const *word = options->command; *word; word++)
+        words_put(&inside, *word);
+    TRY(buffer_status(&inside));
+    if (options->files)
+        return sandbox_parent_run(options, buffer_view(&inside));
+    OWNED(words_free) char **words = words_list(buffer_view(&inside));
+    if (!words)
+        return failure_memory();
+    execve(words[0], words, options->environment);
+    return wrapper_explain_exec(words[0], options->environment);
+}
+
+// The child exits with a status, and a failure's message goes where bubblewrap's would, marked as stile's.
+static _Noreturn void run_child(const job_options *options, const char *layout, int socket, int line,
+                                int complaints) {
+    int kept[] = {open("/dev/null", O_RDONLY), complaints,
+                  complaints, [INSIDE_SOCKET] = socket, [PARENT_LINE] = line};
+    bool is_arranged = keep_only(kept, COUNT(kept));
+    status result = is_arranged ? become_wrapper(options, layout) : failure_errno("cannot start the command");
+    if (result)
+        dprintf(is_arranged ? STDERR_FILENO : complaints, "stile: %s", status_message());
+    _exit((int)result);
+}
+
+static status spawn(wrapper *self, const job_options *options, const char *layout) {
+    int sockets[2] = {-1, -1}, lines[2] = {-1, -1}, pipe_ends[2] = {-1, -1};
+    bool is_ready = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0 &&
+                    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, lines) == 0 &&
+                    pipe2(pipe_ends, O_CLOEXEC | O_NONBLOCK) == 0;
+    self->socket = sockets[0];
+    self->line = lines[0];
+    self->complaints = pipe_ends[0];
+    CLEANUP(descriptor_close) int their_socket = sockets[1], their_line = lines[1], their_pipe = pipe_ends[1];
+    pid_t child = is_ready ? fork() : -1;
+    if (child < 0)
+        return failure_errno("cannot start the command");
+    if (child == 0)
+        run_child(options, layout, their_socket, their_line, their_pipe);
+    self->pid = child;
+    return STATUS_OK;
+}
+
+// Gives the outermost process's wait status.
+static int stop(wrapper *self) {
+    int ending = 0;
+    // The sandbox's parent does this too, unless it has been killed.
+    if (self->first_process >= 0 &&
+        syscall(SYS_pidfd_send_signal, self->first_process, SIGKILL, NULL, 0) == 0)
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){self->first_process, POLLIN, 0}, 1, -1));
+    descriptor_close(&self->first_process);
+    // With no sandbox it is the inside that kills the command, when it sees the socket close.
+    descriptor_close(&self->socket);
+    descriptor_close(&self->line);
+    if (self->pid) {
+        kill(self->pid, SIGCONT);
+        TEMP_FAILURE_RETRY(waitpid(self->pid, &ending, 0));
+        self->pid = 0;
+    }
+    if (self->files && WIFSIGNALED(ending))
+        file_plan_clear_up(self->files);
+    return ending;
+}
+
+static status explain_failure(wrapper *self) {
+    int ending = stop(self);
+    char text[STATUS_MESSAGE_MAX];
+    ssize_t got = read(self->complaints, text, sizeof text);
+    slice complaint = slice_without_line_end(slice_bytes(text, got > 0 ? (size_t)got : 0));
+    if (slice_skip(&complaint, SLICE("stile: ")))
+        return failure(self->files && WIFEXITED(ending) && WEXITSTATUS(ending) ? WEXITSTATUS(ending)
+                                                                               : STATUS_SYSTEM,
+                       "%.*s", SLICE_ARGS(complaint));
+    if (self->files && !WIFSIGNALED(ending))
+        return engine_explain(complaint);
+    return failure(STATUS_SYSTEM, "the command was not started: %.*s",
+                   SLICE_ARGS(complaint.length ? complaint : SLICE("its parent was killed")));
+}
+
+status wrapper_start(wrapper *self, const job_options *options, const char *layout, size_t terminal_count,
+                     descriptor_list *masters) {
+    self->files = options->files;
+    TRY(spawn(self, options, layout));
+    TRY(signals_wait_for_input(self->socket));
+    job_message message;
+    if (!job_message_receive(self->socket, &message, masters) || message.kind != MESSAGE_READY ||
+        masters->count < terminal_count)
+        return explain_failure(self);
+    if (masters->count > terminal_count)
+        self->first_process = masters->items[--masters->count];
+    return !self->files || sandbox_parent_confirm(self->line, &self->first) ? STATUS_OK
+                                                                            : explain_failure(self);
+}
+
+void wrapper_stop(wrapper *self) {
+    stop(self);
+    descriptor_close(&self->complaints);
+}

@@ -1,0 +1,190 @@
+// libsecret has a secret_value_new of its own, so this file must neither call it nor include
+// vault/secret/secret.h.
+#include "vault/keys/keyring.h"
+
+#include "base/os/file.h"
+#include "base/os/session_bus.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libsecret/secret.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 5 };
+
+static const SecretSchema schema = {
+    .name = "stile.VaultKey",
+    .attributes = {{"application", SECRET_SCHEMA_ATTRIBUTE_STRING},
+                   {"vault", SECRET_SCHEMA_ATTRIBUTE_STRING}},
+};
+
+typedef struct {
+    const char *id, *label, *text;
+    json_t *attributes;
+} request;
+
+// Runs in the child, which frees nothing: it ends as soon as it has answered.
+typedef status operation(SecretService *service, const request *asked, buffer *out);
+
+static status failure_locked(void) {
+    return failure(STATUS_REFUSED, "the keyring is locked; unlock it and try again");
+}
+
+static status failure_keyring(const GError *error) {
+    return failure(STATUS_SYSTEM, "the keyring failed: %s", error ? error->message : "it gave no reason");
+}
+
+static status store(SecretService *service, const request *asked, __attribute__((unused)) buffer *out) {
+    GError *error = NULL;
+    SecretCollection *collection = secret_collection_for_alias_sync(service, SECRET_COLLECTION_DEFAULT,
+                                                                    SECRET_COLLECTION_NONE, NULL, &error);
+    if (error)
+        return failure_keyring(error);
+    if (!collection)
+        return failure(STATUS_NOT_FOUND,
+                       "the keyring has no default collection; make one in your keyring manager");
+    if (secret_collection_get_locked(collection))
+        return failure_locked();
+    if (!secret_password_store_sync(&schema, SECRET_COLLECTION_DEFAULT, asked->label, asked->text, NULL,
+                                    &error, "application", "stile", "vault", asked->id, NULL))
+        return failure_keyring(error);
+    return STATUS_OK;
+}
+
+static status read_item(SecretItem *item, buffer *out) {
+    GError *error = NULL;
+    if (secret_item_get_locked(item))
+        return failure_locked();
+    SecretValue *value =
+        secret_item_load_secret_sync(item, NULL, &error) ? secret_item_get_secret(item) : NULL;
+    if (!value)
+        return failure_keyring(error);
+    gsize length = 0;
+    const char *bytes = secret_value_get(value, &length);
+    buffer_put(out, (slice){bytes, length});
+    return buffer_status(out);
+}
+
+static status search(SecretService *service, const request *asked, buffer *out) {
+    GError *error = NULL;
+    GHashTable *attributes = g_hash_table_new(g_str_hash, g_str_equal);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (asked->attributes, name, value)
+        g_hash_table_insert(attributes, (char *)name, (char *)json_view(value).data);
+    GList *items = secret_service_search_sync(service, NULL, attributes, SECRET_SEARCH_ALL, NULL, &error);
+    if (error)
+        return failure_keyring(error);
+    if (!items || items->next)
+        return failure(STATUS_REFUSED, "the keyring has %s item with those attributes",
+                       items ? "more than one" : "no");
+    return read_item(items->data, out);
+}
+
+static status clear(__attribute__((unused)) SecretService *service, const request *asked,
+                    __attribute__((unused)) buffer *out) {
+    GError *error = NULL;
+    secret_password_clear_sync(&schema, NULL, &error, "application", "stile", "vault", asked->id, NULL);
+    return error ? failure_keyring(error) : STATUS_OK;
+}
+
+static status look_up(SecretService *service, const request *asked, buffer *out) {
+    GError *error = NULL;
+    GHashTable *attributes =
+        secret_attributes_build(&schema, "application", "stile", "vault", asked->id, NULL);
+    GList *items = secret_service_search_sync(service, &schema, attributes, SECRET_SEARCH_NONE, NULL, &error);
+    if (error)
+        return failure_keyring(error);
+    if (!items)
+        return failure(STATUS_REFUSED, "the keyring does not hold its key; restore the keyring, or move the "
+                                       "vault aside to start afresh");
+    return read_item(items->data, out);
+}
+
+static status failure_no_bus(void) {
+    return failure(STATUS_NOT_FOUND,
+                   "there is no D-Bus session to reach a keyring by; run stile in your desktop session");
+}
+
+// An older GLib is turned away in a user namespace, where it claims the wrong user. Another client would not
+// be.
+static status explain_bus(void) {
+    const char *address = g_dbus_address_get_for_bus_sync(G_BUS_TYPE_SESSION, NULL, NULL);
+    if (!address || !g_dbus_address_get_stream_sync(address, NULL, NULL, NULL))
+        return failure_no_bus();
+    return failure(STATUS_NOT_FOUND,
+                   "the D-Bus session turned stile away; run stile in your desktop session");
+}
+
+static status connect_and_run(operation *run, const request *asked, buffer *out) {
+    if (!g_bus_get_sync(G_BUS_TYPE_SESSION, NULL, NULL))
+        return explain_bus();
+    GError *error = NULL;
+    SecretService *service = secret_service_get_sync(SECRET_SERVICE_OPEN_SESSION, NULL, &error);
+    if (g_error_matches(error, G_DBUS_ERROR, G_DBUS_ERROR_SERVICE_UNKNOWN))
+        return failure(STATUS_NOT_FOUND,
+                       "no keyring is running in this session; start one, such as gnome-keyring");
+    return service ? run(service, asked, out) : failure_keyring(error);
+}
+
+// Some versions of libsecret complain of their own faults as they fail. What matters is in the GError.
+static void drop_complaint(const char *library, GLogLevelFlags level, const char *text, void *unused) {
+    (void)library, (void)level, (void)text, (void)unused;
+}
+
+// Writes the result or the failure's message, and exits with the status.
+static _Noreturn void answer(int parent, operation *run, const request *asked) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)signal(SIGALRM, SIG_DFL);
+    alarm(PATIENCE_SECONDS);
+    g_log_set_default_handler(drop_complaint, NULL);
+    buffer reply = {0};
+    status result = connect_and_run(run, asked, &reply);
+    status written = descriptor_write_all(parent, result ? slice_of(status_message()) : buffer_view(&reply));
+    _exit((int)(written ? written : result));
+}
+
+static status run_in_child(operation *run, const request *asked, buffer *out) {
+    if (!session_bus_is_named())
+        return failure_no_bus();
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return failure_errno("cannot ask the keyring");
+    CLEANUP(descriptor_close) int reading = ends[0], writing = ends[1];
+    pid_t child = fork();
+    if (child < 0)
+        return failure_errno("cannot ask the keyring");
+    if (child == 0)
+        answer(writing, run, asked);
+    descriptor_close(&writing);
+    status received = descriptor_read_all(reading, out);
+    int ending = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(child, &ending, 0)) < 0)
+        return failure_errno("cannot ask the keyring");
+    if (!WIFEXITED(ending))
+        return failure(STATUS_SYSTEM, "the keyring did not answer in %d seconds; restart it and try again",
+                       PATIENCE_SECONDS);
+    return WEXITSTATUS(ending) ? failure(WEXITSTATUS(ending), "%s", buffer_text(out)) : received;
+}
+
+status keyring_store(const char *id, const char *label, const char *text) {
+    CLEANUP(buffer_free) buffer reply = {0};
+    return run_in_child(store, &(request){id, label, text, NULL}, &reply);
+}
+
+status keyring_look_up(const char *id, buffer *out) {
+    return run_in_child(look_up, &(request){.id = id}, out);
+}
+
+status keyring_remove(const char *id) {
+    CLEANUP(buffer_free) buffer reply = {0};
+    return run_in_child(clear, &(request){.id = id}, &reply);
+}
+
+status keyring_search(json_t *attributes, buffer *out) {
+    return run_in_child(search, &(request){.attributes = attributes}, out);
+}

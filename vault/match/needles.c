@@ -1,0 +1,254 @@
+#include "vault/match/needles.h"
+
+#include "base/arena.h"
+#include "base/ascii.h"
+#include "base/random.h"
+#include "vault/match/escapes.h"
+
+#include <endian.h>
+#include <openssl/crypto.h>
+
+enum { GRAM_MAX = 8, STRIDE_MAX = 16, BUCKET_BITS_MIN = 8, TIER_COUNT = 3 };
+
+// A few bytes from inside a needle. Each needle gives `stride` grams that start at consecutive offsets, so a
+// search that looks at every stride-th offset of the text meets exactly one of them.
+typedef struct gram {
+    uint64_t bytes;
+    const needle *source;
+    size_t offset;
+    const struct gram *next;
+} gram;
+
+// Needles of like length. The shortest sets the stride, so short ones are kept from slowing the rest.
+typedef struct {
+    size_t count, shortest, width, stride;
+    uint64_t mask, multiplier;
+    unsigned shift;
+    uint64_t *filter; // a word a bucket, with two bits set for each of its grams
+    const gram **buckets;
+} tier;
+
+struct needle_set {
+    arena memory;
+    needle *items;
+    size_t count;
+    tier tiers[TIER_COUNT];
+    tier core_tiers[TIER_COUNT]; // see needs_core_grams
+    gram *coreless;              // a list, with only `source` set
+    needle_shape shape;
+};
+
+typedef enum { CLASS_KEY, CLASS_PUNCTUATION, CLASS_BLANK, CLASS_OTHER, CLASS_COUNT } character_class;
+
+static character_class class_of(char c) {
+    if (ascii_is_alphanumeric(c) || slice_contains(SLICE("-_.~+/=%\\"), c))
+        return CLASS_KEY;
+    if (ascii_is_visible(c))
+        return CLASS_PUNCTUATION;
+    return ascii_is_blank(c) ? CLASS_BLANK : CLASS_OTHER;
+}
+
+static slice private_part(const needle *item) {
+    return slice_after(item->text, item->public_length);
+}
+
+// A search for cores uses the first of `tiers`, for the needles whose grams there lie within their core.
+static bool needs_core_grams(const needle *item) {
+    bool ends_alike = item->core.data + item->core.length == item->text.data + item->text.length;
+    return item->core.length && (!ends_alike || item->core.length < GRAM_MAX + STRIDE_MAX - 1);
+}
+
+static tier *tier_of(tier *tiers, slice part) {
+    return &tiers[part.length >= 2 * (size_t)GRAM_MAX ? 0 : part.length >= GRAM_MAX ? 1 : 2];
+}
+
+static void count_part(tier *tiers, slice part) {
+    tier *home = tier_of(tiers, part);
+    home->shortest = home->count++ ? size_min(home->shortest, part.length) : part.length;
+}
+
+// A load at any alignment, which compiles to one instruction.
+static inline uint64_t load_word(const char *at) {
+    typedef uint64_t __attribute__((aligned(1), may_alias)) loose_word;
+    return le64toh(*(const loose_word *)at);
+}
+
+static uint64_t load_bytes(const char *at, size_t count) {
+    uint64_t word = 0;
+    for (size_t i = 0; i < count; i++)
+        word |= (uint64_t)(uint8_t)at[i] << (8 * i);
+    return word;
+}
+
+static inline uint64_t filter_bits(uint64_t hash) {
+    return UINT64_C(1) << (hash >> 32 & 63) | UINT64_C(1) << (hash >> 38 & 63);
+}
+
+status needle_set_new(needle_set **out) {
+    *out = calloc(1, sizeof **out);
+    return *out ? STATUS_OK : failure_memory();
+}
+
+status needle_set_add(needle_set *self, const needle *item) {
+    if (item->text.length == 0)
+        return STATUS_OK;
+    needle copy = *item;
+    if (copy.public_length >= copy.text.length)
+        copy.public_length = 0;
+    TRY(arena_copy(&self->memory, item->text, &copy.text));
+    TRY(arena_copy(&self->memory, item->replacement, &copy.replacement));
+    copy.core = escapes_core(copy.text, copy.public_length);
+    needle *items = arena_grow(&self->memory, self->items, self->count, sizeof *items);
+    if (!items)
+        return failure_memory();
+    self->items = items;
+    items[self->count++] = copy;
+    count_part(self->tiers, private_part(&copy));
+    if (needs_core_grams(&copy))
+        count_part(self->core_tiers, copy.core);
+    return STATUS_OK;
+}
+
+void needle_set_round_up(needle_set *self, size_t longest) {
+    self->shape.longest = size_max(self->shape.longest, longest);
+}
+
+static status tier_allocate(tier *self, arena *memory) {
+    if (!self->count)
+        return STATUS_OK;
+    self->width = size_min(self->shortest, GRAM_MAX);
+    self->stride = size_min(self->shortest - self->width + 1, STRIDE_MAX);
+    self->mask = UINT64_MAX >> (8 * (GRAM_MAX - self->width));
+    random_fill(&self->multiplier, sizeof self->multiplier);
+    self->multiplier |= 1;
+
+    unsigned bits = BUCKET_BITS_MIN;
+    while ((size_t)2 << bits < self->count * self->stride)
+        bits++;
+    self->shift = 64 - bits;
+    self->filter = arena_allocate(memory, sizeof(uint64_t) << bits);
+    self->buckets = arena_allocate(memory, sizeof(gram *) << bits);
+    return self->filter && self->buckets ? STATUS_OK : failure_memory();
+}
+
+// `part` is within the needle's text. Grams come from its end, since keys of one kind often start alike.
+static status insert_part(tier *tiers, arena *memory, const needle *item, slice part) {
+    tier *self = tier_of(tiers, part);
+    gram *grams = arena_allocate(memory, self->stride * sizeof *grams);
+    if (!grams)
+        return failure_memory();
+    for (size_t i = 0; i < self->stride; i++) {
+        size_t offset = (size_t)(part.data - item->text.data) + part.length - self->width - i;
+        uint64_t bytes = load_bytes(item->text.data + offset, self->width);
+        uint64_t hash = bytes * self->multiplier;
+        size_t bucket = hash >> self->shift;
+        grams[i] = (gram){bytes, item, offset, self->buckets[bucket]};
+        self->buckets[bucket] = &grams[i];
+        self->filter[bucket] |= filter_bits(hash);
+    }
+    return STATUS_OK;
+}
+
+static void measure_shape(needle_set *self) {
+    needle_shape *shape = &self->shape;
+    bool present[CLASS_COUNT] = {[CLASS_KEY] = true};
+    for (size_t i = 0; i < self->count; i++) {
+        slice text = self->items[i].text;
+        shape->shortest = i ? size_min(shape->shortest, text.length) : text.length;
+        shape->longest = size_max(shape->longest, text.length);
+        for (size_t at = 0; at < text.length; at++)
+            present[class_of(text.data[at])] = true;
+    }
+    for (size_t byte = 0; byte < COUNT(shape->may_hold); byte++)
+        shape->may_hold[byte] = present[class_of((char)byte)];
+}
+
+static status insert_needle(needle_set *self, const needle *item) {
+    TRY(insert_part(self->tiers, &self->memory, item, private_part(item)));
+    if (item->core.length)
+        return needs_core_grams(item) ? insert_part(self->core_tiers, &self->memory, item, item->core)
+                                      : STATUS_OK;
+    gram *entry = arena_allocate(&self->memory, sizeof *entry);
+    if (!entry)
+        return failure_memory();
+    *entry = (gram){.source = item, .next = self->coreless};
+    self->coreless = entry;
+    return STATUS_OK;
+}
+
+status needle_set_index(needle_set *self) {
+    for (size_t i = 0; i < TIER_COUNT; i++) {
+        TRY(tier_allocate(&self->tiers[i], &self->memory));
+        TRY(tier_allocate(&self->core_tiers[i], &self->memory));
+    }
+    for (size_t i = 0; i < self->count; i++)
+        TRY(insert_needle(self, &self->items[i]));
+    measure_shape(self);
+    return STATUS_OK;
+}
+
+// The first offset from `at`, in strides, that passes the filter; or one too near the end to load a word at.
+static size_t tier_skip(const tier *self, slice text, size_t at) {
+    for (; at + GRAM_MAX <= text.length; at += self->stride) {
+        uint64_t hash = (load_word(text.data + at) & self->mask) * self->multiplier;
+        uint64_t bits = filter_bits(hash);
+        if (__builtin_expect((self->filter[hash >> self->shift] & bits) == bits, 0))
+            break;
+    }
+    return at;
+}
+
+typedef struct {
+    bool wants_cores;
+    needle_visitor *visit;
+    void *context;
+} query;
+
+static void tier_check(const tier *self, slice text, size_t at, const query *asked) {
+    uint64_t bytes = at + GRAM_MAX <= text.length ? load_word(text.data + at) & self->mask
+                                                  : load_bytes(text.data + at, self->width);
+    for (const gram *each = self->buckets[bytes * self->multiplier >> self->shift]; each; each = each->next) {
+        if (each->bytes != bytes)
+            continue;
+        slice wanted = asked->wants_cores ? each->source->core : each->source->text;
+        size_t lead = (size_t)(wanted.data - each->source->text.data);
+        if (!wanted.length || each->offset < lead || each->offset - lead > at)
+            continue;
+        size_t start = at - (each->offset - lead);
+        if (wanted.length <= text.length - start &&
+            CRYPTO_memcmp(text.data + start, wanted.data, wanted.length) == 0)
+            asked->visit(asked->context, each->source, start);
+    }
+}
+
+static void search_tiers(const tier *tiers, size_t count, slice text, const query *asked) {
+    for (const tier *each = tiers; each < tiers + count; each++) {
+        if (each->count == 0 || (!asked->wants_cores && text.length < each->shortest))
+            continue;
+        for (size_t at = tier_skip(each, text, 0); at + each->width <= text.length;
+             at = tier_skip(each, text, at + each->stride))
+            tier_check(each, text, at, asked);
+    }
+}
+
+void needle_set_search(const needle_set *self, slice text, needle_visitor *visit, void *context) {
+    search_tiers(self->tiers, TIER_COUNT, text, &(query){false, visit, context});
+}
+
+void needle_set_search_cores(const needle_set *self, slice text, needle_visitor *visit, void *context) {
+    search_tiers(self->tiers, 1, text, &(query){true, visit, context});
+    search_tiers(self->core_tiers, TIER_COUNT, text, &(query){true, visit, context});
+    for (const gram *each = self->coreless; each; each = each->next)
+        visit(context, each->source, 0);
+}
+
+const needle_shape *needle_set_shape(const needle_set *self) {
+    return &self->shape;
+}
+
+void needle_set_free(needle_set *self) {
+    if (!self)
+        return;
+    arena_free(&self->memory);
+    free(self);
+}

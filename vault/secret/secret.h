@@ -1,0 +1,105 @@
+// A secret: its value, the stand-in that the agent holds, and where the value may go.
+#pragma once
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/names/scope.h"
+
+enum { SECRET_NAME_MAX = 128, SECRET_VALUE_MAX = 16 << 10, SECRETS_MAX = 4096 };
+
+// Has no field to print. Its bytes are reached only through secret_value_expose, which is easy to search for.
+typedef struct secret_value secret_value;
+
+// Sets aside memory for values that is kept out of core dumps, and out of swap if the limit on locked memory
+// allows. Call before the first value is made and before any sandbox. A second call does nothing.
+void secret_memory_init(void);
+
+// The copy has a NUL after it.
+MUST_USE status secret_value_new(slice bytes, secret_value **out);
+slice secret_value_expose(const secret_value *self);
+// Wipes it. Takes NULL.
+void secret_value_free(secret_value *self);
+DEFINE_OWNED(secret_value, secret_value_free)
+
+typedef struct {
+    target target;
+    scope scope;
+} pin;
+
+// "a.test methods=GET"
+void pin_format(const pin *self, buffer *out);
+
+typedef enum { PLACE_HEADER, PLACE_QUERY, PLACE_PATH, PLACE_FORM, PLACE_JSON } place_kind;
+
+// Somewhere in a request that a value may go, besides the credential headers.
+typedef struct {
+    place_kind kind;
+    char *name; // lower case for a header; "" for the path
+} place;
+
+// header:NAME, query:NAME, path, form:FIELD or json:POINTER. `out->name` is for free().
+MUST_USE status place_parse(slice text, place *out);
+void place_format(const place *self, buffer *out);
+
+// Owns all that it points to.
+typedef struct {
+    char *name;
+    char *project; // NULL for the user's own
+    secret_value *value;
+    char *standin;
+    size_t public_length;   // how much of the start of both is a well-known prefix, such as "ghp_"
+    secret_value **retired; // earlier values: never sent, still redacted
+    size_t retired_count;
+    pin *pins;
+    size_t pin_count;
+    place *places;
+    size_t place_count;
+    bool shared; // its hosts take other credentials too
+    milliseconds created, changed;
+    // Each of these is NULL, or an object that its own module reads.
+    json_t *source;  // the value is fetched from elsewhere
+    json_t *signing; // it signs requests, and is never sent
+    json_t *oauth;   // it belongs to an OAuth login
+    json_t *notes;   // what a later version recorded and this one need only keep, or NULL
+} secret;
+
+// {0} is empty.
+typedef struct {
+    secret *items;
+    size_t count;
+} secret_list;
+
+// Whether any pin names this host and port, whatever its methods and path.
+bool secret_is_pinned_to(const secret *self, const authority *to);
+// Whether any pin holds this request.
+bool secret_may_go(const secret *self, const authority *to, slice method, slice path);
+// Each of these adds a zeroed item. It stays in place until the next is added.
+MUST_USE status secret_add_pin(secret *self, pin **out);
+MUST_USE status secret_add_place(secret *self, place **out);
+MUST_USE status secret_list_add(secret_list *self, secret **out);
+// Takes `value`, whether it succeeds or not.
+MUST_USE status secret_add_retired(secret *self, secret_value *value);
+// Keeps the first of each set of equal pins, and of equal places.
+void secret_drop_repeats(secret *self);
+void secret_clear_pins(secret *self);
+void secret_clear_places(secret *self);
+void secret_free(secret *self);
+
+// `project` is NULL for the user's own. Gives NULL if there is none.
+secret *secret_list_find(const secret_list *self, const char *name, const char *project);
+// Whether `item` is the project's, or is the user's and not hidden by one of the project's.
+bool secret_list_applies(const secret_list *self, const secret *item, const char *project);
+// Adds a copy of `item`, in place of any secret with its name.
+MUST_USE status secret_list_put_copy(secret_list *self, const secret *item);
+// Frees `item`, which is in the list.
+void secret_list_remove(secret_list *self, secret *item);
+// Parts of the JSON below which hold no value. NULL if out of memory.
+json_t *secret_pins_to_json(const secret *self);
+json_t *secret_places_to_json(const secret *self);
+// One item of the array below. A member that is not known may be a restriction, so it is refused.
+MUST_USE status secret_to_json(const secret *self, json_t **out);
+MUST_USE status secret_list_add_json(secret_list *self, const json_t *object);
+// The same JSON is sealed in the vault and handed to the worker. It holds the values.
+MUST_USE status secret_list_to_json(const secret_list *self, json_t **out);
+MUST_USE status secret_list_from_json(const json_t *array, secret_list *out);
+void secret_list_free(secret_list *self);

@@ -1,0 +1,100 @@
+#include "vault/store/providers.h"
+
+#include "vault/secret/admission.h"
+#include "vault/store/npm_registry.h"
+
+static const unsigned char listing[] = {
+#include "conf/providers.txt.inc"
+};
+
+// Takes the next service, which ends at an empty line.
+static bool read_next(slice *lines, provider *out) {
+    *out = (provider){0};
+    const struct {
+        const char *keyword;
+        slice *field;
+    } fields[] = {{"service", &out->service},     {"names", &out->names},       {"hosts", &out->hosts},
+                  {"places", &out->places},       {"prefixes", &out->prefixes}, {"parted", &out->parted},
+                  {"elsewhere", &out->elsewhere}, {"login", &out->login}};
+    while (lines->length) {
+        slice line = slice_cut(lines, '\n');
+        slice keyword = slice_next_word(&line);
+        if (!keyword.length && out->service.length)
+            break;
+        for (size_t i = 0; i < COUNT(fields); i++)
+            if (slice_is(keyword, fields[i].keyword))
+                *fields[i].field = slice_trim(line);
+    }
+    return out->service.length != 0;
+}
+
+bool provider_find(const char *name, provider *out) {
+    for (slice lines = slice_bytes(listing, sizeof listing); read_next(&lines, out);)
+        for (slice names = out->names; names.length;)
+            if (slice_is(slice_next_word(&names), name))
+                return true;
+    return false;
+}
+
+bool provider_find_login(const char *name, slice *token_url, slice *hosts) {
+    provider each;
+    for (slice lines = slice_bytes(listing, sizeof listing); read_next(&lines, &each);) {
+        if (each.login.length && slice_is(slice_next_word(&each.login), name)) {
+            *token_url = slice_next_word(&each.login);
+            *hosts = each.login;
+            return true;
+        }
+    }
+    return false;
+}
+
+static status add_host(slice text, secret *out) {
+    CLEANUP(buffer_free) buffer registry = {0};
+    if (slice_is(text, "@npmrc")) {
+        if (!npm_registry_find(&registry))
+            return STATUS_OK;
+        text = buffer_view(&registry);
+    }
+    pin *added = NULL;
+    TRY(secret_add_pin(out, &added));
+    TRY(target_parse(text, &added->target));
+    return admit_target(&added->target);
+}
+
+status provider_pin(const char *name, secret *out) {
+    provider known;
+    if (!provider_find(name, &known))
+        return STATUS_OK;
+    while (known.hosts.length)
+        TRY(add_host(slice_next_word(&known.hosts), out));
+    while (known.places.length) {
+        place *added = NULL;
+        TRY(secret_add_place(out, &added));
+        TRY(place_parse(slice_next_word(&known.places), added));
+    }
+    return STATUS_OK;
+}
+
+// Whether one of `prefixes` starts `text`, and is longer than `best`, which it then becomes.
+static bool improve(slice prefixes, slice text, slice *best) {
+    size_t before = best->length;
+    while (prefixes.length) {
+        slice prefix = slice_next_word(&prefixes);
+        if (prefix.length > best->length && slice_starts_with(text, prefix))
+            *best = prefix;
+    }
+    return best->length > before;
+}
+
+slice provider_find_prefix(slice value, size_t least_rest, bool *is_parted) {
+    slice start = slice_head(value, value.length - size_min(value.length, least_rest)), best = SLICE("");
+    provider each;
+    *is_parted = false;
+    for (slice lines = slice_bytes(listing, sizeof listing); read_next(&lines, &each);) {
+        if (improve(each.prefixes, start, &best))
+            *is_parted = false;
+        if (improve(each.parted, start, &best))
+            *is_parted = true;
+    }
+    return best;
+}

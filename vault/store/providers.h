@@ -1,0 +1,20 @@
+// What conf/providers.txt says of well-known services.
+#pragma once
+
+#include "vault/secret/secret.h"
+
+// Each field but the first is a list of words. All point into the program.
+typedef struct {
+    slice service, names, hosts, places, prefixes, parted, elsewhere, login;
+} provider;
+
+// False if no service keeps its key in this variable.
+bool provider_find(const char *name, provider *out);
+// The token endpoint and the hosts of the OAuth login of this name. False if no service has one.
+bool provider_find_login(const char *name, slice *token_url, slice *hosts);
+// Adds the pins and places of the service that uses this variable. Adds nothing if there is none, or if its
+// host cannot be told.
+MUST_USE status provider_pin(const char *name, secret *out);
+// The longest well-known prefix of `value` that leaves `least_rest` bytes. May be empty. `is_parted` tells
+// whether its last character also divides the rest.
+slice provider_find_prefix(slice value, size_t least_rest, bool *is_parted);
