@@ -25,7 +25,7 @@ judge_query boundary_query(const boundary *self, const authority *to) {
     return (judge_query){.to = to, .pinned = find_pinned(self, to) != NULL, .now = clock_wall()};
 }
 
-void boundary_describe_inspection(const boundary *self, const authority *to, const judgement *result,
+void boundary_describe_inspection(const boundary *self, const authority *to, const rule_decision *result,
                                   buffer *out) {
     const secret *pinned = find_pinned(self, to);
     const rule *by = result->inspection_rule;

@@ -16,6 +16,6 @@ MUST_USE status boundary_load(const home *where, boundary *out);
 // A query about a connection, at this moment. `to` must outlive it.
 judge_query boundary_query(const boundary *self, const authority *to);
 // Appends why the host is inspected, as a clause.
-void boundary_describe_inspection(const boundary *self, const authority *to, const judgement *result,
+void boundary_describe_inspection(const boundary *self, const authority *to, const rule_decision *result,
                                   buffer *out);
 void boundary_free(boundary *self);

@@ -13,7 +13,7 @@ static bool lacks_a_rule(const policy *rules, const target *pinned) {
     authority sample;
     if (!judge_example_of(pinned, &sample))
         return false;
-    judgement judged =
+    rule_decision judged =
         judge_request(rules, &(judge_query){.to = &sample, .pinned = true, .now = clock_wall()});
     if (judged.verdict == VERDICT_DENY && judged.rule)
         terminal_notice("%s is denied by %s:%u; the secret cannot be used there until that rule goes",

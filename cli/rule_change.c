@@ -49,7 +49,7 @@ static const rule *find_override(const policy *rules, const rule *added) {
         .to = &to, .path = slice_of(added->scope.path ? added->scope.path : "/"), .now = clock_wall()};
     while (methods.length) {
         query.method = slice_cut(&methods, ',');
-        judgement result = judge_request(rules, &query);
+        rule_decision result = judge_request(rules, &query);
         if (result.verdict != VERDICT_ALLOW && result.rule)
             return result.rule;
     }

@@ -10,7 +10,7 @@ typedef struct {
     boundary boundary;
     typed_url url;
     judge_query query;
-    judgement result;
+    rule_decision result;
     buffer method;
     buffer refusal;    // why no address may be dialled
     buffer inspection; // why it is inspected
@@ -41,7 +41,7 @@ static void judge_addresses(explanation *self, const ip_address *addresses, size
         if (!judge_address(self->boundary.files.policy, &self->query, &self->result, &addresses[i], fixed,
                            &by))
             return;
-    self->result = (judgement){.verdict = VERDICT_DENY, .rule = by};
+    self->result = (rule_decision){.verdict = VERDICT_DENY, .rule = by};
     buffer_put_text(&self->refusal, status_message());
 }
 
@@ -76,7 +76,7 @@ static status judge(const invocation *call, explanation *self) {
     self->result = judge_request(self->boundary.files.policy, &self->query);
     TRY(judge_destination(call, self));
     if (self->url.is_raw && !self->result.raw && self->result.verdict == VERDICT_ALLOW) {
-        self->result = (judgement){.verdict = VERDICT_DENY};
+        self->result = (rule_decision){.verdict = VERDICT_DENY};
         buffer_put_text(&self->refusal, "only TLS and HTTP may pass, as no `raw` rule is in effect for it");
     }
     if (self->result.inspect)
@@ -118,7 +118,7 @@ static status print_json(explanation *self) {
 }
 
 static void print_text(explanation *self) {
-    const judgement *result = &self->result;
+    const rule_decision *result = &self->result;
     output_line("%s: %s%s%s%.*s", verdict_name(result->verdict), buffer_text(&self->method),
                 self->query.method.length ? " " : "", authority_format(&self->url.to, 0).text,
                 SLICE_ARGS(self->query.path));

@@ -24,7 +24,7 @@ static bool conflicts_at(const boundary *self, const rule *passing, const target
     if (!rule_is_about(passing, &to))
         return false;
     judge_query query = boundary_query(self, &to);
-    judgement result = judge_request(self->files.policy, &query);
+    rule_decision result = judge_request(self->files.policy, &query);
     if (result.inspection != INSPECTION_PINNED && result.inspection != INSPECTION_SCOPED)
         return false;
     buffer_printf(out, "%s has no effect on %s, because ", passing->raw ? "raw" : "tunnel", about->text);

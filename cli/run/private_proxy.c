@@ -7,7 +7,7 @@
 #include "cli/run/secret_choice.h"
 #include "control/registry.h"
 #include "proxy/keeper/keeper.h"
-#include "run/network/porter.h"
+#include "run/network/namespace_helper.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -71,7 +71,7 @@ static status greet(const run_request *request, const keeper *running, int lifel
     return report(lifeline, STATUS_OK, buffer_view(&logins));
 }
 
-static status keep(const run_request *request, int lifeline, int porter_line, int notices) {
+static status keep(const run_request *request, int lifeline, int namespace_helper_line, int notices) {
     CLEANUP(secret_choice_free) secret_choice choice = {.request = request};
     keeper_privacy privacy = {request->allowed, request->learning, secret_choice_apply, &choice,
                               lifeline,         report_serving,    &lifeline,           request->confined};
@@ -87,7 +87,7 @@ static status keep(const run_request *request, int lifeline, int porter_line, in
     CLEANUP(buffer_free) buffer go = {0};
     status result = receive(lifeline, 1, &go);
     if (!result && request->confined)
-        result = keeper_move_in(running, porter_line);
+        result = keeper_move_in(running, namespace_helper_line);
     for (const char **each = request->published; *each && !result; each++) {
         uint16_t port = 0;
         result = run_request_read_port(*each, &port);
@@ -102,7 +102,7 @@ static status keep(const run_request *request, int lifeline, int porter_line, in
 status private_proxy_start(const run_request *request, const sigset_t *unheld, private_proxy *out) {
     out->home = request->home;
     if (request->confined)
-        TRY(porter_start(&out->porter_line, &out->porter));
+        TRY(namespace_helper_start(&out->namespace_helper_line, &out->namespace_helper));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return failure_errno("cannot start the proxy");
@@ -121,7 +121,7 @@ status private_proxy_start(const run_request *request, const sigset_t *unheld, p
         descriptor_close(&out->lifeline);
         (void)signal(SIGPIPE, SIG_IGN);
         signals_release(unheld);
-        status result = keep(request, its_end, out->porter_line, its_notices);
+        status result = keep(request, its_end, out->namespace_helper_line, its_notices);
         exit(result && report(its_end, result, SLICE("")) != STATUS_OK ? EXIT_FAILURE : EXIT_SUCCESS);
     }
     descriptor_close(&its_end);
@@ -140,8 +140,8 @@ status private_proxy_start(const run_request *request, const sigset_t *unheld, p
 
 status private_proxy_serve(private_proxy *self, pid_t inside) {
     if (inside)
-        TRY(porter_join(self->porter_line, inside));
-    descriptor_close(&self->porter_line);
+        TRY(namespace_helper_join(self->namespace_helper_line, inside));
+    descriptor_close(&self->namespace_helper_line);
     CLEANUP(buffer_free) buffer text = {0};
     (void)send(self->lifeline, "", 1, MSG_NOSIGNAL); // if the keeper is gone, its last report says why
     return await_report(self->lifeline, &text);
@@ -158,10 +158,10 @@ static int reap(pid_t *process) {
 
 void private_proxy_stop(private_proxy *self) {
     descriptor_close(&self->lifeline);
-    descriptor_close(&self->porter_line);
+    descriptor_close(&self->namespace_helper_line);
     if (reap(&self->keeper))
         registry_tidy(self->home);
-    reap(&self->porter);
+    reap(&self->namespace_helper);
     char text[4096];
     for (ssize_t got; self->notices >= 0 && (got = read(self->notices, text, sizeof text)) > 0;)
         if (descriptor_write_all(STDERR_FILENO, (slice){text, (size_t)got}))

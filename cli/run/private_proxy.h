@@ -8,9 +8,9 @@
 // Start from PRIVATE_PROXY_NONE.
 typedef struct {
     const home *home;
-    pid_t keeper, porter;
+    pid_t keeper, namespace_helper;
     int lifeline; // each side ends when the other closes it
-    int porter_line;
+    int namespace_helper_line;
     int notices; // what the keeper prints while the terminal is the command's; -1 if it prints for itself
     buffer greeting;
     buffer env_files;    // the records of cli/run/env_files.h
@@ -19,7 +19,7 @@ typedef struct {
     slice environment;   // likewise: NAME=VALUE entries, each with a NUL after it
 } private_proxy;
 
-#define PRIVATE_PROXY_NONE ((private_proxy){.lifeline = -1, .porter_line = -1, .notices = -1})
+#define PRIVATE_PROXY_NONE ((private_proxy){.lifeline = -1, .namespace_helper_line = -1, .notices = -1})
 
 // May ask for the vault's passphrase. Call it with signals held: `unheld` is the mask for the keeper.
 MUST_USE status private_proxy_start(const run_request *request, const sigset_t *unheld, private_proxy *out);

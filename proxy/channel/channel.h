@@ -19,11 +19,12 @@ typedef enum {
     MESSAGE_SOCKET,   // socket_role(1) (inside.h); the socket
     MESSAGE_SETTINGS, // generation(8); a sealed file of settings (settings.h)
     MESSAGE_ROOTS,    // a sealed file of the system's root certificates, as PEM
-    MESSAGE_LEDGER,   // the worker's serial(4), its slot(1), the number of slots(1); the ledger (ledger.h)
+    MESSAGE_COUNTERS, // the worker's serial(4), its slot(1), the number of slots(1); the counters
+                      // (counters.h)
     MESSAGE_LEAF,     // name, DER certificate or nothing
     MESSAGE_HEALTH,   // the log cannot be written(1), the guard is over a limit(1)
-    MESSAGE_REPLY,    // waiter(8), inquiry_reply(1), question id
-    MESSAGE_TURN,     // exchange(8), turn_reply(1) (turn.h)
+    MESSAGE_REPLY,    // waiter(8), approval_reply(1), question id
+    MESSAGE_LOCK,     // exchange(8), lock_reply(1) (refresh_lock.h)
     MESSAGE_ROUTE,    // waiter(8), pac_outcome(1), text (pac/job.h)
     MESSAGE_DRAIN,
     MESSAGE_STOP,
@@ -32,11 +33,11 @@ typedef enum {
     MESSAGE_WANT_ROOTS,
     MESSAGE_WANT_VALUE, // name; the reply is new settings
     MESSAGE_WANT_LEAF,  // name, port(2), DER public key
-    MESSAGE_ASK,        // an inquiry (asking.h)
+    MESSAGE_ASK,        // an approval request (approval_request.h)
     MESSAGE_WITHDRAW,   // waiter(8)
     MESSAGE_TRAFFIC,    // records (traffic.h)
-    MESSAGE_WANT_TURN,  // exchange(8), login, turn_purpose(1)
-    MESSAGE_END_TURN,   // exchange(8), access token, refresh token, lifetime(4), answer
+    MESSAGE_WANT_LOCK,  // exchange(8), login, lock_purpose(1)
+    MESSAGE_UNLOCK,     // exchange(8), access token, refresh token, lifetime(4), answer
     MESSAGE_WANT_ROUTE, // waiter(8), name, port(2), the names looked up so far (pac/job.h)
     MESSAGE_DRAINED,
     MESSAGE_STALLED, // name, is an upload(1), bytes held back(4)

@@ -11,7 +11,7 @@ typedef enum {
     SOCKET_FOR_INSIDE,  // the proxy port inside
     SOCKET_TRANSPARENT, // for clients that ignore the proxy: the address that they dialled stands for a name
     SOCKET_RESOLVER,    // where they get those addresses
-    SOCKET_ORACLE,      // for asking the kernel about sockets inside
+    SOCKET_FOR_QUERIES, // for asking the kernel about sockets inside
 } socket_role;
 
 // The address in 127.64.0.0/10 that stands for a name. `attempt` is 0, unless another name has taken that

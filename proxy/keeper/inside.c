@@ -1,7 +1,7 @@
 // The sockets of a private proxy within its command's network namespace.
 #include "base/os/terminal.h"
 #include "proxy/keeper/state.h"
-#include "run/network/porter.h"
+#include "run/network/namespace_helper.h"
 
 status keeper_give_socket(channel *to, socket_role role, int descriptor) {
     CLEANUP(buffer_free) buffer fields = {0};
@@ -24,10 +24,11 @@ static status open_inside(keeper *self, socket_role role, endpoint where) {
                        COUNT(self->inside));
     inside_socket *made = &self->inside[self->inside_count++];
     *made = (inside_socket){role, where, -1};
-    TRY(role == SOCKET_ORACLE
-            ? porter_open_oracle(self->porter, &made->descriptor)
-            : porter_listen(self->porter, &where, role == SOCKET_RESOLVER ? SOCK_DGRAM : SOCK_STREAM,
-                            role == SOCKET_TRANSPARENT, &made->descriptor));
+    TRY(role == SOCKET_FOR_QUERIES
+            ? namespace_helper_open_socket_query(self->namespace_helper, &made->descriptor)
+            : namespace_helper_listen(self->namespace_helper, &where,
+                                      role == SOCKET_RESOLVER ? SOCK_DGRAM : SOCK_STREAM,
+                                      role == SOCKET_TRANSPARENT, &made->descriptor));
     return keeper_give_socket(self->slots[0].channel, role, made->descriptor);
 }
 
@@ -66,12 +67,12 @@ void inside_follow_rules(keeper *self) {
     }
 }
 
-status keeper_move_in(keeper *self, int porter) {
-    self->porter = porter;
+status keeper_move_in(keeper *self, int namespace_helper) {
+    self->namespace_helper = namespace_helper;
     endpoint proxy, resolver;
     TRY(endpoint_parse(SLICE(DEFAULT_LISTEN), &proxy));
     TRY(endpoint_parse(SLICE(STUB_RESOLVER ":53"), &resolver));
-    TRY(open_inside(self, SOCKET_ORACLE, (endpoint){0}));
+    TRY(open_inside(self, SOCKET_FOR_QUERIES, (endpoint){0}));
     TRY(open_inside(self, SOCKET_FOR_INSIDE, proxy));
     TRY(open_inside(self, SOCKET_RESOLVER, resolver));
     TRY(open_inside(self, SOCKET_TRANSPARENT, (endpoint){any_address(), 80}));
@@ -93,7 +94,7 @@ status keeper_publish(keeper *self, uint16_t port) {
         return failure(STATUS_INVALID,
                        "cannot publish port %u: it is in use on this machine, or needs root; use another",
                        port);
-    TRY(porter_publish(self->porter, outside.descriptor, port));
+    TRY(namespace_helper_publish(self->namespace_helper, outside.descriptor, port));
     audit_event(self->audit, "publish", json_pack("{si}", "port", port));
     return STATUS_OK;
 }

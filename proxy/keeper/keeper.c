@@ -3,7 +3,7 @@
 #include "base/os/syscall_filter.h"
 #include "base/os/terminal.h"
 #include "base/random.h"
-#include "proxy/channel/ledger.h"
+#include "proxy/channel/counters.h"
 #include "proxy/keeper/approvals/notifier_start.h"
 #include "proxy/keeper/state.h"
 
@@ -66,7 +66,7 @@ static void on_tick(uv_timer_t *handle) {
     reload_if_changed(self);
     note_guard_state(self);
     questions_tend(self);
-    oauth_turn_tend(self);
+    oauth_lock_tend(self);
     control_tend(self->control);
     if (self->drain_ends && (clock_steady() >= self->drain_ends || !supervisor_has_workers(self))) {
         keeper_stop(self, STATUS_OK);
@@ -86,7 +86,7 @@ void keeper_stop(keeper *self, status outcome) {
     self->stopping = true;
     self->outcome = outcome;
     uv_timer_start(&self->tick, on_stop_overdue, STOP_PATIENCE, 0);
-    if (self->turn) // a rotated token may be on its way, so the end of the turn stops the worker
+    if (self->held_lock) // a rotated token may be on its way, so the end of the refresh lock stops the worker
         return;
     if (supervisor_has_workers(self))
         supervisor_tell_all(self, MESSAGE_STOP, NULL, -1);
@@ -171,7 +171,7 @@ static status open_listeners(keeper *self, const keeper_options *options) {
         const char *name = count ? names[self->listener_count] : DEFAULT_LISTEN;
         if (slice_starts_with(slice_of(name), SLICE("tls:")) && !buffer_length(&self->rules.certificate))
             return failure(STATUS_INVALID, "%s needs a `certificate FILE` line in the rules", name);
-        TRY(listening_open(name, self->roster.count > 0, &self->listeners[self->listener_count]));
+        TRY(listening_open(name, self->client_table.count > 0, &self->listeners[self->listener_count]));
     } while (++self->listener_count < count);
     return STATUS_OK;
 }
@@ -219,7 +219,7 @@ status keeper_start(const keeper_options *options, keeper **out) {
     OWNED(keeper_free) keeper *self = made;
     self->home = options->home;
     self->privacy = options->privacy;
-    self->registration.file = self->ledger = -1;
+    self->registration.file = self->counters = -1;
     name_session(self);
     TRY(reload_rules_first(self));
     TRY(reload_vault_first(self));
@@ -234,7 +234,7 @@ status keeper_start(const keeper_options *options, keeper **out) {
     if (self->guarded.excess[0])
         return failure(STATUS_INVALID, "guard: %s", self->guarded.excess);
     TRY(audit_flush(self->audit));
-    TRY(ledger_make(&self->ledger));
+    TRY(counters_make(&self->counters));
     self->last_used = json_object();
     self->last_found = json_object();
     TRY(registry_join(self->home, self->session, &self->registration));
@@ -271,12 +271,12 @@ void keeper_free(keeper *self) {
     questions_free(self);
     refresh_free(self);
     guarded_files_free(&self->guarded);
-    roster_free(&self->roster);
+    client_table_free(&self->client_table);
     agent_logins_free(&self->logins);
     inherited_proxy_free(&self->inherited);
     pac_routes_free(&self->pac);
-    descriptor_close(&self->ledger);
-    oauth_turn_release(self);
+    descriptor_close(&self->counters);
+    oauth_lock_release(self);
     json_decref(self->last_used);
     json_decref(self->last_found);
     for (size_t i = 0; i < self->listener_count; i++)

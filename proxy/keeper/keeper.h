@@ -43,8 +43,9 @@ typedef struct {
 } keeper_facts;
 
 keeper_facts keeper_get_facts(const keeper *self);
-// Opens its sockets in the namespace that the porter (porter.h) has joined. The line stays the caller's.
-MUST_USE status keeper_move_in(keeper *self, int porter);
+// Opens its sockets in the namespace that the namespace helper (namespace_helper.h) has joined. The line
+// stays the caller's.
+MUST_USE status keeper_move_in(keeper *self, int namespace_helper);
 // Makes a port of the host's loopback lead to the same port in that namespace.
 MUST_USE status keeper_publish(keeper *self, uint16_t port);
 

@@ -36,10 +36,10 @@ void reload_mirrors(keeper *self) {
     audit_mirror(self->audit, chosen->logs_to_syslog, chosen->logs_to_stdout && !self->privacy);
 }
 
-static void load_roster(keeper *self) {
+static void load_client_table(keeper *self) {
     if (!self->privacy)
-        roster_load(&self->roster, self->home, vault_view(self->vault));
-    self->roster_watch.loaded = self->roster.stamp;
+        client_table_load(&self->client_table, self->home, vault_view(self->vault));
+    self->client_table_watch.loaded = self->client_table.stamp;
 }
 
 static bool follow_logins(keeper *self) {
@@ -96,7 +96,7 @@ static status use_vault(keeper *self) {
     if (self->privacy)
         TRY(self->privacy->choose_secrets(self->privacy->choosing, &secrets));
     TRY(add_parents_password(self, &secrets));
-    load_roster(self);
+    load_client_table(self);
     refresh_carry_over(&self->secrets, &secrets);
     secret_list old = self->secrets;
     self->secrets = secrets;
@@ -174,8 +174,9 @@ void reload_if_changed(keeper *self) {
         reload_mirrors(self);
     } else if (self->rules_watch.loaded ==
                self->rules.stamp) { // a client's rules hold the user's, which must be sound
-        rules_changed = has_settled(&self->roster_watch, stamp_of(buffer_view(&self->roster.paths))) &&
-                        self->rules_watch.seen == self->rules_watch.loaded;
+        rules_changed =
+            has_settled(&self->client_table_watch, stamp_of(buffer_view(&self->client_table.paths))) &&
+            self->rules_watch.seen == self->rules_watch.loaded;
     }
     if (rules_changed || follow_logins(self)) {
         changed = true;
@@ -228,8 +229,8 @@ static status pack_settings(const keeper *self, buffer *out) {
     TRY(buffer_status(&guarded));
     system_dns_servers(policy_get_settings(self->rules.policy), &servers);
     TRY(buffer_status(&servers));
-    TRY(roster_pack(&self->roster, &self->secrets, policy_get_settings(self->rules.policy)->upstream.secret,
-                    &clients));
+    TRY(client_table_pack(&self->client_table, &self->secrets,
+                          policy_get_settings(self->rules.policy)->upstream.secret, &clients));
     if (file_read(SYSTEM_HOSTS, &hosts))
         buffer_clear(&hosts);
     settings_pack(&(settings){buffer_view(&rules), buffer_view(&answers), buffer_view(&secrets),

@@ -9,9 +9,9 @@
 #include "proxy/keeper/approvals/questions.h"
 #include "proxy/keeper/control/control.h"
 #include "proxy/keeper/credentials/agent_logins.h"
+#include "proxy/keeper/credentials/client_table.h"
 #include "proxy/keeper/credentials/guarded_files.h"
 #include "proxy/keeper/credentials/refresh.h"
-#include "proxy/keeper/credentials/roster.h"
 #include "proxy/keeper/keeper.h"
 #include "proxy/keeper/listening.h"
 #include "proxy/keeper/supervisor.h"
@@ -55,16 +55,16 @@ struct keeper {
     issuer *issuer;
     refresher refresher;
     guarded_files guarded;
-    roster roster;
+    client_table client_table;
     agent_logins logins;
     inherited_proxy inherited;
     pac_routes pac;
-    struct oauth_turn *turn; // NULL unless one of the worker's exchanges has it
-    watched rules_watch, vault_watch, system_watch, roster_watch;
+    struct oauth_lock *held_lock; // NULL unless one of the worker's exchanges has it
+    watched rules_watch, vault_watch, system_watch, client_table_watch;
 
     listening listeners[LISTENERS_MAX];
     size_t listener_count;
-    int porter, ledger;
+    int namespace_helper, counters;
     inside_socket inside[INSIDE_SOCKETS_MAX];
     size_t inside_count;
     registration registration;
@@ -122,14 +122,14 @@ MUST_USE status reload_vault_now(keeper *self);
 void reload_publish(keeper *self);
 MUST_USE status reload_send_settings(keeper *self);
 
-// oauth_turn.c
-MUST_USE status oauth_turn_on_want(keeper *self, unpacker *fields);
-MUST_USE status oauth_turn_on_end(keeper *self, unpacker *fields);
-// Ends a turn that has lasted too long.
-void oauth_turn_tend(keeper *self);
-void oauth_turn_release(keeper *self);
+// oauth_lock.c
+MUST_USE status oauth_lock_on_want(keeper *self, unpacker *fields);
+MUST_USE status oauth_lock_on_unlock(keeper *self, unpacker *fields);
+// Ends a refresh lock that has lasted too long.
+void oauth_lock_tend(keeper *self);
+void oauth_lock_release(keeper *self);
 // For a worker that has died.
-void oauth_turn_abandon(keeper *self, uint64_t serial);
+void oauth_lock_abandon(keeper *self, uint64_t serial);
 
 // worker_requests.c
 // `context` is the worker's slot.

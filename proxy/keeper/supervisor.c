@@ -61,7 +61,7 @@ static void finish_if_gone(worker_process *self) {
     slot->process = NULL;
     slot->restart_at = self->started + RESTART_PAUSE;
     questions_withdraw_all(owner, slot->serial);
-    oauth_turn_abandon(owner, slot->serial);
+    oauth_lock_abandon(owner, slot->serial);
     if (owner->stopping && !supervisor_has_workers(owner))
         uv_stop(&owner->loop);
     else if (!owner->ready)
@@ -161,7 +161,7 @@ static status brief(worker_slot *slot, int own_end) {
     pack_number(&seat, 4, slot->serial);
     pack_number(&seat, 1, (uint64_t)(slot - self->slots));
     pack_number(&seat, 1, self->slot_count);
-    TRY(channel_send(slot->channel, MESSAGE_LEDGER, &seat, self->ledger));
+    TRY(channel_send(slot->channel, MESSAGE_COUNTERS, &seat, self->counters));
     for (const listening *each = self->listeners; each < self->listeners + self->listener_count; each++)
         TRY(keeper_give_socket(slot->channel, each->is_tls ? SOCKET_FOR_TLS : SOCKET_FOR_OWNER,
                                each->descriptor));

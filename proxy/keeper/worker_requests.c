@@ -58,8 +58,8 @@ static status on_want_leaf(keeper *self, unpacker *fields) {
 }
 
 static status on_ask(keeper *self, unpacker *fields) {
-    inquiry asked;
-    TRY(inquiry_unpack(fields, &asked));
+    approval_request asked;
+    TRY(approval_request_unpack(fields, &asked));
     return questions_ask(self, &asked);
 }
 
@@ -141,8 +141,8 @@ status worker_request_handle(void *context, message *received) {
         [MESSAGE_ASK] = on_ask,
         [MESSAGE_WITHDRAW] = on_withdraw,
         [MESSAGE_TRAFFIC] = on_traffic,
-        [MESSAGE_WANT_TURN] = oauth_turn_on_want,
-        [MESSAGE_END_TURN] = oauth_turn_on_end,
+        [MESSAGE_WANT_LOCK] = oauth_lock_on_want,
+        [MESSAGE_UNLOCK] = oauth_lock_on_unlock,
         [MESSAGE_WANT_ROUTE] = pac_routes_on_want,
         [MESSAGE_DRAINED] = on_drained,
         [MESSAGE_STALLED] = on_stalled,

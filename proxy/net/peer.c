@@ -6,13 +6,14 @@
 #include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 
-status peer_open_oracle(int *oracle) {
-    *oracle = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
-    return *oracle < 0 ? failure_errno("cannot ask the kernel who connects (sock_diag)") : STATUS_OK;
+status peer_open_socket_query(int *socket_query) {
+    *socket_query = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
+    return *socket_query < 0 ? failure_errno("cannot ask the kernel who connects (sock_diag)") : STATUS_OK;
 }
 
 // The socket that would get a packet sent from `other` to `own`. The kernel replies before send returns.
-static status look_up(int oracle, const endpoint *own, const endpoint *other, struct inet_diag_msg *out) {
+static status look_up(int socket_query, const endpoint *own, const endpoint *other,
+                      struct inet_diag_msg *out) {
     static uint32_t sequence;
     struct {
         struct nlmsghdr header;
@@ -30,7 +31,7 @@ static status look_up(int oracle, const endpoint *own, const endpoint *other, st
     };
     bytes_copy(request.body.id.idiag_src, sizeof request.body.id.idiag_src, address_bytes(&own->address));
     bytes_copy(request.body.id.idiag_dst, sizeof request.body.id.idiag_dst, address_bytes(&other->address));
-    if (send(oracle, &request, sizeof request, 0) < 0)
+    if (send(socket_query, &request, sizeof request, 0) < 0)
         return failure(STATUS_SYSTEM, "cannot ask the kernel about a socket: %s", status_error_text(errno));
 
     struct {
@@ -41,7 +42,7 @@ static status look_up(int oracle, const endpoint *own, const endpoint *other, st
         };
     } reply = {0};
     do {
-        if (recv(oracle, &reply, sizeof reply, 0) < (ssize_t)(sizeof reply.header + sizeof reply.error))
+        if (recv(socket_query, &reply, sizeof reply, 0) < (ssize_t)(sizeof reply.header + sizeof reply.error))
             return failure(STATUS_SYSTEM, "the kernel did not answer about a socket");
     } while (reply.header.nlmsg_seq != sequence);
     if (reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) {
@@ -52,9 +53,9 @@ static status look_up(int oracle, const endpoint *own, const endpoint *other, st
     return STATUS_OK;
 }
 
-status peer_identify(int oracle, const endpoint *local, const endpoint *remote, peer *out) {
+status peer_identify(int socket_query, const endpoint *local, const endpoint *remote, peer *out) {
     struct inet_diag_msg found;
-    TRY(look_up(oracle, remote, local, &found));
+    TRY(look_up(socket_query, remote, local, &found));
     // With no such connection, the kernel gives a listener on that port. A socket that was closed has no
     // inode, and reads as root's.
     if (found.idiag_state == TCP_LISTEN || found.idiag_inode == 0)
@@ -63,9 +64,9 @@ status peer_identify(int oracle, const endpoint *local, const endpoint *remote, 
     return STATUS_OK;
 }
 
-status peer_listener_backlog(int oracle, const endpoint *address, uint32_t *backlog) {
+status peer_listener_backlog(int socket_query, const endpoint *address, uint32_t *backlog) {
     struct inet_diag_msg found;
-    TRY(look_up(oracle, address, &(endpoint){address->address, 0}, &found));
+    TRY(look_up(socket_query, address, &(endpoint){address->address, 0}, &found));
     *backlog = found.idiag_wqueue;
     return STATUS_OK;
 }

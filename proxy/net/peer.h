@@ -12,8 +12,8 @@ typedef struct {
 
 // The socket through which the kernel is asked, about this network namespace. Open it before the sandbox
 // closes.
-MUST_USE status peer_open_oracle(int *oracle);
+MUST_USE status peer_open_socket_query(int *socket_query);
 // Who holds the socket at `remote` that is connected to `local`. STATUS_NOT_FOUND if nobody here does.
-MUST_USE status peer_identify(int oracle, const endpoint *local, const endpoint *remote, peer *out);
+MUST_USE status peer_identify(int socket_query, const endpoint *local, const endpoint *remote, peer *out);
 // The backlog of whatever listens at `address`. STATUS_NOT_FOUND if nothing here does.
-MUST_USE status peer_listener_backlog(int oracle, const endpoint *address, uint32_t *backlog);
+MUST_USE status peer_listener_backlog(int socket_query, const endpoint *address, uint32_t *backlog);

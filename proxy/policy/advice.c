@@ -21,7 +21,8 @@ static status check_permitted(const policy_settings *chosen, const rule *wanted)
     return STATUS_OK;
 }
 
-static status check_still_guarded(const policy *rules, const judgement *before, const judgement *after) {
+static status check_still_guarded(const policy *rules, const rule_decision *before,
+                                  const rule_decision *after) {
     if (policy_get_settings(rules)->guard_count && before->inspect && !after->inspect)
         return failure(STATUS_REFUSED, "with `%s` the guard would not see what is sent to this host",
                        after->raw ? "raw" : "tunnel");
@@ -29,8 +30,8 @@ static status check_still_guarded(const policy *rules, const judgement *before, 
 }
 
 // Writes the rule out and reads it back, so that what is judged is what the command would save.
-static status suppose(const policy *rules, const petition *asked, const rule *options, rule_line *added,
-                      judgement *after) {
+static status suppose(const policy *rules, const policy_query *asked, const rule *options, rule_line *added,
+                      rule_decision *after) {
     TRY(check_permitted(policy_get_settings(rules), options));
     CLEANUP(buffer_free) buffer line = {0};
     buffer_put_text(&line, authority_format(asked->query.to, 0).text);
@@ -38,13 +39,13 @@ static status suppose(const policy *rules, const petition *asked, const rule *op
     if (rule_line_parse(VERDICT_ALLOW, buffer_view(&line), added) || added->count != 1 ||
         !rule_is_about(&added->items->rule, asked->query.to))
         return failure_not_narrow();
-    petition supposed = *asked;
+    policy_query supposed = *asked;
     supposed.query.supposed = &added->items->rule;
-    *after = petition_judge(rules, &supposed);
+    *after = policy_query_judge(rules, &supposed);
     return STATUS_OK;
 }
 
-static status put_command(const rule_line *added, const petition *asked, bool for_project, buffer *out) {
+static status put_command(const rule_line *added, const policy_query *asked, bool for_project, buffer *out) {
     buffer_put_text(out, "stile");
     for (slice rest = slice_of(added->items->rule.text); rest.length;) {
         buffer_put_byte(out, ' ');
@@ -57,7 +58,7 @@ static status put_command(const rule_line *added, const petition *asked, bool fo
     return buffer_status(out);
 }
 
-static status narrow_to_request(const petition *asked, scope *out) {
+static status narrow_to_request(const policy_query *asked, scope *out) {
     return scope_set_request(out, asked->query.method, asked->override, asked->query.path);
 }
 
@@ -67,11 +68,11 @@ static void take_passing(const rule *sibling, rule *out) {
     out->upload = sibling ? sibling->upload : 0;
 }
 
-status advice_to_allow(const policy *rules, const petition *refused, buffer *out) {
+status advice_to_allow(const policy *rules, const policy_query *refused, buffer *out) {
     const authority *to = refused->query.to;
     if (to->host.is_address && address_class_of(&to->host.address) > ADDRESS_PRIVATE)
         return failure(STATUS_REFUSED, "that address is link-local, a cloud's metadata service or no host's");
-    judgement connection = petition_judge_connection(rules, refused), after;
+    rule_decision connection = policy_query_judge_connection(rules, refused), after;
     CLEANUP(rule_free) rule options = {0};
     if (refused->query.method.length && connection.verdict == VERDICT_ALLOW) {
         TRY(narrow_to_request(refused, &options.scope));
@@ -82,13 +83,13 @@ status advice_to_allow(const policy *rules, const petition *refused, buffer *out
     TRY(suppose(rules, refused, &options, &added, &after));
     if (after.verdict != VERDICT_ALLOW || (options.raw && !after.raw))
         return failure_not_narrow();
-    TRY(options.raw ? check_still_guarded(rules, &(judgement){.inspect = true}, &after) : STATUS_OK);
+    TRY(options.raw ? check_still_guarded(rules, &(rule_decision){.inspect = true}, &after) : STATUS_OK);
     return put_command(&added, refused, false, out);
 }
 
 // What the owner has allowed already, by a rule or an answer.
-static status copy_allowed(const petition *asked, const ruling *given, rule *out) {
-    const rule *by = given->answer ? NULL : given->judgement.rule;
+static status copy_allowed(const policy_query *asked, const decision *given, rule *out) {
+    const rule *by = given->answer ? NULL : given->by_rules.rule;
     if (by) {
         *out = (rule){.inspect = by->inspect,
                       .tunnel = by->tunnel,
@@ -121,7 +122,7 @@ static void note_spread(const rule *other, void *context) {
                    (self->carried->private > other->private || self->carried->mask > other->mask);
 }
 
-static status explain_inspection(const judgement *judged) {
+static status explain_inspection(const rule_decision *judged) {
     if (judged->inspection == INSPECTION_PINNED)
         return failure(STATUS_REFUSED, "a host to which a secret is pinned is always inspected");
     if (judged->inspection_rule)
@@ -129,16 +130,16 @@ static status explain_inspection(const judgement *judged) {
     return failure_not_narrow();
 }
 
-status advice_to_add(const policy *rules, const petition *refused, const ruling *given, advised_option option,
-                     buffer *out) {
-    judgement before = petition_judge(rules, refused), wanted = before, after;
+status advice_to_add(const policy *rules, const policy_query *refused, const decision *given,
+                     advised_option option, buffer *out) {
+    rule_decision before = policy_query_judge(rules, refused), wanted = before, after;
     wanted.private |= option == ADVISE_PRIVATE;
     wanted.mask |= option == ADVISE_MASK;
     wanted.raw |= option == ADVISE_RAW;
     CLEANUP(rule_free) rule options = {0};
     TRY(copy_allowed(refused, given, &options));
     // An option that comes from a rule with methods or a path must not spread to other requests.
-    judgement connection = petition_judge_connection(rules, refused);
+    rule_decision connection = policy_query_judge_connection(rules, refused);
     options.private |= before.private && connection.private;
     options.mask |= before.mask && connection.mask;
     spread_search spread = {&refused->query, &options, false};

@@ -9,10 +9,10 @@
 #include "proxy/policy/exceptions.h"
 
 // For what the rules do not allow.
-MUST_USE status advice_to_allow(const policy *rules, const petition *refused, buffer *out);
+MUST_USE status advice_to_allow(const policy *rules, const policy_query *refused, buffer *out);
 
 typedef enum { ADVISE_PRIVATE, ADVISE_RAW, ADVISE_TUNNEL, ADVISE_MASK } advised_option;
 
 // For what `given` allows, and that cannot pass without this option.
-MUST_USE status advice_to_add(const policy *rules, const petition *refused, const ruling *given,
+MUST_USE status advice_to_add(const policy *rules, const policy_query *refused, const decision *given,
                               advised_option option, buffer *out);

@@ -1,6 +1,6 @@
 #include "proxy/policy/exceptions.h"
 
-void petition_put_request(const petition *self, buffer *out) {
+void policy_query_put_request(const policy_query *self, buffer *out) {
     if (self->upload) {
         buffer_put_text(out, "upload");
         return;
@@ -13,27 +13,28 @@ void petition_put_request(const petition *self, buffer *out) {
 }
 
 // Origins differ over whether they honour an override, so both methods must be allowed.
-judgement petition_judge(const policy *rules, const petition *asked) {
-    judgement first = judge_request(rules, &asked->query);
+rule_decision policy_query_judge(const policy *rules, const policy_query *asked) {
+    rule_decision first = judge_request(rules, &asked->query);
     if (!asked->override.length || first.verdict == VERDICT_DENY)
         return first;
     judge_query query = asked->query;
     query.method = asked->override;
-    judgement second = judge_request(rules, &query);
-    judgement stricter = second.verdict < first.verdict ? second : first;
+    rule_decision second = judge_request(rules, &query);
+    rule_decision stricter = second.verdict < first.verdict ? second : first;
     stricter.asks_about_request = first.asks_about_request || second.asks_about_request;
     return stricter;
 }
 
-judgement petition_judge_connection(const policy *rules, const petition *asked) {
+rule_decision policy_query_judge_connection(const policy *rules, const policy_query *asked) {
     judge_query connection = {.to = asked->query.to, .pinned = asked->query.pinned, .now = asked->query.now};
     return judge_request(rules, &connection);
 }
 
 // Where the rules allow only some of a host's requests, an answer about another must not open the rest.
-static bool is_about_request(const policy *rules, const petition *asked, const judgement *judged) {
+static bool is_about_request(const policy *rules, const policy_query *asked, const rule_decision *judged) {
     return asked->query.method.length &&
-           (judged->asks_about_request || petition_judge_connection(rules, asked).verdict == VERDICT_ALLOW);
+           (judged->asks_about_request ||
+            policy_query_judge_connection(rules, asked).verdict == VERDICT_ALLOW);
 }
 
 static bool covers_host(const exception *self, const authority *to) {
@@ -45,10 +46,10 @@ static bool covers_host(const exception *self, const authority *to) {
 }
 
 // Of those that apply, the strictest.
-static const exception *find(const exception_list *self, const petition *asked, bool about_request) {
+static const exception *find(const exception_list *self, const policy_query *asked, bool about_request) {
     CLEANUP(buffer_free) buffer request = {0};
     if (about_request)
-        petition_put_request(asked, &request);
+        policy_query_put_request(asked, &request);
     const exception *found = NULL;
     for (const exception *each = self->items; each && each < self->items + self->count; each++) {
         bool same_kind = !request.failed && slice_is(buffer_view(&request), each->request);
@@ -65,7 +66,7 @@ static bool only_reads(slice method) {
     return !method.length || slice_is(method, "GET") || slice_is(method, "HEAD");
 }
 
-static void apply(answer given, const petition *asked, judgement *out) {
+static void apply(answer given, const policy_query *asked, rule_decision *out) {
     const host *named = &asked->query.to->host;
     bool reads = only_reads(asked->query.method) && only_reads(asked->override);
     out->verdict = given == ANSWER_ALLOW || (given == ANSWER_READ && reads) ? VERDICT_ALLOW : VERDICT_DENY;
@@ -76,25 +77,25 @@ static void apply(answer given, const petition *asked, judgement *out) {
     out->raw = !out->inspect && (out->raw || host_is_localhost(named));
 }
 
-ruling exceptions_rule(const exception_list *self, const policy *rules, const petition *asked) {
-    ruling result = {.judgement = petition_judge(rules, asked)};
-    if (asked->upload && result.judgement.verdict != VERDICT_DENY) {
-        result.judgement.rule = result.judgement.upload_rule;
+decision exceptions_rule(const exception_list *self, const policy *rules, const policy_query *asked) {
+    decision result = {.by_rules = policy_query_judge(rules, asked)};
+    if (asked->upload && result.by_rules.verdict != VERDICT_DENY) {
+        result.by_rules.rule = result.by_rules.upload_rule;
         bool may_ask = !(policy_get_settings(rules)->forbidden & FORBID_APPROVALS);
-        result.judgement.verdict = !result.judgement.rule ? VERDICT_ALLOW
-                                   : may_ask              ? VERDICT_ASK
-                                                          : VERDICT_DENY;
+        result.by_rules.verdict = !result.by_rules.rule ? VERDICT_ALLOW
+                                  : may_ask             ? VERDICT_ASK
+                                                        : VERDICT_DENY;
     }
-    if (result.judgement.verdict != VERDICT_ASK)
+    if (result.by_rules.verdict != VERDICT_ASK)
         return result;
-    result.about_request = asked->upload || is_about_request(rules, asked, &result.judgement);
+    result.about_request = asked->upload || is_about_request(rules, asked, &result.by_rules);
     result.by = find(self, asked, result.about_request);
     answer given = result.by ? result.by->answer : asked->once;
     if (!given && !result.about_request)
         given = asked->inherited;
     result.answer = given;
     if (given)
-        apply(given, asked, &result.judgement);
+        apply(given, asked, &result.by_rules);
     return result;
 }
 

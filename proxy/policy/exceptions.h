@@ -17,7 +17,7 @@ typedef struct {
     authority to;
     bool with_subdomains;
     milliseconds until; // 0 for the session
-    char *request;      // as petition_put_request writes it, or "" for the whole host
+    char *request;      // as policy_query_put_request writes it, or "" for the whole host
     char *text;         // in a rule's words
     client_name client;
 } exception;
@@ -37,22 +37,22 @@ typedef struct {
     answer inherited; // given once for the connection that it came on
     bool upload;      // it is admitted, and wants to send more than `upload=` allows
     slice client;     // empty for the owner's own
-} petition;
+} policy_query;
 
 typedef struct {
-    judgement judgement;
+    rule_decision by_rules;
     bool about_request;  // a question would be about this method and path, not the whole host
     answer answer;       // that gave the verdict, or ANSWER_NONE
     const exception *by; // that answer, unless it was for once
-} ruling;
+} decision;
 
 // By the rules alone: the request, and the connection that it is on.
-judgement petition_judge(const policy *rules, const petition *asked);
-judgement petition_judge_connection(const policy *rules, const petition *asked);
+rule_decision policy_query_judge(const policy *rules, const policy_query *asked);
+rule_decision policy_query_judge_connection(const policy *rules, const policy_query *asked);
 // By the rules, and then the answers.
-ruling exceptions_rule(const exception_list *self, const policy *rules, const petition *asked);
+decision exceptions_rule(const exception_list *self, const policy *rules, const policy_query *asked);
 // Appends what an answer about one request is tied to: "POST /v1/refunds", or "upload".
-void petition_put_request(const petition *self, buffer *out);
+void policy_query_put_request(const policy_query *self, buffer *out);
 
 // Copies the texts.
 MUST_USE status exceptions_add(exception_list *self, const exception *added);

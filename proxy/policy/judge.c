@@ -94,10 +94,10 @@ static void consider(const rule *candidate, void *context) {
     offer_match(&found->matched[candidate->action], candidate);
 }
 
-static judgement decide(const policy *rules, const findings *found) {
+static rule_decision decide(const policy *rules, const findings *found) {
     for (verdict each = VERDICT_DENY; each <= VERDICT_ALLOW; each++)
         if (found->matched[each].rule)
-            return (judgement){
+            return (rule_decision){
                 .verdict = each, .rule = found->matched[each].rule, .quiet = found->matched[each].quiet};
     verdict otherwise = rules->settings.otherwise;
     // Some request on this connection may fare better than the default, so the client must get to send it.
@@ -105,8 +105,8 @@ static judgement decide(const policy *rules, const findings *found) {
     if (!hope && otherwise == VERDICT_DENY)
         hope = found->scoped[VERDICT_ASK];
     if (hope && otherwise != VERDICT_ALLOW && !found->query->method.length)
-        return (judgement){.verdict = VERDICT_ALLOW, .rule = hope, .quiet = hope->quiet};
-    return (judgement){.verdict = otherwise};
+        return (rule_decision){.verdict = VERDICT_ALLOW, .rule = hope, .quiet = hope->quiet};
+    return (rule_decision){.verdict = otherwise};
 }
 
 static inspection_cause find_inspection(const policy *rules, const findings *found, const best_match *passing,
@@ -130,12 +130,12 @@ static inspection_cause find_inspection(const policy *rules, const findings *fou
                                          : INSPECTION_NONE;
 }
 
-judgement judge_request(const policy *rules, const judge_query *query) {
+rule_decision judge_request(const policy *rules, const judge_query *query) {
     findings found = {.query = query};
     rule_index_visit_host(&rules->index, &query->to->host, consider, &found);
     if (query->supposed)
         consider(query->supposed, &found);
-    judgement result = decide(rules, &found);
+    rule_decision result = decide(rules, &found);
     if (result.verdict == VERDICT_ASK && (rules->settings.forbidden & FORBID_APPROVALS))
         result.verdict = VERDICT_DENY;
     if (result.verdict == VERDICT_DENY)
@@ -205,7 +205,7 @@ static const char *find_objection(const address_findings *found, const ip_addres
     return "is unspecified, multicast or broadcast, and is never dialled";
 }
 
-status judge_address(const policy *rules, const judge_query *query, const judgement *allowed,
+status judge_address(const policy *rules, const judge_query *query, const rule_decision *allowed,
                      const ip_address *address, bool fixed, const rule **by) {
     address_findings found = {.query = query, .inspected = allowed->inspect};
     address_forms forms = address_forms_of(address);

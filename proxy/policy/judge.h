@@ -31,17 +31,17 @@ typedef struct {
     const rule *upload_rule; // of those that match, the one with the smallest `upload`, or NULL
     inspection_cause inspection;
     const rule *inspection_rule; // for INSPECTION_SCOPED and INSPECTION_OPTION
-} judgement;
+} rule_decision;
 
 // For a connection, where the verdict depends on methods or paths, gives VERDICT_ALLOW with `inspect`: the
 // client may speak, and nothing is looked up or dialled until a request of its own is allowed.
 // Where they only choose between asking and denying, and the host itself is asked about, gives VERDICT_ASK.
-judgement judge_request(const policy *rules, const judge_query *query);
+rule_decision judge_request(const policy *rules, const judge_query *query);
 
 // Whether an allowed query may be dialled at `address`. `fixed` says that a `resolve` line gave it. If not,
 // STATUS_REFUSED with the cause as its message, and in *by the rule that refused, or NULL. Rules about
 // addresses can have methods and paths, so ask for each request, on a reused connection too.
-MUST_USE status judge_address(const policy *rules, const judge_query *query, const judgement *allowed,
+MUST_USE status judge_address(const policy *rules, const judge_query *query, const rule_decision *allowed,
                               const ip_address *address, bool fixed, const rule **by);
 
 // A host and port that stand for a target, to ask how its traffic would fare. False for a pattern.

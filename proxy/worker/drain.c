@@ -1,13 +1,13 @@
 #include "proxy/worker/drain.h"
 
-#include "proxy/worker/access/visit.h"
+#include "proxy/worker/access/access.h"
 
 enum { QUIET_TIME = 500, LOOK_AGAIN = 50 };
 
 // An inspected connection that waits for its next request holds nothing up.
 static bool is_busy(worker *self) {
-    LIST_EACH (link, &self->visits)
-        if (CONTAINER_OF(link, visit, link)->record.kind != TRAFFIC_CONNECTION)
+    LIST_EACH (link, &self->accesses)
+        if (CONTAINER_OF(link, access_state, link)->record.kind != TRAFFIC_CONNECTION)
             return true;
     return self->last_arrival && loop_now(&self->loop) - self->last_arrival < QUIET_TIME;
 }

@@ -5,8 +5,8 @@
 #include "base/os/sealed_file.h"
 #include "base/os/syscall_filter.h"
 #include "proxy/net/peer.h"
+#include "proxy/worker/access/access.h"
 #include "proxy/worker/access/asking.h"
-#include "proxy/worker/access/visit.h"
 #include "proxy/worker/client/listener.h"
 #include "proxy/worker/drain.h"
 #include "proxy/worker/origin/route.h"
@@ -28,7 +28,7 @@ static milliseconds sooner(milliseconds one, milliseconds other) {
 
 static void review_everything(task *running) {
     worker *self = CONTAINER_OF(running, worker, expiry);
-    visits_mark_stale(self);
+    accesses_mark_stale(self);
     milliseconds now = clock_wall(), next = policy_next_expiry(self->snapshot->policy, now);
     next = sooner(next, exceptions_next_expiry(&self->snapshot->exceptions, now));
     for (size_t i = 0; i < self->snapshot->client_count; i++)
@@ -66,14 +66,14 @@ static status apply_settings(worker *self, message *received) {
 static status take_socket(worker *self, socket_role role, int descriptor) {
     if (role == SOCKET_RESOLVER)
         return stub_start(&self->stub, &self->loop, descriptor);
-    if (role != SOCKET_ORACLE)
+    if (role != SOCKET_FOR_QUERIES)
         return listener_start(self, role, descriptor);
-    self->inside_oracle = descriptor;
+    self->inside_socket_query = descriptor;
     return STATUS_OK;
 }
 
 static void stop(worker *self, int code) {
-    visits_end_all(self);
+    accesses_end_all(self);
     reporter_flush(&self->reporter);
     channel_drain(self->keeper);
     sandbox_exit(code);
@@ -95,11 +95,11 @@ static status on_message(void *context, message *received) {
         return apply_settings(self, received);
     case MESSAGE_ROOTS:
         return certificates_take_roots(&self->certificates, received->descriptor);
-    case MESSAGE_LEDGER:
-        self->visit_count = unpack_number(&received->fields, 4) << 32;
+    case MESSAGE_COUNTERS:
+        self->access_count = unpack_number(&received->fields, 4) << 32;
         self->slot = unpack_number(&received->fields, 1) % WORKERS_MAX;
         self->has_siblings = unpack_number(&received->fields, 1) > 1;
-        return ledger_map(received->descriptor, &self->ledger);
+        return counters_map(received->descriptor, &self->counters);
     case MESSAGE_LEAF:
         return certificates_take_leaf(&self->certificates, &received->fields);
     case MESSAGE_HEALTH:
@@ -108,7 +108,7 @@ static status on_message(void *context, message *received) {
         return STATUS_OK;
     case MESSAGE_REPLY:
         return asking_take_reply(self, &received->fields);
-    case MESSAGE_TURN:
+    case MESSAGE_LOCK:
         return exchange_oauth_take_reply(self, &received->fields);
     case MESSAGE_ROUTE:
         return route_take_reply(self, &received->fields);
@@ -154,7 +154,7 @@ static status start(worker *self) {
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     mallopt(M_TRIM_THRESHOLD, 8 << 20);
     self->owner = geteuid();
-    self->inside_oracle = -1;
+    self->inside_socket_query = -1;
     self->client_limit = raise_client_limit();
 
     TRY(loop_init(&self->loop));
@@ -162,7 +162,7 @@ static status start(worker *self) {
     TRY(tls_load_library(&self->give_up));
     secret_memory_init();
     TRY(resolver_new(&self->loop, &self->resolver));
-    TRY(peer_open_oracle(&self->oracle));
+    TRY(peer_open_socket_query(&self->socket_query));
     channel_handler handler = {on_message, on_keeper_gone, self, .takes_descriptors = true};
     TRY(channel_open(&self->loop.uv, CHANNEL_DESCRIPTOR, handler, &self->keeper));
     memory_queue_init(&self->large_holds, &self->loop);

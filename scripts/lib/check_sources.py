@@ -53,7 +53,7 @@ LINUX_FILES = (
     "cli/run/",
     "base/os/sealed_file.c",
     "proxy/confine/",
-    "run/network/porter.c",
+    "run/network/namespace_helper.c",
     "proxy/net/loop.c",
     "proxy/net/peer.c",
     "proxy/net/relay.c",

@@ -58,7 +58,7 @@ static bool filter_body(slice input, size_t step, size_t mode, buffer *out) {
     REQUIRE(!http_head_add(&head, SLICE("Content-Encoding"), slice_of(codings[mode / 4 % COUNT(codings)])));
     if (is_framed(mode))
         REQUIRE(!http_head_add(&head, SLICE("Content-Type"), SLICE("application/connect+proto")));
-    lookout watching = {.guard = the_guard(), .masks = mode & 2};
+    guard_scanner watching = {.guard = the_guard(), .masks = mode & 2};
     body_filter *filter = NULL;
     REQUIRE(!(mode & 1 ? body_filter_for_request(fuzz_secrets(), &watching, &head, &filter)
                        : body_filter_new(fuzz_secrets(), mode & 2 ? ~0U : 0, &head, &filter)));
@@ -81,7 +81,7 @@ void fuzz_redactor(slice input) {
 // What leaves is well framed, and no message in it has the secret.
 void fuzz_websocket(slice input) {
     size_t step = fuzz_take_step(&input);
-    lookout watching = {.guard = the_guard(), .masks = true};
+    guard_scanner watching = {.guard = the_guard(), .masks = true};
     websocket_reader frames = {.masked = step % 2};
     body_filter *filter = NULL;
     CLEANUP(buffer_free) buffer out = {0}, message = {0}, control = {0};
@@ -109,13 +109,14 @@ void fuzz_request(slice input) {
         slice_is(request.method, "CONNECT"))
         return;
     body = slice_after(input, section.length);
-    outbound_describe_path(lookout_conceal(the_guard(), request.path, &concealed), &logged);
+    outbound_describe_path(guard_scanner_conceal(the_guard(), request.path, &concealed), &logged);
     REQUIRE(!fuzz_has_planted(buffer_view(&logged)));
-    if (addressing_settle(&(entrance){0}, &request, &to, &why) || lookout_check_host(the_guard(), &to.host))
+    if (addressing_settle(&(entrance){0}, &request, &to, &why) ||
+        guard_scanner_check_host(the_guard(), &to.host))
         return;
     bool secure = slice_is(request.scheme, "https");
-    journey trip = {fuzz_secrets(), &to,          secure, &request, request.method,
-                    SLICE(""),      request.path, &notes, &why};
+    inject_context trip = {fuzz_secrets(), &to,          secure, &request, request.method,
+                           SLICE(""),      request.path, &notes, &why};
     place_kind kind;
     if (outbound_prepare(fuzz_secrets(), &to, secure, &request, &notes, &why) ||
         (places_fit_body(fuzz_secrets(), &to, &request, &kind) &&

@@ -48,17 +48,17 @@ static policy *read_rules(slice lines) {
     return rules;
 }
 
-static petition ask_for(size_t probe, bool pinned, authority *to) {
+static policy_query ask_for(size_t probe, bool pinned, authority *to) {
     slice request = slice_of(requests[probe % COUNT(requests)]), method = slice_cut(&request, ' ');
     assert_ok(authority_parse(slice_of(places[probe / COUNT(requests)]), 0, to));
-    return (petition){
+    return (policy_query){
         .query = {.to = to, .method = method, .path = request, .pinned = pinned, .now = DAYS(1)}};
 }
 
-static judgement judge_probe(const policy *rules, size_t probe, bool pinned) {
+static rule_decision judge_probe(const policy *rules, size_t probe, bool pinned) {
     authority to;
-    petition asked = ask_for(probe, pinned, &to);
-    return petition_judge(rules, &asked);
+    policy_query asked = ask_for(probe, pinned, &to);
+    return policy_query_judge(rules, &asked);
 }
 
 // As a shell and `stile allow` would.
@@ -101,8 +101,8 @@ static void check_allowing(trial *self) {
     bool had_some =
         judge_probe(self->before, connection_of(self->probe), self->pinned).verdict == VERDICT_ALLOW;
     for (size_t other = 0; other < PROBES; other++) {
-        judgement was = judge_probe(self->before, other, self->pinned),
-                  is = judge_probe(after, other, self->pinned);
+        rule_decision was = judge_probe(self->before, other, self->pinned),
+                      is = judge_probe(after, other, self->pinned);
         if (is.verdict > was.verdict) {
             REQUIRE(connection_of(other) == connection_of(self->probe) && !was.rule, other);
             REQUIRE(other == self->probe || !had_some, other);
@@ -113,7 +113,7 @@ static void check_allowing(trial *self) {
     }
 }
 
-static bool has_option(const judgement *judged, advised_option option) {
+static bool has_option(const rule_decision *judged, advised_option option) {
     const bool options[] = {[ADVISE_PRIVATE] = judged->private,
                             [ADVISE_RAW] = judged->raw,
                             [ADVISE_TUNNEL] = !judged->inspect,
@@ -123,11 +123,11 @@ static bool has_option(const judgement *judged, advised_option option) {
 
 static void check_adding(trial *self, advised_option added) {
     OWNED(policy_free) policy *after = follow(buffer_view(&self->lines), buffer_view(&self->command));
-    judgement result = judge_probe(after, self->probe, self->pinned);
+    rule_decision result = judge_probe(after, self->probe, self->pinned);
     REQUIRE(result.verdict == VERDICT_ALLOW && has_option(&result, added), self->probe);
     for (size_t other = 0; other < PROBES; other++) {
-        judgement was = judge_probe(self->before, other, self->pinned),
-                  is = judge_probe(after, other, self->pinned);
+        rule_decision was = judge_probe(self->before, other, self->pinned),
+                      is = judge_probe(after, other, self->pinned);
         REQUIRE(is.verdict == was.verdict, other);
         REQUIRE(is.upload_rule || !was.upload_rule, other);
         REQUIRE(is.inspect >= was.inspect || !policy_get_settings(after)->guard_count, other);
@@ -142,10 +142,10 @@ static void check_adding(trial *self, advised_option added) {
 // Counts the advice that was given, by option, and then to allow.
 static void try_probe(trial *self, size_t *given) {
     authority to;
-    petition asked = ask_for(self->probe, self->pinned, &to);
-    ruling ruled = exceptions_rule(&(exception_list){0}, self->before, &asked);
+    policy_query asked = ask_for(self->probe, self->pinned, &to);
+    decision ruled = exceptions_rule(&(exception_list){0}, self->before, &asked);
     buffer_clear(&self->command);
-    if (ruled.judgement.verdict != VERDICT_ALLOW) {
+    if (ruled.by_rules.verdict != VERDICT_ALLOW) {
         if (advice_to_allow(self->before, &asked, &self->command) == STATUS_OK) {
             given[ADVISE_MASK + 1]++;
             check_allowing(self);
@@ -158,9 +158,9 @@ static void try_probe(trial *self, size_t *given) {
         bool is_met =
             option == ADVISE_RAW || option == ADVISE_TUNNEL
                 ? is_connection(self->probe)
-                : !is_connection(self->probe) || (option == ADVISE_PRIVATE && !ruled.judgement.inspect);
+                : !is_connection(self->probe) || (option == ADVISE_PRIVATE && !ruled.by_rules.inspect);
         buffer_clear(&self->command);
-        if (is_met && !has_option(&ruled.judgement, option) &&
+        if (is_met && !has_option(&ruled.by_rules, option) &&
             advice_to_add(self->before, &asked, &ruled, option, &self->command) == STATUS_OK) {
             given[option]++;
             check_adding(self, option);

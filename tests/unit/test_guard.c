@@ -1,4 +1,4 @@
-#include "proxy/filter/redact/sieve.h"
+#include "proxy/filter/redact/stream_redactor.h"
 
 #include "base/encoding.h"
 #include "base/pack.h"
@@ -40,18 +40,18 @@ TEST(only_the_secret_parts_of_a_file_are_picked) {
 
 // With `pauses`, the stream pauses after each step.
 static void mask_stream(const guard *by, slice text, size_t step, bool pauses, buffer *out) {
-    lookout looking = {.guard = by, .masks = true};
-    CLEANUP(sieve_free) sieve through = sieve_for(by->secrets, &looking);
+    guard_scanner looking = {.guard = by, .masks = true};
+    CLEANUP(stream_redactor_free) stream_redactor through = stream_redactor_for(by->secrets, &looking);
     slice safe;
     while (text.length) {
         for (slice piece = slice_take(&text, step); piece.length; buffer_put(out, safe))
-            assert_ok(sieve_next(&through, &piece, &safe));
+            assert_ok(stream_redactor_next(&through, &piece, &safe));
         if (pauses) {
-            assert_ok(sieve_pause(&through, &safe));
+            assert_ok(stream_redactor_pause(&through, &safe));
             buffer_put(out, safe);
         }
     }
-    assert_ok(sieve_finish(&through, &safe));
+    assert_ok(stream_redactor_finish(&through, &safe));
     buffer_put(out, safe);
 }
 
@@ -144,7 +144,7 @@ TEST(a_part_is_masked_whatever_stands_beside_it) {
         OWNED(guard_free) guard *by = guarding(buffer_text(&part), secrets);
         CLEANUP(planted_free) planted sent = plant(buffer_view(&part));
         mask(by, buffer_view(&sent.text), 1 + pick(50), &masked);
-        slice shown[] = {buffer_view(&masked), lookout_conceal(by, buffer_view(&sent.text), &logged)};
+        slice shown[] = {buffer_view(&masked), guard_scanner_conceal(by, buffer_view(&sent.text), &logged)};
         for (size_t i = 0; i < COUNT(shown); i++)
             if (!is_masked(slice_after(slice_head(shown[i], sent.end), sent.start)))
                 fail_msg("%s in %s gives %.*s", buffer_text(&part), buffer_text(&sent.text),
@@ -187,13 +187,13 @@ TEST(a_pause_at_any_byte_masks_the_same) {
 TEST(a_pause_holds_right_and_wrong_guesses_alike) {
     OWNED(credentials_free) credentials *secrets = index_secrets(&(secret_list){0});
     OWNED(guard_free) guard *by = guarding(PART, secrets);
-    lookout looking = {.guard = by, .masks = true};
+    guard_scanner looking = {.guard = by, .masks = true};
     static const char *const guesses[] = {"try q7Lm2X", "try q7Lm2Y", "try zzzzzz"};
     for (size_t i = 0; i < COUNT(guesses); i++) {
-        CLEANUP(sieve_free) sieve through = sieve_for(secrets, &looking);
+        CLEANUP(stream_redactor_free) stream_redactor through = stream_redactor_for(secrets, &looking);
         slice text = slice_of(guesses[i]), safe;
-        assert_ok(sieve_next(&through, &text, &safe));
-        assert_ok(sieve_pause(&through, &safe));
+        assert_ok(stream_redactor_next(&through, &text, &safe));
+        assert_ok(stream_redactor_pause(&through, &safe));
         assert_slice(safe, "try ");
     }
 }

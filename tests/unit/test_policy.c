@@ -24,7 +24,7 @@ static void expect(const char *lines, const char *request, const char *address, 
     assert_ok(authority_parse(slice_next_word(&rest), 443, &to));
     judge_query query = {.to = &to, .method = slice_next_word(&rest), .now = DAYS(1)};
     query.path = slice_trim(rest);
-    judgement result = judge_request(rules, &query);
+    rule_decision result = judge_request(rules, &query);
     bool fixed = slice_skip(&answer, SLICE("="));
     ip_address dialled;
     const rule *by = NULL;

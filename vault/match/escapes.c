@@ -1,7 +1,7 @@
 #include "vault/match/escapes.h"
 
 #include "base/ascii.h"
-#include "base/lanes.h"
+#include "base/simd.h"
 
 static int32_t read_hex(slice text, size_t at, size_t digits) {
     if (text.length < at + digits)
@@ -58,11 +58,11 @@ void escapes_decode(slice text, escape_kinds kinds, buffer *out) {
     uint8_t one = kinds & ESCAPES_JSON ? '\\' : '%', other = kinds & ESCAPES_PERCENT ? '%' : '\\';
     size_t length = 0; // never more than `at`, so what may be read may be written
     for (size_t at = 0; at < text.length;) {
-        if (at + LANE_COUNT < text.length) {
-            lanes bytes = lanes_load(text.data + at);
-            lanes_store(decoded + length, bytes);
-            unsigned marks = lanes_bits((lanes)((bytes == one) | (bytes == other)));
-            size_t plain = marks ? (size_t)__builtin_ctz(marks) : LANE_COUNT;
+        if (at + SIMD_WIDTH < text.length) {
+            simd_bytes bytes = simd_load(text.data + at);
+            simd_store(decoded + length, bytes);
+            unsigned marks = simd_bits((simd_bytes)((bytes == one) | (bytes == other)));
+            size_t plain = marks ? (size_t)__builtin_ctz(marks) : SIMD_WIDTH;
             at += plain;
             length += plain;
             if (!marks)

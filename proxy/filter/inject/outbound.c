@@ -8,7 +8,7 @@
 #include "proxy/filter/inject/secret_advice.h"
 #include "vault/match/mentions.h"
 
-static const char *const spot_words[] = {
+static const char *const location_words[] = {
     [PLACE_HEADER] = "the header ",   [PLACE_QUERY] = "the query parameter ", [PLACE_PATH] = "the path",
     [PLACE_FORM] = "the form field ", [PLACE_JSON] = "the JSON member ",
 };
@@ -29,7 +29,7 @@ static bool is_name_character(char c) {
     return ascii_is_alphanumeric(c) || c == '_';
 }
 
-static status refuse_unknown(const journey *self, slice template, spot at) {
+static status refuse_unknown(const inject_context *self, slice template, location at) {
     slice name = slice_after(template, strlen(MENTION_TEMPLATE_START));
     name = slice_head(name, slice_find(name, SLICE(MENTION_TEMPLATE_END)));
     if (name.length == 0 || name.length > SECRET_NAME_MAX || !slice_all(name, is_name_character) ||
@@ -43,12 +43,12 @@ static status refuse_unknown(const journey *self, slice template, spot at) {
     return secret_advice_to_send(self, &(secret){.name = own}, at);
 }
 
-static bool is_in_scope(const journey *self, const secret *item) {
+static bool is_in_scope(const inject_context *self, const secret *item) {
     return secret_may_go(item, self->to, self->method, self->path) &&
            (!self->override.length || secret_may_go(item, self->to, self->override, self->path));
 }
 
-bool journey_is_place(const secret *item, spot at) {
+bool inject_context_is_place(const secret *item, location at) {
     if (at.kind == PLACE_HEADER)
         return at.name.length && credentials_is_place(item, at.name);
     for (size_t i = 0; i < item->place_count; i++)
@@ -57,13 +57,13 @@ bool journey_is_place(const secret *item, spot at) {
     return false;
 }
 
-static bool may_carry(const journey *self, const secret *item, spot at) {
-    return self->secure && !item->signing && journey_is_place(item, at) &&
+static bool may_carry(const inject_context *self, const secret *item, location at) {
+    return self->secure && !item->signing && inject_context_is_place(item, at) &&
            !slice_is_any_case(self->method, "TRACE") && is_in_scope(self, item);
 }
 
 // Says which of the conditions of may_carry failed.
-static status refuse_misplaced(const journey *self, const secret *item, spot at) {
+static status refuse_misplaced(const inject_context *self, const secret *item, location at) {
     const reason misplaced = REASON_SECRET_MISPLACED;
     const char *name = item->name;
     if (item->signing)
@@ -86,7 +86,7 @@ static status refuse_misplaced(const journey *self, const secret *item, spot at)
         return refusal_set(
             self->why, misplaced,
             "the secret %s is not pinned to this method and path (`stile secret list` shows its pins)", name);
-    if (journey_is_place(item, at))
+    if (inject_context_is_place(item, at))
         return refusal_set(self->why, misplaced,
                            "the secret %s is not swapped under escapes: send it as it is", name);
     if (at.kind == PLACE_HEADER && !at.name.length)
@@ -95,12 +95,12 @@ static status refuse_misplaced(const journey *self, const secret *item, spot at)
             "the secret %s is not swapped in a header's name or in this part of a URL: send it in a "
             "header such as Authorization, unless it was set with --in query:NAME or --in path",
             name);
-    refusal_set(self->why, misplaced, "%s%.*s is not a place of the secret %s", spot_words[at.kind],
+    refusal_set(self->why, misplaced, "%s%.*s is not a place of the secret %s", location_words[at.kind],
                 SLICE_ARGS(slice_head(at.name, SECRET_NAME_MAX)), name);
     return secret_advice_to_send(self, item, at);
 }
 
-static bool is_sendable(const journey *self, const mention *item, spot at) {
+static bool is_sendable(const inject_context *self, const mention *item, location at) {
     if (!item->secret || (item->kind != MENTION_TEMPLATE && !mention_is_verbatim(item)))
         return false;
     if (item->kind == MENTION_VALUE &&
@@ -109,7 +109,7 @@ static bool is_sendable(const journey *self, const mention *item, spot at) {
     return may_carry(self, item->secret, at);
 }
 
-static status put_mention(const journey *self, const mention *item, slice text, rewrite *out) {
+static status put_mention(const inject_context *self, const mention *item, slice text, rewrite *out) {
     if (!item->secret)
         return refuse_unknown(self, slice_after(slice_head(text, item->end), item->start), out->at);
     if (item->kind == MENTION_VALUE)
@@ -134,7 +134,8 @@ static void put_plain(slice text, rewrite *out) {
 }
 
 // Of secrets that have the same value, one that may go here is the one that was meant.
-static const mention *choose(const journey *self, const mention_list *found, size_t index, spot at) {
+static const mention *choose(const inject_context *self, const mention_list *found, size_t index,
+                             location at) {
     const mention *first = &found->items[index];
     for (const mention *twin = first + 1; twin < found->items + found->count; twin++)
         if (twin->start == first->start && twin->end == first->end && is_sendable(self, twin, at))
@@ -142,7 +143,7 @@ static const mention *choose(const journey *self, const mention_list *found, siz
     return first;
 }
 
-static status rewrite_text(const journey *self, slice text, const mention_list *found, rewrite *out) {
+static status rewrite_text(const inject_context *self, slice text, const mention_list *found, rewrite *out) {
     size_t done = 0;
     for (size_t i = 0; i < found->count; i++) {
         if (found->items[i].start >= done) {
@@ -157,7 +158,7 @@ static status rewrite_text(const journey *self, slice text, const mention_list *
     return buffer_status(&out->rest);
 }
 
-static status find(const journey *self, slice text, mention_list *out) {
+static status find(const inject_context *self, slice text, mention_list *out) {
     status result = mentions_find(self->secrets, text, out);
     if (result == STATUS_TOO_LARGE)
         return refusal_set(self->why, REASON_SECRET_MISPLACED, "%s", status_message());
@@ -165,7 +166,7 @@ static status find(const journey *self, slice text, mention_list *out) {
 }
 
 // For the parts of a head that are no secret's place.
-static status clean_part(const journey *self, slice *part, bool (*is_valid)(char)) {
+static status clean_part(const inject_context *self, slice *part, bool (*is_valid)(char)) {
     mention_list found;
     TRY(find(self, *part, &found));
     if (found.count == 0)
@@ -178,13 +179,13 @@ static status clean_part(const journey *self, slice *part, bool (*is_valid)(char
     return arena_copy(&self->request->memory, buffer_view(&cleaned.text), part);
 }
 
-status journey_rewrite(const journey *self, slice text, rewrite *out) {
+status inject_context_rewrite(const inject_context *self, slice text, rewrite *out) {
     mention_list found;
     TRY(find(self, text, &found));
     return rewrite_text(self, text, &found, out);
 }
 
-status journey_clean_url(const journey *self, slice text, buffer *out) {
+status inject_context_clean_url(const inject_context *self, slice text, buffer *out) {
     slice cleaned = text;
     TRY(clean_part(self, &cleaned, ascii_is_visible));
     buffer_put(out, cleaned);
@@ -195,7 +196,7 @@ status journey_clean_url(const journey *self, slice text, buffer *out) {
     percent_decode(text, &decoded);
     TRY(buffer_status(&decoded));
     CLEANUP(rewrite_free) rewrite unused = {0};
-    return journey_rewrite(self, buffer_view(&decoded), &unused);
+    return inject_context_rewrite(self, buffer_view(&decoded), &unused);
 }
 
 // RFC 7617. A secret may also be the whole of the base64, and is then swapped like any other token.
@@ -207,7 +208,7 @@ static bool decode_basic(slice value, const mention_list *found, buffer *pair) {
            !slice_contains(buffer_view(pair), FOREIGN_GAP);
 }
 
-static status store_value(const journey *self, http_field *field, const rewrite *edit, bool is_basic) {
+static status store_value(const inject_context *self, http_field *field, const rewrite *edit, bool is_basic) {
     CLEANUP(buffer_free) buffer encoded = {0};
     slice value = buffer_view(&edit->text);
     if (is_basic) {
@@ -223,30 +224,30 @@ static status store_value(const journey *self, http_field *field, const rewrite 
     return http_head_replace(self->request, field, value);
 }
 
-status journey_refuse_foreign(const journey *self, spot at, const secret *claimant) {
+status inject_context_refuse_foreign(const inject_context *self, location at, const secret *claimant) {
     refusal_set(self->why, REASON_FOREIGN_CREDENTIAL,
                 "%s%.*s holds a credential other than the secret %s, which is pinned to this host",
-                spot_words[at.kind], SLICE_ARGS(slice_head(at.name, SECRET_NAME_MAX)), claimant->name);
+                location_words[at.kind], SLICE_ARGS(slice_head(at.name, SECRET_NAME_MAX)), claimant->name);
     return secret_advice_to_share(self, claimant);
 }
 
-status journey_refuse_if_claimed(const journey *self, spot at) {
+status inject_context_refuse_if_claimed(const inject_context *self, location at) {
     const secret *claimant = credentials_claimant(self->secrets, self->to, SLICE("authorization"));
-    return claimant ? journey_refuse_foreign(self, at, claimant) : STATUS_OK;
+    return claimant ? inject_context_refuse_foreign(self, at, claimant) : STATUS_OK;
 }
 
-static status refuse_foreign(const journey *self, slice header, slice rest, bool is_basic) {
+static status refuse_foreign(const inject_context *self, slice header, slice rest, bool is_basic) {
     if (foreign_in_other_header(header, rest) ||
         (slice_is_any_case(header, "cookie") && foreign_in_cookies(rest).length &&
          !slice_contains(rest, FOREIGN_GAP)))
-        TRY(journey_refuse_if_claimed(self, (spot){PLACE_HEADER, header}));
+        TRY(inject_context_refuse_if_claimed(self, (location){PLACE_HEADER, header}));
     const secret *claimant = credentials_claimant(self->secrets, self->to, header);
     if (!claimant || !(is_basic ? foreign_in_basic(rest) : foreign_in_value(rest)))
         return STATUS_OK;
-    return journey_refuse_foreign(self, (spot){PLACE_HEADER, header}, claimant);
+    return inject_context_refuse_foreign(self, (location){PLACE_HEADER, header}, claimant);
 }
 
-static status prepare_field(const journey *self, http_field *field) {
+static status prepare_field(const inject_context *self, http_field *field) {
     TRY(clean_part(self, &field->name, ascii_is_token));
     mention_list found;
     TRY(find(self, field->value, &found));
@@ -264,7 +265,7 @@ static status prepare_field(const journey *self, http_field *field) {
     return store_value(self, field, &edit, is_basic);
 }
 
-static status prepare_head(const journey *self) {
+static status prepare_head(const inject_context *self) {
     http_head *request = self->request;
     TRY(clean_part(self, &request->method, ascii_is_token));
     TRY(places_edit_url(self));
@@ -277,7 +278,7 @@ static status prepare_head(const journey *self) {
 
 status outbound_prepare(const credentials *secrets, const authority *to, bool secure, http_head *request,
                         outbound_notes *notes, refusal *why) {
-    journey self = {secrets, to, secure, request, request->method, {0}, request->path, notes, why};
+    inject_context self = {secrets, to, secure, request, request->method, {0}, request->path, notes, why};
     TRY(addressing_find_override(request, &self.override, why));
     status result = prepare_head(&self);
     if (result != STATUS_OK)

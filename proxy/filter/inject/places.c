@@ -7,7 +7,7 @@
 
 // One text being edited, and the places of its kind that secrets pinned to the host have.
 typedef struct {
-    const journey *trip;
+    const inject_context *trip;
     place_kind kind;
     declared_place *places;
     size_t count;
@@ -20,7 +20,7 @@ static void editor_free(editor *self) {
 }
 
 static status collect_places(editor *self) {
-    const journey *trip = self->trip;
+    const inject_context *trip = self->trip;
     size_t cursor = 0;
     for (const declared_place *each;
          (each = credentials_next_place(trip->secrets, trip->to, self->kind, &cursor));) {
@@ -48,7 +48,7 @@ static status advance_past(editor *self, slice part) {
     slice before = slice_take(&self->unwritten, (size_t)(part.data - self->unwritten.data));
     slice_take(&self->unwritten, part.length);
     if (self->kind == PLACE_QUERY)
-        return journey_clean_url(self->trip, before, self->out);
+        return inject_context_clean_url(self->trip, before, self->out);
     buffer_put(self->out, before);
     return STATUS_OK;
 }
@@ -71,19 +71,20 @@ static status encode(const editor *self, slice text) {
 // For text in which nothing was found once it was decoded. After a stray "%", that can have missed a value.
 static status put_unedited(const editor *self, slice written, const rewrite *edit) {
     if (!edit->carries_value && (self->kind == PLACE_QUERY || self->kind == PLACE_PATH))
-        return journey_clean_url(self->trip, written, self->out);
+        return inject_context_clean_url(self->trip, written, self->out);
     buffer_put(self->out, written);
     return STATUS_OK;
 }
 
 // `written` is the value as it stands in the text, and `decoded` is what it means.
-static status edit_value(editor *self, spot at, const secret *owner, slice written, const buffer *decoded) {
+static status edit_value(editor *self, location at, const secret *owner, slice written,
+                         const buffer *decoded) {
     TRY(buffer_status(decoded));
     slice text = buffer_view(decoded);
     CLEANUP(rewrite_free) rewrite edit = {.at = at};
-    TRY(journey_rewrite(self->trip, text, &edit));
+    TRY(inject_context_rewrite(self->trip, text, &edit));
     if (!owner->shared && (slice_contains(text, FOREIGN_GAP) || foreign_in_value(buffer_view(&edit.rest))))
-        return journey_refuse_foreign(self->trip, at, owner);
+        return inject_context_refuse_foreign(self->trip, at, owner);
     self->trip->request->path_is_sensitive |= edit.carries_value && at.kind == PLACE_QUERY;
     TRY(advance_past(self, written));
     if (!slice_equal(text, buffer_view(&edit.text)))
@@ -92,13 +93,14 @@ static status edit_value(editor *self, spot at, const secret *owner, slice writt
 }
 
 // A stand-in there gets the more helpful refusal, which names the place to add.
-static status refuse_undeclared(const journey *trip, slice name, const buffer *value) {
+static status refuse_undeclared(const inject_context *trip, slice name, const buffer *value) {
     TRY(buffer_status(value));
     if (!foreign_in_parameter(name, buffer_view(value)))
         return STATUS_OK;
     CLEANUP(rewrite_free) rewrite edit = {.at = {PLACE_QUERY, name}};
-    TRY(journey_rewrite(trip, buffer_view(value), &edit));
-    return foreign_in_value(buffer_view(&edit.rest)) ? journey_refuse_if_claimed(trip, edit.at) : STATUS_OK;
+    TRY(inject_context_rewrite(trip, buffer_view(value), &edit));
+    return foreign_in_value(buffer_view(&edit.rest)) ? inject_context_refuse_if_claimed(trip, edit.at)
+                                                     : STATUS_OK;
 }
 
 // A query and a form are written alike.
@@ -118,7 +120,7 @@ static status edit_fields(editor *self, slice fields) {
             TRY(refuse_undeclared(self->trip, buffer_view(&name), &value));
             continue;
         }
-        TRY(edit_value(self, (spot){self->kind, buffer_view(&name)}, found->owner, written, &value));
+        TRY(edit_value(self, (location){self->kind, buffer_view(&name)}, found->owner, written, &value));
     }
     return finish(self);
 }
@@ -133,11 +135,11 @@ static status visit_json(void *context, slice pointer, slice token, bool *enter)
     const declared_place *found = find_place(self, pointer);
     if (!found)
         return STATUS_OK;
-    spot at = {PLACE_JSON, pointer};
+    location at = {PLACE_JSON, pointer};
     if (token.data[0] != '"')
         return found->owner->shared || slice_is(token, "null")
                    ? STATUS_OK
-                   : journey_refuse_foreign(self->trip, at, found->owner);
+                   : inject_context_refuse_foreign(self->trip, at, found->owner);
     CLEANUP(buffer_free) buffer text = {0};
     json_text_unquote(token, &text);
     return edit_value(self, at, found->owner, token, &text);
@@ -175,11 +177,11 @@ static status edit_segment(const editor *self, slice written) {
     percent_decode(written, &decoded);
     TRY(buffer_status(&decoded));
     CLEANUP(rewrite_free) rewrite edit = {.at = {.kind = PLACE_PATH}};
-    TRY(journey_rewrite(self->trip, buffer_view(&decoded), &edit));
+    TRY(inject_context_rewrite(self->trip, buffer_view(&decoded), &edit));
     for (size_t i = 0; i < self->count; i++) {
         const secret *owner = self->places[i].owner;
         if (!owner->shared && buffer_length(&edit.rest) * 4 >= strlen(owner->standin) * 3)
-            return journey_refuse_foreign(self->trip, edit.at, owner);
+            return inject_context_refuse_foreign(self->trip, edit.at, owner);
     }
     self->trip->request->path_is_sensitive |= edit.carries_value;
     if (slice_equal(buffer_view(&decoded), buffer_view(&edit.text)))
@@ -196,7 +198,7 @@ static status edit_path(const editor *self, slice path) {
     return edit_segment(self, path);
 }
 
-status places_edit_url(const journey *self) {
+status places_edit_url(const inject_context *self) {
     CLEANUP(buffer_free) buffer url = {0};
     CLEANUP(editor_free) editor in_path = {.trip = self, .kind = PLACE_PATH, .out = &url};
     CLEANUP(editor_free) editor in_query = {self, PLACE_QUERY, .unwritten = self->path, .out = &url};
@@ -233,7 +235,7 @@ bool places_fit_body(const credentials *secrets, const authority *to, const http
     return (!coding || slice_is_any_case(coding->value, "identity")) && places_exist(secrets, to, *kind);
 }
 
-status places_edit_body(const journey *self, place_kind kind, slice body, buffer *out) {
+status places_edit_body(const inject_context *self, place_kind kind, slice body, buffer *out) {
     if (!body.length)
         return STATUS_OK;
     CLEANUP(editor_free) editor edit = {self, kind, .unwritten = body, .out = out};

@@ -19,7 +19,7 @@ static status begin_command(const secret *item, buffer *out) {
     return STATUS_OK;
 }
 
-static status conclude(const journey *self, status found, buffer *words) {
+static status conclude(const inject_context *self, status found, buffer *words) {
     if (found || buffer_status(words))
         return refusal_lack_fix(self->why, status_message());
     refusal_set_fix(self->why, "stile secret%s", buffer_text(words));
@@ -27,7 +27,7 @@ static status conclude(const journey *self, status found, buffer *words) {
 }
 
 // A place, like sharing, holds on each of a secret's hosts.
-static status check_no_other_host(const journey *self, const secret *item) {
+static status check_no_other_host(const inject_context *self, const secret *item) {
     for (size_t i = 0; i < item->pin_count; i++) {
         const target *pinned = &item->pins[i].target;
         if ((pinned->kind != TARGET_NAME && pinned->kind != TARGET_ADDRESS) ||
@@ -38,7 +38,7 @@ static status check_no_other_host(const journey *self, const secret *item) {
 }
 
 // A secret that the owner has narrowed elsewhere gets only this method and path.
-static status put_pin(const journey *self, const secret *item, buffer *out) {
+static status put_pin(const inject_context *self, const secret *item, buffer *out) {
     put_flag("--host", slice_of(authority_format(self->to, HTTPS_PORT).text), out);
     bool is_narrowed = false;
     for (size_t i = 0; i < item->pin_count; i++)
@@ -52,7 +52,7 @@ static status put_pin(const journey *self, const secret *item, buffer *out) {
     return STATUS_OK;
 }
 
-static status put_place(const journey *self, const secret *item, spot at, buffer *out) {
+static status put_place(const inject_context *self, const secret *item, location at, buffer *out) {
     TRY(check_no_other_host(self, item));
     CLEANUP(buffer_free) buffer name = {0}, written = {0};
     buffer_put(&name, at.name);
@@ -65,7 +65,7 @@ static status put_place(const journey *self, const secret *item, spot at, buffer
     return result ? failure(result, "no secret can have that place") : STATUS_OK;
 }
 
-static status write_sending(const journey *self, const secret *item, spot at, buffer *out) {
+static status write_sending(const inject_context *self, const secret *item, location at, buffer *out) {
     if (!self->secure || slice_is_any_case(self->method, "TRACE") ||
         (at.kind == PLACE_HEADER && !at.name.length))
         return failure(STATUS_REFUSED, "no secret is sent in that way");
@@ -75,15 +75,15 @@ static status write_sending(const journey *self, const secret *item, spot at, bu
     // Without it, the command would drop the pins and places of a secret that this proxy was not given.
     buffer_put_text(out, " --add");
     TRY(secret_is_pinned_to(item, self->to) ? STATUS_OK : put_pin(self, item, out));
-    return journey_is_place(item, at) ? STATUS_OK : put_place(self, item, at, out);
+    return inject_context_is_place(item, at) ? STATUS_OK : put_place(self, item, at, out);
 }
 
-status secret_advice_to_send(const journey *self, const secret *item, spot at) {
+status secret_advice_to_send(const inject_context *self, const secret *item, location at) {
     CLEANUP(buffer_free) buffer words = {0};
     return conclude(self, write_sending(self, item, at, &words), &words);
 }
 
-static status write_sharing(const journey *self, const secret *claimant, buffer *out) {
+static status write_sharing(const inject_context *self, const secret *claimant, buffer *out) {
     TRY(begin_command(claimant, out));
     TRY(check_no_other_host(self, claimant));
     const secret_list *all = credentials_secrets(self->secrets);
@@ -94,7 +94,7 @@ static status write_sharing(const journey *self, const secret *claimant, buffer 
     return STATUS_OK;
 }
 
-status secret_advice_to_share(const journey *self, const secret *claimant) {
+status secret_advice_to_share(const inject_context *self, const secret *claimant) {
     CLEANUP(buffer_free) buffer words = {0};
     return conclude(self, write_sharing(self, claimant, &words), &words);
 }

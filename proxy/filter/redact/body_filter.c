@@ -1,6 +1,6 @@
 #include "proxy/filter/redact/body_filter.h"
+#include "proxy/filter/redact/compressed_scanner.h"
 #include "proxy/filter/redact/frame_filter.h"
-#include "proxy/filter/redact/screen.h"
 
 enum { OUTPUT_MAX = 128 << 10, PARTIAL_CONTENT = 206 };
 
@@ -10,9 +10,10 @@ enum { RESPONSE_RATIO_MAX = 2048, REQUEST_RATIO_MAX = 200 };
 
 struct body_filter {
     frame_filter *frames; // for WebSocket; then nothing else is used
-    screen *screen;       // for a coding that the client did not ask for; then nothing else is used
-    decoder *decoder;     // for one that it did
-    sieve sieve;
+    compressed_scanner
+        *compressed_scanner; // for a coding that the client did not ask for; then nothing else is used
+    decoder *decoder;        // for one that it did
+    stream_redactor stream_redactor;
     slice decoded; // not yet redacted
     slice ready;   // not yet given out
     bool is_sized_response, is_paused, has_failed;
@@ -80,18 +81,19 @@ status body_filter_new(const credentials *secrets, coding_set asked, http_head *
     OWNED(body_filter_free) body_filter *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
-    self->sieve = sieve_for(secrets, NULL);
-    self->sieve.frames = frames;
+    self->stream_redactor = stream_redactor_for(secrets, NULL);
+    self->stream_redactor.frames = frames;
     self->is_sized_response = is_sized;
     if (is_decoded)
         TRY(decoder_new(kind, 0, &self->decoder));
     else if (kind != CODING_IDENTITY)
-        TRY(screen_new(self->sieve, kind, RESPONSE_RATIO_MAX, &self->screen));
+        TRY(compressed_scanner_new(self->stream_redactor, kind, RESPONSE_RATIO_MAX,
+                                   &self->compressed_scanner));
     *out = TAKE(self);
     return STATUS_OK;
 }
 
-status body_filter_for_request(const credentials *secrets, lookout *watching, http_head *request,
+status body_filter_for_request(const credentials *secrets, guard_scanner *watching, http_head *request,
                                body_filter **out) {
     *out = NULL;
     if (!request->has_body || request->length == 0 ||
@@ -103,24 +105,25 @@ status body_filter_for_request(const credentials *secrets, lookout *watching, ht
     OWNED(body_filter_free) body_filter *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
-    self->sieve = sieve_for(secrets, watching);
-    self->sieve.frames = framing_of(request);
+    self->stream_redactor = stream_redactor_for(secrets, watching);
+    self->stream_redactor.frames = framing_of(request);
     bool is_readable_coding = kind != CODING_IDENTITY && kind != CODING_UNKNOWN;
     if (is_readable_coding && watching->masks) {
         TRY(describe_as_plain(request));
         TRY(decoder_new(kind, REQUEST_RATIO_MAX, &self->decoder));
     } else if (is_readable_coding) {
-        TRY(screen_new(self->sieve, kind, REQUEST_RATIO_MAX, &self->screen));
+        TRY(compressed_scanner_new(self->stream_redactor, kind, REQUEST_RATIO_MAX,
+                                   &self->compressed_scanner));
     }
     *out = TAKE(self);
     return STATUS_OK;
 }
 
-status body_filter_for_frames(const credentials *secrets, lookout *watching, body_filter **out) {
+status body_filter_for_frames(const credentials *secrets, guard_scanner *watching, body_filter **out) {
     OWNED(body_filter_free) body_filter *self = calloc(1, sizeof *self);
     if (!self || !(self->frames = calloc(1, sizeof *self->frames)))
         return failure_memory();
-    self->frames->sieve = sieve_for(secrets, watching);
+    self->frames->stream_redactor = stream_redactor_for(secrets, watching);
     self->frames->reader.masked = watching != NULL;
     *out = TAKE(self);
     return STATUS_OK;
@@ -135,9 +138,10 @@ static status refill(body_filter *self, slice *in) {
         if (source->length == 0)
             break;
         self->is_paused = false;
-        TRY(self->frames   ? frame_filter_next(self->frames, source, &self->ready)
-            : self->screen ? screen_next(self->screen, source, &self->ready)
-                           : sieve_next(&self->sieve, source, &self->ready));
+        TRY(self->frames ? frame_filter_next(self->frames, source, &self->ready)
+            : self->compressed_scanner
+                ? compressed_scanner_next(self->compressed_scanner, source, &self->ready)
+                : stream_redactor_next(&self->stream_redactor, source, &self->ready));
     }
     return STATUS_OK;
 }
@@ -147,9 +151,9 @@ static status refill_at_pause(body_filter *self, slice *nothing) {
     if (self->ready.length || self->is_paused)
         return STATUS_OK;
     self->is_paused = true;
-    return self->frames   ? frame_filter_pause(self->frames, &self->ready)
-           : self->screen ? screen_pause(self->screen, &self->ready)
-                          : sieve_pause(&self->sieve, &self->ready);
+    return self->frames               ? frame_filter_pause(self->frames, &self->ready)
+           : self->compressed_scanner ? compressed_scanner_pause(self->compressed_scanner, &self->ready)
+                                      : stream_redactor_pause(&self->stream_redactor, &self->ready);
 }
 
 static status refill_at_end(body_filter *self, slice *nothing) {
@@ -157,11 +161,11 @@ static status refill_at_end(body_filter *self, slice *nothing) {
     // What is held of a WebSocket message that never ended stays held.
     if (self->ready.length || self->frames)
         return STATUS_OK;
-    if (self->screen)
-        return screen_finish(self->screen, &self->ready);
+    if (self->compressed_scanner)
+        return compressed_scanner_finish(self->compressed_scanner, &self->ready);
     if (self->decoder)
         TRY(decoder_finish(self->decoder));
-    return sieve_finish(&self->sieve, &self->ready);
+    return stream_redactor_finish(&self->stream_redactor, &self->ready);
 }
 
 // A failure is final, so that no later call can release what was held.
@@ -187,8 +191,9 @@ status body_filter_pause(body_filter *self, slice *out) {
 size_t body_filter_awaited(const body_filter *self) {
     if (self->is_sized_response)
         return 0;
-    return self->screen ? screen_held(self->screen)
-                        : sieve_held(self->frames ? &self->frames->sieve : &self->sieve);
+    return self->compressed_scanner
+               ? compressed_scanner_held(self->compressed_scanner)
+               : stream_redactor_held(self->frames ? &self->frames->stream_redactor : &self->stream_redactor);
 }
 
 status body_filter_finish(body_filter *self, slice *out) {
@@ -200,12 +205,12 @@ void body_filter_shrink(body_filter *self) {
         return;
     if (self->frames)
         frame_filter_shrink(self->frames);
-    sieve_shrink(&self->sieve);
+    stream_redactor_shrink(&self->stream_redactor);
 }
 
 size_t body_filter_window(const body_filter *self) {
-    if (self && self->screen)
-        return screen_window(self->screen);
+    if (self && self->compressed_scanner)
+        return compressed_scanner_window(self->compressed_scanner);
     return self && self->decoder ? decoder_window(self->decoder) : 0;
 }
 
@@ -215,8 +220,8 @@ void body_filter_free(body_filter *self) {
     if (self->frames)
         frame_filter_free(self->frames);
     free(self->frames);
-    screen_free(self->screen);
+    compressed_scanner_free(self->compressed_scanner);
     decoder_free(self->decoder);
-    sieve_free(&self->sieve);
+    stream_redactor_free(&self->stream_redactor);
     free(self);
 }

@@ -1,7 +1,7 @@
 // Clears a body of secrets as it streams, whatever its coding and in either direction.
 #pragma once
 
-#include "proxy/filter/guard/lookout.h"
+#include "proxy/filter/guard/guard_scanner.h"
 
 // The content codings that a client asked for, one bit each.
 typedef unsigned coding_set;
@@ -14,10 +14,11 @@ MUST_USE status body_filter_new(const credentials *secrets, coding_set asked, ht
                                 body_filter **out);
 // The same for a request. Under `mask`, a compressed body is sent decoded; otherwise it is sent as it came,
 // and fails at a match.
-MUST_USE status body_filter_for_request(const credentials *secrets, lookout *watching, http_head *request,
-                                        body_filter **out);
+MUST_USE status body_filter_for_request(const credentials *secrets, guard_scanner *watching,
+                                        http_head *request, body_filter **out);
 // For what follows a switch to WebSocket: the client's frames if `watching` is set, and else the origin's.
-MUST_USE status body_filter_for_frames(const credentials *secrets, lookout *watching, body_filter **out);
+MUST_USE status body_filter_for_frames(const credentials *secrets, guard_scanner *watching,
+                                       body_filter **out);
 // Takes some of `*in` and gives at most 128 KiB that is safe to send, which points into `*in` or into the
 // filter and is valid until the next call. Call it until both are empty. After a failure, abort the message.
 MUST_USE status body_filter_next(body_filter *self, slice *in, slice *out);

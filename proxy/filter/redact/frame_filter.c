@@ -38,7 +38,7 @@ static void begin_frame(frame_filter *self) {
         self->next_opcode = frame->opcode;
     self->is_last_fragment = frame->final;
     if (frame->final)
-        put_data_header(self, true, sieve_held(&self->sieve) + frame->remaining);
+        put_data_header(self, true, stream_redactor_held(&self->stream_redactor) + frame->remaining);
 }
 
 static void put_data(frame_filter *self, slice safe) {
@@ -50,14 +50,14 @@ static void put_data(frame_filter *self, slice safe) {
 static status pass_data(frame_filter *self, slice payload) {
     slice safe = {0};
     while (payload.length) {
-        TRY(sieve_next(&self->sieve, &payload, &safe));
+        TRY(stream_redactor_next(&self->stream_redactor, &payload, &safe));
         put_data(self, safe);
     }
     if (self->reader.in_frame || !self->reader.final)
         return STATUS_OK;
-    TRY(sieve_finish(&self->sieve, &safe));
+    TRY(stream_redactor_finish(&self->stream_redactor, &safe));
     put_payload(self, safe);
-    sieve_free(&self->sieve);
+    stream_redactor_free(&self->stream_redactor);
     return STATUS_OK;
 }
 
@@ -67,13 +67,13 @@ static status pass_control(frame_filter *self, slice payload) {
     TRY(buffer_status(&self->control));
     if (self->reader.in_frame)
         return STATUS_OK;
-    CLEANUP(sieve_free) sieve own = sieve_like(&self->sieve);
+    CLEANUP(stream_redactor_free) stream_redactor own = stream_redactor_like(&self->stream_redactor);
     slice safe = {0};
     payload = buffer_view(&self->control);
     put_header(self, true, self->reader.opcode, payload.length);
     for (; payload.length; put_payload(self, safe))
-        TRY(sieve_next(&own, &payload, &safe));
-    TRY(sieve_finish(&own, &safe));
+        TRY(stream_redactor_next(&own, &payload, &safe));
+    TRY(stream_redactor_finish(&own, &safe));
     put_payload(self, safe);
     buffer_free(&self->control);
     return STATUS_OK;
@@ -112,20 +112,20 @@ status frame_filter_next(frame_filter *self, slice *in, slice *out) {
 status frame_filter_pause(frame_filter *self, slice *out) {
     buffer_clear(&self->out);
     slice safe;
-    TRY(sieve_pause(&self->sieve, &safe));
+    TRY(stream_redactor_pause(&self->stream_redactor, &safe));
     put_data(self, safe);
     *out = buffer_view(&self->out);
     return buffer_status(&self->out);
 }
 
 void frame_filter_shrink(frame_filter *self) {
-    sieve_shrink(&self->sieve);
+    stream_redactor_shrink(&self->stream_redactor);
     buffer_free(&self->unmasked);
     buffer_free(&self->out);
 }
 
 void frame_filter_free(frame_filter *self) {
-    sieve_free(&self->sieve);
+    stream_redactor_free(&self->stream_redactor);
     buffer_free(&self->unmasked);
     buffer_free(&self->control);
     buffer_free(&self->out);

@@ -17,9 +17,9 @@ typedef struct {
     extent extent;
     slice extent_text, reason;
     buffer text;
-} decision;
+} chosen_answer;
 
-static void decision_free(decision *self) {
+static void decision_free(chosen_answer *self) {
     buffer_free(&self->text);
 }
 
@@ -65,7 +65,7 @@ json_t *answers_offered(const question *open) {
     return offers;
 }
 
-static status read_extent(const json_t *given, decision *out) {
+static status read_extent(const json_t *given, chosen_answer *out) {
     const json_t *member = json_object_get(given, "for");
     out->extent_text = member ? json_view(member) : SLICE("session");
     for (out->extent = FOR_ONCE; out->extent < FOR_KINDS; out->extent++)
@@ -80,7 +80,7 @@ static status read_extent(const json_t *given, decision *out) {
     return STATUS_OK;
 }
 
-static status read_decision(const question *open, const json_t *given, decision *out) {
+static status read_decision(const question *open, const json_t *given, chosen_answer *out) {
     exception *made = &out->exception;
     for (answer each = ANSWER_DENY; each <= ANSWER_ALLOW; each++)
         if (slice_is(json_member_text(given, "verdict"), answer_names[each]))
@@ -103,7 +103,7 @@ static status read_decision(const question *open, const json_t *given, decision 
 }
 
 // The line that `project` and `always` write, and how the others are shown.
-static status word_decision(question *open, decision *self) {
+static status word_decision(question *open, chosen_answer *self) {
     exception *made = &self->exception;
     authority_text named = authority_format(&made->to, 0);
     buffer_printf(&self->text, "%s %s", made->answer == ANSWER_DENY ? "deny" : "allow", named.text);
@@ -145,7 +145,7 @@ static status apply_once(keeper *self, const question *open, exception *given) {
     return STATUS_OK;
 }
 
-static status write_rule(const keeper *self, const decision *made) {
+static status write_rule(const keeper *self, const chosen_answer *made) {
     OWNED(free) char *reason = text_copy(made->reason);
     home where = *self->home;
     const file_path *file = made->extent == FOR_PROJECT ? &where.project_rules : &where.rules;
@@ -156,7 +156,7 @@ static status write_rule(const keeper *self, const decision *made) {
     return rule_edit_add(&where, file->text, buffer_view(&made->text), reason, &(bool){false});
 }
 
-static void record(keeper *self, const question *open, const decision *made, const json_t *given) {
+static void record(keeper *self, const question *open, const chosen_answer *made, const json_t *given) {
     audit_event(self->audit, "answer",
                 json_pack("{ss ss si so so ss so so so so}", "question", open->id, "host", open->to.host.text,
                           "port", open->to.port, "method", json_from_slice(buffer_view(&open->method)),
@@ -172,7 +172,7 @@ status answers_take(keeper *self, slice id, const json_t *given, json_t **reply)
     question *open = questions_find(self, id);
     if (!open)
         return failure(STATUS_NOT_FOUND, "that question is gone: it has been answered, or has expired");
-    CLEANUP(decision_free) decision made = {.exception.id = ++self->desk.last_exception_id};
+    CLEANUP(decision_free) chosen_answer made = {.exception.id = ++self->desk.last_exception_id};
     TRY(read_decision(open, given, &made));
     TRY(word_decision(open, &made));
     const char *outcome = answer_names[made.exception.answer];

@@ -13,8 +13,8 @@ static question *question_at(list_link *link) {
     return CONTAINER_OF(link, question, link);
 }
 
-static petition petition_of(const keeper *self, const inquiry *asked) {
-    petition made = {
+static policy_query policy_query_of(const keeper *self, const approval_request *asked) {
+    policy_query made = {
         .query = {.to = &asked->to, .method = asked->method, .path = asked->path, .now = clock_wall()},
         .override = asked->override,
         .shown_path = asked->path,
@@ -25,21 +25,21 @@ static petition petition_of(const keeper *self, const inquiry *asked) {
     return made;
 }
 
-ruling questions_judge(const keeper *self, const exception_list *answers, const inquiry *asked) {
-    petition wanted = petition_of(self, asked);
-    const policy *rules =
-        wanted.client.length ? roster_find_policy(&self->roster, &asked->client) : self->rules.policy;
-    return rules ? exceptions_rule(answers, rules, &wanted) : (ruling){0}; // which denies
+decision questions_judge(const keeper *self, const exception_list *answers, const approval_request *asked) {
+    policy_query wanted = policy_query_of(self, asked);
+    const policy *rules = wanted.client.length ? client_table_find_policy(&self->client_table, &asked->client)
+                                               : self->rules.policy;
+    return rules ? exceptions_rule(answers, rules, &wanted) : (decision){0}; // which denies
 }
 
 bool questions_would_allow(const keeper *self, const authority *to, bool inspected) {
-    for (size_t i = 0; i <= self->roster.count; i++) {
-        inquiry asked = {.to = *to};
+    for (size_t i = 0; i <= self->client_table.count; i++) {
+        approval_request asked = {.to = *to};
         if (i)
-            asked.client = self->roster.items[i - 1].name;
-        judgement judged = questions_judge(self, &self->desk.exceptions, &asked).judgement;
+            asked.client = self->client_table.items[i - 1].name;
+        rule_decision judged = questions_judge(self, &self->desk.exceptions, &asked).by_rules;
         if (judged.verdict == VERDICT_ASK)
-            judged = questions_judge(self, &self->desk.used, &asked).judgement;
+            judged = questions_judge(self, &self->desk.used, &asked).by_rules;
         if (judged.verdict == VERDICT_ALLOW && (judged.inspect || !inspected))
             return true;
     }
@@ -99,7 +99,7 @@ void questions_close(keeper *self, question *open, const char *outcome) {
     question_free(open);
 }
 
-void questions_reply(keeper *self, const question *open, uint64_t waiter, inquiry_reply reply) {
+void questions_reply(keeper *self, const question *open, uint64_t waiter, approval_reply reply) {
     CLEANUP(buffer_free) buffer fields = {0};
     pack_number(&fields, 8, waiter);
     pack_number(&fields, 1, reply);
@@ -126,8 +126,8 @@ static bool make_room(keeper *self) {
     return true;
 }
 
-static status open_question(keeper *self, const inquiry *asked, const ruling *judged, slice request,
-                            question **out) {
+static status open_question(keeper *self, const approval_request *asked, const decision *judged,
+                            slice request, question **out) {
     OWNED(question_free) question *made = calloc(1, sizeof *made);
     if (!made)
         return failure_memory();
@@ -142,7 +142,7 @@ static status open_question(keeper *self, const inquiry *asked, const ruling *ju
     buffer_put(&made->request, request);
     made->asked = clock_wall();
     made->program = asked->socket_inode ? program_holding(asked->socket_inode) : json_null();
-    const rule *by = judged->judgement.rule;
+    const rule *by = judged->by_rules.rule;
     made->warnings =
         asked->upload ? warnings_of_upload(by) : warnings_about(self->rules.policy, &asked->to.host);
     made->ask_rule = by ? text_copy(slice_of(by->text)) : NULL;
@@ -155,7 +155,8 @@ static status open_question(keeper *self, const inquiry *asked, const ruling *ju
     return STATUS_OK;
 }
 
-static question *find_alike(const keeper *self, const inquiry *asked, bool about_request, slice request) {
+static question *find_alike(const keeper *self, const approval_request *asked, bool about_request,
+                            slice request) {
     LIST_EACH (link, &self->desk.open) {
         question *open = question_at(link);
         if (authority_equal(&open->to, &asked->to) && strcmp(open->client.text, asked->client.text) == 0 &&
@@ -167,7 +168,7 @@ static question *find_alike(const keeper *self, const inquiry *asked, bool about
 }
 
 // An answer for once that came after its client had given up serves the retry.
-static bool serve_retry(keeper *self, const inquiry *asked) {
+static bool serve_retry(keeper *self, const approval_request *asked) {
     const exception *waiting = questions_judge(self, &self->desk.unused, asked).by;
     if (!waiting)
         return false;
@@ -176,15 +177,15 @@ static bool serve_retry(keeper *self, const inquiry *asked) {
     return true;
 }
 
-status questions_ask(keeper *self, const inquiry *asked) {
+status questions_ask(keeper *self, const approval_request *asked) {
     questions_withdraw(self, asked->waiter);
-    ruling judged = questions_judge(self, &self->desk.exceptions, asked);
+    decision judged = questions_judge(self, &self->desk.exceptions, asked);
     // Otherwise the worker asked under older settings, and the new are on their way.
-    if (judged.judgement.verdict != VERDICT_ASK || serve_retry(self, asked))
+    if (judged.by_rules.verdict != VERDICT_ASK || serve_retry(self, asked))
         return STATUS_OK;
     CLEANUP(buffer_free) buffer request = {0};
-    petition wanted = petition_of(self, asked);
-    petition_put_request(&wanted, &request);
+    policy_query wanted = policy_query_of(self, asked);
+    policy_query_put_request(&wanted, &request);
     TRY(buffer_status(&request));
     question *open = find_alike(self, asked, judged.about_request, buffer_view(&request));
     bool is_new = !open;
@@ -226,16 +227,16 @@ void questions_withdraw_all(keeper *self, uint64_t serial) {
 void questions_review(keeper *self) {
     LIST_EACH (link, &self->desk.open) {
         question *open = question_at(link);
-        inquiry asked = {.to = open->to,
-                         .method = buffer_view(&open->method),
-                         .override = buffer_view(&open->override),
-                         .path = buffer_view(&open->path),
-                         .upload = open->about_upload,
-                         .client = open->client};
-        ruling judged = questions_judge(self, &self->desk.exceptions, &asked);
-        const rule *by = judged.judgement.rule;
+        approval_request asked = {.to = open->to,
+                                  .method = buffer_view(&open->method),
+                                  .override = buffer_view(&open->override),
+                                  .path = buffer_view(&open->path),
+                                  .upload = open->about_upload,
+                                  .client = open->client};
+        decision judged = questions_judge(self, &self->desk.exceptions, &asked);
+        const rule *by = judged.by_rules.rule;
         // If it is still asked about, but in another way, those who wait ask anew.
-        if (judged.judgement.verdict != VERDICT_ASK || judged.about_request != open->about_request ||
+        if (judged.by_rules.verdict != VERDICT_ASK || judged.about_request != open->about_request ||
             !slice_is(slice_of(by ? by->text : NULL), open->ask_rule))
             questions_close(self, open, "settled");
     }

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/list.h"
-#include "proxy/channel/asking.h"
+#include "proxy/channel/approval_request.h"
 #include "proxy/keeper/keeper.h"
 
 enum { QUESTIONS_MAX = 32, WAITERS_MAX = 1024 };
@@ -35,7 +35,7 @@ typedef struct {
 } question_desk;
 
 // From the worker.
-MUST_USE status questions_ask(keeper *self, const inquiry *asked);
+MUST_USE status questions_ask(keeper *self, const approval_request *asked);
 void questions_withdraw(keeper *self, uint64_t waiter);
 // For a worker that has died.
 void questions_withdraw_all(keeper *self, uint64_t serial);
@@ -45,10 +45,10 @@ question *questions_find(const keeper *self, slice id);
 // As docs/control.md has it. NULL if out of memory.
 json_t *question_to_json(const keeper *self, const question *open);
 // Tells a waiter what has become of its question, which may be NULL.
-void questions_reply(keeper *self, const question *open, uint64_t waiter, inquiry_reply reply);
+void questions_reply(keeper *self, const question *open, uint64_t waiter, approval_reply reply);
 void questions_close(keeper *self, question *open, const char *outcome);
 // How the rules and these answers now judge something. The result is valid until either changes.
-ruling questions_judge(const keeper *self, const exception_list *answers, const inquiry *asked);
+decision questions_judge(const keeper *self, const exception_list *answers, const approval_request *asked);
 
 // Whether any client may reach this host, and with `inspected`, only through inspection.
 bool questions_would_allow(const keeper *self, const authority *to, bool inspected);

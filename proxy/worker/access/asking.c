@@ -1,15 +1,15 @@
 #include "proxy/worker/access/asking.h"
 
-#include "proxy/filter/guard/lookout.h"
+#include "proxy/filter/guard/guard_scanner.h"
 #include "proxy/worker/access/remedy.h"
 
 static slice key_of(const uint64_t *id) {
     return slice_bytes(id, sizeof *id);
 }
 
-static status refuse(const visit *held, const char *because, refusal *why) {
+static status refuse(const access_state *held, const char *because, refusal *why) {
     const rule *by =
-        held->asks_about_upload ? held->ruling.judgement.upload_rule : held->ruling.judgement.rule;
+        held->asks_about_upload ? held->decision.by_rules.upload_rule : held->decision.by_rules.rule;
     CLEANUP(buffer_free) buffer text = {0};
     if (by)
         buffer_printf(&text,
@@ -19,7 +19,7 @@ static status refuse(const visit *held, const char *because, refusal *why) {
     refusal_set(why, held->asks_about_upload ? REASON_UPLOAD_LIMIT : REASON_NEEDS_APPROVAL, "%s, and %s",
                 by ? buffer_text(&text) : "no rule allows it", because);
     // An answer lasts for the session, and no rule would win over the one that asks.
-    if (held->question[0] && (by || held->ruling.about_request || held->reply == REPLY_HELD)) {
+    if (held->question[0] && (by || held->decision.about_request || held->reply == REPLY_HELD)) {
         refusal_set_fix(why, "stile approve %s", held->question);
         return STATUS_REFUSED;
     }
@@ -27,14 +27,14 @@ static status refuse(const visit *held, const char *because, refusal *why) {
               : remedy_suggest_rule(held, why);
 }
 
-static bool holds_value(const visit *held, slice text) {
+static bool holds_value(const access_state *held, slice text) {
     CLEANUP(buffer_free) buffer storage = {0};
-    return !slice_equal(text, lookout_conceal(held->snapshot->guard, text, &storage));
+    return !slice_equal(text, guard_scanner_conceal(held->snapshot->guard, text, &storage));
 }
 
-static status send_inquiry(visit *held, refusal *why) {
-    inquiry asked = {held->record.id, held->to,          held->who.socket_inode,  held->method,
-                     held->override,  held->record.path, held->asks_about_upload, held->who.name};
+static status send_approval_request(access_state *held, refusal *why) {
+    approval_request asked = {held->record.id, held->to,          held->who.socket_inode,  held->method,
+                              held->override,  held->record.path, held->asks_about_upload, held->who.name};
     if (asked.method.length + asked.override.length + asked.path.length > ASKED_REQUEST_MAX)
         return refuse(held, "its path is too long to show in a question", why);
     if (holds_value(held, host_view(&asked.to.host)) || holds_value(held, asked.method) ||
@@ -42,19 +42,19 @@ static status send_inquiry(visit *held, refusal *why) {
         return refuse(held, "it holds a secret's value, which no question may show", why);
     if (!held->asking) {
         TRY(table_put(&held->worker->held, key_of(&held->record.id), held));
-        task_set_deadline(&held->timer, visit_settings(held)->ask_timeout);
+        task_set_deadline(&held->timer, access_settings(held)->ask_timeout);
         held->asking = true;
     }
     held->reply = REPLY_HELD;
     CLEANUP(buffer_free) buffer fields = {0};
-    inquiry_pack(&asked, &fields);
+    approval_request_pack(&asked, &fields);
     TRY(channel_send(held->worker->keeper, MESSAGE_ASK, &fields, -1));
     return STATUS_WAITING;
 }
 
-status asking_hold(visit *held, refusal *why) {
+status asking_hold(access_state *held, refusal *why) {
     if (!held->asking || held->reply == REPLY_AGAIN)
-        return send_inquiry(held, why);
+        return send_approval_request(held, why);
     if (held->reply == REPLY_NOBODY)
         return refuse(held, "there is nobody to ask", why);
     if (held->reply == REPLY_TOO_MANY)
@@ -66,7 +66,7 @@ status asking_hold(visit *held, refusal *why) {
     return STATUS_REFUSED;
 }
 
-void asking_withdraw(visit *held) {
+void asking_withdraw(access_state *held) {
     if (!held->asking)
         return;
     held->asking = held->asks_about_upload = false;
@@ -81,11 +81,11 @@ void asking_withdraw(visit *held) {
 
 status asking_take_reply(worker *owner, unpacker *fields) {
     uint64_t id = unpack_number(fields, 8);
-    inquiry_reply reply = (inquiry_reply)unpack_number(fields, 1);
+    approval_reply reply = (approval_reply)unpack_number(fields, 1);
     slice question = unpack_slice(fields);
     if (!unpack_is_done(fields))
         return failure(STATUS_INVALID, "a malformed reply to a question");
-    visit *held = table_get(&owner->held, key_of(&id));
+    access_state *held = table_get(&owner->held, key_of(&id));
     answer *once = !held ? NULL : held->asks_about_upload ? &held->upload_once : &held->once;
     if (!once || *once)
         return STATUS_OK;

@@ -1,11 +1,11 @@
-// Holds a visit while the keeper puts its question to the owner.
+// Holds an access while the keeper puts its question to the owner.
 #pragma once
 
-#include "proxy/worker/access/visit.h"
+#include "proxy/worker/access/access.h"
 
-// For a visit whose verdict is to ask. STATUS_WAITING until its task is woken to be judged again.
-MUST_USE status asking_hold(visit *held, refusal *why);
+// For an access whose verdict is to ask. STATUS_WAITING until its task is woken to be judged again.
+MUST_USE status asking_hold(access_state *held, refusal *why);
 // Does nothing unless it is held.
-void asking_withdraw(visit *held);
+void asking_withdraw(access_state *held);
 // From the keeper.
 MUST_USE status asking_take_reply(worker *owner, unpacker *fields);

@@ -4,20 +4,20 @@
 
 enum { SHARED_STEP = 16 << 10 };
 
-static _Atomic uint64_t *count_of(const visit *sender) {
-    const rule *by = sender->ruling.judgement.upload_rule;
-    return by ? ledger_find(sender->worker->ledger, slice_of(by->text)) : NULL;
+static _Atomic uint64_t *count_of(const access_state *sender) {
+    const rule *by = sender->decision.by_rules.upload_rule;
+    return by ? counters_find(sender->worker->counters, slice_of(by->text)) : NULL;
 }
 
-status budget_room(visit *sender, uint64_t least, uint64_t *room, refusal *why) {
-    const rule *by = sender->ruling.judgement.upload_rule;
+status budget_room(access_state *sender, uint64_t least, uint64_t *room, refusal *why) {
+    const rule *by = sender->decision.by_rules.upload_rule;
     const _Atomic uint64_t *count = count_of(sender);
     uint64_t sent = count ? *count : UINT64_MAX;
     *room = !by ? UINT64_MAX : sent < by->upload ? by->upload - sent : 0;
     // Another worker may be spending the same room, so each takes only a little at a time.
     if (by && sender->worker->has_siblings)
         *room = size_min(*room, size_max(least, SHARED_STEP));
-    verdict given = *room >= least ? VERDICT_ALLOW : visit_judge_upload(sender);
+    verdict given = *room >= least ? VERDICT_ALLOW : access_judge_upload(sender);
     if (given == VERDICT_ASK) {
         sender->asks_about_upload = true;
         return asking_hold(sender, why);
@@ -32,13 +32,13 @@ status budget_room(visit *sender, uint64_t least, uint64_t *room, refusal *why) 
     return STATUS_OK;
 }
 
-void budget_spend(visit *sender, uint64_t count) {
+void budget_spend(access_state *sender, uint64_t count) {
     _Atomic uint64_t *sent = count ? count_of(sender) : NULL;
     if (sent)
         *sent += count;
 }
 
-status budget_take(visit *sender, uint64_t count, refusal *why) {
+status budget_take(access_state *sender, uint64_t count, refusal *why) {
     TRY(budget_room(sender, count, &(uint64_t){0}, why));
     budget_spend(sender, count);
     return STATUS_OK;

@@ -1,10 +1,10 @@
-// Holds an admitted visit to the `upload=` of its rule. Past that, the owner is asked.
+// Holds an admitted access to the `upload=` of its rule. Past that, the owner is asked.
 #pragma once
 
-#include "proxy/worker/access/visit.h"
+#include "proxy/worker/access/access.h"
 
 // Tells how many more bytes it may send, which is `least` or more. STATUS_WAITING while the owner is asked.
-MUST_USE status budget_room(visit *sender, uint64_t least, uint64_t *room, refusal *why);
-void budget_spend(visit *sender, uint64_t count);
+MUST_USE status budget_room(access_state *sender, uint64_t least, uint64_t *room, refusal *why);
+void budget_spend(access_state *sender, uint64_t count);
 // Both at once, for what cannot be sent in parts.
-MUST_USE status budget_take(visit *sender, uint64_t count, refusal *why);
+MUST_USE status budget_take(access_state *sender, uint64_t count, refusal *why);

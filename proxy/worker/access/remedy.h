@@ -3,11 +3,11 @@
 #pragma once
 
 #include "proxy/policy/advice.h"
-#include "proxy/worker/access/visit.h"
+#include "proxy/worker/access/access.h"
 
 // Each returns STATUS_REFUSED.
-status remedy_suggest_rule(const visit *refused, refusal *why);
-status remedy_suggest_option(const visit *refused, advised_option option, refusal *why);
+status remedy_suggest_rule(const access_state *refused, refusal *why);
+status remedy_suggest_option(const access_state *refused, advised_option option, refusal *why);
 
 // Where `fix` answers a question, which ends with this proxy: a command that would do instead, or nothing.
-slice remedy_find_lasting(const visit *refused, slice fix, buffer *storage);
+slice remedy_find_lasting(const access_state *refused, slice fix, buffer *storage);

@@ -18,27 +18,27 @@ status client_refuse_distrust(const client *self, reason kind, const char *what,
                 "%s. If it rejected stile's certificate, give it the CA (`stile env`); if it pins "
                 "certificates, its host needs the `tunnel` option",
                 what);
-    return remedy_suggest_option(&self->visit, ADVISE_TUNNEL, why);
+    return remedy_suggest_option(&self->access, ADVISE_TUNNEL, why);
 }
 
 status client_part(client *self, refusal *why) {
     // Some clients finish the handshake first, and check the certificate afterwards.
     if (self->transport->tls && !self->served) {
         client_refuse_distrust(self, REASON_CLIENT_CLOSED, "the client closed without a request", why);
-        visit_end(&self->visit, why);
+        access_end(&self->access, why);
     }
     return client_enter(self, &client_closing, CLIENT_LINGER);
 }
 
 static void drop_origin(client *self) {
-    approach_free(TAKE(self->approach));
+    connect_attempt_free(TAKE(self->connect_attempt));
     transport_free(TAKE(self->origin));
     relay_free(&self->relay);
 }
 
 static void client_free(client *self) {
     worker_count_clients(self->worker, -1);
-    visit_drop(&self->visit);
+    access_drop(&self->access);
     task_cancel(&self->task);
     drop_origin(self);
     http1_stream_free(&self->http1);
@@ -57,7 +57,8 @@ static status close_gently(client *self, refusal *why) {
     transport_end_output(wire, true);
     bool flushed = transport_flush(wire);
     if (!flushed || wire->sent != sent)
-        task_set_deadline(&self->task, flushed ? CLIENT_LINGER : visit_settings(&self->visit)->idle_timeout);
+        task_set_deadline(&self->task,
+                          flushed ? CLIENT_LINGER : access_settings(&self->access)->idle_timeout);
     int discards = 0;
     do
         buffer_clear(&wire->in);
@@ -122,7 +123,7 @@ static void refuse(client *self, const refusal *why) {
     }
     if (self->phase->refuse)
         self->phase->refuse(self, why);
-    visit_end(&self->visit, why);
+    access_end(&self->access, why);
     drop_origin(self);
     client_enter(self, &client_closing, CLIENT_LINGER);
 }
@@ -153,8 +154,8 @@ void client_start(worker *owner, int descriptor, const arrival *how) {
     self->worker = owner;
     worker_count_clients(owner, 1);
     task_init(&self->task, &owner->loop, run);
-    visit_begin(&self->visit, owner, &self->task, TRAFFIC_CONNECTION);
-    self->visit.who.socket_inode = how->socket_inode;
+    access_begin(&self->access, owner, &self->task, TRAFFIC_CONNECTION);
+    self->access.who.socket_inode = how->socket_inode;
     self->needs_token = how->needs_token;
     if (transport_new(descriptor, &self->task, &self->transport)) {
         client_free(self);

@@ -10,23 +10,23 @@
 // While the owner is asked about the client's bytes, the origin's still flow.
 static status relay_within_budget(client *self, refusal *why) {
     uint64_t room = 0, before = self->relay.up.bytes;
-    status budgeted = budget_room(&self->visit, buffer_length(&self->transport->in) > 0, &room, why);
+    status budgeted = budget_room(&self->access, buffer_length(&self->transport->in) > 0, &room, why);
     if (budgeted != STATUS_WAITING)
         TRY(budgeted);
     status result = relay_run(&self->relay, &self->worker->pipes, self->transport, self->origin, room);
-    budget_spend(&self->visit, self->relay.up.bytes - before);
+    budget_spend(&self->access, self->relay.up.bytes - before);
     if (!budgeted && buffer_length(&self->transport->in))
         task_wake(&self->task);
     return result;
 }
 
 static status run_tunnel(client *self, refusal *why) {
-    traffic *record = &self->visit.record;
-    status result = visit_review(&self->visit, why);
+    traffic *record = &self->access.record;
+    status result = access_review(&self->access, why);
     if (result == STATUS_OK)
         result = relay_within_budget(self, why);
     if (self->relay.up.bytes != record->bytes_up || self->relay.down.bytes != record->bytes_down)
-        task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
+        task_set_deadline(&self->task, access_settings(&self->access)->idle_timeout);
     record->bytes_up = self->relay.up.bytes;
     record->bytes_down = self->relay.down.bytes;
     if (result == STATUS_WAITING && !task_is_overdue(&self->task))
@@ -38,29 +38,29 @@ static status run_tunnel(client *self, refusal *why) {
         transport_spoil(self->transport);
         transport_spoil(self->origin);
     }
-    visit_end(&self->visit, result ? why : NULL);
+    access_end(&self->access, result ? why : NULL);
     return STATUS_NOT_FOUND;
 }
 
 static const client_phase tunnelling = {run_tunnel, NULL};
 
 static status start_tunnel(client *self, bool is_raw) {
-    self->visit.is_raw = is_raw;
-    self->visit.record.kind = TRAFFIC_TUNNEL;
-    return client_enter(self, &tunnelling, visit_settings(&self->visit)->idle_timeout);
+    self->access.is_raw = is_raw;
+    self->access.record.kind = TRAFFIC_TUNNEL;
+    return client_enter(self, &tunnelling, access_settings(&self->access)->idle_timeout);
 }
 
 static status start_tls(client *self) {
     certificates *known = &self->worker->certificates;
     X509 *leaf = NULL;
     SSL *tls = NULL;
-    TRY(certificates_find_leaf(known, &self->visit.to, clock_wall(), &self->task, &leaf));
+    TRY(certificates_find_leaf(known, &self->access.to, clock_wall(), &self->task, &leaf));
     TRY(tls_for_client(&known->roles, leaf, &tls));
     return transport_start_tls(self->transport, tls);
 }
 
 static status shake_hands(client *self, refusal *why) {
-    TRY(visit_review(&self->visit, why));
+    TRY(access_review(&self->access, why));
     if (task_is_overdue(&self->task))
         return refusal_set(why, REASON_CLIENT_TIMEOUT, "the client did not finish the TLS handshake in time");
     if (!self->transport->tls)
@@ -80,14 +80,14 @@ static const client_phase shaking_hands = {shake_hands, NULL};
 // for plain requests, so that the name is not looked up and dialled a second time.
 static status turn_to_inspection(client *self, protocol spoken) {
     OWNED(transport_free) transport *dialled = TAKE(self->origin);
-    self->visit.dialled = false;
+    self->access.dialled = false;
     if (!dialled || spoken == PROTOCOL_TLS)
         return STATUS_OK;
-    site *where = NULL;
+    pool_entry *where = NULL;
     origin *pooled = NULL;
-    TRY(pool_hold_site(&self->worker->pool, &self->visit.to, false, &where));
-    status result = origin_new(where, TAKE(dialled), spoken == PROTOCOL_HTTP2, &self->visit, &pooled);
-    site_release(where);
+    TRY(pool_hold_entry(&self->worker->pool, &self->access.to, false, &where));
+    status result = origin_new(where, TAKE(dialled), spoken == PROTOCOL_HTTP2, &self->access, &pooled);
+    pool_entry_release(where);
     return result;
 }
 
@@ -99,12 +99,12 @@ static status check_hello(client *self, refusal *why) {
         return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
     TRY(result);
     // RFC 6066, 3: a client that connects to an address sends no name.
-    const host *expected = &self->visit.to.host;
+    const host *expected = &self->access.to.host;
     bool is_local = host_is_this_machine(expected) && (!named || host_is_this_machine(&name));
     if (!is_local && (named ? !host_equal(&name, expected) : !expected->is_address))
         return refusal_set(why, REASON_NAME_MISMATCH, "its TLS ClientHello names %s instead",
                            named ? name.text : "no server");
-    if (self->origin && !self->visit.ruling.judgement.inspect)
+    if (self->origin && !self->access.decision.by_rules.inspect)
         return start_tunnel(self, false);
     TRY(turn_to_inspection(self, PROTOCOL_TLS));
     return client_enter(self, &shaking_hands, CLIENT_PATIENCE);
@@ -125,14 +125,14 @@ static status act_on_protocol(client *self, refusal *why) {
     case PROTOCOL_OTHER:
         break;
     }
-    if (self->origin && self->visit.ruling.judgement.raw)
+    if (self->origin && self->access.decision.by_rules.raw)
         return start_tunnel(self, true);
     refusal_set(why, REASON_PROTOCOL_REFUSED, "the client speaks neither TLS nor HTTP");
-    return remedy_suggest_option(&self->visit, ADVISE_RAW, why);
+    return remedy_suggest_option(&self->access, ADVISE_RAW, why);
 }
 
 static status sniff(client *self, refusal *why) {
-    TRY(visit_review(&self->visit, why));
+    TRY(access_review(&self->access, why));
     transport *wire = self->transport;
     transport_flush(wire);
     transport_receive(wire, CLIENT_HELLO_MAX);
@@ -142,7 +142,7 @@ static status sniff(client *self, refusal *why) {
     // Neither TLS nor HTTP has a server that speaks first, or a client that stops short of a line or a
     // record.
     bool stalled = wire->input != INPUT_OPEN || task_is_overdue(&self->task);
-    if (self->origin && self->visit.ruling.judgement.raw &&
+    if (self->origin && self->access.decision.by_rules.raw &&
         (stalled || self->origin->watch.readable || buffer_length(&self->origin->in)))
         return start_tunnel(self, true);
     if (!stalled)
@@ -153,7 +153,7 @@ static status sniff(client *self, refusal *why) {
     refusal_set(
         why, REASON_CLIENT_TIMEOUT,
         "the client sent no ClientHello or request in time, and may be waiting for the server to speak");
-    return remedy_suggest_option(&self->visit, ADVISE_RAW, why);
+    return remedy_suggest_option(&self->access, ADVISE_RAW, why);
 }
 
 static void refuse_in_tls(client *self, const refusal *why) {
@@ -166,25 +166,25 @@ static const client_phase sniffing = {sniff, refuse_in_tls};
 
 // A host that is inspected is not even looked up yet, since the rules may allow none of the requests to come.
 status client_connect(client *self, slice granted, refusal *why) {
-    visit *asked = &self->visit;
-    TRY(visit_review(asked, why));
+    access_state *asked = &self->access;
+    TRY(access_review(asked, why));
     if (asked->asking && self->transport->watch.ending)
         return refusal_set(why, REASON_CLIENT_CLOSED, "the client gave up before the owner answered");
     if (!asked->admitted) {
         transport_flush(self->transport);
-        TRY(visit_admit(asked, why));
-        task_set_deadline(&self->task, visit_settings(asked)->connect_timeout);
+        TRY(access_admit(asked, why));
+        task_set_deadline(&self->task, access_settings(asked)->connect_timeout);
     }
     // A parent proxy seldom grants a tunnel to port 80, and plain HTTP needs none.
-    bool is_forwarded = asked->to.port == 80 && !asked->ruling.judgement.raw &&
-                        upstream_applies(&visit_settings(asked)->upstream, &asked->to);
-    if (!asked->ruling.judgement.inspect && !is_forwarded)
-        TRY(approach_run(&self->approach, asked, false, &self->origin, why));
-    approach_free(TAKE(self->approach));
+    bool is_forwarded = asked->to.port == 80 && !asked->decision.by_rules.raw &&
+                        upstream_applies(&access_settings(asked)->upstream, &asked->to);
+    if (!asked->decision.by_rules.inspect && !is_forwarded)
+        TRY(connect_attempt_run(&self->connect_attempt, asked, false, &self->origin, why));
+    connect_attempt_free(TAKE(self->connect_attempt));
     buffer_put(&self->transport->out, granted);
     self->connected = true;
     self->served = false;
-    if (self->origin && asked->ruling.judgement.raw && !asked->ruling.judgement.sniff)
+    if (self->origin && asked->decision.by_rules.raw && !asked->decision.by_rules.sniff)
         return start_tunnel(self, true);
     return client_enter(self, &sniffing, CLIENT_PATIENCE);
 }

@@ -5,7 +5,7 @@
 void client_refuse_in_http1(client *self, const refusal *why) {
     // Between requests there is nobody to answer.
     if (why->reason != REASON_REVOKED || !self->connected)
-        exchange_respond(&self->http1.stream, why, self->visit.to.port ? &self->visit.to : NULL, true);
+        exchange_respond(&self->http1.stream, why, self->access.to.port ? &self->access.to : NULL, true);
 }
 
 status client_begin_http1(client *self) {
@@ -22,12 +22,12 @@ static status connect_http1(client *self, refusal *why) {
 static const client_phase connecting = {connect_http1, client_refuse_in_http1};
 
 static status start_connect(client *self, const http_head *request, refusal *why) {
-    identity who = self->visit.who;
-    visit_drop(&self->visit);
-    visit_begin(&self->visit, self->worker, &self->task, TRAFFIC_CONNECTION);
-    self->visit.who = who;
-    TRY(addressing_settle_connect(request, &self->visit.to, why));
-    return client_enter(self, &connecting, visit_settings(&self->visit)->connect_timeout);
+    identity who = self->access.who;
+    access_drop(&self->access);
+    access_begin(&self->access, self->worker, &self->task, TRAFFIC_CONNECTION);
+    self->access.who = who;
+    TRY(addressing_settle_connect(request, &self->access.to, why));
+    return client_enter(self, &connecting, access_settings(&self->access)->connect_timeout);
 }
 
 // A client may idle between requests, but once it has begun a head it must finish.
@@ -61,8 +61,8 @@ static status start_request(client *self, refusal *why) {
         TRY(client_identify_by_field(self, request.proxy_authorization, why));
     if (!self->connected && slice_is(request.method, "CONNECT"))
         return start_connect(self, &request, why);
-    entrance through = {self->connected ? &self->visit.to : NULL, self->transport->tls != NULL};
-    TRY(exchange_start(&self->visit, &self->http1.stream, &through, &request));
+    entrance through = {self->connected ? &self->access.to : NULL, self->transport->tls != NULL};
+    TRY(exchange_start(&self->access, &self->http1.stream, &through, &request));
     self->in_exchange = self->served = true;
     self->awaits_head = false;
     task_clear_deadline(&self->task);
@@ -80,9 +80,9 @@ static status read_requests(client *self, refusal *why) {
         if (!http1_stream_recycle(&self->http1))
             return http1_stream_end_output(&self->http1) ? client_enter(self, &client_closing, CLIENT_LINGER)
                                                          : STATUS_NOT_FOUND;
-        task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
+        task_set_deadline(&self->task, access_settings(&self->access)->idle_timeout);
     }
-    TRY(visit_review(&self->visit, why));
+    TRY(access_review(&self->access, why));
     return start_request(self, why);
 }
 

@@ -4,16 +4,16 @@
 
 // A stream with a bad head gets its own answer and its own record, and the others go on.
 static void refuse_stream(client *self, stream *bad, const refusal *why) {
-    visit refused;
-    visit_begin(&refused, self->worker, &self->task, TRAFFIC_CONNECTION);
-    refused.to = self->visit.to;
-    visit_end(&refused, why);
-    exchange_respond(bad, why, &self->visit.to, false);
+    access_state refused;
+    access_begin(&refused, self->worker, &self->task, TRAFFIC_CONNECTION);
+    refused.to = self->access.to;
+    access_end(&refused, why);
+    exchange_respond(bad, why, &self->access.to, false);
     bad->methods->release(bad);
 }
 
 static void start_exchanges(client *self) {
-    entrance through = {&self->visit.to, self->transport->tls != NULL};
+    entrance through = {&self->access.to, self->transport->tls != NULL};
     for (;;) {
         CLEANUP(http_head_free) http_head request = HTTP_HEAD_EMPTY;
         stream *arrived = NULL;
@@ -24,7 +24,7 @@ static void start_exchanges(client *self) {
             return;
         self->served = true;
         if (result == STATUS_OK)
-            result = exchange_start(&self->visit, arrived, &through, &request);
+            result = exchange_start(&self->access, arrived, &through, &request);
         refusal_complete(&why, result);
         if (result)
             refuse_stream(self, arrived, &why);
@@ -53,12 +53,12 @@ static status serve_streams(client *self, refusal *why) {
         task_clear_deadline(&self->task);
         return STATUS_WAITING;
     }
-    TRY(visit_review(&self->visit, why));
+    TRY(access_review(&self->access, why));
     milliseconds head_began = http2_session_head_began(self->http2);
     if (head_began)
         return await_head(self, head_began, why);
     if (!self->task.deadline || (self->served && self->transport->sent != sent))
-        task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
+        task_set_deadline(&self->task, access_settings(&self->access)->idle_timeout);
     return task_is_overdue(&self->task) ? client_enter(self, &client_closing, CLIENT_LINGER) : STATUS_WAITING;
 }
 
@@ -66,5 +66,5 @@ static const client_phase serving_streams = {serve_streams, NULL};
 
 status client_begin_http2(client *self) {
     TRY(http2_session_new(self->transport, true, &self->http2));
-    return client_enter(self, &serving_streams, visit_settings(&self->visit)->idle_timeout);
+    return client_enter(self, &serving_streams, access_settings(&self->access)->idle_timeout);
 }

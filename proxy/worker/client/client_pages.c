@@ -4,7 +4,7 @@
 #include "pac/own/pac_file.h"
 
 static void put_metrics(worker *owner, buffer *out) {
-    ledger_totals *totals = ledger_get_totals(owner->ledger);
+    counters_totals *totals = counters_get_totals(owner->counters);
     size_t connections = 0;
     for (size_t i = 0; i < WORKERS_MAX; i++)
         connections += totals->connections[i];
@@ -47,7 +47,7 @@ static status check_reader(client *self, const http_head *request, const authori
                                      ? request->proxy_authorization
                                      : http_head_find(request, "authorization")->value,
                                  why));
-    if (!self->visit.who.id && !named->host.is_address && !host_is_localhost(&named->host))
+    if (!self->access.who.id && !named->host.is_address && !host_is_localhost(&named->host))
         return refusal_set(why, REASON_NAME_MISMATCH,
                            "this page must be asked for by address, or as localhost");
     return STATUS_OK;
@@ -77,7 +77,7 @@ status client_serve_page(client *self, const http_head *request, refusal *why) {
         put_metrics(self->worker, &body);
         return send_page(self, 200, "text/plain; version=0.0.4", &body);
     }
-    const snapshot *theirs = only_listed ? visit_latest(&self->visit) : self->worker->snapshot;
+    const snapshot *theirs = only_listed ? access_latest(&self->access) : self->worker->snapshot;
     TRY(pac_file_write(&named, self->transport->outer != NULL, only_listed, theirs->policy,
                        credentials_secrets(theirs->credentials), &body));
     return send_page(self, 200, "application/x-ns-proxy-autoconfig", &body);

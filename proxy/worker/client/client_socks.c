@@ -49,12 +49,12 @@ static status connect_socks(client *self, refusal *why) {
 static const client_phase connecting = {connect_socks, refuse_request};
 
 static status take_request(client *self, slice *input) {
-    return socks_read_request(input, &self->visit.to);
+    return socks_read_request(input, &self->access.to);
 }
 
 static status read_request(client *self, refusal *why) {
     TRY(read_message(self, take_request, why));
-    return client_enter(self, &connecting, visit_settings(&self->visit)->connect_timeout);
+    return client_enter(self, &connecting, access_settings(&self->access)->connect_timeout);
 }
 
 static const client_phase reading_request = {read_request, refuse_request};

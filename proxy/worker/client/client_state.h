@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/worker/client/client.h"
-#include "proxy/worker/origin/approach.h"
+#include "proxy/worker/origin/connect_attempt.h"
 #include "proxy/worker/stream/http1_stream.h"
 #include "proxy/worker/stream/http2.h"
 
@@ -26,8 +26,8 @@ struct client {
     const client_phase *phase;
     worker *worker;
     transport *transport;
-    visit visit;    // of its CONNECT
-    bool connected; // a CONNECT has been granted
+    access_state access; // of its CONNECT
+    bool connected;      // a CONNECT has been granted
     bool needs_token;
     bool served; // it has made a request
 
@@ -35,7 +35,7 @@ struct client {
     bool in_exchange, awaits_head;
     http2_session *http2;
 
-    approach *approach;
+    connect_attempt *connect_attempt;
     transport *origin; // of a tunnel
     relay relay;
 };

@@ -20,7 +20,7 @@ static status refuse_wrong(worker *owner, refusal *why) {
 
 status client_identify(client *self, slice token, refusal *why) {
     const snapshot *all = self->worker->snapshot;
-    identity *who = &self->visit.who;
+    identity *who = &self->access.who;
     *who = (identity){.socket_inode = who->socket_inode};
     if (!self->needs_token && !slice_starts_with(token, SLICE(CLIENT_TOKEN_START)))
         return STATUS_OK;

@@ -5,7 +5,7 @@
 #include "proxy/worker/client/client_state.h"
 
 static bool rules_name(const client *self, const authority *to) {
-    judgement judged =
+    rule_decision judged =
         judge_request(self->worker->snapshot->policy, &(judge_query){.to = to, .now = clock_wall()});
     return judged.rule && judged.verdict != VERDICT_DENY;
 }
@@ -33,9 +33,9 @@ static bool find_destination(const client *self, authority *to) {
 static void refuse(client *self, const refusal *why) {
     transport_receive(self->transport, TRANSPORT_WINDOW);
     protocol spoken = sniff_protocol(buffer_view(&self->transport->in));
-    if (spoken == PROTOCOL_HTTP1 || (spoken == PROTOCOL_UNDECIDED && self->visit.to.port == 80))
+    if (spoken == PROTOCOL_HTTP1 || (spoken == PROTOCOL_UNDECIDED && self->access.to.port == 80))
         client_refuse_in_http1(self, why);
-    else if (spoken == PROTOCOL_TLS || (spoken == PROTOCOL_UNDECIDED && self->visit.to.port == 443))
+    else if (spoken == PROTOCOL_TLS || (spoken == PROTOCOL_UNDECIDED && self->access.to.port == 443))
         buffer_put(&self->transport->out, CLIENT_HELLO_DENIED);
 }
 
@@ -52,7 +52,7 @@ static status find_name(client *self, refusal *why) {
         transport_spoil(self->transport);
         return STATUS_NOT_FOUND;
     }
-    self->visit.to = to;
+    self->access.to = to;
     return client_enter(self, &connecting, CLIENT_PATIENCE);
 }
 

@@ -42,13 +42,13 @@ static status identify(const listener *self, int descriptor, const socket_addres
     if (!endpoint_from_socket(&from->any, &remote))
         return failure(STATUS_INVALID, "it has no address");
     if (is_on_host(self))
-        return peer_identify(self->worker->oracle, &self->address, &remote, who);
+        return peer_identify(self->worker->socket_query, &self->address, &remote, who);
     socket_address bound = {0};
     endpoint local;
     if (getsockname(descriptor, &bound.any, &(socklen_t){sizeof bound}) < 0 ||
         !endpoint_from_socket(&bound.any, &local))
         return failure(STATUS_INVALID, "it has no address");
-    return peer_identify(self->worker->inside_oracle, &local, &remote, who);
+    return peer_identify(self->worker->inside_socket_query, &local, &remote, who);
 }
 
 static status check_client(const listener *self, int descriptor, const socket_address *from, arrival *how,

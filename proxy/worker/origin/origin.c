@@ -1,16 +1,16 @@
 #include "proxy/worker/origin/origin.h"
 
-enum { IDLE_TIME = 30000, IDLE_PER_SITE = 512 };
+enum { IDLE_TIME = 30000, IDLE_PER_ENTRY = 512 };
 
 static void set_available(origin *self, bool available) {
     if (available == list_is_linked(&self->available))
         return;
     if (available) {
-        list_append(&self->site->available, &self->available);
-        self->site->available_count++;
+        list_append(&self->entry->available, &self->available);
+        self->entry->available_count++;
     } else {
         list_remove(&self->available);
-        self->site->available_count--;
+        self->entry->available_count--;
     }
 }
 
@@ -19,7 +19,7 @@ static void origin_free(origin *self) {
     task_cancel(&self->task);
     http1_stream_free(&self->http1);
     transport_free(self->transport);
-    site_release(self->site);
+    pool_entry_release(self->entry);
     free(self);
 }
 
@@ -47,21 +47,21 @@ static bool tend_http1(origin *self) {
     }
     if (self->busy) {
         task_set_deadline(&self->task, idle_time(&self->http1));
-        if (!flushed || !http1_stream_recycle(&self->http1) || self->site->available_count >= IDLE_PER_SITE)
+        if (!flushed || !http1_stream_recycle(&self->http1) || self->entry->available_count >= IDLE_PER_ENTRY)
             return false;
         self->busy = false;
         set_available(self, true);
     }
-    return self->site->pool && origin_can_serve(self);
+    return self->entry->pool && origin_can_serve(self);
 }
 
 static bool tend_http2(origin *self) {
     refusal unused; // each stream has told its own user
     status result = http2_session_run(self->http2, &unused);
-    self->site->requires_http1 |= http2_session_requires_http1(self->http2);
+    self->entry->requires_http1 |= http2_session_requires_http1(self->http2);
     if (result != STATUS_WAITING)
         return false;
-    bool usable = self->site->pool && http2_session_can_open(self->http2);
+    bool usable = self->entry->pool && http2_session_can_open(self->http2);
     set_available(self, usable);
     if (http2_session_is_in_use(self->http2))
         return true;
@@ -80,13 +80,14 @@ static void run(task *running) {
     origin_free(self);
 }
 
-status origin_new(site *where, transport *wire, bool http2, const visit *dialled_by, origin **out) {
+status origin_new(pool_entry *where, transport *wire, bool http2, const access_state *dialled_by,
+                  origin **out) {
     origin *self = calloc(1, sizeof *self);
     if (!self) {
         transport_free(wire);
         return failure_memory();
     }
-    *self = (origin){.site = site_hold(where),
+    *self = (origin){.entry = pool_entry_hold(where),
                      .transport = wire,
                      .address = dialled_by->address,
                      .source = dialled_by->source};

@@ -1,14 +1,14 @@
 // One established connection to an origin. It frees itself when it can carry no more requests.
 #pragma once
 
-#include "proxy/worker/access/visit.h"
+#include "proxy/worker/access/access.h"
 #include "proxy/worker/stream/http1_stream.h"
 #include "proxy/worker/stream/http2.h"
 
 typedef struct {
     task task;
-    list_link available; // in its site, while it can take a request
-    site *site;
+    list_link available; // in its pool entry, while it can take a request
+    pool_entry *entry;
     transport *transport;
     ip_address address;
     address_source source;
@@ -19,7 +19,8 @@ typedef struct {
 } origin;
 
 // Takes `wire`, even if it fails. Any TLS on it has been verified. It starts in the pool.
-MUST_USE status origin_new(site *where, transport *wire, bool http2, const visit *dialled_by, origin **out);
+MUST_USE status origin_new(pool_entry *where, transport *wire, bool http2, const access_state *dialled_by,
+                           origin **out);
 // Whether it has room for a request and, as far as can be told, the origin has not closed it.
 bool origin_can_serve(origin *self);
 MUST_USE status origin_open_stream(origin *self, task *user, stream **out);

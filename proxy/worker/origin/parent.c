@@ -9,8 +9,8 @@ typedef struct {
 } login;
 
 // A PAC file may name other proxies than the one that the password is for. Those get no login.
-static status find_login(const visit *admitted, const hop *parent, login *out) {
-    const upstream *chosen = &visit_settings(admitted)->upstream;
+static status find_login(const access_state *admitted, const hop *parent, login *out) {
+    const upstream *chosen = &access_settings(admitted)->upstream;
     const secret *item = credentials_named(admitted->worker->snapshot->credentials, chosen->secret);
     bool is_pinned = item && !item->source && secret_is_pinned_to(item, &parent->at);
     *out = is_pinned ? (login){chosen->user, secret_value_expose(item->value)} : (login){0};
@@ -33,7 +33,7 @@ static status put_login_field(login given, buffer *out) {
     return buffer_status(out);
 }
 
-static status secure(const hop *parent, visit *admitted, transport *wire) {
+static status secure(const hop *parent, access_state *admitted, transport *wire) {
     if (!wire->outer) {
         certificates *known = &admitted->worker->certificates;
         X509_STORE *roots = NULL;
@@ -96,7 +96,7 @@ static status begin(parent_talk *self, const hop *parent, login given, const aut
     return STATUS_OK;
 }
 
-status parent_talk_run(parent_talk *self, const hop *parent, visit *admitted, bool forwards,
+status parent_talk_run(parent_talk *self, const hop *parent, access_state *admitted, bool forwards,
                        transport *wire) {
     login given;
     TRY(find_login(admitted, parent, &given));

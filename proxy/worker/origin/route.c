@@ -1,6 +1,6 @@
 #include "proxy/worker/origin/route.h"
 
-static status ask(route_search *self, visit *admitted) {
+static status ask(route_search *self, access_state *admitted) {
     CLEANUP(buffer_free) buffer fields = {0};
     pack_number(&fields, 8, admitted->record.id);
     pack_slice(&fields, host_view(&admitted->to.host));
@@ -14,7 +14,7 @@ static status ask(route_search *self, visit *admitted) {
 }
 
 // A PAC file knows only IPv4.
-static status look_up(route_search *self, visit *admitted) {
+static status look_up(route_search *self, access_state *admitted) {
     address_list found = {0};
     host name;
     if (host_parse(buffer_view(&self->reply), &name) == STATUS_OK) {
@@ -35,8 +35,8 @@ static status look_up(route_search *self, visit *admitted) {
     return ask(self, admitted);
 }
 
-status route_find(route_search *self, visit *admitted, hop_list *out, refusal *why) {
-    const upstream *chosen = &visit_settings(admitted)->upstream;
+status route_find(route_search *self, access_state *admitted, hop_list *out, refusal *why) {
+    const upstream *chosen = &access_settings(admitted)->upstream;
     bool applies = upstream_applies(chosen, &admitted->to);
     if (!applies || chosen->kind == UPSTREAM_PROXY) {
         out->items[0].kind = HOP_DIRECT;

@@ -1,13 +1,13 @@
-// Finds the ways out for an admitted visit: direct, the parent proxy, or what the PAC file says.
+// Finds the ways out for an admitted access: direct, the parent proxy, or what the PAC file says.
 #pragma once
 
 #include "pac/job.h"
-#include "proxy/worker/access/visit.h"
+#include "proxy/worker/access/access.h"
 
 // Start from {0}.
 typedef struct {
     list_link link; // in the worker, while the keeper is asked
-    visit *asker;
+    access_state *asker;
     bool has_reply;
     pac_outcome outcome;
     buffer reply, lookups;
@@ -15,8 +15,8 @@ typedef struct {
     lookup lookup;
 } route_search;
 
-// STATUS_WAITING until the visit's task is woken.
-MUST_USE status route_find(route_search *self, visit *admitted, hop_list *out, refusal *why);
+// STATUS_WAITING until the access's task is woken.
+MUST_USE status route_find(route_search *self, access_state *admitted, hop_list *out, refusal *why);
 void route_search_free(route_search *self);
 // MESSAGE_ROUTE
 MUST_USE status route_take_reply(worker *owner, unpacker *fields);

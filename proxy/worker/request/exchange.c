@@ -17,25 +17,25 @@ void exchange_respond(stream *client, const refusal *why, const authority *to, b
 }
 
 static status admit(exchange *self, refusal *why) {
-    TRY(visit_admit(&self->visit, why));
+    TRY(access_admit(&self->access, why));
     if (!self->head_taken)
         TRY(exchange_take_head(self, &self->request, why));
     self->head_taken = true;
     TRY(exchange_oauth_admit(self, why));
     if (slice_is(self->request.scheme, "https"))
-        TRY(fresh_values_await(&self->visit, why));
-    self->snapshot = snapshot_hold(self->visit.snapshot);
+        TRY(fresh_values_await(&self->access, why));
+    self->snapshot = snapshot_hold(self->access.snapshot);
     const credentials *secrets = self->snapshot->credentials;
     http_head *request = &self->request;
-    self->claim.secure = slice_is(request->scheme, "https");
+    self->checkout.secure = slice_is(request->scheme, "https");
     request->closes = false;
     upgrade_narrow_offer(request);
-    self->claim.needs_http2 = request->version == HTTP_2 && request->takes_trailers;
-    self->claim.offer = request->upgrade.length      ? OFFER_HTTP1
-                        : request->version == HTTP_2 ? OFFER_HTTP2_THEN_HTTP1
-                                                     : OFFER_HTTP1_THEN_HTTP2;
+    self->checkout.needs_http2 = request->version == HTTP_2 && request->takes_trailers;
+    self->checkout.offer = request->upgrade.length      ? OFFER_HTTP1
+                           : request->version == HTTP_2 ? OFFER_HTTP2_THEN_HTTP1
+                                                        : OFFER_HTTP1_THEN_HTTP2;
     TRY(exchange_plan_signing(self, why));
-    TRY(outbound_prepare(secrets, &self->visit.to, self->claim.secure, request, &self->notes, why));
+    TRY(outbound_prepare(secrets, &self->access.to, self->checkout.secure, request, &self->notes, why));
     TRY(inbound_negotiate(secrets, request, &self->codings));
     TRY(exchange_narrow_codings(self));
     exchange_publish_notes(self);
@@ -47,20 +47,20 @@ static status admit(exchange *self, refusal *why) {
         return exchange_begin_holding(self, why);
     TRY(exchange_sign(self, why));
     self->phase = EXCHANGE_CONNECTING;
-    task_set_deadline(&self->task, visit_settings(&self->visit)->connect_timeout);
+    task_set_deadline(&self->task, access_settings(&self->access)->connect_timeout);
     return STATUS_OK;
 }
 
 static status reach_origin(exchange *self, refusal *why) {
     TRY(fresh_values_check(self->snapshot, buffer_view(&self->notes.used), why));
-    TRY(claim_run(&self->claim, &self->visit, &self->origin, why));
+    TRY(checkout_run(&self->checkout, &self->access, &self->origin, why));
     self->phase = EXCHANGE_RELAYING;
-    self->visit.record.secrets = buffer_view(&self->notes.used);
+    self->access.record.secrets = buffer_view(&self->notes.used);
     self->can_resend = (self->origin->reused || self->origin->multiplexed) && ++self->tries < TRIES_MAX;
     self->request_ended = self->hung_up = false;
-    self->visit.record.bytes_up -= self->held_sent;
+    self->access.record.bytes_up -= self->held_sent;
     self->held_sent = 0;
-    task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
+    task_set_deadline(&self->task, access_settings(&self->access)->idle_timeout);
     TRY(self->origin->methods->send_head(self->origin, &self->request));
     self->origin->methods->send_data(self->origin, buffer_view(&self->sent_body));
     return STATUS_OK;
@@ -70,7 +70,7 @@ static status reach_origin(exchange *self, refusal *why) {
 static bool is_safe(const exchange *self) {
     slice method = self->request.method;
     return (slice_is(method, "GET") || slice_is(method, "HEAD") || slice_is(method, "OPTIONS")) &&
-           !self->request.has_body && !self->visit.override.length;
+           !self->request.has_body && !self->access.override.length;
 }
 
 // A pooled connection can be closed just as a request sets out on it. A request goes again if it is known not
@@ -85,14 +85,14 @@ static bool try_again(exchange *self) {
         return false;
     self->was_repeated |= !failed->unprocessed;
     if (failed->requires_http1)
-        self->claim.offer = OFFER_HTTP1;
+        self->checkout.offer = OFFER_HTTP1;
     // Other idle connections are likely to be as dead. HTTP/2 says which are, and its streams must not each
     // dial.
-    self->claim.fresh = !self->origin->multiplexed;
+    self->checkout.fresh = !self->origin->multiplexed;
     self->origin->methods->release(self->origin);
     self->origin = NULL;
     self->phase = EXCHANGE_CONNECTING;
-    task_set_deadline(&self->task, visit_settings(&self->visit)->connect_timeout);
+    task_set_deadline(&self->task, access_settings(&self->access)->connect_timeout);
     task_wake(&self->task);
     return true;
 }
@@ -100,11 +100,11 @@ static bool try_again(exchange *self) {
 static status advance(exchange *self, refusal *why) {
     if (self->oauth && self->phase == EXCHANGE_RELAYING)
         return exchange_oauth_relay(self, why);
-    TRY(visit_review(&self->visit, why));
+    TRY(access_review(&self->access, why));
     TRY(exchange_check_memory(self, why));
     // A client that gave up waiting, for an answer or for memory, will retry. Its request must not go as
     // well.
-    bool was_kept = self->visit.asking || (self->holder.has_waited && self->phase == EXCHANGE_HOLDING);
+    bool was_kept = self->access.asking || (self->holder.has_waited && self->phase == EXCHANGE_HOLDING);
     peer_state client =
         self->phase == EXCHANGE_RELAYING ? PEER_PRESENT : self->client->methods->peer(self->client);
     if (client == PEER_GONE || (was_kept && self->client->methods->is_closing(self->client)))
@@ -130,9 +130,9 @@ static void tell_client(exchange *self, const refusal *why) {
         return;
     bool body_unread = self->request.has_body && !self->request_ended;
     bool untrusted = why->reason == REASON_MALFORMED_REQUEST || why->reason == REASON_NAME_MISMATCH;
-    exchange_respond(self->client, why, self->visit.to.port ? &self->visit.to : NULL,
+    exchange_respond(self->client, why, self->access.to.port ? &self->access.to : NULL,
                      body_unread || untrusted);
-    self->visit.record.status = (uint16_t)reason_status(why->reason);
+    self->access.record.status = (uint16_t)reason_status(why->reason);
 }
 
 // `why` is NULL if all went well.
@@ -140,9 +140,9 @@ static void finish(exchange *self, const refusal *why) {
     if (why)
         tell_client(self, why);
     exchange_publish_notes(self);
-    visit_end(&self->visit, why);
+    access_end(&self->access, why);
     exchange_oauth_end(self);
-    claim_cancel(&self->claim);
+    checkout_cancel(&self->checkout);
     if (self->origin)
         self->origin->methods->release(self->origin);
     self->client->methods->release(self->client);
@@ -180,33 +180,34 @@ static void run(task *running) {
     conclude(self, advance(self, &why), &why);
 }
 
-status exchange_start(const visit *connection, stream *client, const entrance *through, http_head *request) {
+status exchange_start(const access_state *connection, stream *client, const entrance *through,
+                      http_head *request) {
     worker *owner = connection->worker;
     exchange *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
     task_init(&self->task, &owner->loop, run);
-    visit_begin(&self->visit, owner, &self->task, TRAFFIC_REQUEST);
-    self->visit.who = connection->who;
-    self->visit.inherited = connection->once;
+    access_begin(&self->access, owner, &self->task, TRAFFIC_REQUEST);
+    self->access.who = connection->who;
+    self->access.inherited = connection->once;
     self->request = http_head_take(request);
     self->sent_body.ceiling = RESEND_MAX;
     self->holder.owner = &self->task;
     self->client = client;
     client->user = &self->task;
 
-    self->visit.method = self->request.method;
-    self->visit.path = self->request.path;
+    self->access.method = self->request.method;
+    self->access.path = self->request.path;
     CLEANUP(buffer_free) buffer concealed = {0};
-    outbound_describe_path(lookout_conceal(owner->snapshot->guard, self->request.path, &concealed),
+    outbound_describe_path(guard_scanner_conceal(owner->snapshot->guard, self->request.path, &concealed),
                            &self->logged_path);
-    self->visit.record.path = buffer_view(&self->logged_path);
+    self->access.record.path = buffer_view(&self->logged_path);
 
     refusal why;
     why.reason = REASON_ALLOWED;
-    status result = addressing_settle(through, &self->request, &self->visit.to, &why);
+    status result = addressing_settle(through, &self->request, &self->access.to, &why);
     if (!result)
-        result = addressing_find_override(&self->request, &self->visit.override, &why);
+        result = addressing_find_override(&self->request, &self->access.override, &why);
     if (result)
         conclude(self, result, &why);
     else

@@ -23,7 +23,7 @@ status exchange_invite_body(exchange *self) {
 }
 
 static void restart_clock(exchange *self) {
-    task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
+    task_set_deadline(&self->task, access_settings(&self->access)->idle_timeout);
 }
 
 status exchange_begin_holding(exchange *self, refusal *why) {
@@ -68,7 +68,7 @@ status exchange_hold(exchange *self, refusal *why) {
         self->request.length = length;
     TRY(exchange_sign(self, why));
     self->phase = EXCHANGE_CONNECTING;
-    task_set_deadline(&self->task, visit_settings(&self->visit)->connect_timeout);
+    task_set_deadline(&self->task, access_settings(&self->access)->connect_timeout);
     return STATUS_OK;
 }
 
@@ -84,7 +84,7 @@ bool exchange_send_held(exchange *self) {
         return false;
     self->origin->methods->send_data(self->origin, piece);
     self->held_sent += piece.length;
-    self->visit.record.bytes_up += piece.length;
+    self->access.record.bytes_up += piece.length;
     if (self->held_sent < buffer_length(&self->held_body))
         return true;
     self->can_resend &= self->held_sent <= HOLD_SMALL || !memory_is_short();

@@ -5,7 +5,7 @@
 #include "proxy/worker/request/exchange_state.h"
 
 void exchange_publish_notes(exchange *self) {
-    traffic *record = &self->visit.record;
+    traffic *record = &self->access.record;
     record->found = buffer_view(&self->notes.found);
     record->guarded = buffer_view(&self->notes.guarded);
     // A secret counts as used only once there is an origin to send it to.
@@ -14,20 +14,20 @@ void exchange_publish_notes(exchange *self) {
 }
 
 // A long request or a WebSocket is held to the guard of today.
-static lookout *look_out(exchange *self) {
-    self->lookout =
-        (lookout){self->visit.snapshot->guard, self->visit.ruling.judgement.mask, .notes = &self->notes};
-    return &self->lookout;
+static guard_scanner *look_out(exchange *self) {
+    self->scanner = (guard_scanner){self->access.snapshot->guard, self->access.decision.by_rules.mask,
+                                    .notes = &self->notes};
+    return &self->scanner;
 }
 
 static status conclude(exchange *self, status result, refusal *why) {
     exchange_publish_notes(self);
     if (result == STATUS_INVALID && self->upgraded)
         return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
-    status refused = lookout_refuse(&self->lookout, result, why);
+    status refused = guard_scanner_refuse(&self->scanner, result, why);
     // Only a compressed body fails over a value, and under `mask` that is sent decoded.
     return result == STATUS_REFUSED && why->reason == REASON_UNREADABLE_REQUEST
-               ? remedy_suggest_option(&self->visit, ADVISE_MASK, why)
+               ? remedy_suggest_option(&self->access, ADVISE_MASK, why)
                : refused;
 }
 
@@ -39,13 +39,14 @@ static uint64_t size_of(const http_head *head) {
 }
 
 status exchange_take_head(exchange *self, http_head *head, refusal *why) {
-    TRY(budget_take(&self->visit, size_of(head), why));
-    return conclude(self, lookout_sweep_head(look_out(self), head), why);
+    TRY(budget_take(&self->access, size_of(head), why));
+    return conclude(self, guard_scanner_sweep_head(look_out(self), head), why);
 }
 
 status exchange_take_whole_body(exchange *self, buffer *body, refusal *why) {
-    TRY(budget_take(&self->visit, buffer_length(body), why));
-    return conclude(self, lookout_sweep_body(look_out(self), buffer_edit(body), buffer_length(body)), why);
+    TRY(budget_take(&self->access, buffer_length(body), why));
+    return conclude(self, guard_scanner_sweep_body(look_out(self), buffer_edit(body), buffer_length(body)),
+                    why);
 }
 
 status exchange_open_intake(exchange *self, refusal *why) {
@@ -54,8 +55,8 @@ status exchange_open_intake(exchange *self, refusal *why) {
     self->is_guarded = look_out(self)->guard->is_on;
     return conclude(self,
                     self->upgraded
-                        ? body_filter_for_frames(secrets, &self->lookout, &self->intake)
-                        : body_filter_for_request(secrets, &self->lookout, &self->request, &self->intake),
+                        ? body_filter_for_frames(secrets, &self->scanner, &self->intake)
+                        : body_filter_for_request(secrets, &self->scanner, &self->request, &self->intake),
                     why);
 }
 
@@ -66,7 +67,7 @@ static status filter(exchange *self, slice offered, slice *out, refusal *why) {
         TRY(conclude(self, body_filter_next(self->intake, &rest, out), why));
     self->intake_has_more = self->intake && out->length && !rest.length;
     self->taken = offered.length - rest.length;
-    budget_spend(&self->visit, self->taken);
+    budget_spend(&self->access, self->taken);
     return STATUS_OK;
 }
 
@@ -74,13 +75,13 @@ static status filter(exchange *self, slice offered, slice *out, refusal *why) {
 static status pause_intake(exchange *self, stream_event *out, refusal *why) {
     // A pause costs the guard a search, and a body of a stated length is seldom waiting for an answer.
     bool is_sized = self->request.length != HTTP_NO_LENGTH && !self->upgraded;
-    if (self->is_guarded && is_sized && !stall_has_lasted(&self->upload_stall, &self->visit, STALL_GAP))
+    if (self->is_guarded && is_sized && !stall_has_lasted(&self->upload_stall, &self->access, STALL_GAP))
         return STATUS_WAITING;
     *out = (stream_event){.kind = EVENT_DATA};
     TRY(conclude(self, body_filter_pause(self->intake, &out->data), why));
     if (out->data.length)
         return STATUS_OK;
-    stall_report_later(&self->upload_stall, &self->visit, true, body_filter_awaited(self->intake));
+    stall_report_later(&self->upload_stall, &self->access, true, body_filter_awaited(self->intake));
     return STATUS_WAITING;
 }
 
@@ -95,10 +96,10 @@ status exchange_peek_request(exchange *self, stream_event *out, refusal *why) {
     TRY(result);
     stall_end(&self->upload_stall);
     if (out->kind == EVENT_DATA) {
-        if (self->lookout.guard->is_on && !self->is_guarded)
+        if (self->scanner.guard->is_on && !self->is_guarded)
             return refusal_set(why, REASON_REVOKED, "it began before there was a guard: send it again");
         uint64_t room = 0;
-        TRY(budget_room(&self->visit, 1, &room, why));
+        TRY(budget_room(&self->access, 1, &room, why));
         return filter(self, slice_head(out->data, room), &out->data, why);
     }
     out->data = SLICE("");

@@ -31,8 +31,8 @@ status exchange_narrow_codings(exchange *self) {
     http_field *offer = http_head_find(&self->request, "accept-encoding");
     if (!offer || !(self->codings & (1U << CODING_BROTLI | 1U << CODING_ZSTD)) || self->has_window)
         return STATUS_OK;
-    if (!memory_is_short() && self->visit.worker->window_count < WINDOWS_MAX) {
-        self->visit.worker->window_count++;
+    if (!memory_is_short() && self->access.worker->window_count < WINDOWS_MAX) {
+        self->access.worker->window_count++;
         self->has_window = true;
         memory_reserve(&self->window_reserved, MEMORY_HOLD_MAX);
         return STATUS_OK;
@@ -42,7 +42,7 @@ status exchange_narrow_codings(exchange *self) {
 }
 
 void exchange_give_up_window(exchange *self) {
-    self->visit.worker->window_count -= self->has_window;
+    self->access.worker->window_count -= self->has_window;
     self->has_window = false;
     memory_reserve(&self->window_reserved, 0);
 }
@@ -53,7 +53,7 @@ static status await_turn(exchange *self, stream *from) {
     if (!memory_is_spent() ||
         (from && from->methods->peek(from, &(stream_event){0}, &(refusal){0}) == STATUS_WAITING))
         return STATUS_OK;
-    return memory_queue_admit(&self->visit.worker->large_holds, &self->holder) ? STATUS_OK : STATUS_WAITING;
+    return memory_queue_admit(&self->access.worker->large_holds, &self->holder) ? STATUS_OK : STATUS_WAITING;
 }
 
 // A few bytes can make a decoder fill its whole window, so no step of one is small.
@@ -94,7 +94,7 @@ void exchange_note_memory(exchange *self) {
     bool is_gathering = self->phase == EXCHANGE_HOLDING || buffer_length(&self->message) ||
                         (body_filter_window(self->intake) && !self->request_ended);
     size_t held = request_bytes(self) + (self->has_window ? body_filter_window(self->intake) : windows);
-    memory_queue_note(&self->visit.worker->large_holds, &self->holder, held,
+    memory_queue_note(&self->access.worker->large_holds, &self->holder, held,
                       self->has_moved && !is_gathering);
     self->has_moved = false;
 }
@@ -102,5 +102,5 @@ void exchange_note_memory(exchange *self) {
 void exchange_end_memory(exchange *self) {
     exchange_give_up_window(self);
     memory_charge(&self->windows_charged, 0);
-    memory_queue_leave(&self->visit.worker->large_holds, &self->holder);
+    memory_queue_leave(&self->access.worker->large_holds, &self->holder);
 }

@@ -5,10 +5,10 @@
 #include "proxy/filter/inject/places.h"
 
 static status edit_with(exchange *self, const snapshot *from, slice text, buffer *out, refusal *why) {
-    visit *made = &self->visit;
-    journey trip = {from->credentials, &made->to,    self->claim.secure,
-                    &self->request,    made->method, made->override,
-                    made->path,        &self->notes, why};
+    access_state *made = &self->access;
+    inject_context trip = {from->credentials, &made->to,    self->checkout.secure,
+                           &self->request,    made->method, made->override,
+                           made->path,        &self->notes, why};
     out->ceiling = MEMORY_HOLD_MAX;
     status result = places_edit_body(&trip, self->body_kind, text, out);
     exchange_publish_notes(self);
@@ -24,8 +24,8 @@ static status edit_text(exchange *self, buffer *text, refusal *why) {
     TRY(edit_with(self, self->snapshot, buffer_view(text), &edited, why));
     if (slice_equal(buffer_view(&edited), buffer_view(text)))
         return STATUS_OK;
-    if (self->visit.snapshot != self->snapshot) {
-        TRY(edit_with(self, self->visit.snapshot, buffer_view(text), &today, why));
+    if (self->access.snapshot != self->snapshot) {
+        TRY(edit_with(self, self->access.snapshot, buffer_view(text), &today, why));
         if (!slice_equal(buffer_view(&edited), buffer_view(&today)))
             return refusal_set(why, REASON_REVOKED, "its secret changed after it began: send it again");
     }
@@ -40,9 +40,10 @@ static status edit_text(exchange *self, buffer *text, refusal *why) {
 
 void exchange_plan_places(exchange *self) {
     const credentials *secrets = self->snapshot->credentials;
-    self->edits_body = places_fit_body(secrets, &self->visit.to, &self->request, &self->body_kind);
+    self->edits_body = places_fit_body(secrets, &self->access.to, &self->request, &self->body_kind);
     self->holds_body |= self->edits_body;
-    self->edits_messages = self->request.upgrade.length && places_exist(secrets, &self->visit.to, PLACE_JSON);
+    self->edits_messages =
+        self->request.upgrade.length && places_exist(secrets, &self->access.to, PLACE_JSON);
     if (self->edits_messages)
         self->body_kind = PLACE_JSON;
 }

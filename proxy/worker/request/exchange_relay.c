@@ -13,7 +13,7 @@ static status end_request(exchange *self, const stream_event *event, refusal *wh
     // a head.
     if (trailers->field_count) {
         TRY(exchange_take_head(self, trailers, why));
-        TRY(outbound_prepare(self->snapshot->credentials, &self->visit.to, false, trailers, &self->notes,
+        TRY(outbound_prepare(self->snapshot->credentials, &self->access.to, false, trailers, &self->notes,
                              why));
     }
     exchange_publish_notes(self);
@@ -80,7 +80,7 @@ static status forward_head(exchange *self, http_head *head, refusal *why) {
     http_head_remove(head, "alt-svc"); // it would send the client round the proxy, by QUIC or to another host
     TRY(refuse_unreadable(inbound_redact_head(secrets, head), why));
     if (final) {
-        self->visit.record.status = (uint16_t)head->status;
+        self->access.record.status = (uint16_t)head->status;
         self->origin_closes = head->closes || self->upgraded;
         self->response_began = true;
     }
@@ -92,7 +92,7 @@ static status forward_head(exchange *self, http_head *head, refusal *why) {
 
 static void send_down(exchange *self, slice data) {
     self->client->methods->send_data(self->client, data);
-    self->visit.record.bytes_down += data.length;
+    self->access.record.bytes_down += data.length;
 }
 
 static status forward_data(exchange *self, slice data, refusal *why) {
@@ -135,7 +135,7 @@ static milliseconds least_pause(const exchange *self) {
 // The origin may send no more until the client has answered what it has sent.
 static status pause_response(exchange *self, refusal *why) {
     milliseconds least = least_pause(self);
-    if (least && !stall_has_lasted(&self->download_stall, &self->visit, least))
+    if (least && !stall_has_lasted(&self->download_stall, &self->access, least))
         return STATUS_WAITING;
     self->burst = 0;
     slice safe;
@@ -144,7 +144,7 @@ static status pause_response(exchange *self, refusal *why) {
         send_down(self, safe);
         return STATUS_OK;
     }
-    stall_report_later(&self->download_stall, &self->visit, false, body_filter_awaited(self->filter));
+    stall_report_later(&self->download_stall, &self->access, false, body_filter_awaited(self->filter));
     return STATUS_WAITING;
 }
 
@@ -218,6 +218,6 @@ status exchange_relay(exchange *self, refusal *why) {
         TRY(follow_client(self, why));
     self->has_moved |= up == STATUS_OK || down == STATUS_OK;
     if (self->has_moved)
-        task_set_deadline(&self->task, visit_settings(&self->visit)->idle_timeout);
+        task_set_deadline(&self->task, access_settings(&self->access)->idle_timeout);
     return task_is_overdue(&self->task) ? refuse_idle(self, why) : STATUS_WAITING;
 }

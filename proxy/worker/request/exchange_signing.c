@@ -2,7 +2,7 @@
 #include "proxy/worker/request/exchange_state.h"
 
 status exchange_plan_signing(exchange *self, refusal *why) {
-    TRY(signing_begin(self->snapshot->credentials, &self->visit.to, &self->request, &self->notes,
+    TRY(signing_begin(self->snapshot->credentials, &self->access.to, &self->request, &self->notes,
                       &self->signing, why));
     self->holds_body |= self->signing && signing_needs_body(self->signing);
     return STATUS_OK;
@@ -12,9 +12,9 @@ status exchange_sign(exchange *self, refusal *why) {
     if (!self->signing)
         return STATUS_OK;
     // A held body can come long after its head.
-    if (self->visit.snapshot != self->snapshot)
-        TRY(signing_confirm(self->signing, self->visit.snapshot->credentials, &self->visit.to, &self->request,
-                            why));
+    if (self->access.snapshot != self->snapshot)
+        TRY(signing_confirm(self->signing, self->access.snapshot->credentials, &self->access.to,
+                            &self->request, why));
     slice body = buffer_view(&self->held_body);
     return signing_sign(self->signing, &self->request, self->holds_body ? &body : NULL, &self->notes, why);
 }
@@ -29,7 +29,7 @@ static void send_up(exchange *self, slice data) {
         buffer_put(&self->sent_body, data);
     else
         buffer_free(&self->sent_body);
-    self->visit.record.bytes_up += data.length;
+    self->access.record.bytes_up += data.length;
 }
 
 status exchange_send_body(exchange *self, slice data, refusal *why) {

@@ -7,7 +7,7 @@
 #include "proxy/filter/inject/outbound.h"
 #include "proxy/filter/redact/inbound.h"
 #include "proxy/wire/websocket.h"
-#include "proxy/worker/origin/claim.h"
+#include "proxy/worker/origin/checkout.h"
 #include "proxy/worker/request/exchange.h"
 #include "proxy/worker/request/stall.h"
 
@@ -17,10 +17,10 @@ enum { RESEND_MAX = 512 << 10 };
 
 typedef struct {
     task task;
-    visit visit;
+    access_state access;
     enum { EXCHANGE_ADMITTING, EXCHANGE_HOLDING, EXCHANGE_CONNECTING, EXCHANGE_RELAYING } phase;
     stream *client, *origin;
-    claim claim;
+    checkout checkout;
     snapshot *snapshot; // whose secrets were swapped in, and so must be redacted
 
     http_head request;
@@ -32,7 +32,7 @@ typedef struct {
     unsigned tries;
     buffer sent_body;
 
-    lookout lookout;
+    guard_scanner scanner;
     body_filter *intake;
     stall upload_stall;
     size_t taken; // of the client's bytes, by the last peek

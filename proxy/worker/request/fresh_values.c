@@ -9,7 +9,7 @@ static status refuse(const secret *item, refusal *why) {
         item->name);
 }
 
-status fresh_values_await(const visit *admitted, refusal *why) {
+status fresh_values_await(const access_state *admitted, refusal *why) {
     const snapshot *now = admitted->snapshot;
     status result = STATUS_OK;
     for (size_t i = 0; i < now->sourced_count; i++) {

@@ -6,10 +6,10 @@ static void report(task *running) {
     stall *self = CONTAINER_OF(running, stall, task);
     task_clear_deadline(running);
     CLEANUP(buffer_free) buffer fields = {0};
-    pack_slice(&fields, host_view(&self->visit->to.host));
+    pack_slice(&fields, host_view(&self->access->to.host));
     pack_number(&fields, 1, self->is_upload);
     pack_number(&fields, 4, self->held);
-    if (channel_send(self->visit->worker->keeper, MESSAGE_STALLED, &fields, -1))
+    if (channel_send(self->access->worker->keeper, MESSAGE_STALLED, &fields, -1))
         task_set_deadline(running, PATIENCE);
 }
 
@@ -17,34 +17,34 @@ static void note_lasted(task *running) {
     stall *self = CONTAINER_OF(running, stall, task);
     task_clear_deadline(running);
     self->has_lasted = true;
-    task_wake(self->visit->task);
+    task_wake(self->access->task);
 }
 
-static void start_timer(stall *self, const visit *during, void (*run)(task *), milliseconds delay) {
-    if (self->visit)
+static void start_timer(stall *self, const access_state *during, void (*run)(task *), milliseconds delay) {
+    if (self->access)
         task_cancel(&self->task);
-    self->visit = during;
+    self->access = during;
     task_init(&self->task, &during->worker->loop, run);
     task_set_deadline(&self->task, delay);
 }
 
-bool stall_has_lasted(stall *self, const visit *during, milliseconds least) {
-    if (!self->visit)
+bool stall_has_lasted(stall *self, const access_state *during, milliseconds least) {
+    if (!self->access)
         start_timer(self, during, note_lasted, least);
     return self->has_lasted;
 }
 
-void stall_report_later(stall *self, const visit *during, bool is_upload, size_t held) {
+void stall_report_later(stall *self, const access_state *during, bool is_upload, size_t held) {
     if (!held || self->held)
         return;
     self->is_upload = is_upload;
     self->held = held;
-    milliseconds half_idle = visit_settings(during)->idle_timeout / 2;
+    milliseconds half_idle = access_settings(during)->idle_timeout / 2;
     start_timer(self, during, report, half_idle < PATIENCE ? half_idle : PATIENCE);
 }
 
 void stall_end(stall *self) {
-    if (!self->visit)
+    if (!self->access)
         return;
     task_cancel(&self->task);
     *self = (stall){0};

@@ -2,12 +2,12 @@
 // be waiting for them, and would otherwise hang with no word of why.
 #pragma once
 
-#include "proxy/worker/access/visit.h"
+#include "proxy/worker/access/access.h"
 
-// {0} is a stream that is moving. The visit that it is given must outlive it.
+// {0} is a stream that is moving. The access that it is given must outlive it.
 typedef struct {
     task task;
-    const visit *visit; // NULL while it moves
+    const access_state *access; // NULL while it moves
     bool is_upload, has_lasted;
     size_t held;
 } stall;
@@ -16,10 +16,10 @@ typedef struct {
 // again.
 enum { STALL_GAP = 20, STALL_ROUND_TRIP = 250 };
 
-// Whether the stream has been still for this long. If not, the visit's task is
+// Whether the stream has been still for this long. If not, the access's task is
 // woken when it has.
-bool stall_has_lasted(stall *self, const visit *during, milliseconds least);
+bool stall_has_lasted(stall *self, const access_state *during, milliseconds least);
 // The stream has paused with `held` bytes kept back, which may be none.
-void stall_report_later(stall *self, const visit *during, bool is_upload, size_t held);
+void stall_report_later(stall *self, const access_state *during, bool is_upload, size_t held);
 // Call when the stream moves again, and before freeing the stall.
 void stall_end(stall *self);

@@ -8,12 +8,12 @@
 
 // {0} is empty.
 typedef struct {
-    table sites;
-    list unused; // sites that are kept only for their TLS session, the oldest first
+    table entries;
+    list unused; // entries that are kept only for their TLS session, the oldest first
 } pool;
 
-// One scheme, host and port. It lives while a claim or a connection holds it.
-typedef struct site {
+// One scheme, host and port. It lives while a checkout or a connection holds it.
+typedef struct pool_entry {
     list_link unused;
     pool *pool; // NULL once retired: then none of its connections takes another request
     char key[sizeof "s" + sizeof(authority_text)];
@@ -22,14 +22,14 @@ typedef struct site {
     size_t available_count;
     SSL_SESSION *session;
     // One connection in HTTP/2 serves many requests. So while one is being made, the rest wait to see.
-    bool speaks_http1, has_pioneer;
+    bool speaks_http1, has_first_dialler;
     list waiters;
     bool requires_http1; // it has said so, of some request
-} site;
+} pool_entry;
 
-MUST_USE status pool_hold_site(pool *self, const authority *to, bool secure, site **out);
-site *site_hold(site *self);
+MUST_USE status pool_hold_entry(pool *self, const authority *to, bool secure, pool_entry **out);
+pool_entry *pool_entry_hold(pool_entry *self);
 // Takes NULL.
-void site_release(site *self);
+void pool_entry_release(pool_entry *self);
 // Nothing dialled or verified under earlier settings will take another request.
 void pool_retire(pool *self);

@@ -10,7 +10,7 @@
 #include "proxy/worker/shared/snapshot.h"
 #include "proxy/worker/shared/stub.h"
 
-#include "proxy/channel/ledger.h"
+#include "proxy/channel/counters.h"
 #include "proxy/net/relay.h"
 #include "proxy/net/resolver.h"
 
@@ -22,15 +22,15 @@ typedef struct worker {
 
     list listeners;
     uid_t owner;
-    int oracle, inside_oracle; // see net/peer.h
+    int socket_query, inside_socket_query; // see net/peer.h
     stub stub;
     size_t client_count, client_limit;
 
-    list visits;
-    uint64_t visit_count;
+    list accesses;
+    uint64_t access_count;
     memory_queue large_holds;
     unsigned window_count; // requests that may get a response in br or zstd
-    table held;            // the visits that wait for an answer, by id
+    table held;            // the accesses that wait for an answer, by id
     list oauth_exchanges;
     list route_searches;
     SSL_CTX *listener_tls;           // NULL without a `certificate` line
@@ -40,7 +40,7 @@ typedef struct worker {
     bool draining, has_siblings;
     bool guard_is_full;        // as the keeper last said
     milliseconds last_arrival; // of a connection or request that was judged
-    ledger *ledger;
+    counters *counters;
     size_t slot;
     reporter reporter;
 
@@ -52,6 +52,6 @@ typedef struct worker {
 
 static inline void worker_count_clients(worker *self, int change) {
     self->client_count += (size_t)change;
-    atomic_store_explicit(&ledger_get_totals(self->ledger)->connections[self->slot], self->client_count,
+    atomic_store_explicit(&counters_get_totals(self->counters)->connections[self->slot], self->client_count,
                           memory_order_relaxed);
 }

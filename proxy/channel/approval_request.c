@@ -1,8 +1,8 @@
-#include "proxy/channel/asking.h"
+#include "proxy/channel/approval_request.h"
 
 #include "base/ascii.h"
 
-void inquiry_pack(const inquiry *self, buffer *out) {
+void approval_request_pack(const approval_request *self, buffer *out) {
     pack_number(out, 8, self->waiter);
     pack_slice(out, host_view(&self->to.host));
     pack_number(out, 2, self->to.port);
@@ -18,7 +18,7 @@ static bool is_path_character(char c) {
     return ascii_is_visible(c) || (uint8_t)c >= 0x80;
 }
 
-status inquiry_unpack(unpacker *from, inquiry *out) {
+status approval_request_unpack(unpacker *from, approval_request *out) {
     out->waiter = unpack_number(from, 8);
     TRY(host_parse(unpack_slice(from), &out->to.host));
     out->to.port = (uint16_t)unpack_number(from, 2);

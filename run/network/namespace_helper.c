@@ -1,4 +1,4 @@
-#include "run/network/porter.h"
+#include "run/network/namespace_helper.h"
 
 #include "base/os/file.h"
 #include "base/os/socket_relay.h"
@@ -19,18 +19,18 @@ enum { PUBLISHED_MAX = 64, LINE = 3 };
 
 // Both ends are the same program, so it crosses as it is. The reply is an errno.
 typedef struct {
-    enum { ERRAND_JOIN, ERRAND_LISTEN, ERRAND_ORACLE, ERRAND_PUBLISH } kind;
+    enum { REQUEST_JOIN, REQUEST_LISTEN, REQUEST_SOCKET_QUERY, REQUEST_PUBLISH } kind;
     pid_t process;
     endpoint where;
     int type, shared;
-} errand;
+} request;
 
 typedef struct {
     struct pollfd waits[1 + PUBLISHED_MAX]; // the line, then each published listener
     uint16_t ports[1 + PUBLISHED_MAX];
     nfds_t count;
     bool joined;
-} porter;
+} namespace_helper;
 
 // A development server may listen on either loopback address.
 static int connect_inside(const void *port) {
@@ -55,7 +55,7 @@ static bool join(pid_t inside) {
     return users >= 0 && setns(users, CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
 }
 
-static bool listen_inside(const errand *asked, int *made) {
+static bool listen_inside(const request *asked, int *made) {
     socket_address address;
     socklen_t length = endpoint_to_socket(&asked->where, &address);
     *made = socket(address.any.sa_family, asked->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -68,15 +68,15 @@ static bool listen_inside(const errand *asked, int *made) {
 }
 
 // False, with errno set, if it fails.
-static bool run_errand(porter *self, const errand *asked, int *given, int *made) {
+static bool run_request(namespace_helper *self, const request *asked, int *given, int *made) {
     errno = EPERM;
-    if (asked->kind == ERRAND_JOIN)
+    if (asked->kind == REQUEST_JOIN)
         return !self->joined && (self->joined = join(asked->process));
     if (!self->joined) // a socket made now would be the host's
         return false;
-    if (asked->kind == ERRAND_LISTEN)
+    if (asked->kind == REQUEST_LISTEN)
         return listen_inside(asked, made);
-    if (asked->kind == ERRAND_ORACLE)
+    if (asked->kind == REQUEST_SOCKET_QUERY)
         return (*made = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG)) >=
                0;
     errno = EMFILE;
@@ -87,19 +87,19 @@ static bool run_errand(porter *self, const errand *asked, int *given, int *made)
     return true;
 }
 
-static bool serve_errand(porter *self) {
-    errand asked;
+static bool serve_request(namespace_helper *self) {
+    request asked;
     CLEANUP(descriptor_close) int given = -1, made = -1;
     if (unix_socket_receive(LINE, &asked, sizeof asked, &given) != sizeof asked)
         return false;
-    int error = run_errand(self, &asked, &given, &made) ? 0 : errno;
+    int error = run_request(self, &asked, &given, &made) ? 0 : errno;
     return unix_socket_send(LINE, slice_bytes(&error, sizeof error), error ? -1 : made) >= 0;
 }
 
 static void serve(void) {
-    porter self = {.waits = {{.fd = LINE, .events = POLLIN}}, .count = 1};
+    namespace_helper self = {.waits = {{.fd = LINE, .events = POLLIN}}, .count = 1};
     while (TEMP_FAILURE_RETRY(poll(self.waits, self.count, -1)) > 0) {
-        if (self.waits[0].revents && !serve_errand(&self))
+        if (self.waits[0].revents && !serve_request(&self))
             return;
         for (nfds_t i = 1; i < self.count; i++)
             if (self.waits[i].revents)
@@ -107,7 +107,7 @@ static void serve(void) {
     }
 }
 
-status porter_start(int *line, pid_t *process) {
+status namespace_helper_start(int *line, pid_t *process) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return failure_errno("cannot start the porter");
@@ -130,7 +130,7 @@ status porter_start(int *line, pid_t *process) {
 }
 
 // `made` may be NULL.
-static bool send_errand(int line, errand asked, int given, int *made) {
+static bool send_request(int line, request asked, int given, int *made) {
     int error = 0;
     if (unix_socket_send(line, slice_bytes(&asked, sizeof asked), given) < 0 ||
         unix_socket_receive(line, &error, sizeof error, made) != sizeof error)
@@ -139,27 +139,27 @@ static bool send_errand(int line, errand asked, int given, int *made) {
     return !error;
 }
 
-status porter_join(int line, pid_t inside) {
-    return send_errand(line, (errand){ERRAND_JOIN, .process = inside}, -1, NULL)
+status namespace_helper_join(int line, pid_t inside) {
+    return send_request(line, (request){REQUEST_JOIN, .process = inside}, -1, NULL)
                ? STATUS_OK
                : failure_errno("cannot join the sandbox's network");
 }
 
-status porter_listen(int line, const endpoint *where, int type, bool shared, int *descriptor) {
-    if (!send_errand(line, (errand){ERRAND_LISTEN, .where = *where, .type = type, .shared = shared}, -1,
-                     descriptor))
+status namespace_helper_listen(int line, const endpoint *where, int type, bool shared, int *descriptor) {
+    if (!send_request(line, (request){REQUEST_LISTEN, .where = *where, .type = type, .shared = shared}, -1,
+                      descriptor))
         return failure_errno("cannot listen on %s inside the sandbox", endpoint_format(where).text);
     return STATUS_OK;
 }
 
-status porter_open_oracle(int line, int *descriptor) {
-    return send_errand(line, (errand){.kind = ERRAND_ORACLE}, -1, descriptor)
+status namespace_helper_open_socket_query(int line, int *descriptor) {
+    return send_request(line, (request){.kind = REQUEST_SOCKET_QUERY}, -1, descriptor)
                ? STATUS_OK
                : failure_errno("cannot ask about the sandbox's sockets");
 }
 
-status porter_publish(int line, int listener, uint16_t port) {
-    return send_errand(line, (errand){ERRAND_PUBLISH, .where.port = port}, listener, NULL)
+status namespace_helper_publish(int line, int listener, uint16_t port) {
+    return send_request(line, (request){REQUEST_PUBLISH, .where.port = port}, listener, NULL)
                ? STATUS_OK
                : failure_errno("cannot publish port %u", port);
 }

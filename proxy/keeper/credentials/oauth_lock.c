@@ -1,6 +1,7 @@
-// Gives one exchange at a time its turn at a token endpoint, and stores the tokens that it brings back.
+// Gives one exchange at a time its refresh lock at a token endpoint, and stores the tokens that it brings
+// back.
 #include "base/os/terminal.h"
-#include "proxy/channel/turn.h"
+#include "proxy/channel/refresh_lock.h"
 #include "proxy/keeper/state.h"
 #include "vault/secret/members.h"
 #include "vault/store/oauth.h"
@@ -9,7 +10,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-struct oauth_turn {
+struct oauth_lock {
     int lock;
     uint64_t holder; // the exchange's id
     milliseconds ends;
@@ -18,28 +19,28 @@ struct oauth_turn {
     oauth_tokens tokens; // while they are being stored
 };
 
-static void turn_free(struct oauth_turn *self) {
+static void lock_free(struct oauth_lock *self) {
     descriptor_close(&self->lock);
     free(self->name);
     free(self->project);
     free(self);
 }
-DEFINE_OWNED(struct oauth_turn, turn_free)
+DEFINE_OWNED(struct oauth_lock, lock_free)
 
-void oauth_turn_release(keeper *self) {
-    if (self->turn)
-        turn_free(TAKE(self->turn));
+void oauth_lock_release(keeper *self) {
+    if (self->held_lock)
+        lock_free(TAKE(self->held_lock));
 }
 
-void oauth_turn_abandon(keeper *self, uint64_t serial) {
-    if (self->turn && supervisor_serial_of(self->turn->holder) == serial)
-        oauth_turn_release(self);
+void oauth_lock_abandon(keeper *self, uint64_t serial) {
+    if (self->held_lock && supervisor_serial_of(self->held_lock->holder) == serial)
+        oauth_lock_release(self);
 }
 
 // The worker gives up well before this, unless it has been taken over.
-void oauth_turn_tend(keeper *self) {
-    if (self->turn && clock_steady() >= self->turn->ends)
-        oauth_turn_release(self);
+void oauth_lock_tend(keeper *self) {
+    if (self->held_lock && clock_steady() >= self->held_lock->ends)
+        oauth_lock_release(self);
 }
 
 // STATUS_WAITING if another proxy has it.
@@ -52,16 +53,17 @@ static status try_lock(const keeper *self, int *out) {
     return errno == EWOULDBLOCK ? STATUS_WAITING : failure_errno("cannot lock %s", path.text);
 }
 
-static status begin(keeper *self, uint64_t holder, slice name, turn_purpose purpose) {
-    bool is_login = purpose == TURN_TO_LOG_IN;
-    if (self->turn || self->stopping)
+static status begin(keeper *self, uint64_t holder, slice name, lock_purpose purpose) {
+    bool is_login = purpose == LOCK_TO_LOG_IN;
+    if (self->held_lock || self->stopping)
         return STATUS_WAITING;
-    OWNED(turn_free) struct oauth_turn *turn = calloc(1, sizeof *turn);
-    if (!turn)
+    OWNED(lock_free) struct oauth_lock *held_lock = calloc(1, sizeof *held_lock);
+    if (!held_lock)
         return failure_memory();
-    *turn = (struct oauth_turn){-1, holder, clock_steady() + SECONDS(TURN_SECONDS) * 2, .is_login = is_login};
-    TRY(try_lock(self, &turn->lock));
-    if (purpose == TURN_TO_CATCH_UP) {
+    *held_lock =
+        (struct oauth_lock){-1, holder, clock_steady() + SECONDS(LOCK_SECONDS) * 2, .is_login = is_login};
+    TRY(try_lock(self, &held_lock->lock));
+    if (purpose == LOCK_TO_CATCH_UP) {
         reload_now(self);
         return STATUS_OK;
     }
@@ -72,9 +74,9 @@ static status begin(keeper *self, uint64_t holder, slice name, turn_purpose purp
         TRY(oauth_find(&self->secrets, name, NULL, &login));
     if (is_login && !oauth_expects_login(login.refresh, clock_wall()))
         return failure(STATUS_REFUSED, "no login to %s is expected now", login.access->name);
-    TRY(member_copy_text(login.access->name, &turn->name));
-    TRY(member_copy_text(login.access->project, &turn->project));
-    self->turn = TAKE(turn);
+    TRY(member_copy_text(login.access->name, &held_lock->name));
+    TRY(member_copy_text(login.access->project, &held_lock->project));
+    self->held_lock = TAKE(held_lock);
     return STATUS_OK;
 }
 
@@ -85,46 +87,46 @@ static status reply(keeper *self, uint64_t holder, status result) {
                     json_pack("{so}", "detail", json_from_text(status_message())));
     CLEANUP(buffer_free) buffer fields = {0};
     pack_number(&fields, 8, holder);
-    pack_number(&fields, 1, !result ? TURN_DONE : result == STATUS_WAITING ? TURN_BUSY : TURN_FAILED);
-    return channel_send(self->speaker->channel, MESSAGE_TURN, &fields, -1);
+    pack_number(&fields, 1, !result ? LOCK_DONE : result == STATUS_WAITING ? LOCK_BUSY : LOCK_FAILED);
+    return channel_send(self->speaker->channel, MESSAGE_LOCK, &fields, -1);
 }
 
-status oauth_turn_on_want(keeper *self, unpacker *fields) {
+status oauth_lock_on_want(keeper *self, unpacker *fields) {
     uint64_t holder = unpack_number(fields, 8);
     slice name = unpack_slice(fields);
     uint64_t purpose = unpack_number(fields, 1);
-    if (!unpack_is_done(fields) || purpose >= TURN_PURPOSES)
+    if (!unpack_is_done(fields) || purpose >= LOCK_PURPOSES)
         return failure(STATUS_INVALID, "a malformed wish for a turn");
-    return reply(self, holder, begin(self, holder, name, (turn_purpose)purpose));
+    return reply(self, holder, begin(self, holder, name, (lock_purpose)purpose));
 }
 
 static status put_tokens(vault_contents *contents, void *context) {
-    const struct oauth_turn *turn = context;
+    const struct oauth_lock *held_lock = context;
     oauth_login login;
-    TRY(oauth_find(&contents->secrets, slice_of(turn->name), turn->project, &login));
-    if (turn->is_login && !oauth_expects_login(login.refresh, clock_wall()))
-        return failure(STATUS_REFUSED, "the consent to a login to %s has ended", turn->name);
-    return oauth_store(&login, &contents->secrets, turn->tokens, turn->is_login, clock_wall());
+    TRY(oauth_find(&contents->secrets, slice_of(held_lock->name), held_lock->project, &login));
+    if (held_lock->is_login && !oauth_expects_login(login.refresh, clock_wall()))
+        return failure(STATUS_REFUSED, "the consent to a login to %s has ended", held_lock->name);
+    return oauth_store(&login, &contents->secrets, held_lock->tokens, held_lock->is_login, clock_wall());
 }
 
 static status store(keeper *self, oauth_tokens given) {
-    struct oauth_turn *turn = self->turn;
-    turn->tokens = given;
-    if (agent_logins_have(&self->logins, turn->name)) {
-        if (agent_logins_store(&self->logins, keeper_get_reach(self), turn->name, given))
+    struct oauth_lock *held_lock = self->held_lock;
+    held_lock->tokens = given;
+    if (agent_logins_have(&self->logins, held_lock->name)) {
+        if (agent_logins_store(&self->logins, keeper_get_reach(self), held_lock->name, given))
             terminal_notice("%s; the login works in this run, and must be made again afterwards",
                             status_message());
     } else {
-        TRY(vault_change(self->vault, put_tokens, turn));
+        TRY(vault_change(self->vault, put_tokens, held_lock));
     }
-    audit_event(self->audit, turn->is_login ? "oauth_login" : "oauth_refresh",
-                json_pack("{ss,ss*}", "name", turn->name, "project", turn->project));
-    if (turn->is_login && !self->privacy) // the terminal is the command's
-        terminal_notice("stored a new login to %s", turn->name);
+    audit_event(self->audit, held_lock->is_login ? "oauth_login" : "oauth_refresh",
+                json_pack("{ss,ss*}", "name", held_lock->name, "project", held_lock->project));
+    if (held_lock->is_login && !self->privacy) // the terminal is the command's
+        terminal_notice("stored a new login to %s", held_lock->name);
     return reload_vault_now(self);
 }
 
-status oauth_turn_on_end(keeper *self, unpacker *fields) {
+status oauth_lock_on_unlock(keeper *self, unpacker *fields) {
     uint64_t holder = unpack_number(fields, 8);
     oauth_tokens given;
     given.access = unpack_slice(fields);
@@ -133,12 +135,12 @@ status oauth_turn_on_end(keeper *self, unpacker *fields) {
     given.answer = unpack_slice(fields);
     if (!unpack_is_done(fields))
         return failure(STATUS_INVALID, "a malformed end of a turn");
-    bool holds = self->turn && self->turn->holder == holder;
+    bool holds = self->held_lock && self->held_lock->holder == holder;
     if (given.access.length || given.refresh.length)
         TRY(reply(self, holder, holds ? store(self, given) : failure(STATUS_REFUSED, "its turn was over")));
     if (!holds)
         return STATUS_OK;
-    oauth_turn_release(self);
+    oauth_lock_release(self);
     if (self->stopping)
         supervisor_tell_all(self, MESSAGE_STOP, NULL, -1);
     return STATUS_OK;

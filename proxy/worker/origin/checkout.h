@@ -2,7 +2,7 @@
 // verifies.
 #pragma once
 
-#include "proxy/worker/origin/approach.h"
+#include "proxy/worker/origin/connect_attempt.h"
 
 // Start from {0}, and set the first four.
 typedef struct {
@@ -12,13 +12,13 @@ typedef struct {
     tls_offer offer;
 
     task *waiter;
-    bool is_pioneer;
-    site *site;
-    approach *approach;
+    bool is_first_dialler;
+    pool_entry *entry;
+    connect_attempt *connect_attempt;
     transport *transport;
-} claim;
+} checkout;
 
-// Gives STATUS_WAITING until the visit's task is woken, and gives up when that task is overdue.
-MUST_USE status claim_run(claim *self, visit *admitted, stream **out, refusal *why);
+// Gives STATUS_WAITING until the access's task is woken, and gives up when that task is overdue.
+MUST_USE status checkout_run(checkout *self, access_state *admitted, stream **out, refusal *why);
 // Leaves it ready to run again.
-void claim_cancel(claim *self);
+void checkout_cancel(checkout *self);

@@ -1,4 +1,4 @@
-#include "proxy/channel/ledger.h"
+#include "proxy/channel/counters.h"
 
 #include "base/os/file.h"
 #include "base/os/sealed_file.h"
@@ -8,23 +8,23 @@
 
 enum { ENTRIES = 4096 };
 
-struct ledger {
+struct counters {
     struct {
         _Atomic uint64_t key, sent;
     } entries[ENTRIES];
-    ledger_totals totals;
+    counters_totals totals;
 };
 
-status ledger_make(int *descriptor) {
+status counters_make(int *descriptor) {
     CLEANUP(descriptor_close) int file = -1;
     TRY(memory_file_make(&file));
-    if (ftruncate(file, sizeof(ledger)) < 0)
+    if (ftruncate(file, sizeof(counters)) < 0)
         return failure_errno("cannot make a file in memory");
     *descriptor = descriptor_take(&file);
     return STATUS_OK;
 }
 
-status ledger_map(int descriptor, ledger **out) {
+status counters_map(int descriptor, counters **out) {
     *out = mmap(NULL, sizeof **out, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     return *out == MAP_FAILED ? failure_errno("cannot map the counts of uploads") : STATUS_OK;
 }
@@ -38,7 +38,7 @@ static uint64_t key_of(slice text) {
     return key ? key : 1;
 }
 
-_Atomic uint64_t *ledger_find(ledger *self, slice rule_text) {
+_Atomic uint64_t *counters_find(counters *self, slice rule_text) {
     uint64_t key = key_of(rule_text);
     for (size_t step = 0; step < ENTRIES; step++) {
         size_t at = (key + step) % ENTRIES;
@@ -49,6 +49,6 @@ _Atomic uint64_t *ledger_find(ledger *self, slice rule_text) {
     return NULL;
 }
 
-ledger_totals *ledger_get_totals(ledger *self) {
+counters_totals *counters_get_totals(counters *self) {
     return &self->totals;
 }

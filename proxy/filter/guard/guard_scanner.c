@@ -1,12 +1,12 @@
-#include "proxy/filter/guard/lookout.h"
+#include "proxy/filter/guard/guard_scanner.h"
 
-#include "proxy/filter/guard/readings.h"
+#include "proxy/filter/guard/decodings.h"
 #include "vault/match/scan.h"
 #include "vault/match/spellings.h"
 
 // One reading of a text, being searched.
 typedef struct {
-    lookout *lookout;
+    guard_scanner *scanner;
     bool in_body, has_seen_core;
     reading text;
     buffer painted; // empty until a needle is found
@@ -16,14 +16,14 @@ static slice text_of(const search *self) {
     return (slice){self->text.data, self->text.length};
 }
 
-static void note_guarded(lookout *self, const char *name) {
+static void note_guarded(guard_scanner *self, const char *name) {
     self->culprit = name;
     self->edits++;
     if (self->notes)
         outbound_note(&self->notes->guarded, name);
 }
 
-void lookout_note_value(lookout *self, const secret *item) {
+void guard_scanner_note_value(guard_scanner *self, const secret *item) {
     self->edits++;
     if (self->notes)
         outbound_note(&self->notes->found, item->name);
@@ -49,7 +49,7 @@ static void note_cover(void *context, const scan_match *value) {
 
 // A whole value is left to the vault: that leaves as a stand-in, and is not refused.
 static bool is_within_value(const search *self, const scan_match *match) {
-    const needle_set *values = credentials_values(self->lookout->guard->secrets);
+    const needle_set *values = credentials_values(self->scanner->guard->secrets);
     size_t reach = needle_set_shape(values)->longest * SCAN_ESCAPE_MAX;
     size_t from = match->start - size_min(match->start, reach);
     stretch part = {match->start - from, match->end - from, false};
@@ -61,12 +61,12 @@ static void on_part(void *context, const scan_match *match) {
     if (is_within_value(context, match))
         return;
     paint(context, match);
-    note_guarded(((search *)context)->lookout, match->needle->owner);
+    note_guarded(((search *)context)->scanner, match->needle->owner);
 }
 
 static void on_value(void *context, const scan_match *match) {
     paint(context, match);
-    lookout_note_value(((search *)context)->lookout, match->needle->owner);
+    guard_scanner_note_value(((search *)context)->scanner, match->needle->owner);
 }
 
 static void note_core(void *context, const needle *found, size_t offset) {
@@ -113,26 +113,26 @@ static status try_pattern(search *self, const guard_pattern *tried, size_t *offs
     if (result == STATUS_TOO_LARGE)
         return failure(result, "%s took too long", tried->name);
     TRY(result);
-    size_t start = (size_t)(match.data - self->text.data), exempt = vault_length(self->lookout->guard, match);
+    size_t start = (size_t)(match.data - self->text.data), exempt = vault_length(self->scanner->guard, match);
     *offset = size_max(start + (exempt ? exempt : match.length), *offset + 1);
     if (exempt || !match.length)
         return STATUS_OK;
     for (size_t i = start; i < start + match.length; i++)
         if (self->text.data[i] != '\r' && self->text.data[i] != '\n')
             self->text.data[i] = SPELLING_PADDING;
-    note_guarded(self->lookout, tried->name);
+    note_guarded(self->scanner, tried->name);
     return STATUS_OK;
 }
 
 static status on_prefix(void *context, size_t number, size_t offset) {
     search *self = context;
-    status result = try_pattern(self, self->lookout->guard->patterns[number], &offset);
+    status result = try_pattern(self, self->scanner->guard->patterns[number], &offset);
     return result == STATUS_NOT_FOUND ? STATUS_OK : result;
 }
 
 static status search_reading(void *context, reading shown) {
     search *self = context;
-    const guard *by = self->lookout->guard;
+    const guard *by = self->scanner->guard;
     self->text = shown;
     // In a head, the other spellings of a value are for outbound.c to judge.
     if (self->in_body ? shown.is_decoded : shown.is_from_hex)
@@ -149,18 +149,18 @@ static status search_reading(void *context, reading shown) {
     return STATUS_OK;
 }
 
-static status sweep(lookout *self, char *text, size_t length, bool in_body) {
-    search looking = {.lookout = self, .in_body = in_body};
-    TRY(readings_visit(&(reader){search_reading, &looking, &self->edits},
-                       (reading){.data = text, .length = length}));
+static status sweep(guard_scanner *self, char *text, size_t length, bool in_body) {
+    search looking = {.scanner = self, .in_body = in_body};
+    TRY(decodings_visit(&(reader){search_reading, &looking, &self->edits},
+                        (reading){.data = text, .length = length}));
     return self->culprit && !self->masks ? failure(STATUS_REFUSED, "it holds something guarded") : STATUS_OK;
 }
 
-status lookout_sweep_body(lookout *self, char *text, size_t length) {
+status guard_scanner_sweep_body(guard_scanner *self, char *text, size_t length) {
     return sweep(self, text, length, true);
 }
 
-static status sweep_part(lookout *self, http_head *head, slice *part, buffer *copy) {
+static status sweep_part(guard_scanner *self, http_head *head, slice *part, buffer *copy) {
     size_t before = self->edits;
     buffer_clear(copy);
     buffer_put(copy, *part);
@@ -169,7 +169,7 @@ static status sweep_part(lookout *self, http_head *head, slice *part, buffer *co
     return self->edits == before ? STATUS_OK : arena_copy(&head->memory, buffer_view(copy), part);
 }
 
-status lookout_sweep_head(lookout *self, http_head *head) {
+status guard_scanner_sweep_head(guard_scanner *self, http_head *head) {
     if (!self->guard->is_on)
         return STATUS_OK;
     CLEANUP(buffer_free) buffer copy = {0};
@@ -182,7 +182,7 @@ status lookout_sweep_head(lookout *self, http_head *head) {
     return STATUS_OK;
 }
 
-status lookout_refuse(const lookout *self, status result, refusal *why) {
+status guard_scanner_refuse(const guard_scanner *self, status result, refusal *why) {
     if (result == STATUS_OK || result == STATUS_NO_MEMORY)
         return result;
     if (self->culprit && !self->masks)
@@ -196,13 +196,13 @@ static void keep_owner(void *context, const needle *found, size_t offset) {
     *(const char **)context = found->owner;
 }
 
-const char *lookout_check_host(const guard *by, const host *name) {
+const char *guard_scanner_check_host(const guard *by, const host *name) {
     char joined[HOST_MAX];
     size_t length = 0;
     for (size_t i = 0; i < name->length; i++)
         if (name->text[i] != '.')
             joined[length++] = name->text[i];
-    lookout looking = {.guard = by, .masks = true};
+    guard_scanner looking = {.guard = by, .masks = true};
     needle_set_search(by->in_hosts, (slice){joined, length}, keep_owner, &looking.culprit);
     if (!by->is_on || looking.culprit)
         return looking.culprit;
@@ -212,7 +212,7 @@ const char *lookout_check_host(const guard *by, const host *name) {
     return looking.culprit ? looking.culprit : looking.edits ? "a secret" : NULL;
 }
 
-slice lookout_conceal(const guard *by, slice text, buffer *storage) {
+slice guard_scanner_conceal(const guard *by, slice text, buffer *storage) {
     slice shown = text;
     if (scan_redact(credentials_values(by->secrets), text, storage, &shown))
         return SLICE("");
@@ -220,7 +220,7 @@ slice lookout_conceal(const guard *by, slice text, buffer *storage) {
         return shown;
     if (shown.data == text.data)
         buffer_put(storage, text);
-    status result =
-        sweep(&(lookout){.guard = by, .masks = true}, buffer_edit(storage), buffer_length(storage), true);
+    status result = sweep(&(guard_scanner){.guard = by, .masks = true}, buffer_edit(storage),
+                          buffer_length(storage), true);
     return result ? SLICE("") : buffer_view(storage);
 }

@@ -1,4 +1,4 @@
-#include "proxy/filter/redact/screen.h"
+#include "proxy/filter/redact/compressed_scanner.h"
 
 enum { STEP_MAX = 16 << 10, WAITING_USUAL = 128 << 10, WAITING_MAX = 4 << 20 };
 
@@ -7,16 +7,17 @@ typedef struct {
     uint64_t coded, plain;
 } checkpoint;
 
-struct screen {
+struct compressed_scanner {
     decoder *decoder;
-    sieve coded, plain; // only asked what they hold, and whether they have matched
+    stream_redactor coded, plain; // only asked what they hold, and whether they have matched
     buffer waiting;
     uint64_t received, decoded, cleared, released;
     checkpoint next;         // the oldest that is not yet cleared
     bool last_bytes_decoded; // the last that were taken gave output
 };
 
-status screen_new(sieve watcher, coding kind, size_t ratio_max, screen **out) {
+status compressed_scanner_new(stream_redactor watcher, coding kind, size_t ratio_max,
+                              compressed_scanner **out) {
     decoder *reader;
     TRY(decoder_new(kind, ratio_max, &reader));
     *out = malloc(sizeof **out);
@@ -24,34 +25,34 @@ status screen_new(sieve watcher, coding kind, size_t ratio_max, screen **out) {
         decoder_free(reader);
         return failure_memory();
     }
-    **out = (screen){.decoder = reader,
-                     .coded = sieve_like(&watcher),
-                     .plain = watcher,
-                     .waiting = {.ceiling = WAITING_MAX}};
+    **out = (compressed_scanner){.decoder = reader,
+                                 .coded = stream_redactor_like(&watcher),
+                                 .plain = watcher,
+                                 .waiting = {.ceiling = WAITING_MAX}};
     return STATUS_OK;
 }
 
-static status check(const sieve *watcher) {
-    if (sieve_has_matched(watcher))
+static status check(const stream_redactor *watcher) {
+    if (stream_redactor_has_matched(watcher))
         return failure(STATUS_REFUSED, "a secret's value is in a compressed body that cannot be rewritten");
     return STATUS_OK;
 }
 
-static status watch(sieve *watcher, slice text) {
+static status watch(stream_redactor *watcher, slice text) {
     slice unused;
     while (text.length)
-        TRY(sieve_next(watcher, &text, &unused));
+        TRY(stream_redactor_next(watcher, &text, &unused));
     return check(watcher);
 }
 
-// `how` is sieve_pause or sieve_finish.
-static status flush(sieve *watcher, status (*how)(sieve *, slice *)) {
+// `how` is stream_redactor_pause or stream_redactor_finish.
+static status flush(stream_redactor *watcher, status (*how)(stream_redactor *, slice *)) {
     slice unused;
     TRY(how(watcher, &unused));
     return check(watcher);
 }
 
-static status watch_decoded(screen *self, slice coded) {
+static status watch_decoded(compressed_scanner *self, slice coded) {
     for (;;) {
         slice plain;
         TRY(decoder_next(self->decoder, &coded, &plain));
@@ -62,8 +63,8 @@ static status watch_decoded(screen *self, slice coded) {
     }
 }
 
-static void advance_checkpoint(screen *self) {
-    uint64_t plain_cleared = self->decoded - sieve_held(&self->plain);
+static void advance_checkpoint(compressed_scanner *self) {
+    uint64_t plain_cleared = self->decoded - stream_redactor_held(&self->plain);
     if (self->next.plain > plain_cleared)
         return;
     checkpoint now = {self->received - decoder_undecoded(self->decoder), self->decoded};
@@ -71,20 +72,20 @@ static void advance_checkpoint(screen *self) {
     self->next = now;
 }
 
-static slice release(screen *self, uint64_t up_to) {
+static slice release(compressed_scanner *self, uint64_t up_to) {
     slice safe = slice_head(buffer_view(&self->waiting), up_to > self->released ? up_to - self->released : 0);
     buffer_consume(&self->waiting, safe.length);
     self->released += safe.length;
     return safe;
 }
 
-static slice release_cleared(screen *self) {
+static slice release_cleared(compressed_scanner *self) {
     advance_checkpoint(self);
-    uint64_t coded_cleared = self->received - sieve_held(&self->coded);
+    uint64_t coded_cleared = self->received - stream_redactor_held(&self->coded);
     return release(self, coded_cleared < self->cleared ? coded_cleared : self->cleared);
 }
 
-status screen_next(screen *self, slice *in, slice *out) {
+status compressed_scanner_next(compressed_scanner *self, slice *in, slice *out) {
     slice coded = slice_take(in, STEP_MAX);
     buffer_put(&self->waiting, coded);
     if (buffer_status(&self->waiting) != STATUS_OK)
@@ -101,37 +102,37 @@ status screen_next(screen *self, slice *in, slice *out) {
 }
 
 // A flushed block can end in a letter, which the peer needs before it can decode the message.
-status screen_pause(screen *self, slice *out) {
-    TRY(flush(&self->plain, sieve_pause));
-    bool ends_message = self->last_bytes_decoded && !sieve_held(&self->plain);
-    TRY(flush(&self->coded, ends_message ? sieve_finish : sieve_pause));
+status compressed_scanner_pause(compressed_scanner *self, slice *out) {
+    TRY(flush(&self->plain, stream_redactor_pause));
+    bool ends_message = self->last_bytes_decoded && !stream_redactor_held(&self->plain);
+    TRY(flush(&self->coded, ends_message ? stream_redactor_finish : stream_redactor_pause));
     *out = release_cleared(self);
     return STATUS_OK;
 }
 
-size_t screen_held(const screen *self) {
+size_t compressed_scanner_held(const compressed_scanner *self) {
     return buffer_length(&self->waiting);
 }
 
-status screen_finish(screen *self, slice *out) {
+status compressed_scanner_finish(compressed_scanner *self, slice *out) {
     TRY(decoder_finish(self->decoder));
-    TRY(flush(&self->coded, sieve_finish));
-    TRY(flush(&self->plain, sieve_finish));
+    TRY(flush(&self->coded, stream_redactor_finish));
+    TRY(flush(&self->plain, stream_redactor_finish));
     *out = release(self, self->received);
     return STATUS_OK;
 }
 
-size_t screen_window(const screen *self) {
+size_t compressed_scanner_window(const compressed_scanner *self) {
     size_t waiting = buffer_length(&self->waiting);
     return decoder_window(self->decoder) + (waiting > WAITING_USUAL ? waiting : 0);
 }
 
-void screen_free(screen *self) {
+void compressed_scanner_free(compressed_scanner *self) {
     if (!self)
         return;
     decoder_free(self->decoder);
-    sieve_free(&self->coded);
-    sieve_free(&self->plain);
+    stream_redactor_free(&self->coded);
+    stream_redactor_free(&self->plain);
     buffer_free(&self->waiting);
     free(self);
 }

@@ -1,4 +1,4 @@
-#include "proxy/worker/origin/approach.h"
+#include "proxy/worker/origin/connect_attempt.h"
 
 #include "proxy/channel/backlog.h"
 #include "proxy/net/dialer.h"
@@ -7,7 +7,7 @@
 #include "proxy/worker/origin/parent.h"
 #include "proxy/worker/origin/route.h"
 
-struct approach {
+struct connect_attempt {
     lookup lookup;
     dialer dialer;
     bool dialling, fixed;
@@ -18,7 +18,8 @@ struct approach {
     hop_list hops;
 };
 
-static status resolve(approach *self, visit *admitted, const host *name, address_list *out, refusal *why) {
+static status resolve(connect_attempt *self, access_state *admitted, const host *name, address_list *out,
+                      refusal *why) {
     snapshot_known_addresses(admitted->snapshot, name, out, &self->fixed);
     if (out->count)
         return STATUS_OK;
@@ -34,16 +35,16 @@ static bool is_a_stile(const worker *owner, const endpoint *there) {
     uint32_t backlog = 0;
     if (!address_is_loopback(&there->address))
         return false;
-    status found = peer_listener_backlog(owner->oracle, there, &backlog);
+    status found = peer_listener_backlog(owner->socket_query, there, &backlog);
     return listeners_have(owner, there) ||
            (found == STATUS_OK ? backlog == LISTEN_BACKLOG : found != STATUS_NOT_FOUND);
 }
 
-static status check(const approach *self, visit *admitted, const address_list *found, address_list *out,
-                    refusal *why) {
+static status check(const connect_attempt *self, access_state *admitted, const address_list *found,
+                    address_list *out, refusal *why) {
     for (size_t i = 0; i < found->count; i++) {
-        if (visit_check_address(admitted, &found->items[i], self->fixed ? ADDRESS_FIXED : ADDRESS_RESOLVED,
-                                why))
+        if (access_check_address(admitted, &found->items[i], self->fixed ? ADDRESS_FIXED : ADDRESS_RESOLVED,
+                                 why))
             continue;
         if (is_a_stile(admitted->worker, &(endpoint){found->items[i], admitted->to.port}))
             return refusal_set(why, REASON_PROXY_LOOP, "that is a stile's own listener");
@@ -52,7 +53,7 @@ static status check(const approach *self, visit *admitted, const address_list *f
     return out->count ? STATUS_OK : STATUS_REFUSED;
 }
 
-static status go_direct(approach *self, visit *admitted, transport **out, refusal *why) {
+static status go_direct(connect_attempt *self, access_state *admitted, transport **out, refusal *why) {
     if (task_is_overdue(admitted->task))
         return refusal_set(why, REASON_ORIGIN_TIMEOUT,
                            self->dialling ? "it did not accept a connection in time"
@@ -69,16 +70,16 @@ static status go_direct(approach *self, visit *admitted, transport **out, refusa
     if (result == STATUS_SYSTEM)
         return refusal_set(why, REASON_CONNECT_FAILED, "cannot connect to it (%s)", status_message());
     TRY(result);
-    visit_set_address(admitted, &reached, self->fixed ? ADDRESS_FIXED : ADDRESS_RESOLVED);
+    access_set_address(admitted, &reached, self->fixed ? ADDRESS_FIXED : ADDRESS_RESOLVED);
     // The rules may have changed while it was dialling.
-    result = visit_check_address(admitted, &reached, admitted->source, why);
+    result = access_check_address(admitted, &reached, admitted->source, why);
     if (result)
         transport_free(TAKE(*out));
     return result;
 }
 
 // The owner chose the parent, so its address needs no rule.
-static status dial_parent(approach *self, visit *admitted, const hop *parent) {
+static status dial_parent(connect_attempt *self, access_state *admitted, const hop *parent) {
     if (!self->dialling) {
         address_list found = {0};
         refusal why;
@@ -92,15 +93,15 @@ static status dial_parent(approach *self, visit *admitted, const hop *parent) {
     }
     ip_address reached;
     TRY(dialer_poll(&self->dialer, &self->to_parent, &reached));
-    visit_set_address(admitted, &reached, ADDRESS_OF_PARENT);
+    access_set_address(admitted, &reached, ADDRESS_OF_PARENT);
     return STATUS_OK;
 }
 
 // *is_final is set if the parent was reached and said no.
-static status go_by_parent(approach *self, visit *admitted, bool forwards, transport **out, bool *is_final,
-                           refusal *why) {
+static status go_by_parent(connect_attempt *self, access_state *admitted, bool forwards, transport **out,
+                           bool *is_final, refusal *why) {
     const hop *parent = &self->hops.items[self->tried];
-    TRY(visit_check_address(admitted, &admitted->to.host.address, ADDRESS_OF_PARENT, why));
+    TRY(access_check_address(admitted, &admitted->to.host.address, ADDRESS_OF_PARENT, why));
     status result = task_is_overdue(admitted->task) ? failure(STATUS_SYSTEM, "it did not answer in time")
                     : self->to_parent               ? STATUS_OK
                                                     : dial_parent(self, admitted, parent);
@@ -115,13 +116,14 @@ static status go_by_parent(approach *self, visit *admitted, bool forwards, trans
     return result;
 }
 
-static void drop_attempt(approach *self) {
+static void drop_attempt(connect_attempt *self) {
     lookup_cancel(&self->lookup);
     dialer_cancel(&self->dialer);
     transport_free(TAKE(self->to_parent));
 }
 
-static status step(approach *self, visit *admitted, bool forwards, transport **out, refusal *why) {
+static status step(connect_attempt *self, access_state *admitted, bool forwards, transport **out,
+                   refusal *why) {
     if (!self->hops.count)
         TRY(route_find(&self->search, admitted, &self->hops, why));
     for (;;) {
@@ -136,20 +138,21 @@ static status step(approach *self, visit *admitted, bool forwards, transport **o
         self->lookup = (lookup){0};
         self->talk = (parent_talk){0};
         self->dialling = admitted->dialled = false;
-        task_set_deadline(admitted->task, visit_settings(admitted)->connect_timeout);
+        task_set_deadline(admitted->task, access_settings(admitted)->connect_timeout);
     }
 }
 
-status approach_run(approach **state, visit *admitted, bool forwards, transport **out, refusal *why) {
+status connect_attempt_run(connect_attempt **state, access_state *admitted, bool forwards, transport **out,
+                           refusal *why) {
     if (!*state && !(*state = calloc(1, sizeof **state)))
         return failure_memory();
     status result = step(*state, admitted, forwards, out, why);
     if (result != STATUS_WAITING)
-        approach_free(TAKE(*state));
+        connect_attempt_free(TAKE(*state));
     return result;
 }
 
-void approach_free(approach *self) {
+void connect_attempt_free(connect_attempt *self) {
     if (!self)
         return;
     drop_attempt(self);

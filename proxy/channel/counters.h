@@ -8,19 +8,19 @@
 
 #include <stdatomic.h>
 
-typedef struct ledger ledger;
+typedef struct counters counters;
 
 // For the keeper, which never reads it.
-MUST_USE status ledger_make(int *descriptor);
+MUST_USE status counters_make(int *descriptor);
 // It stays mapped until the process ends.
-MUST_USE status ledger_map(int descriptor, ledger **out);
+MUST_USE status counters_map(int descriptor, counters **out);
 // The count for a rule's text, or NULL if there is no room for another.
-_Atomic uint64_t *ledger_find(ledger *self, slice rule_text);
+_Atomic uint64_t *counters_find(counters *self, slice rule_text);
 
-enum { LEDGER_REASONS = 64 };
+enum { COUNTERS_REASONS = 64 };
 
 typedef struct {
-    _Atomic uint64_t ended[LEDGER_REASONS], bytes_up, bytes_down, connections[WORKERS_MAX];
-} ledger_totals;
+    _Atomic uint64_t ended[COUNTERS_REASONS], bytes_up, bytes_down, connections[WORKERS_MAX];
+} counters_totals;
 
-ledger_totals *ledger_get_totals(ledger *self);
+counters_totals *counters_get_totals(counters *self);

@@ -8,21 +8,22 @@ typedef struct {
     client_name name;
     json_t *stored; // as vault/store/client_tokens.h has it
     policy *policy;
-} roster_entry;
+} client_table_entry;
 
 // {0} is empty.
 typedef struct {
-    roster_entry *items;
+    client_table_entry *items;
     size_t count;
     buffer paths;   // of their rules, each with a NUL after it
     uint64_t stamp; // of those files, each taken before it was read
-} roster;
+} client_table;
 
 // A client whose rules have a mistake is reported and left out, so that it cannot hold up another's
 // revocation.
-void roster_load(roster *self, const home *where, const vault_contents *contents);
+void client_table_load(client_table *self, const home *where, const vault_contents *contents);
 // NULL if there is no such client.
-const policy *roster_find_policy(const roster *self, const client_name *name);
+const policy *client_table_find_policy(const client_table *self, const client_name *name);
 // As settings.clients. Each gets those of `secrets` that it was given, and the one named `shared`.
-MUST_USE status roster_pack(const roster *self, const secret_list *secrets, slice shared, buffer *out);
-void roster_free(roster *self);
+MUST_USE status client_table_pack(const client_table *self, const secret_list *secrets, slice shared,
+                                  buffer *out);
+void client_table_free(client_table *self);

@@ -10,22 +10,22 @@ typedef struct {
     outbound_notes *notes; // or NULL
     const char *culprit;   // the name of the last thing guarded that was found
     size_t edits;
-} lookout;
+} guard_scanner;
 
-// Each of these fails with STATUS_REFUSED at something guarded, unless the lookout masks.
+// Each of these fails with STATUS_REFUSED at something guarded, unless the guard scanner masks.
 
 // Edits a stretch of a body in place. It also replaces the values that the redactor cannot see.
-MUST_USE status lookout_sweep_body(lookout *self, char *text, size_t length);
+MUST_USE status guard_scanner_sweep_body(guard_scanner *self, char *text, size_t length);
 // For a head or trailers, before any secret is swapped in.
-MUST_USE status lookout_sweep_head(lookout *self, http_head *head);
+MUST_USE status guard_scanner_sweep_head(guard_scanner *self, http_head *head);
 
 // For a value of the vault's that was found and replaced.
-void lookout_note_value(lookout *self, const secret *item);
+void guard_scanner_note_value(guard_scanner *self, const secret *item);
 // Turns a failure of the above, or of reading the body for them, into a refusal.
-MUST_USE status lookout_refuse(const lookout *self, status result, refusal *why);
+MUST_USE status guard_scanner_refuse(const guard_scanner *self, status result, refusal *why);
 
 // The name of a secret, a file or a pattern that the host's name gives away, or NULL.
-const char *lookout_check_host(const guard *by, const host *name);
+const char *guard_scanner_check_host(const guard *by, const host *name);
 // Gives a text as the log or the owner may see it: itself, a copy in `storage` with no value and nothing
 // guarded, or on a failure nothing.
-slice lookout_conceal(const guard *by, slice text, buffer *storage);
+slice guard_scanner_conceal(const guard *by, slice text, buffer *storage);

@@ -1,7 +1,7 @@
-#include "proxy/filter/redact/sieve.h"
+#include "proxy/filter/redact/stream_redactor.h"
 
 #include "base/ascii.h"
-#include "proxy/filter/guard/readings.h"
+#include "proxy/filter/guard/decodings.h"
 
 enum {
     OVERLAP = 4608,   // the longest match that is sure to be seen whole: a 4,096-bit key in PEM, in base64
@@ -10,25 +10,25 @@ enum {
 };
 
 static void on_value(void *context, const scan_match *match) {
-    lookout_note_value(context, match->needle->owner);
+    guard_scanner_note_value(context, match->needle->owner);
 }
 
-sieve sieve_for(const credentials *secrets, lookout *watching) {
-    return (sieve){.values = {.needles = credentials_values(secrets),
-                              .observer = watching ? on_value : NULL,
-                              .context = watching},
-                   .lookout = watching && watching->guard->is_on ? watching : NULL};
+stream_redactor stream_redactor_for(const credentials *secrets, guard_scanner *watching) {
+    return (stream_redactor){.values = {.needles = credentials_values(secrets),
+                                        .observer = watching ? on_value : NULL,
+                                        .context = watching},
+                             .scanner = watching && watching->guard->is_on ? watching : NULL};
 }
 
-sieve sieve_like(const sieve *other) {
+stream_redactor stream_redactor_like(const stream_redactor *other) {
     const redactor *values = &other->values;
-    return (sieve){
+    return (stream_redactor){
         .values = {.needles = values->needles, .observer = values->observer, .context = values->context},
-        .lookout = other->lookout};
+        .scanner = other->scanner};
 }
 
 static bool is_word_character(char c) {
-    return readings_is_digit(c) || c == '\\' || c == '%';
+    return decodings_is_digit(c) || c == '\\' || c == '%';
 }
 
 // A pattern must not take the edge of the window for the edge of a word.
@@ -39,7 +39,7 @@ static size_t start_of_word(slice text, size_t at) {
     return at;
 }
 
-static size_t overlap_of(const sieve *self) {
+static size_t overlap_of(const stream_redactor *self) {
     return OVERLAP + 2 * needle_set_shape(self->values.needles)->longest; // a value in hex
 }
 
@@ -50,19 +50,20 @@ static size_t start_of_line_break(slice text, size_t at) {
         before.length--;
     before.length -= slice_ends_with(before, SLICE("\n"));
     before.length -= slice_ends_with(before, SLICE("\r"));
-    bool follows_digits = before.length >= READINGS_RUN_MIN &&
-                          slice_all(slice_after(before, before.length - READINGS_RUN_MIN), is_word_character);
+    bool follows_digits =
+        before.length >= DECODINGS_RUN_MIN &&
+        slice_all(slice_after(before, before.length - DECODINGS_RUN_MIN), is_word_character);
     return follows_digits ? before.length : at;
 }
 
 // How much of the window cannot be part of a match that is yet to be completed.
-static size_t settled_length(const sieve *self) {
+static size_t settled_length(const stream_redactor *self) {
     slice window = buffer_view(&self->window);
     size_t skipped = window.length - size_min(window.length, overlap_of(self));
     slice text = slice_after(window, skipped);
     for (size_t at = text.length; at > 0;) {
         size_t next =
-            guard_may_match(self->lookout->guard, text.data[at - 1]) ? at - 1 : start_of_line_break(text, at);
+            guard_may_match(self->scanner->guard, text.data[at - 1]) ? at - 1 : start_of_line_break(text, at);
         if (next == at)
             return skipped + at;
         at = next;
@@ -72,7 +73,7 @@ static size_t settled_length(const sieve *self) {
 
 // Puts back the window's bytes from `kept` on, and notes their edits in `owed`, which has 0 for a byte with
 // none.
-static status take_back_edits(sieve *self, size_t kept, slice unedited) {
+static status take_back_edits(stream_redactor *self, size_t kept, slice unedited) {
     char *text = buffer_edit(&self->window) + kept;
     buffer_clear(&self->owed);
     if (slice_equal(unedited, (slice){text, unedited.length}))
@@ -87,16 +88,16 @@ static status take_back_edits(sieve *self, size_t kept, slice unedited) {
 // Searches the window up to `searched`, and points `out` at a part of it as edited. A pattern may fit the
 // start of a key, and would not fit the whole once that was blanked. So from `kept` on, the window stays as
 // it came.
-static status sweep_window(sieve *self, size_t searched, size_t kept, slice *out) {
+static status sweep_window(stream_redactor *self, size_t searched, size_t kept, slice *out) {
     char *text = buffer_edit(&self->window);
     slice owed = buffer_view(&self->owed);
-    size_t before = self->lookout->edits;
+    size_t before = self->scanner->edits;
     CLEANUP(buffer_free) buffer unedited = {0};
     buffer_put(&unedited, (slice){text, owed.length});
     buffer_put(&unedited, (slice){text + kept, searched - kept});
     TRY(buffer_status(&unedited));
-    TRY(lookout_sweep_body(self->lookout, text, searched));
-    if (self->lookout->edits == before && !owed.length)
+    TRY(guard_scanner_sweep_body(self->scanner, text, searched));
+    if (self->scanner->edits == before && !owed.length)
         return STATUS_OK;
     self->was_edited = true;
     slice was = buffer_view(&unedited);
@@ -111,7 +112,7 @@ static status sweep_window(sieve *self, size_t searched, size_t kept, slice *out
 
 // Gives the first `settled` bytes of the window, and all that lie too far back to be part of a match. The
 // overlap is kept even if it has left, so that a match is still found when its end comes.
-static status release(sieve *self, size_t settled, bool is_last, slice *out) {
+static status release(stream_redactor *self, size_t settled, bool is_last, slice *out) {
     slice text = buffer_view(&self->window);
     size_t searched = size_max(size_max(start_of_word(text, text.length), settled),
                                size_max(self->given, buffer_length(&self->owed)));
@@ -132,55 +133,55 @@ static status release(sieve *self, size_t settled, bool is_last, slice *out) {
 }
 
 // Moves what the redactor gave into the window.
-static status take_redacted(sieve *self, slice *redacted) {
+static status take_redacted(stream_redactor *self, slice *redacted) {
     buffer_put(&self->window, slice_take(redacted, redacted->length));
     return buffer_status(&self->window);
 }
 
-status sieve_next(sieve *self, slice *in, slice *out) {
+status stream_redactor_next(stream_redactor *self, slice *in, slice *out) {
     slice offered = *in;
     TRY(redactor_next(&self->values, in, out));
     TRY(framing_read(&self->frames, slice_head(offered, offered.length - in->length)));
-    if (!self->lookout)
+    if (!self->scanner)
         return STATUS_OK;
     TRY(take_redacted(self, out));
     return buffer_length(&self->window) < overlap_of(self) + BATCH ? STATUS_OK : release(self, 0, false, out);
 }
 
-static status release_all(sieve *self, bool is_last, slice *out) {
+static status release_all(stream_redactor *self, bool is_last, slice *out) {
     *out = redactor_finish(&self->values);
-    if (!self->lookout)
+    if (!self->scanner)
         return STATUS_OK;
     TRY(take_redacted(self, out));
     return release(self, buffer_length(&self->window), is_last, out);
 }
 
-status sieve_pause(sieve *self, slice *out) {
+status stream_redactor_pause(stream_redactor *self, slice *out) {
     *out = SLICE("");
     if (framing_is_at_end(&self->frames))
         return release_all(self, false, out);
-    return self->lookout ? release(self, settled_length(self), false, out) : STATUS_OK;
+    return self->scanner ? release(self, settled_length(self), false, out) : STATUS_OK;
 }
 
-status sieve_finish(sieve *self, slice *out) {
+status stream_redactor_finish(stream_redactor *self, slice *out) {
     return release_all(self, true, out);
 }
 
-size_t sieve_held(const sieve *self) {
+size_t stream_redactor_held(const stream_redactor *self) {
     return redactor_held(&self->values) + buffer_length(&self->window) - self->given;
 }
 
-bool sieve_has_matched(const sieve *self) {
+bool stream_redactor_has_matched(const stream_redactor *self) {
     return self->values.has_matched || self->was_edited;
 }
 
-void sieve_shrink(sieve *self) {
+void stream_redactor_shrink(stream_redactor *self) {
     redactor_shrink(&self->values);
     buffer_shrink(&self->window);
     buffer_free(&self->edited);
 }
 
-void sieve_free(sieve *self) {
+void stream_redactor_free(stream_redactor *self) {
     redactor_free(&self->values);
     buffer_free(&self->window);
     buffer_free(&self->owed);

@@ -1,8 +1,8 @@
-#include "proxy/filter/guard/readings.h"
+#include "proxy/filter/guard/decodings.h"
 
 #include "base/ascii.h"
 #include "base/encoding.h"
-#include "base/lanes.h"
+#include "base/simd.h"
 #include "vault/match/escapes.h"
 
 enum {
@@ -29,7 +29,7 @@ __attribute__((constructor)) static void fill_tables(void) {
     }
 }
 
-bool readings_is_digit(char c) {
+bool decodings_is_digit(char c) {
     return classes[(uint8_t)c] & IS_DIGIT;
 }
 
@@ -70,24 +70,24 @@ static size_t find_run(reading text, size_t at, uint8_t class, size_t least) {
     return text.length;
 }
 
-// The same for READINGS_RUN_MIN digits. Any such run covers two neighbouring groups of eight.
+// The same for DECODINGS_RUN_MIN digits. Any such run covers two neighbouring groups of eight.
 static size_t find_digits(reading text, size_t at) {
     unsigned bits = 0;
     size_t next = at;
-    for (; next + LANE_COUNT <= text.length; next += LANE_COUNT) {
-        lanes bytes = lanes_load(text.data + next);
-        lanes digits = lanes_within(bytes | 0x20, 'a', 'z') | lanes_within(bytes, '/', '9') |
-                       (lanes)((bytes == '+') | (bytes == '-') | (bytes == '_'));
-        bits = bits >> LANE_COUNT | lanes_bits(digits) << 8;
+    for (; next + SIMD_WIDTH <= text.length; next += SIMD_WIDTH) {
+        simd_bytes bytes = simd_load(text.data + next);
+        simd_bytes digits = simd_within(bytes | 0x20, 'a', 'z') | simd_within(bytes, '/', '9') |
+                            (simd_bytes)((bytes == '+') | (bytes == '-') | (bytes == '_'));
+        bits = bits >> SIMD_WIDTH | simd_bits(digits) << 8;
         if ((uint16_t)bits != UINT16_MAX && bits >> 8 != UINT16_MAX)
             continue;
         size_t start = next;
-        while (start > at && readings_is_digit(text.data[start - 1]))
+        while (start > at && decodings_is_digit(text.data[start - 1]))
             start--;
-        if (end_of_run(text, next, IS_DIGIT) - start >= READINGS_RUN_MIN)
+        if (end_of_run(text, next, IS_DIGIT) - start >= DECODINGS_RUN_MIN)
             return start;
     }
-    return find_run(text, next - size_min(next - at, READINGS_RUN_MIN), IS_DIGIT, READINGS_RUN_MIN);
+    return find_run(text, next - size_min(next - at, DECODINGS_RUN_MIN), IS_DIGIT, DECODINGS_RUN_MIN);
 }
 
 static status visit_layers(const reader *self, reading text, size_t layer, bool decodes_runs);
@@ -146,7 +146,7 @@ static status visit_base64(const reader *self, reading digits, buffer *decoded) 
 
 // Nothing says where the encoding starts, so each alignment is tried.
 static status visit_digits(const reader *self, reading digits, buffer *scratch) {
-    for (size_t at = 0, end = 0; (at = find_run(digits, end, IS_HEX, READINGS_RUN_MIN)) < digits.length;) {
+    for (size_t at = 0, end = 0; (at = find_run(digits, end, IS_HEX, DECODINGS_RUN_MIN)) < digits.length;) {
         end = end_of_run(digits, at, IS_HEX);
         TRY(visit_hex(self, part_of(digits, at, end)));
         TRY(visit_hex(self, part_of(digits, at + 1, end)));
@@ -163,7 +163,7 @@ static size_t next_line(reading text, size_t at) {
         return 0;
     while (at < text.length && ascii_is_blank(text.data[at]))
         at++;
-    return at < text.length && readings_is_digit(text.data[at]) ? at : 0;
+    return at < text.length && decodings_is_digit(text.data[at]) ? at : 0;
 }
 
 static status visit_broken_run(const reader *self, reading lines, buffer *scratch) {
@@ -178,7 +178,7 @@ static status visit_broken_run(const reader *self, reading lines, buffer *scratc
     TRY(visit_digits(self, digits, scratch));
     TRY(self->visit(self->context, digits));
     for (size_t i = 0, taken = 0; *self->edits != before && i < lines.length; i++)
-        if (readings_is_digit(lines.data[i]))
+        if (decodings_is_digit(lines.data[i]))
             lines.data[i] = digits.data[taken++];
     return STATUS_OK;
 }
@@ -187,7 +187,7 @@ static status visit_runs(const reader *self, reading text) {
     CLEANUP(buffer_free) buffer scratch = {0};
     for (size_t at = 0, end = 0; (at = find_digits(text, end)) < text.length;) {
         size_t first_end = end = end_of_run(text, at, IS_DIGIT);
-        for (size_t line = at; end - line >= READINGS_RUN_MIN && (line = next_line(text, end));)
+        for (size_t line = at; end - line >= DECODINGS_RUN_MIN && (line = next_line(text, end));)
             end = end_of_run(text, line, IS_DIGIT);
         TRY((end == first_end ? visit_digits : visit_broken_run)(self, part_of(text, at, end), &scratch));
     }
@@ -200,7 +200,7 @@ static void write_escapes(reading line, escape_kinds kind, slice edited) {
         escape old = escape_read(slice_after(view(line), at), kind);
         slice now = slice_take(&edited, old.length);
         for (size_t i = 0; i < old.width && !slice_equal(now, (slice){old.bytes, old.length}); i++)
-            line.data[at + i] = (char)(i == 0 && readings_is_digit(now.data[0]) ? now.data[0] : '*');
+            line.data[at + i] = (char)(i == 0 && decodings_is_digit(now.data[0]) ? now.data[0] : '*');
         at += old.width;
     }
 }
@@ -212,7 +212,7 @@ static status visit_spoiled_runs(const reader *self, reading line, bool decodes_
     for (size_t at = 0, end = 0; (at = find_digits(line, end)) < line.length;) {
         end = end_of_run(line, at, IS_DIGIT);
         // A form is full of runs that are words joined by "+". No key starts like that.
-        if (!at || slice_contains(view(part_of(line, at, at + READINGS_RUN_MIN)), '+'))
+        if (!at || slice_contains(view(part_of(line, at, at + DECODINGS_RUN_MIN)), '+'))
             continue;
         size_t width = escape_read(slice_after(view(line), at - 1), ESCAPES_BOTH).width;
         if (width > 1 && decodes_runs)
@@ -277,6 +277,6 @@ static status visit_layers(const reader *self, reading text, size_t layer, bool 
     return STATUS_OK;
 }
 
-status readings_visit(const reader *self, reading text) {
+status decodings_visit(const reader *self, reading text) {
     return visit_layers(self, text, 0, true);
 }

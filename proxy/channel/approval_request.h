@@ -12,12 +12,12 @@ typedef struct {
     authority to;
     uint32_t socket_inode; // the client's, or 0
     slice method, override, path;
-    bool upload; // see `petition`
+    bool upload; // see `policy_query`
     client_name client;
-} inquiry;
+} approval_request;
 
-void inquiry_pack(const inquiry *self, buffer *out);
-MUST_USE status inquiry_unpack(unpacker *from, inquiry *out);
+void approval_request_pack(const approval_request *self, buffer *out);
+MUST_USE status approval_request_unpack(unpacker *from, approval_request *out);
 
 // An answer that outlasts one use is not sent this way. It comes with new settings.
 typedef enum {
@@ -28,4 +28,4 @@ typedef enum {
     REPLY_DENY_ONCE,
     REPLY_READ_ONCE,
     REPLY_ALLOW_ONCE,
-} inquiry_reply;
+} approval_reply;

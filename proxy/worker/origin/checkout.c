@@ -1,22 +1,22 @@
-#include "proxy/worker/origin/claim.h"
+#include "proxy/worker/origin/checkout.h"
 
 #include "proxy/worker/origin/origin.h"
 
 // Without TLS nothing is negotiated, so the origin is taken to speak what the client does.
-static bool suits(const claim *self, bool http2) {
+static bool suits(const checkout *self, bool http2) {
     if (self->secure)
         return !http2 || self->offer != OFFER_HTTP1;
     return http2 == (self->offer == OFFER_HTTP2_THEN_HTTP1);
 }
 
 // An origin may speak both, and then a client such as gRPC needs the version that it came in.
-static bool would_downgrade(const claim *self, const origin *candidate) {
+static bool would_downgrade(const checkout *self, const origin *candidate) {
     return self->offer == OFFER_HTTP2_THEN_HTTP1 && !candidate->http2 && !candidate->declined_http2;
 }
 
 // The latest is the least likely to have been closed. Its address is judged again, for this request.
-static origin *find_pooled(const claim *self, visit *admitted) {
-    const list *available = &self->site->available;
+static origin *find_pooled(const checkout *self, access_state *admitted) {
+    const list *available = &self->entry->available;
     for (list_link *link = list_last(available); link; link = list_previous(available, link)) {
         origin *candidate = CONTAINER_OF(link, origin, available);
         refusal ignored;
@@ -25,35 +25,36 @@ static origin *find_pooled(const claim *self, visit *admitted) {
         else if (suits(self, candidate->http2 != NULL) &&
                  !(candidate->transport->forwarding && self->offer == OFFER_HTTP1) &&
                  !would_downgrade(self, candidate) &&
-                 visit_check_address(admitted, &candidate->address, candidate->source, &ignored) == STATUS_OK)
+                 access_check_address(admitted, &candidate->address, candidate->source, &ignored) ==
+                     STATUS_OK)
             return candidate;
     }
     return NULL;
 }
 
-static status take_turn(claim *self, visit *admitted) {
-    site *where = self->site;
+static status take_turn(checkout *self, access_state *admitted) {
+    pool_entry *where = self->entry;
     if (where->speaks_http1 || !suits(self, true) || task_is_overdue(admitted->task))
         return STATUS_OK;
-    if (where->has_pioneer) {
+    if (where->has_first_dialler) {
         self->waiter = admitted->task;
         task_wait_in(self->waiter, &where->waiters);
         return STATUS_WAITING;
     }
-    where->has_pioneer = self->is_pioneer = true;
+    where->has_first_dialler = self->is_first_dialler = true;
     return STATUS_OK;
 }
 
-static status start_tls(claim *self, visit *admitted) {
+static status start_tls(checkout *self, access_state *admitted) {
     certificates *known = &admitted->worker->certificates;
     X509_STORE *roots = NULL;
     SSL *tls = NULL;
     TRY(certificates_find_roots(known, admitted->task, &roots));
-    TRY(tls_for_origin(&known->roles, &admitted->to.host, roots, self->offer, &self->site->session, &tls));
+    TRY(tls_for_origin(&known->roles, &admitted->to.host, roots, self->offer, &self->entry->session, &tls));
     return transport_start_tls(self->transport, tls);
 }
 
-static status verify(claim *self, visit *admitted, refusal *why) {
+static status verify(checkout *self, access_state *admitted, refusal *why) {
     if (task_is_overdue(admitted->task))
         return refusal_set(why, REASON_ORIGIN_TIMEOUT, "it did not finish the TLS handshake in time");
     if (!self->transport->tls)
@@ -66,11 +67,11 @@ static status verify(claim *self, visit *admitted, refusal *why) {
                                                 : "");
 }
 
-static status find_origin(claim *self, visit *admitted, origin **out, refusal *why) {
-    if (!self->approach && !self->transport) {
-        claim_cancel(self); // its site may have been retired since the last try
-        TRY(pool_hold_site(&admitted->worker->pool, &admitted->to, self->secure, &self->site));
-        if (self->site->requires_http1 && !self->needs_http2)
+static status find_origin(checkout *self, access_state *admitted, origin **out, refusal *why) {
+    if (!self->connect_attempt && !self->transport) {
+        checkout_cancel(self); // its pool entry may have been retired since the last try
+        TRY(pool_hold_entry(&admitted->worker->pool, &admitted->to, self->secure, &self->entry));
+        if (self->entry->requires_http1 && !self->needs_http2)
             self->offer = OFFER_HTTP1;
         *out = self->fresh ? NULL : find_pooled(self, admitted);
         if (*out)
@@ -78,37 +79,38 @@ static status find_origin(claim *self, visit *admitted, origin **out, refusal *w
         TRY(take_turn(self, admitted));
     }
     if (!self->transport)
-        TRY(approach_run(&self->approach, admitted, !self->secure && self->offer == OFFER_HTTP1_THEN_HTTP2,
-                         &self->transport, why));
+        TRY(connect_attempt_run(&self->connect_attempt, admitted,
+                                !self->secure && self->offer == OFFER_HTTP1_THEN_HTTP2, &self->transport,
+                                why));
     if (self->secure)
         TRY(verify(self, admitted, why));
     bool http2 = self->secure ? tls_chose_http2(self->transport->tls) : suits(self, true);
-    TRY(origin_new(self->site, TAKE(self->transport), http2, admitted, out));
+    TRY(origin_new(self->entry, TAKE(self->transport), http2, admitted, out));
     (*out)->declined_http2 = !http2 && self->offer == OFFER_HTTP2_THEN_HTTP1;
     return STATUS_OK;
 }
 
-status claim_run(claim *self, visit *admitted, stream **out, refusal *why) {
+status checkout_run(checkout *self, access_state *admitted, stream **out, refusal *why) {
     origin *found = NULL;
     status result = find_origin(self, admitted, &found, why);
     // After a failure too, those who wait try side by side.
-    if (result != STATUS_WAITING && self->site && suits(self, true))
-        self->site->speaks_http1 = result || !found->http2;
+    if (result != STATUS_WAITING && self->entry && suits(self, true))
+        self->entry->speaks_http1 = result || !found->http2;
     if (result != STATUS_WAITING)
-        claim_cancel(self);
+        checkout_cancel(self);
     TRY(result);
-    visit_set_address(admitted, &found->address, found->source);
+    access_set_address(admitted, &found->address, found->source);
     return origin_open_stream(found, admitted->task, out);
 }
 
-void claim_cancel(claim *self) {
+void checkout_cancel(checkout *self) {
     if (self->waiter)
         list_remove(&TAKE(self->waiter)->waiting);
-    if (self->site && self->is_pioneer) {
-        self->site->has_pioneer = self->is_pioneer = false;
-        task_wake_all(&self->site->waiters);
+    if (self->entry && self->is_first_dialler) {
+        self->entry->has_first_dialler = self->is_first_dialler = false;
+        task_wake_all(&self->entry->waiters);
     }
-    approach_free(TAKE(self->approach));
+    connect_attempt_free(TAKE(self->connect_attempt));
     transport_free(TAKE(self->transport));
-    site_release(TAKE(self->site));
+    pool_entry_release(TAKE(self->entry));
 }

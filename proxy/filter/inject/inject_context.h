@@ -1,5 +1,5 @@
-// What outbound.c, which decides where a value may go, shares with places.c, which finds those spots in a URL
-// or a body.
+// What outbound.c, which decides where a value may go, shares with places.c, which finds those locations in a
+// URL or a body.
 #pragma once
 
 #include "proxy/filter/inject/outbound.h"
@@ -12,17 +12,17 @@ typedef struct {
     slice method, override, path; // as they came
     outbound_notes *notes;
     refusal *why;
-} journey;
+} inject_context;
 
 // A part of a request that could be a secret's place. {0} is one that never is.
 typedef struct {
     place_kind kind;
     slice name;
-} spot;
+} location;
 
-// The decoded text of one spot, being rewritten.
+// The decoded text of one location, being rewritten.
 typedef struct {
-    spot at;
+    location at;
     buffer text; // what will be sent
     buffer rest; // the part without its secrets, as foreign.h reads it
     bool carries_value;
@@ -31,12 +31,13 @@ typedef struct {
 void rewrite_free(rewrite *self);
 
 // Swaps what may be swapped at `out->at`, and refuses a stand-in that may not.
-MUST_USE status journey_rewrite(const journey *self, slice text, rewrite *out);
+MUST_USE status inject_context_rewrite(const inject_context *self, slice text, rewrite *out);
 // Appends a stretch of the URL that is no secret's place.
-MUST_USE status journey_clean_url(const journey *self, slice text, buffer *out);
+MUST_USE status inject_context_clean_url(const inject_context *self, slice text, buffer *out);
 // Always STATUS_REFUSED.
-MUST_USE status journey_refuse_foreign(const journey *self, spot at, const secret *claimant);
+MUST_USE status inject_context_refuse_foreign(const inject_context *self, location at,
+                                              const secret *claimant);
 // The same, if any secret that is not shared is pinned to the host.
-MUST_USE status journey_refuse_if_claimed(const journey *self, spot at);
+MUST_USE status inject_context_refuse_if_claimed(const inject_context *self, location at);
 // Whether the secret may go there, on a host that it is pinned to.
-bool journey_is_place(const secret *item, spot at);
+bool inject_context_is_place(const secret *item, location at);

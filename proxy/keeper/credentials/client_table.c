@@ -1,12 +1,12 @@
-#include "proxy/keeper/credentials/roster.h"
+#include "proxy/keeper/credentials/client_table.h"
 
 #include "base/os/terminal.h"
 #include "base/pack.h"
 #include "vault/secret/members.h"
 #include "vault/store/oauth.h"
 
-static status load_one(roster *self, const home *where, const char *name, json_t *stored) {
-    roster_entry *entry = &self->items[self->count];
+static status load_one(client_table *self, const home *where, const char *name, json_t *stored) {
+    client_table_entry *entry = &self->items[self->count];
     home theirs = *where;
     TRY(members_check(stored, "digest,secrets,created"));
     TRY(client_name_read(slice_of(name), &entry->name));
@@ -22,8 +22,8 @@ static status load_one(roster *self, const home *where, const char *name, json_t
     return STATUS_OK;
 }
 
-void roster_load(roster *self, const home *where, const vault_contents *contents) {
-    roster_free(self);
+void client_table_load(client_table *self, const home *where, const vault_contents *contents) {
+    client_table_free(self);
     json_t *all = client_tokens_get(contents), *stored = NULL;
     const char *name = NULL;
     self->items = calloc(json_object_size(all) + 1, sizeof *self->items);
@@ -32,14 +32,14 @@ void roster_load(roster *self, const home *where, const vault_contents *contents
             terminal_notice("%s; the client %s is refused until that is mended", status_message(), name);
 }
 
-const policy *roster_find_policy(const roster *self, const client_name *name) {
+const policy *client_table_find_policy(const client_table *self, const client_name *name) {
     for (size_t i = 0; i < self->count; i++)
         if (strcmp(self->items[i].name.text, name->text) == 0)
             return self->items[i].policy;
     return NULL;
 }
 
-static bool is_given(const roster_entry *entry, const secret *item) {
+static bool is_given(const client_table_entry *entry, const secret *item) {
     const json_t *names = json_object_get(entry->stored, "secrets");
     for (size_t i = 0; i < json_array_size(names); i++)
         if (slice_equal(json_view(json_array_get(names, i)), oauth_name_of(item)))
@@ -47,7 +47,8 @@ static bool is_given(const roster_entry *entry, const secret *item) {
     return false;
 }
 
-static status pack_one(const roster_entry *entry, const secret_list *secrets, slice shared, buffer *out) {
+static status pack_one(const client_table_entry *entry, const secret_list *secrets, slice shared,
+                       buffer *out) {
     CLEANUP(buffer_free) buffer rules = {0}, text = {0};
     OWNED(json_decref) json_t *given = json_array();
     for (size_t i = 0; i < secrets->count; i++) {
@@ -67,18 +68,18 @@ static status pack_one(const roster_entry *entry, const secret_list *secrets, sl
     return buffer_status(&rules);
 }
 
-status roster_pack(const roster *self, const secret_list *secrets, slice shared, buffer *out) {
+status client_table_pack(const client_table *self, const secret_list *secrets, slice shared, buffer *out) {
     for (size_t i = 0; i < self->count; i++)
         TRY(pack_one(&self->items[i], secrets, shared, out));
     return buffer_status(out);
 }
 
-void roster_free(roster *self) {
+void client_table_free(client_table *self) {
     for (size_t i = 0; i < self->count; i++) {
         json_decref(self->items[i].stored);
         policy_free(self->items[i].policy);
     }
     free(self->items);
     buffer_free(&self->paths);
-    *self = (roster){0};
+    *self = (client_table){0};
 }

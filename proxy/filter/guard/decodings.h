@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 
 // The fewest digits that are decoded: 12 bytes in hex. Also the narrowest that lines may be broken to.
-enum { READINGS_RUN_MIN = 24 };
+enum { DECODINGS_RUN_MIN = 24 };
 
 typedef struct {
     char *data;
@@ -21,7 +21,7 @@ typedef struct {
     const size_t *edits; // which the visitor must raise when it edits
 } reader;
 
-MUST_USE status readings_visit(const reader *self, reading text);
+MUST_USE status decodings_visit(const reader *self, reading text);
 
 // Base64's two alphabets, which also hold hex and most keys.
-bool readings_is_digit(char c);
+bool decodings_is_digit(char c);

@@ -2,7 +2,7 @@
 // nothing is looked up or dialled without a verdict, and nothing ends without a record.
 #pragma once
 
-#include "proxy/channel/asking.h"
+#include "proxy/channel/approval_request.h"
 #include "proxy/filter/refusal.h"
 
 #include "proxy/worker/shared/worker.h"
@@ -21,7 +21,7 @@ typedef struct {
     uint64_t id; // see known_client
 } identity;
 
-typedef struct visit {
+typedef struct access_state {
     list_link link;
     worker *worker;
     task *task;     // woken when the rules change
@@ -34,49 +34,49 @@ typedef struct visit {
     slice override;     // a method that the request asks the origin to use instead, or empty
     bool is_raw;        // it carries neither TLS nor HTTP
 
-    snapshot *snapshot; // that gave the judgement, or NULL
-    ruling ruling;
+    snapshot *snapshot; // that gave the decision, or NULL
+    decision decision;
     bool admitted, stale;
     bool dialled;
     address_source source;
     ip_address address;
 
     identity who;
-    answer once, inherited; // see `petition`
+    answer once, inherited; // see `policy_query`
     answer upload_once;
     bool asking, asks_about_upload;
-    inquiry_reply reply;
+    approval_reply reply;
     char question[QUESTION_ID_LENGTH + 1];
-} visit;
+} access_state;
 
-void visit_begin(visit *self, worker *owner, task *woken, traffic_kind kind);
+void access_begin(access_state *self, worker *owner, task *woken, traffic_kind kind);
 
-// Each of these gives STATUS_REFUSED and fills in `why` if the visit must end.
+// Each of these gives STATUS_REFUSED and fills in `why` if the access must end.
 // Asks the rules about `to`, `method` and `path`. STATUS_WAITING while the owner is asked. Does nothing
 // after a yes.
-MUST_USE status visit_admit(visit *self, refusal *why);
+MUST_USE status access_admit(access_state *self, refusal *why);
 // Asks them again, if they have changed since.
-MUST_USE status visit_review(visit *self, refusal *why);
-// Whether an admitted visit may send more than its rule's `upload=`.
-verdict visit_judge_upload(const visit *self);
-// Whether an admitted visit may be dialled at this address.
-MUST_USE status visit_check_address(visit *self, const ip_address *address, address_source source,
-                                    refusal *why);
-void visit_set_address(visit *self, const ip_address *address, address_source source);
+MUST_USE status access_review(access_state *self, refusal *why);
+// Whether an admitted access may send more than its rule's `upload=`.
+verdict access_judge_upload(const access_state *self);
+// Whether an admitted access may be dialled at this address.
+MUST_USE status access_check_address(access_state *self, const ip_address *address, address_source source,
+                                     refusal *why);
+void access_set_address(access_state *self, const ip_address *address, address_source source);
 
 // The rules and secrets in force for its client, or NULL if its token has been revoked.
-snapshot *visit_latest(const visit *self);
+snapshot *access_latest(const access_state *self);
 // The settings in force now.
-const policy_settings *visit_settings(const visit *self);
+const policy_settings *access_settings(const access_state *self);
 // What it asks of the rules. It must have been judged.
-petition visit_petition(const visit *self);
+policy_query access_policy_query(const access_state *self);
 
-// Writes the record. `why` is NULL if all went well. After this or visit_drop, both do nothing.
-void visit_end(visit *self, const refusal *why);
+// Writes the record. `why` is NULL if all went well. After this or access_drop, both do nothing.
+void access_end(access_state *self, const refusal *why);
 // Ends it with no record, where each of its requests has had one.
-void visit_drop(visit *self);
+void access_drop(access_state *self);
 
-// Has every visit reviewed, soon.
-void visits_mark_stale(worker *owner);
+// Has every access reviewed, soon.
+void accesses_mark_stale(worker *owner);
 // For a worker that is about to exit.
-void visits_end_all(worker *owner);
+void accesses_end_all(worker *owner);
