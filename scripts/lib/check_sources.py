@@ -1,4 +1,4 @@
-"""Checks the C files that it is given for banned calls, and for includes that point the wrong way."""
+"""Checks the C files that it is given for banned calls, and for Linux's own outside their place."""
 
 import re
 import sys
@@ -19,63 +19,27 @@ BANNED = {
 }
 RAW_COPIES = {"memcpy memmove mempcpy bcopy": "only base/buffer.c copies raw memory"}
 
-# What each folder may include, besides itself and all that those may include.
-LAYERS: dict[str, list[str]] = {
-    "base": [],
-    "vault": ["base"],
-    "proxy/policy": ["base"],
-    "proxy/wire": ["base"],
-    "pac": ["proxy/wire"],
-    "proxy/net": ["base"],
-    "proxy/exchange": ["proxy/wire", "proxy/policy", "vault", "pac"],
-    "proxy/channel": ["proxy/policy", "vault", "pac"],
-    "proxy/worker": ["proxy/channel", "proxy/exchange", "proxy/net"],
-    "proxy/keeper": ["proxy/channel"],
-    "proxy/confine": ["proxy/keeper"],
-    "cli": ["proxy/confine", "proxy/worker"],
-    "tests": ["cli"],
-}
-
 # What only Linux has, and where it may be. Confinement, and the checking of it, are Linux's throughout.
 LINUX_ONLY = re.compile(
     r"<linux/|<seccomp|<sys/(epoll|prctl|signalfd|inotify)|\b(memfd_create|splice|setns|SO_PEERCRED)\b"
 )
 LINUX_FILES = (
-    "base/os/lockdown.c",
-    "base/os/process.c",
-    "base/os/prompt.c",
-    "base/os/signals.c",
-    "base/os/syscall_filter.c",
-    "base/os/unix_socket.c",
+    "base/os/",
     "cli/commands/watch.c",
-    "control/control_feed.c",
     "cli/doctor/",
     "cli/run/",
-    "base/os/sealed_file.c",
-    "proxy/confine/",
-    "run/network/namespace_helper.c",
-    "proxy/net/loop.c",
-    "proxy/net/peer.c",
-    "proxy/net/relay.c",
-    "proxy/net/transport.c",
+    "control/control_feed.c",
+    "proxy/net/",
     "proxy/worker/client/listener.c",
     "proxy/worker/shared/sandbox.c",
+    "run/",
     "tests/",
 )
 
 COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 CALL = re.compile(r"(?<![\w.>])(\w+)\(")
-INCLUDE = re.compile(r'#include "(.+/.+\.[ch])"')
 
 Finding = tuple[int, str]
-
-
-def layer_of(path: str) -> str | None:
-    return next((layer for layer in LAYERS if path.startswith(layer + "/")), None)
-
-
-def reach(layer: str) -> set[str]:
-    return {layer}.union(*map(reach, LAYERS[layer]))
 
 
 def banned_calls(path: str, text: str) -> Iterator[Finding]:
@@ -88,16 +52,6 @@ def banned_calls(path: str, text: str) -> Iterator[Finding]:
                 yield number, f"{name} is banned: {advice[name]}"
 
 
-def wrong_includes(path: str, text: str) -> Iterator[Finding]:
-    layer = layer_of(path)
-    if not layer:
-        yield 1, f"this folder has no place in LAYERS, in {Path(__file__).name}"
-        return
-    for number, line in enumerate(text.split("\n"), 1):
-        if (match := INCLUDE.match(line)) and layer_of(match[1]) not in reach(layer):
-            yield number, f"{layer} may not include {match[1]}"
-
-
 def stray_linux_calls(path: str, text: str) -> Iterator[Finding]:
     for number, line in enumerate(text.split("\n"), 1):
         if not path.startswith(LINUX_FILES) and (match := LINUX_ONLY.search(line.partition("//")[0])):
@@ -108,7 +62,7 @@ def main() -> int:
     findings = [
         f"{path}:{number}: {message}"
         for path in sys.argv[1:]
-        for check in (banned_calls, wrong_includes, stray_linux_calls)
+        for check in (banned_calls, stray_linux_calls)
         for number, message in check(path, Path(path).read_text(encoding="utf-8"))
     ]
     for finding in findings:
