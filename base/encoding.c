@@ -2,6 +2,8 @@
 
 #include "base/ascii.h"
 
+#include <openssl/sha.h>
+
 // OpenSSL's base64 knows one alphabet, and reports padding as data.
 void base64_encode(slice bytes, base64_style style, buffer *out) {
     const char *alphabet = style == BASE64_URL
@@ -107,4 +109,12 @@ void form_decode(slice text, buffer *out) {
         buffer_put_byte(out, ' ');
     }
     percent_decode(text, out);
+}
+
+status hex_encode_sha256(slice data, buffer *out) {
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    if (!SHA256((const uint8_t *)data.data, data.length, digest))
+        return failure(STATUS_SYSTEM, "OpenSSL could not make a SHA-256 digest");
+    hex_encode(slice_bytes(digest, sizeof digest), out);
+    return buffer_status(out);
 }

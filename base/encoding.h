@@ -15,6 +15,8 @@ MUST_USE bool base64_decode(slice text, buffer *out);
 int base64_digit_value(char c);
 
 void hex_encode(slice bytes, buffer *out);
+// Of the bytes' digest.
+MUST_USE status hex_encode_sha256(slice data, buffer *out);
 MUST_USE bool hex_decode(slice text, buffer *out);
 
 // Escapes all but the unreserved characters of RFC 3986.

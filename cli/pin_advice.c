@@ -5,6 +5,7 @@
 #include "cli/log/change.h"
 #include "config/rule_edit.h"
 #include "proxy/policy/judge.h"
+#include "vault/secret/kind_signing.h"
 
 #include <unistd.h>
 
@@ -65,7 +66,7 @@ static status give(const home *where, const secret *stored, bool may_ask) {
     // A wildcard may cover strangers' hosts, which is too much to open with one key press.
     if (may_ask && all_named && is_wanted(stored, &hosts))
         return allow(where, stored, buffer_view(&hosts));
-    if (stored->signing && !all_named)
+    if (secret_is_of_kind(stored, &kind_signing) && !all_named)
         terminal_notice("anyone can have a host under%s, so allow only those that you use: stile allow HOST",
                         buffer_text(&hosts));
     else

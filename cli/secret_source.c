@@ -2,6 +2,7 @@
 
 #include "config/agent_reach.h"
 #include "vault/sources/source.h"
+#include "vault/sources/source_command.h"
 
 static status read_ttl(const invocation *call, milliseconds *out) {
     const char *text = invocation_value(call, "ttl");
@@ -9,7 +10,7 @@ static status read_ttl(const invocation *call, milliseconds *out) {
     return *out >= SECONDS(1) ? STATUS_OK : failure(STATUS_INVALID, "--ttl must be at least 1s");
 }
 
-status secret_source_read(const invocation *call, json_t **source, buffer *value) {
+status secret_source_read(const invocation *call, secret_source **source, buffer *value) {
     const char *line = invocation_value(call, "from-command"), *pair = NULL;
     bool keyring = invocation_has(call, "from-keyring");
     if (!line && !keyring && !invocation_has(call, "ttl"))
@@ -18,14 +19,17 @@ status secret_source_read(const invocation *call, json_t **source, buffer *value
         return failure(STATUS_INVALID, "give one source: --from-command or --from-keyring");
     milliseconds ttl = 0;
     TRY(read_ttl(call, &ttl));
-    CLEANUP(buffer_free) buffer unsafe = {0};
+    if (!(*source = details_new(&kind_source)))
+        return failure_memory();
+    (*source)->ttl = ttl;
+    CLEANUP(text_list_free) text_list unsafe = {0};
     TRY(agent_reach_list((agent_reach){&call->home, NULL}, &unsafe));
     if (line)
-        TRY(source_from_command(slice_of(line), ttl, buffer_view(&unsafe), source));
+        TRY(source_command_describe(slice_of(line), &unsafe, *source));
     for (size_t cursor = 0; (pair = invocation_next(call, "from-keyring", &cursor));)
-        TRY(source_add_attribute(slice_of(pair), ttl, source));
+        TRY(source_add_attribute(slice_of(pair), *source));
     unsetenv(call->operands[0]); // it may hold the stand-in, which a command such as gh would print back
-    if (source_fetch(*source, buffer_view(&unsafe), &(secret_list){0}, value))
+    if (source_fetch(*source, &unsafe, &(secret_list){0}, value))
         return failure(STATUS_INVALID, "the source gave no value: %s", status_message());
     return STATUS_OK;
 }

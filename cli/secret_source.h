@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "vault/secret/kind_source.h"
 
 #define SECRET_SOURCE_FLAGS                                                                                  \
     {"from-command", "COMMAND", "fetch the value with this when it is needed, and never store it", false},   \
@@ -9,5 +10,6 @@
         "ttl", "TIME", "how long a fetched value is good; default 10m", false                                \
     }
 
-// *source stays NULL if the flags name none. Otherwise it is tried once, and its value is appended.
-MUST_USE status secret_source_read(const invocation *call, json_t **source, buffer *value);
+// *source stays NULL if the flags name none. Otherwise it is the caller's, even after a failure: it is tried
+// once, and its value is appended.
+MUST_USE status secret_source_read(const invocation *call, secret_source **source, buffer *value);

@@ -15,11 +15,11 @@ static bool is_stiles(const home *where, const char *real) {
     return false;
 }
 
-static bool may_follow(const home *where, slice folders, const char *link, const char *end,
+static bool may_follow(const home *where, const text_list *folders, const char *link, const char *end,
                        link_policy links) {
     bool may_be_planted = false, stays = true;
-    while (folders.length) {
-        const char *folder = slice_cut(&folders, '\0').data;
+    for (size_t i = 0; i < folders->count; i++) {
+        const char *folder = folders->items[i];
         may_be_planted |= path_is_within(link, folder);
         stays &= !path_is_within(link, folder) || path_is_within(end, folder);
     }
@@ -29,13 +29,13 @@ static bool may_follow(const home *where, slice folders, const char *link, const
 }
 
 static status judge_links(agent_reach reach, const path_walk *walk, link_policy links) {
-    CLEANUP(buffer_free) buffer folders = {0};
+    CLEANUP(text_list_free) text_list folders = {0};
     // Rules that do not load must not stop a backup. No agent can be started under them.
     if (agent_reach_list(reach, &folders))
         TRY(agent_reach_list((agent_reach){reach.home, &(rule_files){0}}, &folders));
-    for (slice rest = buffer_view(&walk->links); rest.length; slice_cut(&rest, '\0')) {
-        const char *link = slice_cut(&rest, '\0').data;
-        if (may_follow(reach.home, buffer_view(&folders), link, walk->real.text, links))
+    for (size_t i = 0; i < walk->link_count; i++) {
+        const char *link = walk->links[i].path;
+        if (may_follow(reach.home, &folders, link, walk->real.text, links))
             continue;
         if (is_stiles(reach.home, walk->real.text))
             return failure(STATUS_INVALID,
@@ -52,7 +52,7 @@ status agent_path_resolve(agent_reach reach, const char *path, link_policy links
     TRY(file_path_make_absolute(path, &absolute));
     CLEANUP(path_walk_free) path_walk walk = {0};
     TRY(path_walk_follow(absolute.text, &walk));
-    TRY(buffer_length(&walk.links) ? judge_links(reach, &walk, links) : STATUS_OK);
+    TRY(walk.link_count ? judge_links(reach, &walk, links) : STATUS_OK);
     *real = walk.real;
     return STATUS_OK;
 }

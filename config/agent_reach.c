@@ -3,7 +3,7 @@
 #include "control/registry.h"
 
 // `stile run` refuses the home folder and all above it as a workspace.
-static void add(slice base, slice path, buffer *out) {
+static void add(slice base, slice path, text_list *out) {
     file_path given, real;
     slice user_home = slice_of(getenv("HOME"));
     if (slice_skip(&path, SLICE("~/")))
@@ -16,10 +16,10 @@ static void add(slice base, slice path, buffer *out) {
     bool holds_home = slice_skip(&user_home, slice_of(real.text)) &&
                       (!user_home.length || user_home.data[0] == '/' || !real.text[1]);
     if (!holds_home)
-        buffer_put(out, (slice){real.text, strlen(real.text) + 1});
+        text_list_add(out, slice_of(real.text));
 }
 
-status agent_reach_list(agent_reach self, buffer *out) {
+status agent_reach_list(agent_reach self, text_list *out) {
     const home *where = self.home;
     CLEANUP(rule_files_free) rule_files loaded = {0};
     TRY(self.rules ? STATUS_OK : rule_files_load(where, &loaded));
@@ -27,13 +27,13 @@ status agent_reach_list(agent_reach self, buffer *out) {
     slice project = slice_of(where->project.text);
     add(project, SLICE("."), out);
     add(slice_of(where->cache.text), SLICE("."), out);
-    for (slice paths = buffer_view(&rules->writable); paths.length;)
-        add(project, slice_cut(&paths, '\0'), out);
+    for (size_t i = 0; i < rules->writable.count; i++)
+        add(project, slice_of(rules->writable.items[i]), out);
     OWNED(json_decref) json_t *running = NULL;
     TRY(registry_list(where, &running));
     size_t index = 0;
     const json_t *proxy = NULL;
     json_array_foreach (running, index, proxy)
         add(json_member_text(proxy, "project"), SLICE("."), out);
-    return buffer_status(out);
+    return text_list_status(out);
 }

@@ -8,6 +8,6 @@ typedef struct {
     const rule_files *rules; // or NULL, to have them read when they are needed
 } agent_reach;
 
-// Appends each with a NUL after it: this project, those of running commands, the `write` paths, and the
+// Adds this project, those of running commands, the `write` paths, and the
 // caches.
-MUST_USE status agent_reach_list(agent_reach self, buffer *out);
+MUST_USE status agent_reach_list(agent_reach self, text_list *out);

@@ -1,11 +1,9 @@
 #include "config/rule_files.h"
 
 #include "base/os/path_variable.h"
-#include "base/words.h"
 #include "config/pem_files.h"
 #include "config/presets.h"
 #include "config/tool_registries.h"
-#include "vault/store/login_format.h"
 
 #include <sys/stat.h>
 
@@ -22,7 +20,7 @@ typedef struct open_file {
 typedef struct {
     rule_files *out;
     const rule_draft *draft;
-    buffer finished; // the identity of each file that was read, with a NUL after it
+    text_list finished; // the identity of each file that was read
     // Whose settings a `registry` line reads. For the managed rules, that depends on a line that may come
     // later.
     enum { SETTINGS_UNDECIDED, SETTINGS_OF_SYSTEM, SETTINGS_OF_BOTH } registries;
@@ -30,12 +28,12 @@ typedef struct {
 } loader;
 
 static void loader_free(loader *self) {
-    buffer_free(&self->finished);
+    text_list_free(&self->finished);
 }
 
 // Stamped before it is read, so that no change can fall between the two.
 static void watch(rule_files *self, const char *path) {
-    words_put(&self->paths, path);
+    text_list_add(&self->paths, slice_of(path));
     self->stamp += file_stamp(path);
 }
 
@@ -91,7 +89,7 @@ static status fetch(const loader *self, const open_file *file, buffer *out) {
     for (const open_file *outer = file->includer; outer; outer = outer->includer)
         if (strcmp(outer->identity.text, file->identity.text) == 0)
             return failure(STATUS_INVALID, "%s includes itself by way of this line; remove it", file->path);
-    if (words_have(&self->finished, file->identity.text))
+    if (text_list_has(&self->finished, file->identity.text))
         return STATUS_OK;
     if (self->draft && strcmp(identity_of(self->draft->path).text, file->identity.text) == 0) {
         buffer_put(out, self->draft->text);
@@ -101,9 +99,9 @@ static status fetch(const loader *self, const open_file *file, buffer *out) {
     return result == STATUS_NOT_FOUND && !file->includer ? STATUS_OK : result;
 }
 
-static status note(buffer *list, slice item) {
-    buffer_printf(list, "%.*s%c", SLICE_ARGS(item), '\0');
-    return buffer_status(list);
+static status note(text_list *list, slice item) {
+    text_list_add(list, item);
+    return text_list_status(list);
 }
 
 static status note_login(rule_files *out, slice words, const open_file *at) {
@@ -112,9 +110,14 @@ static status note_login(rule_files *out, slice words, const open_file *at) {
     TRY(login_format_check(name));
     TRY(path_variable_expand(slice_trim(words), 0, &moved));
     TRY(locate(slice_of(moved.text), at, &path));
-    TRY(note(&out->logins, name));
-    TRY(note(&out->logins, slice_of(path.text)));
-    return note(&out->hidden, slice_of(path.text));
+    TRY(note(&out->hidden, slice_of(path.text)));
+    login_line *logins = arena_grow(&out->hidden.memory, out->logins, out->login_count, sizeof *logins);
+    if (!logins)
+        return failure_memory();
+    logins[out->login_count++] =
+        (login_line){login_format_find(name), out->hidden.items[out->hidden.count - 1]};
+    out->logins = logins;
+    return STATUS_OK;
 }
 
 static status add_registries(loader *self, slice words, const open_file *at) {
@@ -125,21 +128,16 @@ static status add_registries(loader *self, slice words, const open_file *at) {
     }
     CLEANUP(tool_registries_free) tool_registries found = {0};
     TRY(tool_registries_find(slice_next_word(&words), self->registries == SETTINGS_OF_SYSTEM, &found));
-    buffer_put(&out->settled, buffer_view(&found.files));
-    buffer_put(&out->concealed, buffer_view(&found.hidden));
-    buffer_put(&out->variables, buffer_view(&found.variables));
-    CLEANUP(buffer_free) buffer added = {0}, line = {0};
-    for (slice rest = buffer_view(&found.targets); rest.length;) {
-        const char *each = slice_cut(&rest, '\0').data;
-        if (words_have(&added, each))
-            continue;
-        words_put(&added, each);
-        buffer_clear(&line);
-        buffer_printf(&line, "allow %s%.*s", each, SLICE_ARGS(words));
+    text_list_add_all(&out->settled, &found.files);
+    text_list_add_all(&out->concealed, &found.hidden);
+    text_list_add_all(&out->variables, &found.variables);
+    for (size_t i = 0; i < found.targets.count; i++) {
+        CLEANUP(buffer_free) buffer line = {0};
+        buffer_printf(&line, "allow %s%.*s", found.targets.items[i], SLICE_ARGS(words));
         TRY(policy_add_line(out->policy, at->path, at->line, buffer_view(&line)));
     }
-    TRY(buffer_status(&out->settled));
-    return buffer_status(&out->concealed);
+    TRY(text_list_status(&out->settled));
+    return text_list_status(&out->concealed);
 }
 
 static status read_whole(loader *self, const char *path, buffer *out) {
@@ -151,10 +149,10 @@ static status read_whole(loader *self, const char *path, buffer *out) {
 // For all but more rules.
 static status follow(loader *self, const policy_file *named, const open_file *at) {
     rule_files *out = self->out;
-    buffer *lists[POLICY_FILE_REGISTRY + 1] = {[POLICY_FILE_HIDDEN] = &out->hidden,
-                                               [POLICY_FILE_WRITABLE] = &out->writable,
-                                               [POLICY_FILE_READ_ONLY] = &out->read_only,
-                                               [POLICY_FILE_PRIVATE] = &out->private};
+    text_list *lists[POLICY_FILE_REGISTRY + 1] = {[POLICY_FILE_HIDDEN] = &out->hidden,
+                                                  [POLICY_FILE_WRITABLE] = &out->writable,
+                                                  [POLICY_FILE_READ_ONLY] = &out->read_only,
+                                                  [POLICY_FILE_PRIVATE] = &out->private};
     file_path path;
     if (lists[named->kind]) {
         TRY(path_variable_expand(named->path, 0, &path));
@@ -218,7 +216,7 @@ static status read_rules(loader *self, const char *path, const open_file *includ
     if (fetch(self, &file, &text))
         return blame(includer);
     TRY(read_lines(self, buffer_view(&text), &file));
-    words_put(&self->finished, file.identity.text);
+    text_list_add(&self->finished, slice_of(file.identity.text));
     return STATUS_OK;
 }
 // NOLINTEND(misc-no-recursion)
@@ -239,8 +237,7 @@ static status read_managed_with_registries(loader *self) {
         bool forbids = policy_get_settings(self->out->policy)->forbidden & FORBID_ALLOW;
         self->registries = forbids ? SETTINGS_OF_SYSTEM : SETTINGS_OF_BOTH;
         rule_files_free(self->out);
-        *self->out = (rule_files){0};
-        buffer_clear(&self->finished);
+        text_list_free(&self->finished);
         TRY(read_managed(self));
     }
     self->registries = SETTINGS_OF_BOTH;
@@ -262,7 +259,7 @@ static status read_all(loader *self, const home *where) {
         policy_set_author(self->out->policy, AUTHOR_CLIENT);
         TRY(read_rules(self, where->client_rules.text, NULL));
     }
-    return buffer_status(&self->out->paths);
+    return text_list_status(&self->out->paths);
 }
 
 status rule_files_load_draft(const home *where, const rule_draft *draft, rule_files *out) {
@@ -281,7 +278,7 @@ status rule_files_load_managed(rule_files *out) {
 }
 
 bool rule_files_use(const rule_files *self, const char *preset_name) {
-    return words_have(&self->presets, preset_name);
+    return text_list_has(&self->presets, preset_name);
 }
 
 status rule_files_load(const home *where, rule_files *out) {
@@ -290,10 +287,12 @@ status rule_files_load(const home *where, rule_files *out) {
 
 void rule_files_free(rule_files *self) {
     policy_free(TAKE(self->policy));
-    buffer *all[] = {&self->trusted,   &self->paths,   &self->hidden,    &self->writable,
-                     &self->read_only, &self->private, &self->settled,   &self->concealed,
-                     &self->logins,    &self->presets, &self->variables, &self->certificate,
-                     &self->pac};
-    for (size_t i = 0; i < COUNT(all); i++)
-        buffer_free(all[i]);
+    text_list *lists[] = {&self->paths,   &self->hidden,    &self->writable, &self->read_only, &self->private,
+                          &self->settled, &self->concealed, &self->presets,  &self->variables};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        text_list_free(lists[i]);
+    buffer_free(&self->trusted);
+    buffer_free(&self->certificate);
+    buffer_free(&self->pac);
+    *self = (rule_files){0};
 }

@@ -3,25 +3,33 @@
 
 #include "base/os/home.h"
 #include "base/os/text_file.h"
+#include "base/text_list.h"
 #include "proxy/policy/policy.h"
+#include "vault/store/login_format.h"
 
 #define MANAGED_RULES "/etc/stile/managed.conf"
+
+typedef struct {
+    const login_format *format;
+    const char *path; // absolute
+} login_line;
 
 // {0} is empty.
 typedef struct {
     policy *policy;
-    buffer trusted; // the PEM text of every `trust` file
-    buffer paths;   // each file that was read or looked for, with a NUL after it
-    // Each item of these has a NUL after it. Paths are as written, but for their variables.
-    buffer hidden, writable, read_only, private;
-    buffer settled;     // the settings of tools that rules were taken from, which must not change
-    buffer concealed;   // likewise, and they hold tokens
-    buffer logins;      // a name, then the absolute path of its file
-    buffer presets;     // the names of those in use
-    buffer variables;   // NAME=VALUE, for a confined command
-    buffer certificate; // the PEM text of the `certificate` file, with its key
-    buffer pac;         // the text of the `upstream pac` file
-    uint64_t stamp;     // of the files in `paths`, as they were when read
+    buffer trusted;  // the PEM text of every `trust` file
+    text_list paths; // each file that was read or looked for
+    // These paths are as written, but for their variables.
+    text_list hidden, writable, read_only, private;
+    text_list settled;   // the settings of tools that rules were taken from, which must not change
+    text_list concealed; // likewise, and they hold tokens
+    login_line *logins;  // within the memory of `hidden`, which has their paths
+    size_t login_count;
+    text_list presets;   // the names of those in use
+    text_list variables; // NAME=VALUE, for a confined command
+    buffer certificate;  // the PEM text of the `certificate` file, with its key
+    buffer pac;          // the text of the `upstream pac` file
+    uint64_t stamp;      // of the files in `paths`, as they were when read
 } rule_files;
 
 // A missing rules file reads as an empty one. A failure is STATUS_INVALID, as "FILE:LINE: cause", and leaves

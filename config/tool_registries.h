@@ -2,14 +2,14 @@
 // read: an agent could have written them.
 #pragma once
 
-#include "base/buffer.h"
+#include "base/text_list.h"
 
-// {0} is empty. Each item has a NUL after it.
+// {0} is empty.
 typedef struct {
-    buffer targets;   // as a rule has them
-    buffer files;     // that were read or looked for; a folder ends in a slash
-    buffer hidden;    // those of them that also hold tokens
-    buffer variables; // NAME=VALUE, which tell the tool what the hidden files would have
+    text_list targets;   // as a rule has them, each once
+    text_list files;     // that were read or looked for; a folder ends in a slash
+    text_list hidden;    // those of them that also hold tokens
+    text_list variables; // NAME=VALUE, which tell the tool what the hidden files would have
 } tool_registries;
 
 // Fails if the settings name none. With `only_systems`, the user's are not read.

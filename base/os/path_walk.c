@@ -1,7 +1,5 @@
 #include "base/os/path_walk.h"
 
-#include "base/words.h"
-
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -30,9 +28,21 @@ static bool bars_root(const struct stat *folder) {
              (folder->st_gid == getegid() || group_member(folder->st_gid) ? S_IXGRP : S_IXOTH));
 }
 
+static status add_link(path_walk *self, const char *path, const char *text) {
+    slice own_path, own_text;
+    TRY(arena_copy(&self->memory, slice_of(path), &own_path));
+    TRY(arena_copy(&self->memory, slice_of(text), &own_text));
+    path_link *links = arena_grow(&self->memory, self->links, self->link_count, sizeof *links);
+    if (!links)
+        return failure_memory();
+    links[self->link_count++] = (path_link){own_path.data, own_text.data};
+    self->links = links;
+    return STATUS_OK;
+}
+
 static void leave_folder(path_walk *self) {
     if (self->kind == PATH_FOLDER)
-        words_put(&self->folders, self->real.text);
+        text_list_add(&self->folders, slice_of(self->real.text));
     self->real = file_path_parent(self->real.text);
 }
 
@@ -53,9 +63,8 @@ static status step(path_walk *self, slice name, bool is_last, file_path *target)
         if (length <= 0)
             return failure_errno("cannot read the link %s", next.text);
         target->text[length] = '\0';
-        words_put(&self->links, next.text);
-        words_put(&self->links, target->text);
-        words_put(&self->folders, self->real.text);
+        TRY(add_link(self, next.text, target->text));
+        text_list_add(&self->folders, slice_of(self->real.text));
         self->kind = PATH_FOLDER;
         return STATUS_OK;
     } else if (S_ISDIR(about.st_mode)) {
@@ -88,8 +97,7 @@ status path_walk_follow(const char *path, path_walk *out) {
         pending = joined;
         rest = slice_of(pending.text);
     }
-    TRY(buffer_status(&out->links));
-    return buffer_status(&out->folders);
+    return text_list_status(&out->folders);
 }
 
 status path_walk_refuse_link(const path_walk *self, const char *link) {
@@ -99,6 +107,6 @@ status path_walk_refuse_link(const path_walk *self, const char *link) {
 }
 
 void path_walk_free(path_walk *self) {
-    buffer_free(&self->links);
-    buffer_free(&self->folders);
+    arena_free(&self->memory);
+    text_list_free(&self->folders);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/os/file.h"
+#include "base/text_list.h"
 
 typedef enum {
     PATH_ABSENT,
@@ -13,10 +14,17 @@ typedef enum {
 } path_kind;
 
 typedef struct {
+    const char *path; // real
+    const char *text;
+} path_link;
+
+typedef struct {
     file_path real; // with no link, "." or "..", whether or not it exists
     path_kind kind;
-    buffer links;   // for each link followed: its real path, a NUL, its text, a NUL
-    buffer folders; // each that was left by a link or by "..", with a NUL after it
+    path_link *links; // that were followed
+    size_t link_count;
+    text_list folders; // each that was left by a link or by ".."
+    arena memory;
 } path_walk;
 
 // `path` is absolute. Free `out` after a failure too.

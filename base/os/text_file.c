@@ -1,35 +1,33 @@
 #include "base/os/text_file.h"
 
+#include <errno.h>
+#include <iconv.h>
+
 #define UTF8_MARK SLICE("\xef\xbb\xbf")
 
-static void put_utf8(uint32_t character, buffer *out) {
-    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    unsigned more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-    buffer_put_byte(out, (char)(leads[more] | character >> 6 * more));
-    while (more--)
-        buffer_put_byte(out, (char)(0x80 | (character >> 6 * more & 0x3f)));
-}
+static iconv_t converters[2]; // from little-endian UTF-16, and from big-endian
 
-// 0 if the text ends first.
-static uint32_t take_unit(slice *text, bool big_endian) {
-    slice unit = slice_take(text, 2);
-    if (unit.length < 2)
-        return 0;
-    return (uint32_t)(uint8_t)unit.data[!big_endian] << 8 | (uint8_t)unit.data[big_endian];
+status text_file_prepare(void) {
+    for (size_t i = 0; i < COUNT(converters); i++) {
+        iconv_t made = converters[i] ? converters[i] : iconv_open("UTF-8", i ? "UTF-16BE" : "UTF-16LE");
+        if ((intptr_t)made == -1)
+            return failure(STATUS_SYSTEM, "the C library cannot convert UTF-16 (%s); save it as UTF-8",
+                           status_error_text(errno));
+        converters[i] = made;
+    }
+    return STATUS_OK;
 }
 
 static status convert_utf16(slice text, bool big_endian, buffer *out) {
-    while (text.length) {
-        uint32_t character = take_unit(&text, big_endian);
-        if ((character & 0xfc00) == 0xd800) {
-            uint32_t low = take_unit(&text, big_endian);
-            character = (low & 0xfc00) == 0xdc00 ? 0x10000 + ((character & 0x3ff) << 10 | (low & 0x3ff)) : 0;
-        }
-        if (character == 0 || (character >= 0xdc00 && character <= 0xdfff))
-            return failure(STATUS_INVALID, "it is neither UTF-8 nor whole UTF-16; save it as UTF-8");
-        put_utf8(character, out);
-    }
-    return buffer_status(out);
+    TRY(converters[big_endian] ? STATUS_OK : text_file_prepare());
+    size_t room = text.length / 2 * 3, left = room;
+    char *from = (char *)text.data, *to = buffer_reserve(out, room + 1);
+    TRY(buffer_status(out));
+    bool is_whole = iconv(converters[big_endian], &from, &text.length, &to, &left) != (size_t)-1;
+    buffer_commit(out, room - left);
+    if (!is_whole || slice_contains(buffer_view(out), '\0'))
+        return failure(STATUS_INVALID, "it is neither UTF-8 nor whole UTF-16; save it as UTF-8");
+    return STATUS_OK;
 }
 
 status text_file_decode(slice saved, buffer *out, text_style *style) {

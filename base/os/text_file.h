@@ -9,6 +9,8 @@ typedef struct {
     bool crlf;
 } text_style;
 
+// Loads what the C library needs for UTF-16, for a process that is about to give up opening files.
+MUST_USE status text_file_prepare(void);
 // Appends the text with no byte order mark, with UTF-16 turned into UTF-8 and with "\n" for each line end.
 // Other bytes pass as they are. `style` may be NULL.
 MUST_USE status text_file_decode(slice saved, buffer *out, text_style *style);

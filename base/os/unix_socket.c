@@ -54,37 +54,57 @@ bool unix_socket_is_from_here(int accepted, int listener) {
            theirs == ours;
 }
 
+void descriptor_list_close(descriptor_list *self) {
+    while (self->count)
+        descriptor_close(&self->items[--self->count]);
+}
+
 typedef union {
-    char bytes[CMSG_SPACE(sizeof(int))];
+    char bytes[CMSG_SPACE(DESCRIPTOR_LIST_MAX * sizeof(int))];
     struct cmsghdr header;
 } descriptor_control;
 
-ssize_t unix_socket_send(int socket, slice bytes, int descriptor) {
+ssize_t unix_socket_send_list(int socket, slice bytes, const descriptor_list *attached, int flags) {
     descriptor_control control = {0};
     struct msghdr header = {.msg_iov = &(struct iovec){(void *)bytes.data, bytes.length}, .msg_iovlen = 1};
-    if (descriptor >= 0) {
+    if (attached && attached->count) {
+        size_t size = attached->count * sizeof(int);
         header.msg_control = &control;
-        header.msg_controllen = sizeof control;
-        control.header = (struct cmsghdr){
-            .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-        bytes_copy(CMSG_DATA(&control.header), sizeof(int), slice_bytes(&descriptor, sizeof(int)));
+        header.msg_controllen = CMSG_SPACE(size);
+        control.header =
+            (struct cmsghdr){.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        bytes_copy(control.bytes + CMSG_LEN(0), sizeof attached->items, slice_bytes(attached->items, size));
     }
-    return TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL));
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL | flags));
 }
 
-ssize_t unix_socket_receive(int socket, void *into, size_t room, int *descriptor) {
+ssize_t unix_socket_receive_list(int socket, void *into, size_t room, descriptor_list *attached, int flags) {
     descriptor_control control = {0};
     struct msghdr header = {.msg_iov = &(struct iovec){into, room}, .msg_iovlen = 1};
-    if (descriptor) {
+    if (attached) {
         header.msg_control = &control;
         header.msg_controllen = sizeof control;
     }
-    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
-    if (descriptor && control.header.cmsg_type == SCM_RIGHTS &&
-        control.header.cmsg_len == CMSG_LEN(sizeof(int)))
-        bytes_copy(descriptor, sizeof(int), slice_bytes(CMSG_DATA(&control.header), sizeof(int)));
+    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC | flags));
+    if (attached && control.header.cmsg_type == SCM_RIGHTS) {
+        size_t size = control.header.cmsg_len - CMSG_LEN(0);
+        bytes_copy(attached->items, sizeof attached->items, slice_bytes(control.bytes + CMSG_LEN(0), size));
+        attached->count = size / sizeof(int);
+    }
     if (length < 0 || !(header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)))
         return length;
     errno = EMSGSIZE;
     return -1;
+}
+
+ssize_t unix_socket_send(int socket, slice bytes, int descriptor) {
+    return unix_socket_send_list(socket, bytes, &(descriptor_list){{descriptor}, descriptor >= 0}, 0);
+}
+
+ssize_t unix_socket_receive(int socket, void *into, size_t room, int *descriptor) {
+    CLEANUP(descriptor_list_close) descriptor_list attached = {0};
+    ssize_t length = unix_socket_receive_list(socket, into, room, descriptor ? &attached : NULL, 0);
+    if (descriptor && attached.count == 1)
+        *descriptor = attached.items[--attached.count];
+    return length;
 }

@@ -16,7 +16,20 @@ MUST_USE status unix_socket_connect(const char *path, int *descriptor);
 // True on a kernel too old to tell (before 5.14).
 bool unix_socket_is_from_here(int accepted, int listener);
 
-// As send and recv, with a descriptor beside the bytes. `descriptor` is -1 for none, or NULL to take none. A
-// message that does not fit gives EMSGSIZE.
+enum { DESCRIPTOR_LIST_MAX = 4 };
+
+// {0} is empty.
+typedef struct {
+    int items[DESCRIPTOR_LIST_MAX];
+    size_t count;
+} descriptor_list;
+
+void descriptor_list_close(descriptor_list *self);
+
+// As send and recv, with descriptors beside the bytes. `attached` may be NULL. A message that does not fit
+// gives EMSGSIZE. Whatever is received into `attached` is the caller's to close, even then.
+ssize_t unix_socket_send_list(int socket, slice bytes, const descriptor_list *attached, int flags);
+ssize_t unix_socket_receive_list(int socket, void *into, size_t room, descriptor_list *attached, int flags);
+// The same with at most one. `descriptor` is -1 for none, or NULL to take none.
 ssize_t unix_socket_send(int socket, slice bytes, int descriptor);
 ssize_t unix_socket_receive(int socket, void *into, size_t room, int *descriptor);

@@ -71,8 +71,8 @@ status client_variables_make(const client_setup *setup, json_t **out) {
     TRY(set(variables, "SYSTEM_WGETRC", bundle.wget_settings.text));
     TRY(set_java(variables, setup->proxy, &bundle.java_store));
     TRY(set_git(variables, setup));
-    for (slice rest = setup->rules ? buffer_view(&setup->rules->variables) : SLICE(""); rest.length;) {
-        slice value = slice_cut(&rest, '\0'), name = slice_cut(&value, '=');
+    for (size_t i = 0; setup->rules && i < setup->rules->variables.count; i++) {
+        slice value = slice_of(setup->rules->variables.items[i]), name = slice_cut(&value, '=');
         if (!json_member_set_raw(variables, name, json_from_slice(value)))
             return failure_memory();
     }

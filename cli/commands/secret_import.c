@@ -9,6 +9,7 @@
 #include "config/agent_path.h"
 #include "reader/dotenv.h"
 #include "vault/secret/admission.h"
+#include "vault/secret/kind_source.h"
 #include "vault/secret/members.h"
 #include "vault/store/imported_files.h"
 #include "vault/store/providers.h"
@@ -107,7 +108,7 @@ static status import_entry(const import *self, const dotenv_entry *entry, secret
         fresh = (secret){0};
     }
     TRY(rotation_set_value(own, secrets, entry->value, clock_wall()));
-    json_decref(TAKE(own->source));
+    secret_drop_kind(own, &kind_source);
     CLEANUP(buffer_free) buffer detail = {0};
     buffer_put_text(&detail, "pinned to ");
     secret_view_pins(own, &detail);

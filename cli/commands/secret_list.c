@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/secret_view.h"
+#include "vault/secret/kind_source.h"
 #include "vault/store/vault.h"
 
 static void add_heading(output_table *rows) {
@@ -28,7 +29,7 @@ static void add_row(output_table *rows, const secret *shown, milliseconds last_u
     output_table_cell(rows, "%s%s", last_used ? buffer_text(&used) : "never", last_used ? " ago" : "");
     output_table_cell(rows, "%s", shown->project ? shown->project : "user");
     output_table_cell(rows, "%s%s%s", buffer_text(&pins), shown->shared ? "; shared" : "",
-                      shown->source ? "; fetched when needed" : "");
+                      source_of(shown) ? "; fetched when needed" : "");
     output_table_end_row(rows);
 }
 

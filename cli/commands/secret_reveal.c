@@ -3,6 +3,7 @@
 #include "cli/log/change.h"
 #include "cli/output.h"
 #include "vault/secret/admission.h"
+#include "vault/secret/kind_source.h"
 
 #include <unistd.h>
 
@@ -30,7 +31,7 @@ static status run(invocation *call) {
         return failure(
             STATUS_NOT_FOUND,
             "there is no secret %s; `stile secret list` shows them, and a project's needs --project", name);
-    if (found->source)
+    if (source_of(found))
         return failure(STATUS_NOT_FOUND, "%s is fetched when it is needed, and the vault has no value for it",
                        name);
     TRY(confirm(name));

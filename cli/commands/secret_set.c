@@ -21,8 +21,13 @@ typedef struct {
     const char *name, *project;
     slice value;
     bool existed;
-    json_t *source; // or NULL
+    secret_source *source; // or NULL; the vault takes it
 } setting;
+
+static void setting_free(setting *self) {
+    if (self->source)
+        source_free(self->source);
+}
 
 static status narrow(const invocation *call, scope *out) {
     const char *methods = invocation_value(call, "methods"), *path = invocation_value(call, "path");
@@ -120,8 +125,8 @@ static status store_secret(vault_contents *contents, void *context) {
     if (!chosen->pin_count)
         return failure_unpinned(wanted->name);
     TRY(rotation_set_value(chosen, &contents->secrets, wanted->value, clock_wall()));
-    json_decref(TAKE(chosen->source));
-    return wanted->source ? source_attach(chosen, wanted->source) : STATUS_OK;
+    secret_drop_kind(chosen, &kind_source);
+    return wanted->source ? source_attach(chosen, TAKE(wanted->source)) : STATUS_OK;
 }
 
 static void warn_of_other_hosts(slice variables) {
@@ -148,16 +153,15 @@ static void advise(const setting *wanted, const secret *stored) {
 }
 
 static status run(invocation *call) {
+    CLEANUP(setting_free)
     setting wanted = {call, .name = call->operands[0],
                       .project = invocation_has(call, "project") ? call->home.project.text : NULL};
     OWNED(vault_close) vault *store = NULL;
     TRY(check_early(&wanted, &store));
     CLEANUP(buffer_free) buffer typed = {.ceiling = SECRET_VALUE_MAX + sizeof "\r\n"};
-    OWNED(json_decref) json_t *source = NULL;
-    TRY(secret_source_read(call, &source, &typed));
-    wanted.source = source;
+    TRY(secret_source_read(call, &wanted.source, &typed));
     wanted.value = buffer_view(&typed);
-    if (!source)
+    if (!wanted.source)
         TRY(read_value(wanted.name, &typed, &wanted.value));
     if (!store)
         TRY(vault_open(&call->home, VAULT_CREATE, &store));

@@ -1,6 +1,7 @@
 #include "cli/doctor/trial.h"
 
 #include "base/names/address.h"
+#include "base/os/child.h"
 #include "base/os/process.h"
 #include "base/os/session_bus.h"
 #include "base/os/signals.h"
@@ -9,7 +10,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -80,22 +80,13 @@ static status choose_workspace(trial *self) {
 }
 
 static status spawn_and_wait(const trial *self, char *const *words, bool needs_terminal, int *ending) {
-    CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t steps;
-    CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&steps);
-    posix_spawnattr_init(&attributes);
-    if (posix_spawnattr_setflags(&attributes,
-                                 POSIX_SPAWN_SETSIGMASK | (needs_terminal ? 0 : POSIX_SPAWN_SETSID)) ||
-        posix_spawnattr_setsigmask(&attributes, &self->unheld) ||
-        posix_spawn_file_actions_addopen(&steps, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ||
-        posix_spawn_file_actions_adddup2(&steps, self->output, STDOUT_FILENO) ||
-        posix_spawn_file_actions_adddup2(&steps, self->errors, STDERR_FILENO) ||
-        (self->scratch.text[0] && posix_spawn_file_actions_addchdir_np(&steps, self->scratch.text)))
-        return failure_memory();
-    pid_t child = 0;
-    int error = posix_spawn(&child, words[0], &steps, &attributes, words, environ);
-    if (error)
-        return failure(STATUS_SYSTEM, "cannot start %s: %s", words[0], status_error_text(error));
+    child_options options = {CHILD_DESCRIPTORS(CHILD_NULL, self->output, self->errors),
+                             .group = needs_terminal ? CHILD_IN_SAME_GROUP : CHILD_IN_OWN_SESSION,
+                             .folder = self->scratch.text[0] ? self->scratch.text : NULL,
+                             .mask = &self->unheld};
+    pid_t child = child_spawn(words[0], words, environ, &options);
+    if (child < 0)
+        return failure(STATUS_SYSTEM, "cannot start %s: %s", words[0], status_error_text(errno));
     return TEMP_FAILURE_RETRY(waitpid(child, ending, 0)) < 0 ? failure_errno("cannot wait for `stile run`")
                                                              : STATUS_OK;
 }

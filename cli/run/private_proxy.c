@@ -1,5 +1,6 @@
 #include "cli/run/private_proxy.h"
 
+#include "base/os/child.h"
 #include "base/os/terminal.h"
 #include "base/pack.h"
 #include "cli/run/env_files.h"
@@ -12,7 +13,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 // The keeper reports three times when it has started, and once when it serves. A report is a status, a length
@@ -114,7 +114,7 @@ status private_proxy_start(const run_request *request, const sigset_t *unheld, p
         return failure_errno("cannot start the proxy");
     out->notices = held[0];
     CLEANUP(descriptor_close) int its_notices = held[1];
-    out->keeper = fork();
+    out->keeper = child_fork(&(child_options){0});
     if (out->keeper < 0)
         return failure_errno("cannot start the proxy");
     if (out->keeper == 0) {
@@ -149,9 +149,7 @@ status private_proxy_serve(private_proxy *self, pid_t inside) {
 
 // Gives its wait status.
 static int reap(pid_t *process) {
-    int ending = 0;
-    if (*process > 0)
-        (void)TEMP_FAILURE_RETRY(waitpid(*process, &ending, 0));
+    int ending = *process > 0 ? child_wait(*process) : 0;
     *process = 0;
     return ending;
 }

@@ -9,12 +9,15 @@
 
 enum { TICKS_PER_GUARD_CHECK = 3, RETRY_PAUSE = 2000 };
 
-// `paths` each have a NUL after them.
-static uint64_t stamp_of(slice paths) {
+static uint64_t stamp_of(const text_list *paths) {
     uint64_t stamp = 0;
-    while (paths.length)
-        stamp += file_stamp(slice_cut(&paths, '\0').data);
+    for (size_t i = 0; i < paths->count; i++)
+        stamp += file_stamp(paths->items[i]);
     return stamp;
+}
+
+static uint64_t system_stamp(void) {
+    return file_stamp(SYSTEM_HOSTS) + file_stamp(SYSTEM_RESOLVER);
 }
 
 // Where managed rules forbid routing, a variable may not do it either.
@@ -108,7 +111,7 @@ static status use_vault(keeper *self) {
 
 status reload_rules_first(keeper *self) {
     TRY(load_rules(self));
-    self->system_watch.loaded = stamp_of(SLICE(SYSTEM_HOSTS "\0" SYSTEM_RESOLVER "\0"));
+    self->system_watch.loaded = system_stamp();
     return STATUS_OK;
 }
 
@@ -167,16 +170,15 @@ bool reload_guarded_files(keeper *self) {
 }
 
 void reload_if_changed(keeper *self) {
-    bool changed = has_settled(&self->system_watch, stamp_of(SLICE(SYSTEM_HOSTS "\0" SYSTEM_RESOLVER "\0")));
-    bool rules_changed = has_settled(&self->rules_watch, stamp_of(buffer_view(&self->rules.paths)));
+    bool changed = has_settled(&self->system_watch, system_stamp());
+    bool rules_changed = has_settled(&self->rules_watch, stamp_of(&self->rules.paths));
     if (rules_changed) {
         rules_changed = note_reload(self, &self->rules_watch, "rules", load_rules(self));
         reload_mirrors(self);
     } else if (self->rules_watch.loaded ==
                self->rules.stamp) { // a client's rules hold the user's, which must be sound
-        rules_changed =
-            has_settled(&self->client_table_watch, stamp_of(buffer_view(&self->client_table.paths))) &&
-            self->rules_watch.seen == self->rules_watch.loaded;
+        rules_changed = has_settled(&self->client_table_watch, stamp_of(&self->client_table.paths)) &&
+                        self->rules_watch.seen == self->rules_watch.loaded;
     }
     if (rules_changed || follow_logins(self)) {
         changed = true;

@@ -4,7 +4,6 @@
 // whole folder is replaced by an empty one, and only the settings that the preset lists are shown in it.
 #include "base/os/path_variable.h"
 #include "base/os/terminal.h"
-#include "base/words.h"
 #include "config/presets.h"
 #include "proxy/policy/rule_line.h"
 #include "run/files/file_survey.h"
@@ -12,18 +11,25 @@
 typedef struct {
     file_survey *survey;
     const rule_files *rules;
-    buffer emptied; // the folders so far, as written
+    text_list emptied; // the folders so far, as written
 } hiding;
 
 static status empty_folder(hiding *self, const char *folder) {
-    words_put(&self->emptied, folder);
-    TRY(buffer_status(&self->emptied));
+    text_list_add(&self->emptied, slice_of(folder));
+    TRY(text_list_status(&self->emptied));
     return survey_add(self->survey, slice_of(folder), (mount){.role = MOUNT_OTHER_AGENT});
 }
 
 static bool is_in_emptied_folder(const hiding *self, const char *path) {
-    for (slice rest = buffer_view(&self->emptied); rest.length;)
-        if (path_is_within(path, slice_cut(&rest, '\0').data))
+    for (size_t i = 0; i < self->emptied.count; i++)
+        if (path_is_within(path, self->emptied.items[i]))
+            return true;
+    return false;
+}
+
+static bool is_login_file(const rule_files *rules, const char *path) {
+    for (size_t i = 0; i < rules->login_count; i++)
+        if (strcmp(rules->logins[i].path, path) == 0)
             return true;
     return false;
 }
@@ -37,7 +43,7 @@ static status hide_path(hiding *self, slice keyword, const char *path) {
                    ? survey_add(self->survey, slice_of(path), (mount){.role = MOUNT_KEPT})
                    : STATUS_OK;
     // The rules give the command a copy or a folder of its own there.
-    if (words_have(&self->rules->private, path) || words_have(&self->rules->logins, path))
+    if (text_list_has(&self->rules->private, path) || is_login_file(self->rules, path))
         return STATUS_OK;
     if (*file_path_name(path))
         TRY(survey_add(self->survey, slice_of(path), hidden));
@@ -91,11 +97,11 @@ status survey_other_agents(file_survey *survey, const file_plan_options *options
     for (size_t i = 0; preset_at(i, &agent); i++) {
         if (!preset_is_an_agents(&agent) || agent.name == bare)
             continue;
-        hiding self = {survey, options->rules, {0}};
+        hiding self = {.survey = survey, .rules = options->rules};
         status result = STATUS_OK;
         while (agent.text.length && !result)
             result = hide_line(&self, slice_cut(&agent.text, '\n'));
-        buffer_free(&self.emptied);
+        text_list_free(&self.emptied);
         TRY(result);
     }
     return STATUS_OK;

@@ -20,8 +20,8 @@ static status guard_inside(file_survey *self, const char *folder) {
 
 // Any other folder of the user's may have been an agent's workspace.
 static status refuse_planted_links(const file_survey *self, const path_walk *walk) {
-    for (slice rest = buffer_view(&walk->links); rest.length; slice_cut(&rest, '\0')) {
-        const char *link = slice_cut(&rest, '\0').data;
+    for (size_t i = 0; i < walk->link_count; i++) {
+        const char *link = walk->links[i].path;
         if (path_is_replaceable(link) && !holds_home(self, file_path_parent(link).text))
             return path_walk_refuse_link(walk, link);
     }
@@ -56,7 +56,7 @@ static status grant_cache(file_survey *self, const home *where) {
     TRY(file_path_format(&self->cache, "%s/%.*s", walk.real.text, SLICE_ARGS(name)));
     CLEANUP(path_walk_free) path_walk own = {0};
     TRY(path_walk_follow(self->cache.text, &own));
-    if (buffer_length(&own.links))
+    if (own.link_count)
         return failure(STATUS_INVALID, "the cache %s is a symbolic link; remove it", self->cache.text);
     TRY(mounts_add(&self->mounts,
                    (mount){where->cache.text, MOUNT_PRIVATE, .if_absent = ABSENT_MAKE_FOLDER}));
@@ -86,8 +86,8 @@ static status grant_workspace(file_survey *self) {
 
 status survey_writable(file_survey *self, const file_plan_options *options) {
     TRY(grant_workspace(self));
-    for (slice rest = buffer_view(&options->rules->writable); rest.length;) {
-        slice written = slice_cut(&rest, '\0');
+    for (size_t i = 0; i < options->rules->writable.count; i++) {
+        slice written = slice_of(options->rules->writable.items[i]);
         if (grant_line(self, written))
             return failure(STATUS_INVALID, "`write %s`: %s", written.data, status_message());
     }

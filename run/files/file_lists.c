@@ -107,9 +107,9 @@ static status add_line(file_survey *self, const listed_kind *kind, slice paths, 
                                (mount){.role = kind->role, .if_absent = kind->if_absent}));
         file_path path;
         if (strcmp(kind->name, "git") == 0 && survey_locate(self, written, base, &path) == STATUS_OK)
-            buffer_printf(&self->git_settings, "%s%c", path.text, '\0');
+            text_list_add(&self->git_settings, slice_of(path.text));
     }
-    return buffer_status(&self->git_settings);
+    return text_list_status(&self->git_settings);
 }
 
 static status add_listed(file_survey *self, occasion when, const char *base) {

@@ -40,8 +40,8 @@ static status survey_all(file_survey *survey, const file_plan_options *options) 
     TRY(survey_host(survey, options->sockets));
     TRY(survey_listed(survey));
     TRY(survey_writable(survey, options));
-    for (slice rest = buffer_view(&options->rules->hidden); rest.length;)
-        TRY(survey_hidden(survey, slice_cut(&rest, '\0')));
+    for (size_t i = 0; i < options->rules->hidden.count; i++)
+        TRY(survey_hidden(survey, slice_of(options->rules->hidden.items[i])));
     TRY(survey_settings(survey, options->rules));
     TRY(survey_other_agents(survey, options));
     TRY(survey_own(survey, options));
@@ -239,6 +239,6 @@ void file_plan_free(file_plan *self) {
     for (size_t i = 0; i < self->descriptor_count; i++)
         descriptor_close(&self->descriptors[i]);
     mounts_free(&self->survey.mounts);
-    buffer_free(&self->survey.git_settings);
+    text_list_free(&self->survey.git_settings);
     free(self);
 }

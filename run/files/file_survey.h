@@ -13,7 +13,7 @@ typedef struct {
     file_path user_home;          // real; empty if there is none
     file_path account_home;       // the same, from the user database, if HOME names another
     file_path cache;              // empty with `all_files`
-    buffer git_settings;          // the user's files of them, each with a NUL after it
+    text_list git_settings;       // the user's files of them
 } file_survey;
 
 // file_lists.c: conf/guarded-files.txt, and the `hide` lines.

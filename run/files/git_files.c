@@ -100,8 +100,8 @@ static status guard_checkout(repository *self, const char *common) {
     TRY(guard_settings(self, common, "config", 0));
     if (self->worktree_config)
         TRY(guard_settings(self, self->git.text, "config.worktree", 0));
-    for (slice rest = buffer_view(&self->survey->git_settings); rest.length;) {
-        const char *path = slice_cut(&rest, '\0').data;
+    for (size_t i = 0; i < self->survey->git_settings.count; i++) {
+        const char *path = self->survey->git_settings.items[i];
         if (file_stamp(path) && strcmp(path, "/dev/null") != 0)
             TRY(guard_settings(self, file_path_parent(path).text, strrchr(path, '/') + 1, 0));
     }

@@ -67,10 +67,10 @@ static status append_anchor(mounts *self, slice folder) {
 }
 
 static status note_turns(mounts *self, const path_walk *walk, mount_role role) {
-    for (slice rest = buffer_view(&walk->links); rest.length;) {
+    for (size_t i = 0; i < walk->link_count; i++) {
         followed_link link = {.role = role};
-        TRY(keep_text(self, slice_cut(&rest, '\0'), &link.path));
-        TRY(keep_text(self, slice_cut(&rest, '\0'), &link.text));
+        TRY(keep_text(self, slice_of(walk->links[i].path), &link.path));
+        TRY(keep_text(self, slice_of(walk->links[i].text), &link.text));
         TRY(keep_text(self, slice_of(walk->real.text), &link.end));
         followed_link *links = arena_grow(&self->memory, self->links, self->link_count, sizeof *links);
         if (!links)
@@ -78,8 +78,8 @@ static status note_turns(mounts *self, const path_walk *walk, mount_role role) {
         links[self->link_count++] = link;
         self->links = links;
     }
-    for (slice rest = buffer_view(&walk->folders); rest.length && role >= MOUNT_RULES;)
-        TRY(append_anchor(self, slice_cut(&rest, '\0')));
+    for (size_t i = 0; i < walk->folders.count && role >= MOUNT_RULES; i++)
+        TRY(append_anchor(self, slice_of(walk->folders.items[i])));
     return STATUS_OK;
 }
 

@@ -79,8 +79,8 @@ status survey_own(file_survey *self, const file_plan_options *options) {
         TRY(hide_folder(self, folders[i]->text));
     TRY(guard_rules_folder(self, where->rules.text));
     TRY(guard_rules_folder(self, where->project_rules.text));
-    for (slice rest = buffer_view(&options->rules->paths); rest.length;) {
-        const char *path = slice_cut(&rest, '\0').data;
+    for (size_t i = 0; i < options->rules->paths.count; i++) {
+        const char *path = options->rules->paths.items[i];
         TRY(mounts_add(&self->mounts, (mount){path, MOUNT_RULES, .if_absent = ABSENT_HOLD_FILE}));
     }
     // Each may be a link to somewhere else.

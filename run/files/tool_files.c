@@ -23,23 +23,23 @@ static status add_read_only(file_survey *self, slice written, const char *base) 
 }
 
 status survey_settings(file_survey *self, const rule_files *rules) {
-    for (slice rest = buffer_view(&rules->read_only); rest.length;) {
-        slice written = slice_cut(&rest, '\0');
+    for (size_t i = 0; i < rules->read_only.count; i++) {
+        slice written = slice_of(rules->read_only.items[i]);
         TRY(add_read_only(self, written, self->project.text));
         TRY(is_in_project(written) ? add_read_only(self, written, self->workspace.text) : STATUS_OK);
     }
-    for (slice rest = buffer_view(&rules->private); rest.length;) {
-        slice written = slice_cut(&rest, '\0');
+    for (size_t i = 0; i < rules->private.count; i++) {
+        slice written = slice_of(rules->private.items[i]);
         file_path path, real;
         if (!slice_ends_with(written, SLICE("/")) || survey_locate(self, written, self->project.text, &path))
             continue;
         TRY(agent_path_resolve(self->reach, path.text, LINKS_REFUSED, &real));
         TRY(mounts_add(&self->mounts, (mount){path.text, MOUNT_FRESH, .if_absent = ABSENT_MAKE_FOLDER}));
     }
-    const buffer *lists[] = {&rules->settled, &rules->concealed};
+    const text_list *lists[] = {&rules->settled, &rules->concealed};
     for (size_t i = 0; i < COUNT(lists); i++) {
-        for (slice rest = buffer_view(lists[i]); rest.length;) {
-            slice path = slice_cut(&rest, '\0');
+        for (size_t at = 0; at < lists[i]->count; at++) {
+            slice path = slice_of(lists[i]->items[at]);
             TRY(mounts_add(&self->mounts,
                            (mount){path.data, MOUNT_RULES, .if_absent = absence_of(path, ABSENT_HOLD_FILE)}));
             TRY(i ? mounts_add(&self->mounts, (mount){path.data, .role = MOUNT_PRIVATE}) : STATUS_OK);
@@ -50,10 +50,10 @@ status survey_settings(file_survey *self, const rule_files *rules) {
 
 // A link is not followed: it could bring a hidden file into view.
 status survey_private_files(file_survey *self, const rule_files *rules) {
-    for (slice rest = buffer_view(&rules->private); rest.length;) {
+    for (size_t i = 0; i < rules->private.count; i++) {
         file_path path, real;
         struct stat about;
-        if (survey_locate(self, slice_cut(&rest, '\0'), self->project.text, &path) ||
+        if (survey_locate(self, slice_of(rules->private.items[i]), self->project.text, &path) ||
             lstat(path.text, &about) < 0 || !S_ISREG(about.st_mode))
             continue;
         TRY(agent_path_resolve(self->reach, path.text, LINKS_REFUSED, &real));

@@ -1,12 +1,12 @@
 #include "run/job/engine.h"
 
+#include "base/os/child.h"
 #include "base/os/process.h"
 #include "base/os/terminal.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define SYSTEM_FOLDERS "/usr/bin:/usr/local/bin:/bin:/run/current-system/sw/bin"
@@ -78,18 +78,15 @@ static status ask_version(file_path path, buffer *answer) {
     if (pipe2(ends, O_CLOEXEC) < 0)
         return failure_errno("cannot start %s", path.text);
     CLEANUP(descriptor_close) int reading = ends[0], writing = ends[1];
-    CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t steps;
-    posix_spawn_file_actions_init(&steps);
-    pid_t child = 0;
     char *words[] = {path.text, (char[]){"--version"}, NULL};
-    int error = posix_spawn_file_actions_adddup2(&steps, writing, STDOUT_FILENO);
-    error = error ? error : posix_spawn(&child, path.text, &steps, NULL, words, environ);
-    if (error)
-        return failure(STATUS_SYSTEM, "cannot start %s: %s", path.text, status_error_text(error));
+    pid_t child = child_spawn(path.text, words, environ,
+                              &(child_options){CHILD_DESCRIPTORS(CHILD_NULL, writing, CHILD_SAME)});
+    if (child < 0)
+        return failure(STATUS_SYSTEM, "cannot start %s: %s", path.text, status_error_text(errno));
     descriptor_close(&writing);
     status result = descriptor_read_all(reading, answer);
     descriptor_close(&reading);
-    waitpid(child, NULL, 0);
+    child_wait(child);
     return result;
 }
 

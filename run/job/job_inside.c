@@ -1,5 +1,6 @@
 // The command's parent within the sandbox. It leads the new session and does there what a shell would: starts
 // the command as a process group, moves it between foreground and background, and sees it stop and end.
+#include "base/os/child.h"
 #include "base/os/file.h"
 #include "base/os/process.h"
 #include "base/os/terminal.h"
@@ -92,8 +93,7 @@ static bool place_streams(const inside *self, const descriptor_list *passed) {
 
 static _Noreturn void become_command(const inside *self, const descriptor_list *passed, bool foreground,
                                      char **command) {
-    process_follow_parent(SIGKILL);
-    if (setpgid(0, 0) < 0 || !place_streams(self, passed))
+    if (!place_streams(self, passed))
         _exit(EXIT_CANNOT_RUN);
     if (foreground && self->terminals.count)
         tcsetpgrp(self->terminals.items[0], getpid());
@@ -114,12 +114,12 @@ static status start(inside *self, char **command) {
     job_message message;
     if (!job_message_receive(self->socket, &message, &passed) || message.kind != MESSAGE_START)
         return failure(STATUS_REFUSED, "the command was called off");
-    self->command = self->foreground = fork();
+    self->command = self->foreground =
+        child_fork(&(child_options){.group = CHILD_IN_OWN_GROUP, .dies_with_parent = true});
     if (self->command < 0)
         return failure_errno("cannot start %s", command[0]);
     if (self->command == 0)
         become_command(self, &passed, message.value, command);
-    setpgid(self->command, self->command);
     return STATUS_OK;
 }
 

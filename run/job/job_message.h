@@ -4,9 +4,9 @@
 // agent's own work.
 #pragma once
 
-#include "base/status.h"
+#include "base/os/unix_socket.h"
 
-enum { STREAM_COUNT = 3, MESSAGE_DESCRIPTORS_MAX = STREAM_COUNT + 1 };
+enum { STREAM_COUNT = 3 };
 
 // The inside is started with the words SOCKET LAYOUT MODE COMMAND... The layout has a character for each
 // standard stream: one of these, or the digit of a pseudo-terminal. Number 0 is the controlling terminal.
@@ -28,13 +28,6 @@ typedef enum {
 typedef struct {
     int32_t kind, value;
 } job_message;
-
-typedef struct {
-    int items[MESSAGE_DESCRIPTORS_MAX];
-    size_t count;
-} descriptor_list;
-
-void descriptor_list_close(descriptor_list *self);
 
 // Never blocks. False if the other end has gone, or does not read. `attached` may be NULL.
 bool job_message_send(int socket, message_kind kind, int value, const descriptor_list *attached);

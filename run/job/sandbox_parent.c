@@ -1,27 +1,23 @@
 #include "run/job/sandbox_parent.h"
 
+#include "base/os/child.h"
 #include "base/os/process.h"
 #include "base/words.h"
 #include "run/job/sandbox_command.h"
 #include "run/job/wrapper.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 // In a process group of its own, which can be killed whole at any moment of its start.
 static status spawn(char **words, char *const *environment, pid_t *out) {
-    CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
     sigset_t none;
     sigemptyset(&none);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    pid_t child = 0;
-    errno = posix_spawn(&child, words[0], NULL, &attributes, words, environment);
-    if (errno)
+    pid_t child = child_spawn(words[0], words, environment,
+                              &(child_options){.group = CHILD_IN_OWN_GROUP, .mask = &none});
+    if (child < 0)
         return wrapper_explain_exec(words[0], environment);
     *out = child;
     return STATUS_OK;
@@ -51,7 +47,7 @@ static status serve(const job_options *options, slice inside, pid_t *outer, pid_
 // The kernel empties the sandbox before it lets the first process end.
 static void empty_sandbox(pid_t outer, pid_t first) {
     kill(-outer, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(outer, NULL, 0));
+    child_wait(outer);
     // The command could have made it leave the group. If it lives, it is now this process's child.
     if (first && waitpid(first, NULL, WNOHANG) == 0)
         kill(first, SIGKILL);

@@ -1,5 +1,6 @@
 #include "run/job/wrapper.h"
 
+#include "base/os/child.h"
 #include "base/os/file.h"
 #include "base/os/process.h"
 #include "base/os/signals.h"
@@ -41,22 +42,9 @@ status wrapper_explain_exec(const char *program, char *const *environment) {
         size >> 10);
 }
 
-// Leaves the process with these descriptors alone, each at its index.
-static bool keep_only(int *kept, int count) {
-    // Any of them may have the number that another is to get.
-    for (int i = 0; i < count; i++)
-        if (kept[i] < 0 || (kept[i] = fcntl(kept[i], F_DUPFD, count)) < 0)
-            return false;
-    for (int i = 0; i < count; i++)
-        if (dup2(kept[i], i) < 0)
-            return false;
-    closefrom(count);
-    return true;
-}
-
 static status become_wrapper(const job_options *options, const char *layout) {
-    if (setsid() < 0 || fcntl(PARENT_LINE, F_SETFD, FD_CLOEXEC) < 0)
-        return failure_errno("cannot leave the terminal");
+    if (fcntl(PARENT_LINE, F_SETFD, FD_CLOEXEC) < 0)
+        return failure_errno("cannot start the command");
     file_path program;
     TRY(process_find_program(&program));
     CLEANUP(buffer_free) buffer inside = {0};
@@ -78,14 +66,10 @@ static status become_wrapper(const job_options *options, const char *layout) {
 }
 
 // The child exits with a status, and a failure's message goes where bubblewrap's would, marked as stile's.
-static _Noreturn void run_child(const job_options *options, const char *layout, int socket, int line,
-                                int complaints) {
-    int kept[] = {open("/dev/null", O_RDONLY), complaints,
-                  complaints, [INSIDE_SOCKET] = socket, [PARENT_LINE] = line};
-    bool is_arranged = keep_only(kept, COUNT(kept));
-    status result = is_arranged ? become_wrapper(options, layout) : failure_errno("cannot start the command");
+static _Noreturn void run_child(const job_options *options, const char *layout) {
+    status result = become_wrapper(options, layout);
     if (result)
-        dprintf(is_arranged ? STDERR_FILENO : complaints, "stile: %s", status_message());
+        dprintf(STDERR_FILENO, "stile: %s", status_message());
     _exit((int)result);
 }
 
@@ -98,11 +82,15 @@ static status spawn(wrapper *self, const job_options *options, const char *layou
     self->line = lines[0];
     self->complaints = pipe_ends[0];
     CLEANUP(descriptor_close) int their_socket = sockets[1], their_line = lines[1], their_pipe = pipe_ends[1];
-    pid_t child = is_ready ? fork() : -1;
+    child_options apart = {
+        CHILD_DESCRIPTORS(CHILD_NULL, their_pipe,
+                          their_pipe, [INSIDE_SOCKET] = their_socket, [PARENT_LINE] = their_line),
+        .group = CHILD_IN_OWN_SESSION};
+    pid_t child = is_ready ? child_fork(&apart) : -1;
     if (child < 0)
         return failure_errno("cannot start the command");
     if (child == 0)
-        run_child(options, layout, their_socket, their_line, their_pipe);
+        run_child(options, layout);
     self->pid = child;
     return STATUS_OK;
 }
@@ -120,7 +108,7 @@ static int stop(wrapper *self) {
     descriptor_close(&self->line);
     if (self->pid) {
         kill(self->pid, SIGCONT);
-        TEMP_FAILURE_RETRY(waitpid(self->pid, &ending, 0));
+        ending = child_wait(self->pid);
         self->pid = 0;
     }
     if (self->files && WIFSIGNALED(ending))

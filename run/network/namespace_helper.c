@@ -1,5 +1,6 @@
 #include "run/network/namespace_helper.h"
 
+#include "base/os/child.h"
 #include "base/os/file.h"
 #include "base/os/socket_relay.h"
 #include "base/os/unix_socket.h"
@@ -110,22 +111,19 @@ static void serve(void) {
 status namespace_helper_start(int *line, pid_t *process) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return failure_errno("cannot start the porter");
+        return failure_errno("cannot start the namespace helper");
     CLEANUP(descriptor_close) int own_end = ends[0], its_end = ends[1];
-    *process = fork();
+    // It has no use for the terminal, its signals or any file of its parent's.
+    *process =
+        child_fork(&(child_options){CHILD_DESCRIPTORS(CHILD_NULL, CHILD_NULL, CHILD_NULL, [LINE] = its_end),
+                                    .group = CHILD_IN_OWN_SESSION});
     if (*process < 0)
-        return failure_errno("cannot start the porter");
+        return failure_errno("cannot start the namespace helper");
     if (*process > 0) {
         *line = descriptor_take(&own_end);
         return STATUS_OK;
     }
-    // It has no use for the terminal, its signals or any file of its parent's.
-    int nothing = open("/dev/null", O_RDWR);
-    if (setsid() >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
-        dup2(nothing, STDERR_FILENO) >= 0 && dup2(its_end, LINE) >= 0) {
-        closefrom(LINE + 1);
-        serve();
-    }
+    serve();
     _exit(EXIT_SUCCESS);
 }
 

@@ -1,9 +1,10 @@
 // The expected signatures are AWS's own: from its Signature Version 4 test suite, and from the S3 API
 // reference.
+#include "base/encoding.h"
 #include "proxy/filter/aws/signed_chunks.h"
 #include "proxy/filter/aws/signing.h"
 #include "tests/unit/secrets.h"
-#include "vault/match/aws_keys.h"
+#include "vault/secret/kind_signing.h"
 
 #define EMPTY_HASH "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 #define VANILLA "5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31"
@@ -51,7 +52,7 @@ TEST(the_test_suite) {
         CLEANUP(buffer_free) buffer fields = {0}, hash = {0};
         buffer_printf(&fields, "X-Amz-Date:20150830T123600Z\nHost:example.amazonaws.com\n%s",
                       cases[i].fields);
-        assert_ok(sigv4_hash(slice_of(cases[i].body), &hash));
+        assert_ok(hex_encode_sha256(slice_of(cases[i].body), &hash));
         sign(&signer, cases[i].line, buffer_text(&fields), buffer_view(&hash));
         assert_string_equal(signer.signature, cases[i].signature);
     }

@@ -2,14 +2,10 @@
 // vault/secret/secret.h.
 #include "vault/keys/keyring.h"
 
-#include "base/os/file.h"
+#include "base/os/child.h"
 #include "base/os/session_bus.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <libsecret/secret.h>
-#include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { PATIENCE_SECONDS = 5 };
@@ -20,13 +16,12 @@ static const SecretSchema schema = {
                    {"vault", SECRET_SCHEMA_ATTRIBUTE_STRING}},
 };
 
-typedef struct {
+typedef struct request {
+    // Runs in the child, which frees nothing: it ends as soon as it has answered.
+    status (*run)(SecretService *service, const struct request *asked, buffer *out);
     const char *id, *label, *text;
-    json_t *attributes;
+    const text_list *attributes;
 } request;
-
-// Runs in the child, which frees nothing: it ends as soon as it has answered.
-typedef status operation(SecretService *service, const request *asked, buffer *out);
 
 static status failure_locked(void) {
     return failure(STATUS_REFUSED, "the keyring is locked; unlock it and try again");
@@ -70,10 +65,9 @@ static status read_item(SecretItem *item, buffer *out) {
 static status search(SecretService *service, const request *asked, buffer *out) {
     GError *error = NULL;
     GHashTable *attributes = g_hash_table_new(g_str_hash, g_str_equal);
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (asked->attributes, name, value)
-        g_hash_table_insert(attributes, (char *)name, (char *)json_view(value).data);
+    const char **pairs = asked->attributes->items;
+    for (size_t i = 0; i + 1 < asked->attributes->count; i += 2)
+        g_hash_table_insert(attributes, (char *)pairs[i], (char *)pairs[i + 1]);
     GList *items = secret_service_search_sync(service, NULL, attributes, SECRET_SEARCH_ALL, NULL, &error);
     if (error)
         return failure_keyring(error);
@@ -118,7 +112,7 @@ static status explain_bus(void) {
                    "the D-Bus session turned stile away; run stile in your desktop session");
 }
 
-static status connect_and_run(operation *run, const request *asked, buffer *out) {
+static status connect_and_run(const request *asked, buffer *out) {
     if (!g_bus_get_sync(G_BUS_TYPE_SESSION, NULL, NULL))
         return explain_bus();
     GError *error = NULL;
@@ -126,7 +120,7 @@ static status connect_and_run(operation *run, const request *asked, buffer *out)
     if (g_error_matches(error, G_DBUS_ERROR, G_DBUS_ERROR_SERVICE_UNKNOWN))
         return failure(STATUS_NOT_FOUND,
                        "no keyring is running in this session; start one, such as gnome-keyring");
-    return service ? run(service, asked, out) : failure_keyring(error);
+    return service ? asked->run(service, asked, out) : failure_keyring(error);
 }
 
 // Some versions of libsecret complain of their own faults as they fail. What matters is in the GError.
@@ -134,57 +128,37 @@ static void drop_complaint(const char *library, GLogLevelFlags level, const char
     (void)library, (void)level, (void)text, (void)unused;
 }
 
-// Writes the result or the failure's message, and exits with the status.
-static _Noreturn void answer(int parent, operation *run, const request *asked) {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    (void)signal(SIGALRM, SIG_DFL);
+static status answer(const void *context, buffer *out) {
+    const request *asked = context;
     alarm(PATIENCE_SECONDS);
     g_log_set_default_handler(drop_complaint, NULL);
-    buffer reply = {0};
-    status result = connect_and_run(run, asked, &reply);
-    status written = descriptor_write_all(parent, result ? slice_of(status_message()) : buffer_view(&reply));
-    _exit((int)(written ? written : result));
+    return connect_and_run(asked, out);
 }
 
-static status run_in_child(operation *run, const request *asked, buffer *out) {
+static status run_in_child(const request *asked, buffer *out) {
     if (!session_bus_is_named())
         return failure_no_bus();
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return failure_errno("cannot ask the keyring");
-    CLEANUP(descriptor_close) int reading = ends[0], writing = ends[1];
-    pid_t child = fork();
-    if (child < 0)
-        return failure_errno("cannot ask the keyring");
-    if (child == 0)
-        answer(writing, run, asked);
-    descriptor_close(&writing);
-    status received = descriptor_read_all(reading, out);
-    int ending = 0;
-    if (TEMP_FAILURE_RETRY(waitpid(child, &ending, 0)) < 0)
-        return failure_errno("cannot ask the keyring");
-    if (!WIFEXITED(ending))
+    status result = child_ask(answer, asked, out, &(int){0});
+    if (result == STATUS_WAITING)
         return failure(STATUS_SYSTEM, "the keyring did not answer in %d seconds; restart it and try again",
                        PATIENCE_SECONDS);
-    return WEXITSTATUS(ending) ? failure(WEXITSTATUS(ending), "%s", buffer_text(out)) : received;
+    return result;
 }
 
 status keyring_store(const char *id, const char *label, const char *text) {
     CLEANUP(buffer_free) buffer reply = {0};
-    return run_in_child(store, &(request){id, label, text, NULL}, &reply);
+    return run_in_child(&(request){store, id, label, text, NULL}, &reply);
 }
 
 status keyring_look_up(const char *id, buffer *out) {
-    return run_in_child(look_up, &(request){.id = id}, out);
+    return run_in_child(&(request){look_up, .id = id}, out);
 }
 
 status keyring_remove(const char *id) {
     CLEANUP(buffer_free) buffer reply = {0};
-    return run_in_child(clear, &(request){.id = id}, &reply);
+    return run_in_child(&(request){clear, .id = id}, &reply);
 }
 
-status keyring_search(json_t *attributes, buffer *out) {
-    return run_in_child(search, &(request){.attributes = attributes}, out);
+status keyring_search(const text_list *attributes, buffer *out) {
+    return run_in_child(&(request){search, .attributes = attributes}, out);
 }

@@ -4,7 +4,8 @@
 #include "base/ascii.h"
 #include "base/table.h"
 #include "vault/match/spellings.h"
-#include "vault/store/oauth.h"
+#include "vault/secret/kind_oauth.h"
+#include "vault/secret/kind_signing.h"
 
 enum { HEADER_NAME_MAX = 256, HTTPS_PORT = 443 };
 
@@ -65,7 +66,7 @@ static status index_pin(credentials *self, secret *owner, const target *where) {
         return STATUS_OK;
     if (!item->claimant)
         item->claimant = owner;
-    if (owner->signing && !item->signer)
+    if (secret_is_of_kind(owner, &kind_signing) && !item->signer)
         item->signer = owner;
     for (size_t i = 0; i < owner->place_count; i++) {
         if (owner->places[i].kind != PLACE_HEADER)
@@ -118,7 +119,7 @@ static status index_client_secrets(credentials *self, const secret *refresh) {
             continue;
         for (const secret *each = self->secrets.items; each < self->secrets.items + self->secrets.count;
              each++) {
-            if (each->oauth || !secret_is_pinned_to(each, &issuer))
+            if (oauth_half_of(each) || !secret_is_pinned_to(each, &issuer))
                 continue;
             for (size_t age = 0; age <= each->retired_count; age++)
                 TRY(spellings_add_client_secret(

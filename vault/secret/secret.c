@@ -107,6 +107,48 @@ void secret_clear_places(secret *self) {
     self->place_count = 0;
 }
 
+void *secret_find_details(const secret *self, const secret_kind *kind) {
+    secret_details *each = self->details;
+    while (each && each->kind != kind)
+        each = each->next;
+    return each;
+}
+
+bool secret_is_of_kind(const secret *self, const secret_kind *kind) {
+    return secret_find_details(self, kind) != NULL;
+}
+
+void *secret_add_details(secret *self, void *details) {
+    if (details) {
+        ((secret_details *)details)->next = self->details;
+        self->details = details;
+    }
+    return details;
+}
+
+void secret_drop_kind(secret *self, const secret_kind *kind) {
+    secret_details **link = &self->details;
+    while (*link && (*link)->kind != kind)
+        link = &(*link)->next;
+    secret_details *found = *link;
+    *link = found ? found->next : NULL;
+    details_free(found);
+}
+
+const char *secret_why_never_swapped(const secret *self) {
+    for (const secret_details *each = self->details; each; each = each->next)
+        if (each->kind->never_swapped)
+            return each->kind->never_swapped;
+    return NULL;
+}
+
+bool secret_is_managed(const secret *self) {
+    for (const secret_details *each = self->details; each; each = each->next)
+        if (each->kind->is_managed)
+            return true;
+    return false;
+}
+
 void secret_free(secret *self) {
     free(self->name);
     free(self->project);
@@ -117,9 +159,8 @@ void secret_free(secret *self) {
     free(self->retired);
     secret_clear_pins(self);
     secret_clear_places(self);
-    json_decref(self->source);
-    json_decref(self->signing);
-    json_decref(self->oauth);
+    while (self->details)
+        secret_drop_kind(self, self->details->kind);
     json_decref(self->notes);
     *self = (secret){0};
 }

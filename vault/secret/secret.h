@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/names/scope.h"
+#include "vault/secret/kind.h"
 
 enum { SECRET_NAME_MAX = 128, SECRET_VALUE_MAX = 16 << 10, SECRETS_MAX = 4096 };
 
@@ -56,11 +56,8 @@ typedef struct {
     size_t place_count;
     bool shared; // its hosts take other credentials too
     milliseconds created, changed;
-    // Each of these is NULL, or an object that its own module reads.
-    json_t *source;  // the value is fetched from elsewhere
-    json_t *signing; // it signs requests, and is never sent
-    json_t *oauth;   // it belongs to an OAuth login
-    json_t *notes;   // what a later version recorded and this one need only keep, or NULL
+    secret_details *details; // for each kind that it is of; NULL for a plain value
+    json_t *notes;           // what a later version recorded and this one need only keep, or NULL
 } secret;
 
 // {0} is empty.
@@ -68,6 +65,16 @@ typedef struct {
     secret *items;
     size_t count;
 } secret_list;
+
+// NULL unless it is of this kind.
+void *secret_find_details(const secret *self, const secret_kind *kind);
+bool secret_is_of_kind(const secret *self, const secret_kind *kind);
+// Takes details of a kind that it is not yet of, and gives them back. Takes NULL.
+void *secret_add_details(secret *self, void *details);
+void secret_drop_kind(secret *self, const secret_kind *kind);
+// What any of its kinds says.
+const char *secret_why_never_swapped(const secret *self);
+bool secret_is_managed(const secret *self);
 
 // Whether any pin names this host and port, whatever its methods and path.
 bool secret_is_pinned_to(const secret *self, const authority *to);

@@ -1,5 +1,10 @@
 // Secrets as JSON. docs/secrets.md lists the members.
+#include "vault/secret/kind_oauth.h"
+#include "vault/secret/kind_signing.h"
+#include "vault/secret/kind_source.h"
 #include "vault/secret/members.h"
+
+static const secret_kind *const kinds[] = {&kind_source, &kind_signing, &kind_oauth};
 
 json_t *secret_pins_to_json(const secret *self) {
     OWNED(json_decref) json_t *array = json_array();
@@ -57,13 +62,19 @@ static status retired_from_json(const json_t *text, secret *out) {
 }
 
 status secret_to_json(const secret *self, json_t **out) {
-    *out =
-        json_pack("{ss ss* so ss sI so so so sb sI sI sO* sO* sO* sO*}", "name", self->name, "project",
-                  self->project, "value", member_from_value(self->value), "standin", self->standin,
-                  "public_length", (json_int_t)self->public_length, "retired", retired_to_json(self), "pins",
-                  secret_pins_to_json(self), "places", secret_places_to_json(self), "shared", self->shared,
-                  "created", (json_int_t)self->created, "changed", (json_int_t)self->changed, "source",
-                  self->source, "signing", self->signing, "oauth", self->oauth, "notes", self->notes);
+    OWNED(json_decref)
+    json_t *object = json_pack(
+        "{ss ss* so ss sI so so so sb sI sI sO*}", "name", self->name, "project", self->project, "value",
+        member_from_value(self->value), "standin", self->standin, "public_length",
+        (json_int_t)self->public_length, "retired", retired_to_json(self), "pins", secret_pins_to_json(self),
+        "places", secret_places_to_json(self), "shared", self->shared, "created", (json_int_t)self->created,
+        "changed", (json_int_t)self->changed, "notes", self->notes);
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        const secret_details *found = secret_find_details(self, kinds[i]);
+        if (found && json_object_set_new(object, kinds[i]->member, details_to_json(found)))
+            return failure_memory();
+    }
+    *out = TAKE(object);
     return *out ? STATUS_OK : failure_memory();
 }
 
@@ -93,16 +104,34 @@ static status read_scalars(const json_t *object, secret *out) {
     return member_copy_text(standin, &out->standin);
 }
 
+static status check_members(const json_t *object) {
+    char known[256] =
+        "name,project,value,standin,public_length,retired,pins,places,shared,created,changed,notes";
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        text_format(known + strlen(known), sizeof known - strlen(known), ",%s", kinds[i]->member);
+    return members_check(object, known);
+}
+
+static status read_kinds(const json_t *object, secret *out) {
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        const json_t *stored = json_object_get(object, kinds[i]->member);
+        if (!stored)
+            continue;
+        if (!json_is_object(stored))
+            return members_malformed("a secret");
+        secret_details *added = secret_add_details(out, details_new(kinds[i]));
+        TRY(added ? details_from_json(stored, added) : failure_memory());
+    }
+    return STATUS_OK;
+}
+
 static status secret_from_json(const json_t *object, secret *out) {
-    TRY(members_check(object, "name,project,value,standin,public_length,retired,pins,places,shared,created,"
-                              "changed,source,signing,oauth,notes"));
+    TRY(check_members(object));
     TRY(read_scalars(object, out));
     TRY(member_to_value(json_object_get(object, "value"), &out->value));
     if (out->public_length > secret_value_expose(out->value).length)
         return members_malformed("a secret");
-    out->source = json_incref(json_object_get(object, "source"));
-    out->signing = json_incref(json_object_get(object, "signing"));
-    out->oauth = json_incref(json_object_get(object, "oauth"));
+    TRY(read_kinds(object, out));
     out->notes = json_incref(json_object_get(object, "notes"));
     TRY(read_each(json_object_get(object, "retired"), retired_from_json, out));
     TRY(read_each(json_object_get(object, "pins"), pin_from_json, out));

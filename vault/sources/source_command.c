@@ -1,10 +1,13 @@
 #include "vault/sources/source_command.h"
 
 #include "base/ascii.h"
+#include "base/encoding.h"
+#include "base/os/child.h"
 #include "base/os/file.h"
-#include "base/os/process.h"
-#include "proxy/filter/aws/sigv4.h"
-#include "vault/sources/source.h"
+#include "base/os/path_walk.h"
+#include "base/utf8.h"
+#include "base/words.h"
+#include "vault/secret/members.h"
 #include "vault/store/standin.h"
 
 #include <errno.h>
@@ -15,30 +18,28 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { WORDS_MAX = 64, PROGRAM_MAX = 1 << 30, EXIT_NOT_RUN = 127 };
+enum { WORDS_MAX = 64, PROGRAM_MAX = 1 << 30 };
 
-static bool is_under(slice path, slice folders) {
-    while (folders.length) {
-        slice rest = path;
-        if (slice_skip(&rest, slice_cut(&folders, '\0')) && (!rest.length || rest.data[0] == '/'))
+static bool is_under(const char *path, const text_list *folders) {
+    for (size_t i = 0; i < folders->count; i++)
+        if (path_is_within(path, folders->items[i]))
             return true;
-    }
     return false;
 }
 
 // As it is written, and where each of its folders leads: an agent could change a link on the way.
-static bool is_unsafe(slice path, slice folders) {
+static bool is_unsafe(slice path, const text_list *folders) {
     file_path given, real;
     if (!slice_starts_with(path, SLICE("/")) || file_path_format(&given, "%.*s", SLICE_ARGS(path)))
         return false;
     for (; given.text[1]; given = file_path_parent(given.text))
-        if (is_under(slice_of(given.text), folders) ||
-            (realpath(given.text, real.text) && is_under(slice_of(real.text), folders)))
+        if (is_under(given.text, folders) ||
+            (realpath(given.text, real.text) && is_under(real.text, folders)))
             return true;
     return false;
 }
 
-static status check_safe(slice path, slice unsafe) {
+static status check_safe(slice path, const text_list *unsafe) {
     if (is_unsafe(path, unsafe))
         return failure(STATUS_INVALID,
                        "%.*s is where a confined agent can write; keep it outside your projects",
@@ -46,12 +47,10 @@ static status check_safe(slice path, slice unsafe) {
     return STATUS_OK;
 }
 
-static status check_words(const json_t *source, slice unsafe) {
-    TRY(check_safe(json_member_text(source, "program"), unsafe));
-    size_t index = 0;
-    const json_t *word = NULL;
-    json_array_foreach (json_object_get(source, "command"), index, word) {
-        slice text = json_view(word);
+static status check_words(const secret_source *source, const text_list *unsafe) {
+    TRY(check_safe(slice_of(source->program), unsafe));
+    for (size_t i = 0; i < source->command.count; i++) {
+        slice text = slice_of(source->command.items[i]);
         TRY(check_safe(text, unsafe));
         slice_cut(&text, '='); // --file=PATH
         TRY(check_safe(text, unsafe));
@@ -59,7 +58,7 @@ static status check_words(const json_t *source, slice unsafe) {
     return STATUS_OK;
 }
 
-static status split_words(slice line, json_t *words) {
+static status split_words(slice line, text_list *words) {
     for (line = slice_trim(line); line.length; line = slice_trim(line)) {
         CLEANUP(buffer_free) buffer word = {0};
         while (line.length && !ascii_is_blank(line.data[0])) {
@@ -70,14 +69,16 @@ static status split_words(slice line, json_t *words) {
                                                "write sh -c '...', and close each quote");
             buffer_put(&word, quoted ? slice_cut(&line, next) : (slice){&next, 1});
         }
-        if (json_array_size(words) == WORDS_MAX ||
-            json_array_append_new(words, json_string(buffer_text(&word))))
+        if (words->count == WORDS_MAX || !utf8_is_valid(buffer_view(&word)))
             return failure(STATUS_INVALID, "the command must be UTF-8, with at most %d words", WORDS_MAX);
+        TRY(buffer_status(&word));
+        text_list_add(words, buffer_view(&word));
+        TRY(text_list_status(words));
     }
-    return json_array_size(words) ? STATUS_OK : failure(STATUS_INVALID, "the command is empty");
+    return words->count ? STATUS_OK : failure(STATUS_INVALID, "the command is empty");
 }
 
-static void put_safe_search_path(slice unsafe, buffer *out) {
+static void put_safe_search_path(const text_list *unsafe, buffer *out) {
     for (slice folders = slice_of(getenv("PATH")); folders.length;) {
         slice folder = slice_cut(&folders, ':');
         if (slice_starts_with(folder, SLICE("/")) && !is_unsafe(folder, unsafe))
@@ -86,7 +87,7 @@ static void put_safe_search_path(slice unsafe, buffer *out) {
     buffer_put_text(out, "/usr/bin:/bin");
 }
 
-static status find_program(const char *name, slice unsafe, file_path *out) {
+static status find_program(const char *name, const text_list *unsafe, file_path *out) {
     if (strchr(name, '/'))
         return *name == '/' && access(name, X_OK) == 0
                    ? file_path_format(out, "%s", name)
@@ -102,6 +103,11 @@ static status find_program(const char *name, slice unsafe, file_path *out) {
     return failure(STATUS_INVALID, "there is no program %s on the PATH, outside your project", name);
 }
 
+static bool is_systems(const char *path) {
+    const char *folders[] = {"/usr", "/bin", "/opt", "/nix"};
+    return is_under(path, &(text_list){.items = folders, .count = COUNT(folders)});
+}
+
 // An agent in some other project may one day be able to write the program, unless it is the system's. So any
 // other must stay as it was. Gives no digest for the system's, which updates replace.
 static status put_digest(const char *program, buffer *out) {
@@ -109,30 +115,30 @@ static status put_digest(const char *program, buffer *out) {
     struct stat about;
     if (!realpath(program, real.text) || stat(real.text, &about) < 0)
         return failure_errno("cannot find %s", program);
-    if (about.st_uid == 0 && is_under(slice_of(real.text), SLICE("/usr\0/bin\0/opt\0/nix\0")) &&
-        is_under(slice_of(program), SLICE("/usr\0/bin\0/opt\0/nix\0/snap\0")))
+    if (about.st_uid == 0 && is_systems(real.text) &&
+        (is_systems(program) || path_is_within(program, "/snap")))
         return STATUS_OK;
     CLEANUP(buffer_free) buffer contents = {.ceiling = PROGRAM_MAX};
     TRY(file_read(real.text, &contents));
-    return sigv4_hash(buffer_view(&contents), out);
+    return hex_encode_sha256(buffer_view(&contents), out);
 }
 
-status source_command_describe(slice line, slice unsafe, json_t *source) {
-    OWNED(json_decref) json_t *words = json_array();
-    TRY(split_words(line, words));
+status source_command_describe(slice line, const text_list *unsafe, secret_source *source) {
+    TRY(split_words(line, &source->command));
     file_path program;
-    TRY(find_program(json_string_value(json_array_get(words, 0)), unsafe, &program));
+    TRY(find_program(source->command.items[0], unsafe, &program));
     CLEANUP(buffer_free) buffer digest = {0};
     TRY(put_digest(program.text, &digest));
-    if (json_object_update_new(source, json_pack("{sO ss ss}", "command", words, "program", program.text,
-                                                 "digest", buffer_text(&digest))))
+    if (!utf8_is_valid(slice_of(program.text)))
         return failure(STATUS_INVALID, "the program's path must be UTF-8");
+    TRY(member_copy_text(program.text, &source->program));
+    TRY(member_copy_text(buffer_text(&digest), &source->digest));
     return check_words(source, unsafe);
 }
 
 // In a shell that has run `stile env`, a stand-in would be given back as the value, and the proxy would wait
 // on itself.
-static bool is_unwanted(slice entry, slice unsafe, const secret_list *known) {
+static bool is_unwanted(slice entry, const text_list *unsafe, const secret_list *known) {
     slice name = slice_cut(&entry, '=');
     if (standin_find(known, entry) || (slice_is_any_case(slice_after(name, name.length - 6), "_proxy") &&
                                        slice_starts_with(entry, SLICE("http://127."))))
@@ -143,27 +149,24 @@ static bool is_unwanted(slice entry, slice unsafe, const secret_list *known) {
     return false;
 }
 
-static _Noreturn void become_command(const json_t *source, slice unsafe, const secret_list *known,
-                                     int output) {
-    buffer search = {0};
-    put_safe_search_path(unsafe, &search);
-    size_t kept = 0;
+static void put_environment(const text_list *unsafe, const secret_list *known, buffer *out) {
     for (char **each = environ; *each; each++)
-        if (!is_unwanted(slice_of(*each), unsafe, known))
-            environ[kept++] = *each;
-    environ[kept] = NULL;
+        if (!slice_starts_with(slice_of(*each), SLICE("PATH=")) &&
+            !is_unwanted(slice_of(*each), unsafe, known))
+            words_put(out, *each);
+    buffer_put_text(out, "PATH=");
+    put_safe_search_path(unsafe, out);
+    words_put(out, "");
+}
+
+static pid_t spawn(const secret_source *source, slice variables, int output) {
     const char *words[WORDS_MAX + 1] = {0};
-    for (size_t i = 0; i < WORDS_MAX; i++)
-        words[i] = json_string_value(json_array_get(json_object_get(source, "command"), i));
-    int nothing = open("/dev/null", O_RDWR);
-    if (setsid() >= 0 && process_follow_parent(SIGKILL) && chdir("/") == 0 &&
-        setenv("PATH", buffer_text(&search), 1) == 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDERR_FILENO) >= 0) {
-        (void)signal(SIGPIPE, SIG_DFL);
-        closefrom(STDERR_FILENO + 1);
-        execv(json_member_text(source, "program").data, (char *const *)words);
-    }
-    _exit(EXIT_NOT_RUN);
+    for (size_t i = 0; i < size_min(source->command.count, WORDS_MAX); i++)
+        words[i] = source->command.items[i];
+    OWNED(words_free) char **environment = words_list(variables);
+    child_options apart = {CHILD_DESCRIPTORS(CHILD_NULL, output, CHILD_NULL), .group = CHILD_IN_OWN_SESSION,
+                           .folder = "/", .resets_signals = true, .dies_with_parent = true};
+    return environment ? child_spawn(source->program, (char *const *)words, environment, &apart) : -1;
 }
 
 // Until it exits, and not until its output ends: it may leave a helper running that holds the pipe.
@@ -183,27 +186,30 @@ static status collect(pid_t child, int output, buffer *printed, int *ending) {
         (void)poll(&(struct pollfd){.fd = got == 0 ? -1 : output, .events = POLLIN}, 1, got == 0 ? 1 : 50);
     }
     (void)kill(-child, SIGKILL);
-    (void)TEMP_FAILURE_RETRY(waitpid(child, ending, 0));
+    *ending = child_wait(child);
     TRY(buffer_status(printed));
     return failure(STATUS_SYSTEM, "it took more than %d seconds", SOURCE_PATIENCE_SECONDS);
 }
 
-status source_command_run(const json_t *source, slice unsafe, const secret_list *known, buffer *printed) {
-    const char *program = json_member_text(source, "program").data;
+status source_command_run(const secret_source *source, const text_list *unsafe, const secret_list *known,
+                          buffer *printed) {
+    const char *program = source->program ? source->program : "";
     CLEANUP(buffer_free) buffer digest = {0};
     TRY(check_words(source, unsafe));
     TRY(put_digest(program, &digest));
-    if (!slice_equal(buffer_view(&digest), json_member_text(source, "digest")))
+    if (!slice_equal(buffer_view(&digest), slice_of(source->digest)))
         return failure(STATUS_REFUSED, "%s has changed; if you changed it, set the secret again", program);
     int ends[2], ending = 0;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return failure_errno("cannot run %s", program);
     CLEANUP(descriptor_close) int reading = ends[0], writing = ends[1];
-    pid_t child = fcntl(reading, F_SETFL, O_NONBLOCK) < 0 ? -1 : fork();
+    CLEANUP(buffer_free) buffer variables = {0};
+    put_environment(unsafe, known, &variables);
+    TRY(buffer_status(&variables));
+    pid_t child =
+        fcntl(reading, F_SETFL, O_NONBLOCK) < 0 ? -1 : spawn(source, buffer_view(&variables), writing);
     if (child < 0)
         return failure_errno("cannot run %s", program);
-    if (child == 0)
-        become_command(source, unsafe, known, writing);
     descriptor_close(&writing);
     TRY(collect(child, reading, printed, &ending));
     return ending == 0 ? STATUS_OK : failure(STATUS_SYSTEM, "%s failed; run it yourself to see why", program);

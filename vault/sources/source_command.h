@@ -2,10 +2,11 @@
 // it: there is no shell, it starts in /, and nothing that it is given lies where an agent can write.
 #pragma once
 
-#include "vault/secret/secret.h"
+#include "vault/secret/kind_source.h"
 
-// Splits the line into words, finds the program, and adds both to `source`. `unsafe` is as in source.h.
-MUST_USE status source_command_describe(slice line, slice unsafe, json_t *source);
-// Appends what it prints on standard output.
-MUST_USE status source_command_run(const json_t *source, slice unsafe, const secret_list *known,
-                                   buffer *printed);
+// `unsafe` lists the folders that a confined agent can write.
+// Splits the line into words, finds the program, and adds both to `source`.
+MUST_USE status source_command_describe(slice line, const text_list *unsafe, secret_source *source);
+// Appends what it prints on standard output. `known` has the stand-ins to keep out of its environment.
+MUST_USE status source_command_run(const secret_source *source, const text_list *unsafe,
+                                   const secret_list *known, buffer *printed);

@@ -1,7 +1,7 @@
 #include "vault/store/client_tokens.h"
 
+#include "base/encoding.h"
 #include "base/random.h"
-#include "proxy/filter/aws/sigv4.h"
 
 #define MEMBER "clients"
 
@@ -12,7 +12,7 @@ json_t *client_tokens_get(const vault_contents *contents) {
 }
 
 status client_token_digest(slice token, buffer *out) {
-    return sigv4_hash(token, out);
+    return hex_encode_sha256(token, out);
 }
 
 status client_tokens_add(vault_contents *contents, const client_name *name, json_t *secrets, buffer *token) {

@@ -1,6 +1,7 @@
 #include "vault/store/login_format.h"
 
 #include "base/clock.h"
+#include "vault/secret/id_token.h"
 
 static const login_format formats[] = {
     {"CLAUDE_LOGIN", "claude", "ANTHROPIC_API_KEY", "claudeAiOauth", "accessToken", "refreshToken",
@@ -54,14 +55,11 @@ status login_format_update(const login_format *self, json_t *file, oauth_tokens 
                : STATUS_OK;
 }
 
-// Its claims tell the agent whose account it is. Without its signature it proves nothing.
 static status unsign_identity(json_t *holder) {
-    slice token = json_member_text(holder, "id_token");
-    slice header = slice_cut(&token, '.'), claims = slice_cut(&token, '.');
     CLEANUP(buffer_free) buffer text = {0};
-    buffer_printf(&text, "%.*s.%.*s.dW5zaWduZWQ", SLICE_ARGS(header), SLICE_ARGS(claims));
+    id_token_put_unsigned(json_member_text(holder, "id_token"), &text);
     json_object_del(holder, "id_token");
-    return token.length ? set_text(holder, "id_token", buffer_view(&text)) : STATUS_OK;
+    return set_text(holder, "id_token", buffer_view(&text));
 }
 
 status login_format_disguise(const login_format *self, const json_t *file, const oauth_login *login,

@@ -2,6 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/random.h"
+#include "base/utf8.h"
 #include "vault/secret/admission.h"
 #include "vault/secret/members.h"
 #include "vault/store/providers.h"
@@ -9,40 +10,11 @@
 #include "vault/store/standin.h"
 #include "vault/store/standin_jwt.h"
 
-enum { PLACEHOLDER_LENGTH = 48, HTTPS_PORT = 443, ANSWER_SECONDS = 10 };
-
-static bool has_role(const secret *item, const char *role) {
-    return item && slice_is(json_member_text(item->oauth, "role"), role);
-}
-
-bool oauth_is_refresh(const secret *item) {
-    return has_role(item, "refresh") && slice_ends_with(slice_of(item->name), SLICE(OAUTH_REFRESH_SUFFIX));
-}
-
-slice oauth_name_of(const secret *item) {
-    slice name = slice_of(item->name);
-    return oauth_is_refresh(item) ? slice_head(name, name.length - strlen(OAUTH_REFRESH_SUFFIX)) : name;
-}
-
-static secret *find_half(const secret_list *all, slice name, const char *suffix, const char *project) {
-    char whole[SECRET_NAME_MAX + 1];
-    bool fits = text_format(whole, sizeof whole, "%.*s%s", SLICE_ARGS(name), suffix);
-    return fits ? secret_list_find(all, whole, project) : NULL;
-}
-
-status oauth_find(const secret_list *all, slice name, const char *project, oauth_login *out) {
-    *out =
-        (oauth_login){find_half(all, name, "", project), find_half(all, name, OAUTH_REFRESH_SUFFIX, project)};
-    if (!has_role(out->access, "access") || !has_role(out->refresh, "refresh"))
-        return failure(STATUS_NOT_FOUND, "there is no OAuth login of that name here; `stile secret oauth` "
-                                         "declares one, and a project's needs --project");
-    TRY(members_check(out->access->oauth, "role,unused,issued,expires,answer"));
-    return members_check(out->refresh->oauth, "role,unused,login_until");
-}
+enum { PLACEHOLDER_LENGTH = 48, HTTPS_PORT = 443 };
 
 void oauth_remove_with_partner(secret_list *all, secret *item) {
     oauth_login login;
-    if (!item->oauth || oauth_find(all, oauth_name_of(item), item->project, &login)) {
+    if (!oauth_half_of(item) || oauth_find(all, oauth_name_of(item), item->project, &login)) {
         secret_list_remove(all, item);
         return;
     }
@@ -62,7 +34,7 @@ static status declare_half(secret_list *all, const char *name, const char *proje
                            milliseconds now, secret **out) {
     TRY(admit_name(name));
     *out = secret_list_find(all, name, project);
-    if (*out && !has_role(*out, role))
+    if (*out && !oauth_has_role(*out, role))
         return failure(STATUS_INVALID, "%s is already another secret; choose another name, or remove it",
                        name);
     if (!*out) {
@@ -70,10 +42,14 @@ static status declare_half(secret_list *all, const char *name, const char *proje
         TRY(member_copy_text(name, &(*out)->name));
         TRY(member_copy_text(project, &(*out)->project));
         TRY(set_placeholder(*out, all, now));
-        (*out)->oauth = json_pack("{ss,sb}", "role", role, "unused", true);
+        oauth_half *made = secret_add_details(*out, details_new(&kind_oauth));
+        if (!made)
+            return failure_memory();
+        made->unused = true;
+        TRY(member_copy_text(role, &made->role));
     }
     secret_clear_pins(*out);
-    return (*out)->oauth ? STATUS_OK : failure_memory();
+    return STATUS_OK;
 }
 
 static status add_pin(secret *item, slice where, pin **out) {
@@ -115,33 +91,8 @@ status oauth_declare(secret_list *all, const oauth_declaration *wanted, millisec
     return pin_to_endpoint(half, url);
 }
 
-// 0 removes it.
-static status set_time(secret *item, const char *name, milliseconds time) {
-    json_object_del(item->oauth, name);
-    return time && json_object_set_new(item->oauth, name, json_integer(time)) ? failure_memory() : STATUS_OK;
-}
-
-static milliseconds get_time(const secret *item, const char *name) {
-    return json_integer_value(json_object_get(item->oauth, name));
-}
-
-status oauth_expect_login(const oauth_login *self, milliseconds until) {
-    return set_time(self->refresh, "login_until", until);
-}
-
-bool oauth_expects_login(const secret *refresh, milliseconds now) {
-    return now < get_time(refresh, "login_until");
-}
-
-bool oauth_has_expired(const secret *access, milliseconds now) {
-    return get_time(access, "expires") && now >= get_time(access, "expires");
-}
-
-slice oauth_recent_answer(const secret *access, milliseconds now, milliseconds *age) {
-    milliseconds issued = get_time(access, "issued"), expires = get_time(access, "expires");
-    *age = now - issued;
-    bool recent = *age >= 0 && *age < SECONDS(ANSWER_SECONDS) && (!expires || *age < (expires - issued) / 2);
-    return recent ? json_member_text(access->oauth, "answer") : SLICE("");
+void oauth_expect_login(const oauth_login *self, milliseconds until) {
+    oauth_half_of(self->refresh)->login_until = until;
 }
 
 // An agent may hold the stand-in already, so it changes only for a shape that a client might check.
@@ -165,18 +116,17 @@ static status store_token(secret *item, const secret_list *all, slice token, mil
         return failure(STATUS_INVALID, "a token must be %d to %d visible ASCII characters",
                        SECRET_VALUE_SHORT, SECRET_VALUE_MAX);
     TRY(rotation_set_value(item, all, token, now));
-    bool is_first = json_object_del(item->oauth, "unused") == 0;
+    bool is_first = oauth_half_of(item)->unused;
+    oauth_half_of(item)->unused = false;
     return is_first ? reshape_standin(item, all) : STATUS_OK;
 }
 
 // It stays text, so that nothing in it can make the vault unreadable.
-static status store_answer(secret *access, slice answer) {
-    json_object_del(access->oauth, "answer");
-    if (answer.length &&
-        (answer.length > OAUTH_ANSWER_MAX || slice_contains(answer, '\0') ||
-         json_object_set_new(access->oauth, "answer", json_stringn(answer.data, answer.length))))
+static status store_answer(oauth_half *access, slice answer) {
+    free(TAKE(access->answer));
+    if (answer.length > OAUTH_ANSWER_MAX || slice_contains(answer, '\0') || !utf8_is_valid(answer))
         return failure(STATUS_INVALID, "the endpoint's answer is too long, or is not text");
-    return STATUS_OK;
+    return !answer.length || (access->answer = text_copy(answer)) ? STATUS_OK : failure_memory();
 }
 
 status oauth_store(const oauth_login *self, const secret_list *all, oauth_tokens given, bool is_login,
@@ -184,7 +134,7 @@ status oauth_store(const oauth_login *self, const secret_list *all, oauth_tokens
     if (is_login && !given.access.length)
         return failure(STATUS_INVALID, "a login must bring an access token");
     if (is_login)
-        TRY(oauth_expect_login(self, 0));
+        oauth_expect_login(self, 0);
     // Otherwise the next refresh would bring the earlier account back.
     if (is_login && !given.refresh.length)
         TRY(set_placeholder(self->refresh, all, now));
@@ -193,9 +143,10 @@ status oauth_store(const oauth_login *self, const secret_list *all, oauth_tokens
     // A client names the account that it reads in the stand-in, so that must not be the earlier login's.
     if (is_login && !standin_jwt_is_alike(slice_of(self->access->standin), given.access, all))
         TRY(reshape_standin(self->access, all));
-    TRY(set_time(self->access, "issued", now));
-    TRY(set_time(self->access, "expires", given.lifetime ? now + SECONDS((milliseconds)given.lifetime) : 0));
-    return store_answer(self->access, given.answer);
+    oauth_half *access = oauth_half_of(self->access);
+    access->issued = now;
+    access->expires = given.lifetime ? now + SECONDS((milliseconds)given.lifetime) : 0;
+    return store_answer(access, given.answer);
 }
 
 status oauth_install(secret_list *all, const oauth_declaration *wanted, oauth_tokens given, milliseconds now,

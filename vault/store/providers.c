@@ -1,7 +1,7 @@
 #include "vault/store/providers.h"
 
 #include "vault/secret/admission.h"
-#include "vault/store/npm_registry.h"
+#include "vault/store/npmrc.h"
 
 static const unsigned char listing[] = {
 #include "conf/providers.txt.inc"
@@ -51,7 +51,7 @@ bool provider_find_login(const char *name, slice *token_url, slice *hosts) {
 static status add_host(slice text, secret *out) {
     CLEANUP(buffer_free) buffer registry = {0};
     if (slice_is(text, "@npmrc")) {
-        if (!npm_registry_find(&registry))
+        if (!npmrc_find_registry(&registry))
             return STATUS_OK;
         text = buffer_view(&registry);
     }

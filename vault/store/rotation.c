@@ -1,6 +1,6 @@
 #include "vault/store/rotation.h"
 
-#include "vault/match/aws_keys.h"
+#include "vault/secret/kind_signing.h"
 #include "vault/store/standin.h"
 
 // Drops the oldest beyond the limit, and any that is in use again.

@@ -1,6 +1,7 @@
 #include "proxy/filter/aws/signing.h"
 
 #include "base/ascii.h"
+#include "base/encoding.h"
 #include "proxy/filter/aws/signed_chunks.h"
 #include "proxy/filter/aws/signing_claim.h"
 
@@ -153,7 +154,7 @@ status signing_sign(signing *self, http_head *request, const slice *body, outbou
     CLEANUP(buffer_free) buffer hash = {0};
     http_field *stated = http_head_find(request, "x-amz-content-sha256");
     if (!stated || (body && self->states_hash))
-        TRY(sigv4_hash(body ? *body : SLICE(""), &hash));
+        TRY(hex_encode_sha256(body ? *body : SLICE(""), &hash));
     if (stated && buffer_length(&hash))
         TRY(http_head_replace(request, stated, buffer_view(&hash)));
     TRY(authorize(self, request, stated ? stated->value : buffer_view(&hash)));

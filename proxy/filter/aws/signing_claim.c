@@ -117,12 +117,20 @@ static status check_pins(const secret *key, const authority *to, const http_head
                  : STATUS_OK;
 }
 
+// NULL if there is none. A project's keys are never mixed with the user's.
+static const secret *find_part(const credentials *secrets, const secret *key_id, aws_part part,
+                               buffer *name) {
+    aws_keys_put_name(key_id, part, name);
+    const secret *found = credentials_named(secrets, buffer_view(name));
+    return aws_keys_is(found, part) && !found->project == !key_id->project ? found : NULL;
+}
+
 static status gather_keys(const credentials *secrets, const secret *key_id, signing_claim *out,
                           refusal *why) {
     CLEANUP(buffer_free) buffer key_name = {0}, token_name = {0};
     out->keys[AWS_KEY_ID] = key_id;
-    out->keys[AWS_SECRET_KEY] = aws_keys_find(secrets, key_id, AWS_SECRET_KEY, &key_name);
-    out->keys[AWS_SESSION_TOKEN] = aws_keys_find(secrets, key_id, AWS_SESSION_TOKEN, &token_name);
+    out->keys[AWS_SECRET_KEY] = find_part(secrets, key_id, AWS_SECRET_KEY, &key_name);
+    out->keys[AWS_SESSION_TOKEN] = find_part(secrets, key_id, AWS_SESSION_TOKEN, &token_name);
     TRY(buffer_status(&key_name));
     if (out->keys[AWS_SECRET_KEY])
         return buffer_status(&token_name);

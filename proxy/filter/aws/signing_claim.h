@@ -3,7 +3,7 @@
 
 #include "proxy/filter/aws/sigv4.h"
 #include "proxy/filter/inject/outbound.h"
-#include "vault/match/aws_keys.h"
+#include "vault/secret/kind_signing.h"
 
 #define SIGNING_TOKEN_FIELD "X-Amz-Security-Token"
 

@@ -13,14 +13,6 @@ static status failure_digest(void) {
     return failure(STATUS_SYSTEM, "OpenSSL cannot compute SHA-256; check its configuration");
 }
 
-status sigv4_hash(slice data, buffer *out) {
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    if (!SHA256((const uint8_t *)data.data, data.length, digest))
-        return failure_digest();
-    hex_encode(slice_bytes(digest, sizeof digest), out);
-    return buffer_status(out);
-}
-
 // `key` may be `out`.
 static status authenticate(slice key, slice text, uint8_t out[SIGV4_KEY_SIZE]) {
     uint8_t code[SIGV4_KEY_SIZE];
@@ -70,7 +62,7 @@ status sigv4_begin(sigv4 *self, slice secret_key, const sigv4_scope *within) {
 static status sign(sigv4 *self, const char *algorithm, slice between, slice hashed) {
     CLEANUP(buffer_free) buffer text = {0}, hex = {0};
     buffer_printf(&text, "%s\n%s\n%s\n%.*s", algorithm, self->time, self->scope, SLICE_ARGS(between));
-    TRY(sigv4_hash(hashed, &text));
+    TRY(hex_encode_sha256(hashed, &text));
     uint8_t code[SIGV4_KEY_SIZE];
     TRY(authenticate(slice_bytes(self->key, sizeof self->key), buffer_view(&text), code));
     hex_encode(slice_bytes(code, sizeof code), &hex);
@@ -90,7 +82,7 @@ status sigv4_sign_request(sigv4 *self, slice key_id, const sigv4_request *reques
 status sigv4_sign_chunk(sigv4 *self, slice data) {
     CLEANUP(buffer_free) buffer between = {0};
     buffer_printf(&between, "%s\n", self->signature);
-    TRY(sigv4_hash(SLICE(""), &between));
+    TRY(hex_encode_sha256(SLICE(""), &between));
     buffer_put_byte(&between, '\n');
     TRY(buffer_status(&between));
     return sign(self, SIGV4_ALGORITHM "-PAYLOAD", buffer_view(&between), data);

@@ -41,6 +41,3 @@ MUST_USE status sigv4_sign_chunk(sigv4 *self, slice data);
 // `lines` has "name:value\n" for each trailer.
 MUST_USE status sigv4_sign_trailers(sigv4 *self, slice lines);
 void sigv4_wipe(sigv4 *self);
-
-// Appends SHA-256 in hexadecimal.
-MUST_USE status sigv4_hash(slice data, buffer *out);

@@ -58,7 +58,7 @@ bool inject_context_is_place(const secret *item, location at) {
 }
 
 static bool may_carry(const inject_context *self, const secret *item, location at) {
-    return self->secure && !item->signing && inject_context_is_place(item, at) &&
+    return self->secure && !secret_why_never_swapped(item) && inject_context_is_place(item, at) &&
            !slice_is_any_case(self->method, "TRACE") && is_in_scope(self, item);
 }
 
@@ -66,11 +66,9 @@ static bool may_carry(const inject_context *self, const secret *item, location a
 static status refuse_misplaced(const inject_context *self, const secret *item, location at) {
     const reason misplaced = REASON_SECRET_MISPLACED;
     const char *name = item->name;
-    if (item->signing)
-        return refusal_set(self->why, misplaced,
-                           "the secret %s is never swapped in: it only serves to sign a request, by AWS "
-                           "Signature Version 4 in the Authorization header",
-                           name);
+    const char *because = secret_why_never_swapped(item);
+    if (because)
+        return refusal_set(self->why, misplaced, "the secret %s is never swapped in: %s", name, because);
     if (!self->secure)
         return refusal_set(self->why, misplaced, "the secret %s is never sent in plain HTTP: use https://",
                            name);

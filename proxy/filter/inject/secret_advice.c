@@ -11,7 +11,7 @@ static void put_flag(const char *flag, slice value, buffer *out) {
 }
 
 static status begin_command(const secret *item, buffer *out) {
-    if (item->oauth || item->source)
+    if (secret_is_managed(item))
         return failure(STATUS_REFUSED,
                        "its value comes from a login or a source, which must be set up again");
     put_flag("set", slice_of(item->name), out);

@@ -3,7 +3,7 @@
 #include "base/ascii.h"
 #include "base/encoding.h"
 #include "vault/match/mentions.h"
-#include "vault/store/oauth.h"
+#include "vault/secret/kind_oauth.h"
 
 // The fields that a refresh or client credentials may have. One such as `code` or `assertion` could bring
 // another account's tokens, whatever `grant_type` says.
@@ -147,7 +147,7 @@ static bool has_our_client_secret(const oauth_request *self, const credentials *
     const secret *meant =
         secret_meant(secrets, password.length ? read_password(secrets, password, &decoded)
                                               : oauth_body_get(&self->body, "client_secret"));
-    return meant && !meant->oauth;
+    return meant && !oauth_half_of(meant);
 }
 
 static status refuse_unexpected(const secret *refresh, refusal *why) {

@@ -2,8 +2,7 @@
 
 #include "proxy/filter/redact/inbound.h"
 #include "vault/match/scan.h"
-
-#define NO_SIGNATURE "c3RpbGUw" // any base64 would do
+#include "vault/secret/id_token.h"
 
 status oauth_response_take_head(oauth_response *self, const http_head *received) {
     slice kept = SLICE("content-type,cache-control,pragma,date,retry-after,www-authenticate,dpop-nonce");
@@ -66,17 +65,10 @@ static bool may_hold_token(slice name, const json_t *value) {
     return speaks_of_tokens(name) || json_write(value, &nested) || speaks_of_tokens(buffer_view(&nested));
 }
 
-// Clients read an ID token's claims. With its signature it is also a credential, which some services take.
-static void put_unsigned(slice token, buffer *out) {
-    slice header = slice_cut(&token, '.'), claims = slice_cut(&token, '.');
-    if (token.length && !slice_contains(token, '.'))
-        buffer_printf(out, "%.*s.%.*s." NO_SIGNATURE, SLICE_ARGS(header), SLICE_ARGS(claims));
-}
-
 // Puts these texts in place of the two tokens, and drops any other.
 static status replace_tokens(oauth_body *body, oauth_tokens had, const char *access, const char *refresh) {
     CLEANUP(buffer_free) buffer identity = {0};
-    put_unsigned(oauth_body_get(body, "id_token"), &identity);
+    id_token_put_unsigned(oauth_body_get(body, "id_token"), &identity);
     const char *name = NULL;
     json_t *value = NULL;
     void *next = NULL;

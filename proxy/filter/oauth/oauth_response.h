@@ -3,7 +3,7 @@
 
 #include "proxy/filter/oauth/oauth_body.h"
 #include "vault/match/credentials.h"
-#include "vault/store/oauth.h"
+#include "vault/secret/kind_oauth.h"
 
 // Start `head` from HTTP_HEAD_EMPTY, and the rest from zero.
 typedef struct {

@@ -23,10 +23,9 @@ static status take_tokens(agent_logins *self, agent_reach reach, const login_for
 }
 
 bool agent_logins_follow(agent_logins *self, agent_reach reach) {
-    slice lines = buffer_view(&reach.rules->logins);
     bool changed = false;
-    while (lines.length && (self->files || (self->files = json_object()))) {
-        const char *name = slice_cut(&lines, '\0').data, *path = slice_cut(&lines, '\0').data;
+    for (size_t i = 0; i < reach.rules->login_count && (self->files || (self->files = json_object())); i++) {
+        const char *name = reach.rules->logins[i].format->name, *path = reach.rules->logins[i].path;
         json_int_t stamp = (json_int_t)file_stamp(path);
         if (!json_object_get(self->files, name))
             json_object_set_new(self->files, name, json_pack("{so}", "path", json_string_nocheck(path)));

@@ -2,8 +2,8 @@
 
 #include "base/os/terminal.h"
 #include "base/pack.h"
+#include "vault/secret/kind_oauth.h"
 #include "vault/secret/members.h"
-#include "vault/store/oauth.h"
 
 static status load_one(client_table *self, const home *where, const char *name, json_t *stored) {
     client_table_entry *entry = &self->items[self->count];
@@ -13,7 +13,7 @@ static status load_one(client_table *self, const home *where, const char *name, 
     TRY(home_choose_client(&theirs, name));
     CLEANUP(rule_files_free) rule_files rules = {0};
     status result = rule_files_load(&theirs, &rules);
-    buffer_put(&self->paths, buffer_view(&rules.paths));
+    text_list_add_all(&self->paths, &rules.paths);
     self->stamp += rules.stamp;
     TRY(result);
     entry->stored = json_incref(stored);
@@ -80,6 +80,6 @@ void client_table_free(client_table *self) {
         policy_free(self->items[i].policy);
     }
     free(self->items);
-    buffer_free(&self->paths);
+    text_list_free(&self->paths);
     *self = (client_table){0};
 }

@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     client_table_entry *items;
     size_t count;
-    buffer paths;   // of their rules, each with a NUL after it
-    uint64_t stamp; // of those files, each taken before it was read
+    text_list paths; // of their rules
+    uint64_t stamp;  // of those files, each taken before it was read
 } client_table;
 
 // A client whose rules have a mistake is reported and left out, so that it cannot hold up another's

@@ -21,7 +21,7 @@ typedef struct fetch {
 
 static secret *find_named(const secret_list *secrets, slice name) {
     for (size_t i = 0; i < secrets->count; i++)
-        if (secrets->items[i].source && slice_is(name, secrets->items[i].name))
+        if (source_of(&secrets->items[i]) && slice_is(name, secrets->items[i].name))
             return &secrets->items[i];
     return NULL;
 }
@@ -34,29 +34,32 @@ static _Noreturn void fetch_in_child(const keeper *self, const secret *item, int
     if (!process_follow_parent(SIGKILL))
         _exit(STATUS_SYSTEM);
 
-    buffer unsafe = {0}, value = {0};
+    text_list unsafe = {0};
+    buffer value = {0};
     status result = agent_reach_list(keeper_get_reach(self), &unsafe);
     if (!result)
-        result = source_fetch(item->source, buffer_view(&unsafe), &vault_view(self->vault)->secrets, &value);
+        result = source_fetch(source_of(item), &unsafe, &vault_view(self->vault)->secrets, &value);
     status written = descriptor_write_all(reply, result ? slice_of(status_message()) : buffer_view(&value));
     _exit((int)(written ? written : result));
 }
 
 // A value counts as old a little early, since a request takes time to arrive.
 static status take_value(keeper *self, secret *item, slice value, milliseconds started) {
-    milliseconds ttl = json_integer_value(json_object_get(item->source, "ttl"));
+    milliseconds ttl = source_of(item)->ttl;
     milliseconds until = started + ttl - (ttl / 10 < SECONDS(30) ? ttl / 10 : SECONDS(30)),
                  least = clock_wall() + FRESH_AT_LEAST;
     TRY(rotation_set_value(item, &self->secrets, value, item->changed));
-    return source_note(item, true, until > least ? until : least);
+    source_of(item)->fresh_until = until > least ? until : least;
+    source_of(item)->failed_until = 0;
+    return STATUS_OK;
 }
 
 static void note_failure(keeper *self, secret *item) {
     terminal_notice("cannot get the value of %s: %s", item->name, status_message());
     audit_event(self->audit, "source_failed",
                 json_pack("{ss so}", "name", item->name, "detail", json_from_text(status_message())));
-    if (source_note(item, false, clock_wall() + FAILURE_KEPT))
-        terminal_notice("%s", status_message());
+    source_of(item)->fresh_until = 0;
+    source_of(item)->failed_until = clock_wall() + FAILURE_KEPT;
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -151,7 +154,8 @@ status refresh_want(keeper *self, slice name) {
 
 void refresh_carry_over(secret_list *old, secret_list *loaded) {
     for (size_t i = 0; i < loaded->count; i++) {
-        secret *now = &loaded->items[i], *before = now->source ? find_named(old, slice_of(now->name)) : NULL;
+        secret *now = &loaded->items[i],
+               *before = source_of(now) ? find_named(old, slice_of(now->name)) : NULL;
         if (!before || before->changed != now->changed || strcmp(before->standin, now->standin) != 0)
             continue;
         secret unused = *now;

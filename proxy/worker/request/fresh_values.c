@@ -1,6 +1,6 @@
 #include "proxy/worker/request/fresh_values.h"
 
-#include "vault/sources/source.h"
+#include "vault/secret/kind_source.h"
 
 static status refuse(const secret *item, refusal *why) {
     return refusal_set(
@@ -32,7 +32,7 @@ status fresh_values_await(const access_state *admitted, refusal *why) {
 status fresh_values_check(const snapshot *swapped_under, slice used, refusal *why) {
     while (swapped_under->sourced_count && used.length) {
         const secret *each = credentials_named(swapped_under->credentials, slice_cut(&used, ','));
-        if (each && each->source && !json_object_get(each->source, "fresh_until"))
+        if (each && source_of(each) && !source_of(each)->fresh_until)
             return refuse(each, why);
     }
     return STATUS_OK;

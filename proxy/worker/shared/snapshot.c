@@ -1,6 +1,7 @@
 #include "proxy/worker/shared/snapshot.h"
 
 #include "base/pack.h"
+#include "vault/secret/kind_source.h"
 
 enum { HOSTS_MAX = 4096 }; // a longer hosts file is a block list, and names past it are left to DNS
 
@@ -55,7 +56,7 @@ static status read_secrets(slice text, snapshot *self) {
     for (size_t i = 0; self->sourced && i < json_array_size(array); i++) {
         const secret *each = credentials_named(self->credentials,
                                                json_view(json_object_get(json_array_get(array, i), "name")));
-        if (each && each->source)
+        if (each && source_of(each))
             self->sourced[self->sourced_count++] = each;
     }
     return self->sourced ? STATUS_OK : failure_memory();
