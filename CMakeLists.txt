@@ -15,14 +15,6 @@ include(cmake/embed.cmake)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 include(cmake/folders.cmake)
 
-# Uses that point the wrong way.
-target_link_libraries(vault.match PUBLIC vault.store)
-target_link_libraries(vault.store PUBLIC proxy.filter.aws)
-target_link_libraries(proxy.worker.shared PUBLIC proxy.worker.client pac)
-foreach(part approvals control credentials upstream)
-  target_link_libraries(proxy.keeper.${part} PUBLIC proxy.keeper pac)
-endforeach()
-
 # Each file in cli/commands defines the command that it is named after.
 file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)
 list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "COMMAND(command_\\1)\n" OUTPUT_VARIABLE command_list)
@@ -30,9 +22,15 @@ string(JOIN "" command_list ${command_list})
 file(CONFIGURE OUTPUT generated/command_list.inc CONTENT "${command_list}")
 
 file(GLOB_RECURSE cli CONFIGURE_DEPENDS cli/*.c)
-add_executable(stile ${cli})
-target_link_libraries(stile PRIVATE run.job proxy.keeper proxy.worker approver.notifier)
+list(FILTER cli EXCLUDE REGEX "/cli/main\\.c$")
+add_library(cli STATIC ${cli})
+target_link_libraries(cli PUBLIC run.job proxy.keeper pac.own)
+list(APPEND STILE_FOLDERS cli)
 
+add_executable(stile cli/main.c)
+target_link_libraries(stile PRIVATE cli proxy.worker reader.process pac approver.notifier)
+
+include(cmake/roles.cmake)
 include(cmake/install.cmake)
 
 if(STILE_TESTS)

@@ -19,16 +19,16 @@ milliseconds last_use_of(const json_t *uses, const secret *item) {
     return json_integer_value(json_object_get(uses, item->standin));
 }
 
-status last_use_save(const home *where, const secret_list *secrets, const json_t *by_name) {
+status last_use_save(const home *where, const secret_list *secrets, const time_table *by_name) {
     file_path path;
     CLEANUP(descriptor_close) int lock = -1;
     TRY(path_of(where, &path));
     TRY(file_lock(path.text, &lock));
     OWNED(json_decref) json_t *uses = last_use_load(where);
     for (size_t i = 0; i < secrets->count; i++) {
-        json_t *used = json_object_get(by_name, secrets->items[i].name);
-        if (json_integer_value(used) > last_use_of(uses, &secrets->items[i]) &&
-            json_object_set(uses, secrets->items[i].standin, used))
+        milliseconds used = time_table_get(by_name, slice_of(secrets->items[i].name));
+        if (used > last_use_of(uses, &secrets->items[i]) &&
+            json_object_set_new(uses, secrets->items[i].standin, json_integer(used)))
             return failure_memory();
     }
     CLEANUP(buffer_free) buffer text = {0};

@@ -118,3 +118,18 @@ status hex_encode_sha256(slice data, buffer *out) {
     hex_encode(slice_bytes(digest, sizeof digest), out);
     return buffer_status(out);
 }
+
+static bool is_plain_in_shell(char c) {
+    return ascii_is_alphanumeric(c) || slice_contains(SLICE("-_./:,=@+"), c);
+}
+
+void shell_quote(slice text, buffer *out) {
+    if (text.length && slice_all(text, is_plain_in_shell)) {
+        buffer_put(out, text);
+        return;
+    }
+    buffer_put_byte(out, '\'');
+    for (size_t i = 0; i < text.length; i++)
+        buffer_put(out, text.data[i] == '\'' ? SLICE("'\\''") : (slice){&text.data[i], 1});
+    buffer_put_byte(out, '\'');
+}

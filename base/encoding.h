@@ -1,4 +1,4 @@
-// Base64, hexadecimal and percent-encoding. Each function appends to `out`.
+// Base64, hexadecimal, percent-encoding and the shell's quotes. Each function appends to `out`.
 #pragma once
 
 #include "base/buffer.h"
@@ -25,3 +25,6 @@ void percent_encode(slice bytes, buffer *out);
 void percent_decode(slice text, buffer *out);
 // The same for a form or a query, where "+" is a space.
 void form_decode(slice text, buffer *out);
+
+// As one word of a POSIX shell's command line, quoted only if it must be.
+void shell_quote(slice text, buffer *out);

@@ -36,3 +36,13 @@ slice unpack_slice(unpacker *self) {
 bool unpack_is_done(const unpacker *self) {
     return !self->failed && self->rest.length == 0;
 }
+
+void pack_text(buffer *out, const char *text) {
+    pack_slice(out, (slice){text, strlen(text) + 1});
+}
+
+const char *unpack_text(unpacker *self) {
+    slice text = unpack_slice(self);
+    self->failed |= !text.length || text.data[text.length - 1] != '\0';
+    return self->failed ? "" : text.data;
+}

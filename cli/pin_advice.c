@@ -6,6 +6,7 @@
 #include "config/rule_edit.h"
 #include "proxy/policy/judge.h"
 #include "vault/secret/kind_signing.h"
+#include "base/encoding.h"
 
 #include <unistd.h>
 
@@ -59,7 +60,7 @@ static status give(const home *where, const secret *stored, bool may_ask) {
         all_named &= pinned->kind == TARGET_NAME;
         buffer_printf(&hosts, " %s", pinned->text);
         buffer_put_byte(&words, ' ');
-        terminal_quote(slice_of(pinned->text), &words);
+        shell_quote(slice_of(pinned->text), &words);
     }
     if (!buffer_length(&hosts))
         return STATUS_OK;

@@ -10,6 +10,10 @@ if(STILE_ARCHIVE)
 endif()
 target_compile_definitions(base.os PRIVATE ARCHIVE_FOLDER="${carried}")
 
+# A program that needs the libraries that stile loads for itself, so that the tools which read a program's needs can name them.
+add_executable(loaded_libraries cmake/empty_program.c)
+target_link_libraries(loaded_libraries PRIVATE -Wl,--no-as-needed ${LOADED_LIBRARIES} m)
+
 # Installs what a command of stile's prints, so that it cannot fall out of step with --help.
 function(stile_install_printed name destination)
   set(file ${PROJECT_BINARY_DIR}/printed/${name})
@@ -49,4 +53,6 @@ and uses API keys that it never holds.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= ${BUBBLEWRAP_MINIMUM}), ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gnome-keyring")
+set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_SOURCE_DIR}/cmake/loaded_packages.cmake)
+set(CPACK_LOADED_LIBRARIES ${PROJECT_BINARY_DIR}/loaded_libraries)
 include(CPack)

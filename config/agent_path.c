@@ -81,13 +81,6 @@ status agent_path_read(agent_reach reach, const char *path, link_policy links, b
     return agent_path_read_real(reach.home, real.text, out);
 }
 
-status agent_path_read_text(agent_reach reach, const char *path, buffer *out) {
-    CLEANUP(buffer_free) buffer saved = {.ceiling = out->ceiling};
-    TRY(agent_path_read(reach, path, LINKS_WITHIN, &saved));
-    status result = text_file_decode(buffer_view(&saved), out, NULL);
-    return result ? failure(result, "cannot read %s: %s", path, status_message()) : STATUS_OK;
-}
-
 status agent_path_replace(agent_reach reach, const char *path, slice contents, mode_t mode) {
     file_path real;
     TRY(agent_path_resolve(reach, path, LINKS_REFUSED, &real));

@@ -17,8 +17,7 @@ typedef enum {
 MUST_USE status agent_path_resolve(agent_reach reach, const char *path, link_policy links, file_path *real);
 // Like file_read_exact, but never reads the vault's key or passphrase, however `real` was arrived at.
 MUST_USE status agent_path_read_real(const home *where, const char *real, buffer *out);
-// Both of those. The second then decodes, like text_file_read.
+// Both of those.
 MUST_USE status agent_path_read(agent_reach reach, const char *path, link_policy links, buffer *out);
-MUST_USE status agent_path_read_text(agent_reach reach, const char *path, buffer *out);
 // Like file_replace, with LINKS_REFUSED.
 MUST_USE status agent_path_replace(agent_reach reach, const char *path, slice contents, mode_t mode);

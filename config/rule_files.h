@@ -5,7 +5,7 @@
 #include "base/os/text_file.h"
 #include "base/text_list.h"
 #include "proxy/policy/policy.h"
-#include "vault/store/login_format.h"
+#include "reader/login_format.h"
 
 #define MANAGED_RULES "/etc/stile/managed.conf"
 

@@ -6,14 +6,24 @@
 #include "base/utf8.h"
 
 #include <duktape.h>
+#include <gnu/lib-names.h>
 #include <ifaddrs.h>
 #include <malloc.h>
 #include <unistd.h>
+
+// clang-format off
+#define SCRIPT_FUNCTIONS(X) \
+    X(duk_eval_raw) X(duk_create_heap) X(duk_get_global_string) X(duk_pcall) X(duk_push_c_function) \
+    X(duk_push_lstring) X(duk_push_null) X(duk_push_string) X(duk_put_global_string) \
+    X(duk_safe_to_lstring)
+// clang-format on
+static LIBRARY_TABLE(script_functions, SCRIPT_FUNCTIONS) js;
 
 enum { HEAP_MAX = 64 << 20 };
 
 static const unsigned char helpers[] = {
 #include "pac/helpers.js.inc"
+#include "base/os/library.h"
 };
 
 // Duktape's callbacks carry no context worth the name, and the process has one job.
@@ -45,20 +55,20 @@ static void *allocate(void *unused, size_t size) {
 
 // What the script does after an unknown name counts for nothing: it will run again.
 static duk_ret_t resolve(duk_context *script) {
-    slice name = slice_of(duk_safe_to_string(script, 0));
+    slice name = slice_of(js.duk_safe_to_lstring(script, 0, NULL));
     for (slice lines = known_names; lines.length;) {
         slice address = slice_cut(&lines, '\n');
         if (!slice_equal_any_case(slice_cut(&address, ' '), name))
             continue;
         if (address.length)
-            duk_push_lstring(script, address.data, address.length);
+            js.duk_push_lstring(script, address.data, address.length);
         else
-            duk_push_null(script);
+            js.duk_push_null(script);
         return 1;
     }
     if (!buffer_length(&wanted_name))
         buffer_put(&wanted_name, slice_head(name, PAC_ANSWER_MAX));
-    duk_push_null(script);
+    js.duk_push_null(script);
     return 1;
 }
 
@@ -85,34 +95,38 @@ static duk_int_t load(duk_context *script, slice text) {
         bool is_valid = utf8_take(&text) != UTF8_INVALID;
         buffer_put(&clean, is_valid ? slice_head(before, before.length - text.length) : SLICE("?"));
     }
+#define duk_eval_raw js.duk_eval_raw // which the macro below calls
     return duk_peval_lstring(script, buffer_view(&clean).data, buffer_length(&clean));
+#undef duk_eval_raw
 }
 
 static duk_int_t call(duk_context *script, slice url, slice name) {
-    duk_get_global_string(script, "FindProxyForURL");
-    duk_push_lstring(script, url.data, url.length);
-    duk_push_lstring(script, name.data, name.length);
-    return duk_pcall(script, 2);
+    js.duk_get_global_string(script, "FindProxyForURL");
+    js.duk_push_lstring(script, url.data, url.length);
+    js.duk_push_lstring(script, name.data, name.length);
+    return js.duk_pcall(script, 2);
 }
 
 status pac_evaluate(slice text, slice url, slice name, slice lookups, buffer *out) {
     known_names = lookups;
     find_own_address();
+    TRY(library_load(LIBM_SO, (const char *const[]){NULL}, NULL)); // which Duktape 2.5 uses, and does not say so
+    TRY(LIBRARY_LOAD(js, SCRIPT_LIBRARY, SCRIPT_FUNCTIONS));
     TRY(syscall_filter_enter(&(syscall_profile){"write", .report = STDOUT_FILENO}));
-    duk_context *script = duk_create_heap(allocate, resize, release, NULL, NULL);
+    duk_context *script = js.duk_create_heap(allocate, resize, release, NULL, NULL);
     if (!script)
         return failure_memory();
-    duk_push_c_function(script, resolve, 1);
-    duk_put_global_string(script, "lookUp");
-    duk_push_string(script, own_address.text);
-    duk_put_global_string(script, "ownAddress");
+    js.duk_push_c_function(script, resolve, 1);
+    js.duk_put_global_string(script, "lookUp");
+    js.duk_push_string(script, own_address.text);
+    js.duk_put_global_string(script, "ownAddress");
     bool threw =
         load(script, slice_bytes(helpers, sizeof helpers)) || load(script, text) || call(script, url, name);
     if (buffer_length(&wanted_name)) {
         buffer_put(out, buffer_view(&wanted_name));
         return STATUS_WAITING;
     }
-    slice answer = slice_head(slice_of(duk_safe_to_string(script, -1)), PAC_ANSWER_MAX);
+    slice answer = slice_head(slice_of(js.duk_safe_to_lstring(script, -1, NULL)), PAC_ANSWER_MAX);
     if (threw)
         return failure(STATUS_INVALID, "it threw %.*s", SLICE_ARGS(answer));
     buffer_put(out, answer);

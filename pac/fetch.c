@@ -4,40 +4,16 @@
 #include "pac/steps.h"
 
 #include "base/os/text_file.h"
-#include "proxy/wire/http1_body.h"
+#include "base/os/child.h"
+#include "base/os/syscall_filter.h"
+#include "pac/response.h"
 
 #include <openssl/err.h>
-#include <openssl/http.h>
 #include <openssl/ssl.h>
 
 // The process ends with the job, so nothing of OpenSSL's is freed.
 
 enum { REDIRECTS_MAX = 5 };
-
-typedef struct {
-    int secure;
-    char *host, *port, *path, *query;
-} location;
-
-static status unfetched(const char *cause) {
-    return failure(STATUS_SYSTEM, "it could not be fetched (%s)", cause ? cause : "no answer");
-}
-
-// `url` may be a path on the same server.
-static status move_to(location *self, slice url) {
-    OWNED(free) char *text = text_copy(url);
-    if (text && self->host && text[0] == '/' && text[1] != '/') {
-        self->path = TAKE(text);
-        self->query = NULL;
-        return STATUS_OK;
-    }
-    int was_secure = self->secure;
-    if (!text || !slice_contains(url, ':') ||
-        !OSSL_HTTP_parse_url(text, &self->secure, NULL, &self->host, &self->port, NULL, &self->path,
-                             &self->query, NULL))
-        return failure(STATUS_INVALID, "its URL is malformed");
-    return was_secure && !self->secure ? unfetched("a redirect leaves HTTPS") : STATUS_OK;
-}
 
 static BIO *add_tls(BIO *plain, char *name, slice roots) {
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
@@ -63,70 +39,60 @@ static bool has_ended_in_order(BIO *wire, bool secure, int last) {
     return secure ? BIO_get_ssl(wire, &tls) && SSL_get_error(tls, last) == SSL_ERROR_ZERO_RETURN : last == 0;
 }
 
-// Gives all that the server sends.
-static status ask(const location *at, slice roots, buffer *answer, bool *ended_in_order) {
-    CLEANUP(buffer_free) buffer server = {0}, request = {0};
+typedef struct {
+    pac_location at;
+    slice roots;
+} download;
+
+static status failure_openssl(void) {
+    return pac_failure_unfetched(ERR_reason_error_string(ERR_peek_error()));
+}
+
+// In a child, which connects and then enters its sandbox before it reads the server's first byte.
+static status ask(const void *context, buffer *out) {
+    const download *self = context;
+    const pac_location *at = &self->at;
+    buffer server = {0}, request = {0}, received = {.ceiling = (size_t)2 * PAC_SIZE_MAX};
     buffer_printf(&server, "%s:%s", at->host, at->port);
-    bool usual_port = strcmp(at->port, at->secure ? "443" : "80") == 0, has_query = at->query && *at->query;
-    buffer_printf(&request, "GET %s%s%s HTTP/1.1\r\nHost: %s\r\nConnection: close\r\n\r\n", at->path,
-                  has_query ? "?" : "", has_query ? at->query : "",
+    bool usual_port = strcmp(at->port, at->is_secure ? "443" : "80") == 0;
+    buffer_printf(&request, "GET %s HTTP/1.1\r\nHost: %s\r\nConnection: close\r\n\r\n", at->target,
                   usual_port ? at->host : buffer_text(&server));
     TRY(buffer_status(&request));
     BIO *wire = BIO_new_connect(buffer_text(&server));
-    if (wire && at->secure)
-        wire = add_tls(wire, at->host, roots);
-    if (!wire || BIO_puts(wire, buffer_text(&request)) <= 0)
-        return unfetched(ERR_reason_error_string(ERR_peek_error()));
+    if (!wire || BIO_do_connect(wire) <= 0 ||
+        (at->is_secure && !(wire = add_tls(wire, (char *)at->host, self->roots))))
+        return failure_openssl();
+    (void)!text_file_prepare(); // without it only UTF-16 fails, and says why
+    TRY(syscall_filter_enter(&(syscall_profile){"read write", .report = -1}));
+    if (BIO_puts(wire, buffer_text(&request)) <= 0)
+        return failure_openssl();
     char block[4096];
     int count = 0;
-    while (!answer->failed && (count = BIO_read(wire, block, sizeof block)) > 0)
-        buffer_put(answer, slice_bytes(block, (size_t)count));
-    *ended_in_order = has_ended_in_order(wire, at->secure, count);
-    return buffer_status(answer);
-}
-
-static status read_head(slice *answer, http_head *out) {
-    size_t scanned = 0;
-    slice section;
-    TRY(http1_find_section(*answer, &scanned, &section));
-    slice_take(answer, section.length);
-    return http1_read_response(section, SLICE("GET"), out);
-}
-
-static status read_script(slice answer, bool ended_in_order, http_head *head, buffer *out) {
-    CLEANUP(buffer_free) buffer saved = {.ceiling = PAC_SIZE_MAX};
-    http1_body body = http1_body_start(http1_framing_of(head), head->length);
-    status result;
-    for (slice data; (result = http1_body_peek(&body, &answer, &data, head)) == STATUS_OK && data.length;) {
-        buffer_put(&saved, slice_take(&answer, data.length));
-        http1_body_consume(&body, data.length);
-    }
-    TRY(buffer_status(&saved));
-    if (body.framing == HTTP1_UNTIL_CLOSE && !ended_in_order)
-        return unfetched("it may have been cut short: it has no length, and its connection broke off. Have "
-                         "the server send Content-Length, or name a copy in a file");
-    if ((result && body.framing != HTTP1_UNTIL_CLOSE) || !buffer_length(&saved))
-        return unfetched("it was cut short");
-    return text_file_decode(buffer_view(&saved), out, NULL);
+    while (!received.failed && (count = BIO_read(wire, block, sizeof block)) > 0)
+        buffer_put(&received, slice_bytes(block, (size_t)count));
+    TRY(buffer_status(&received));
+    return pac_response_read(at, buffer_view(&received), has_ended_in_order(wire, at->is_secure, count), out);
 }
 
 status pac_fetch(slice url, slice roots, buffer *out) {
-    location at = {0};
-    TRY(move_to(&at, url));
+    download self = {.roots = roots};
+    CLEANUP(buffer_free) buffer answer = {0};
+    TRY(pac_location_pack(NULL, url, &answer));
     for (int redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
-        CLEANUP(buffer_free) buffer received = {.ceiling = (size_t)2 * PAC_SIZE_MAX};
-        CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
-        bool ended_in_order = false;
-        TRY(ask(&at, roots, &received, &ended_in_order));
-        slice answer = buffer_view(&received);
-        if (read_head(&answer, &head))
-            return unfetched("the answer is not HTTP");
-        if (head.status == 200)
-            return read_script(answer, ended_in_order, &head, out);
-        const http_field *onward = http_head_find(&head, "Location");
-        if (head.status / 100 != 3 || !onward)
-            return failure(STATUS_SYSTEM, "it could not be fetched (the server answered %u)", head.status);
-        TRY(move_to(&at, onward->value));
+        CLEANUP(buffer_free) buffer location = answer;
+        answer = (buffer){0};
+        bool was_secure = self.at.is_secure;
+        TRY(pac_location_unpack(buffer_view(&location), &self.at));
+        if (was_secure && !self.at.is_secure)
+            return pac_failure_unfetched("a redirect leaves HTTPS");
+        status result = child_ask(ask, &self, &answer);
+        TRY(result == STATUS_WAITING ? pac_failure_unfetched("its process died") : result);
+        uint64_t kind = unpack_number(&(unpacker){.rest = buffer_view(&answer)}, 1);
+        buffer_consume(&answer, size_min(buffer_length(&answer), 1));
+        if (kind == PAC_RESPONSE_SCRIPT) {
+            buffer_put(out, buffer_view(&answer));
+            return buffer_status(out);
+        }
     }
-    return unfetched("too many redirects");
+    return pac_failure_unfetched("too many redirects");
 }

@@ -43,17 +43,17 @@ GVariant *notification_of(const json_t *question) {
     put_body(question, &body);
     put_as_markup(buffer_view(&body), &markup);
     GVariantBuilder actions;
-    g_variant_builder_init(&actions, G_VARIANT_TYPE_STRING_ARRAY);
+    gio.g_variant_builder_init(&actions, G_VARIANT_TYPE_STRING_ARRAY);
     for (size_t i = 0; i < COUNT(buttons); i++) {
         if (!buffer_length(&markup) || !question_offers(question, buttons[i].verdict, "session"))
             continue;
-        g_variant_builder_add(&actions, "s", buttons[i].verdict);
-        g_variant_builder_add(&actions, "s", buttons[i].label);
+        gio.g_variant_builder_add(&actions, "s", buttons[i].verdict);
+        gio.g_variant_builder_add(&actions, "s", buttons[i].label);
     }
     // A summary is cut to one line, which could hide the end of a name. The body is wrapped.
     const char *summary = question_is_about_request(question) ? "Allow this request for the session?"
                                                               : "Allow this host for the session?";
-    return g_variant_new("(susssasa{sv}i)", "stile", REPLACES_NONE, "dialog-question", summary,
+    return gio.g_variant_new("(susssasa{sv}i)", "stile", REPLACES_NONE, "dialog-question", summary,
                          buffer_text(&markup), &actions, NULL, NEVER_EXPIRES);
 }
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-
-#include <glib.h>
+#include "approver/notifier/gio_library.h"
 
 // The arguments of Notify, as a floating reference.
 GVariant *notification_of(const json_t *question);

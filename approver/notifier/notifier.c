@@ -8,8 +8,6 @@
 #include "control/control_client.h"
 #include "control/control_feed.h"
 
-#include <gio/gio.h>
-#include <glib-unix.h>
 #include <unistd.h>
 
 #define SERVICE "org.freedesktop.Notifications"
@@ -35,32 +33,39 @@ typedef struct {
     list shown;
 } notifier;
 
+static void release_variant(GVariant *value) {
+    gio.g_variant_unref(value);
+}
+DEFINE_OWNED(GVariant, release_variant)
+
 // NULL on failure.
 static GVariant *call(const notifier *self, const char *method, GVariant *arguments, const char *reply_type) {
-    return g_dbus_connection_call_sync(self->bus, self->owner, SERVICE_PATH, SERVICE, method, arguments,
-                                       G_VARIANT_TYPE(reply_type), G_DBUS_CALL_FLAGS_NO_AUTO_START,
+    return gio.g_dbus_connection_call_sync(self->bus, self->owner, SERVICE_PATH, SERVICE, method, arguments,
+                                       (const GVariantType *)reply_type, G_DBUS_CALL_FLAGS_NO_AUTO_START,
                                        CALL_PATIENCE, NULL, NULL);
 }
 
 static void withdraw(const notifier *self, shown_question *shown) {
     if (shown->id)
-        g_dbus_connection_call(self->bus, self->owner, SERVICE_PATH, SERVICE, "CloseNotification",
-                               g_variant_new("(u)", shown->id), NULL, G_DBUS_CALL_FLAGS_NO_AUTO_START,
+        gio.g_dbus_connection_call(self->bus, self->owner, SERVICE_PATH, SERVICE, "CloseNotification",
+                               gio.g_variant_new("(u)", shown->id), NULL, G_DBUS_CALL_FLAGS_NO_AUTO_START,
                                CALL_PATIENCE, NULL, NULL, NULL);
     list_remove(&shown->link);
     json_decref(shown->question);
-    g_free(shown);
+    free(shown);
 }
 
 static void show(notifier *self, json_t *question) {
     LIST_EACH (link, &self->shown)
         if (question_is_same(CONTAINER_OF(link, shown_question, link)->question, question))
             return;
-    shown_question *shown = g_new0(shown_question, 1);
+    shown_question *shown = calloc(1, sizeof *shown);
+    if (!shown)
+        return;
     shown->question = json_incref(question);
-    g_autoptr(GVariant) reply = call(self, "Notify", notification_of(question), "(u)");
+    OWNED(release_variant) GVariant * reply = call(self, "Notify", notification_of(question), "(u)");
     if (reply)
-        g_variant_get(reply, "(u)", &shown->id);
+        gio.g_variant_get(reply, "(u)", &shown->id);
     else
         terminal_notice("the desktop did not show a question; answer it with `stile watch`");
     // A click must have one meaning, even if the service gives a number twice.
@@ -85,7 +90,7 @@ static gboolean on_feed(int descriptor, GIOCondition condition, void *context) {
 
 static shown_question *find_shown(const notifier *self, GVariant *arguments) {
     guint32 id = 0;
-    g_variant_get_child(arguments, 0, "u", &id);
+    gio.g_variant_get_child(arguments, 0, "u", &id);
     LIST_EACH (link, &self->shown)
         if (id && CONTAINER_OF(link, shown_question, link)->id == id)
             return CONTAINER_OF(link, shown_question, link);
@@ -94,7 +99,7 @@ static shown_question *find_shown(const notifier *self, GVariant *arguments) {
 
 static void take_click(const notifier *self, GVariant *arguments) {
     const char *action = NULL;
-    g_variant_get_child(arguments, 1, "&s", &action);
+    gio.g_variant_get_child(arguments, 1, "&s", &action);
     const shown_question *shown = find_shown(self, arguments);
     OWNED(json_decref) json_t *answer = notification_answer(action);
     OWNED(json_decref) json_t *reply = NULL;
@@ -107,9 +112,9 @@ static void on_service_signal(GDBusConnection *bus, const char *sender, const ch
     (void)bus, (void)path, (void)interface;
     const notifier *self = context;
     // Any program on the bus can address a signal to this one, whatever was subscribed to.
-    if (!self->owner || g_strcmp0(sender, self->owner) != 0)
+    if (!self->owner || !slice_is(slice_of(sender), self->owner))
         return;
-    slice type = slice_of(g_variant_get_type_string(arguments));
+    slice type = slice_of(gio.g_variant_get_type_string(arguments));
     if (strcmp(name, "ActionInvoked") == 0 && slice_is(type, "(us)")) {
         take_click(self, arguments);
     } else if (strcmp(name, "NotificationClosed") == 0 && slice_is(type, "(uu)")) {
@@ -123,35 +128,37 @@ static void leave_service(notifier *self) {
     LIST_EACH (link, &self->shown)
         withdraw(self, CONTAINER_OF(link, shown_question, link));
     if (self->feed) {
-        g_source_remove(self->feed_source);
-        g_dbus_connection_signal_unsubscribe(self->bus, self->subscription);
+        gio.g_source_remove(self->feed_source);
+        gio.g_dbus_connection_signal_unsubscribe(self->bus, self->subscription);
         control_feed_close(TAKE(self->feed));
     }
-    g_free(TAKE(self->owner));
+    free(TAKE(self->owner));
 }
 
 static bool has_buttons(const notifier *self) {
-    g_autoptr(GVariant) reply = call(self, "GetCapabilities", NULL, "(as)");
-    g_autofree const char **capabilities = NULL;
+    OWNED(release_variant) GVariant * reply = call(self, "GetCapabilities", NULL, "(as)");
+    const char **capabilities = NULL;
     if (reply)
-        g_variant_get(reply, "(^a&s)", &capabilities);
-    return capabilities && g_strv_contains(capabilities, "actions");
+        gio.g_variant_get(reply, "(^a&s)", &capabilities);
+    bool found = capabilities && gio.g_strv_contains(capabilities, "actions");
+    (gio.g_free)(capabilities); // a macro too, in newer versions
+    return found;
 }
 
 static void on_service_appeared(GDBusConnection *bus, const char *name, const char *owner, void *context) {
     (void)name;
     notifier *self = context;
     leave_service(self);
-    self->owner = g_strdup(owner);
+    self->owner = text_copy(slice_of(owner));
     feed_options options = {.approver = true, .session = self->session};
-    if (!has_buttons(self) || control_feed_open(&self->home, options, &self->feed)) {
+    if (!self->owner || !has_buttons(self) || control_feed_open(&self->home, options, &self->feed)) {
         leave_service(self);
         return;
     }
     self->subscription =
-        g_dbus_connection_signal_subscribe(bus, owner, SERVICE, NULL, SERVICE_PATH, NULL,
+        gio.g_dbus_connection_signal_subscribe(bus, owner, SERVICE, NULL, SERVICE_PATH, NULL,
                                            G_DBUS_SIGNAL_FLAGS_NONE, on_service_signal, self, NULL);
-    self->feed_source = g_unix_fd_add(control_feed_descriptor(self->feed), G_IO_IN, on_feed, self);
+    self->feed_source = gio.g_unix_fd_add(control_feed_descriptor(self->feed), G_IO_IN, on_feed, self);
 }
 
 static void on_service_vanished(GDBusConnection *bus, const char *name, void *context) {
@@ -160,22 +167,22 @@ static void on_service_vanished(GDBusConnection *bus, const char *name, void *co
 }
 
 static gboolean on_stop(void *context) {
-    g_main_loop_quit(context);
+    gio.g_main_loop_quit(context);
     return G_SOURCE_CONTINUE;
 }
 
 static void serve(notifier *self) {
-    self->loop = g_main_loop_new(NULL, FALSE);
+    self->loop = gio.g_main_loop_new(NULL, FALSE);
     // GDBus raises SIGTERM when the bus closes.
-    g_unix_signal_add(SIGTERM, on_stop, self->loop);
-    guint watch = g_bus_watch_name_on_connection(self->bus, SERVICE, G_BUS_NAME_WATCHER_FLAGS_NONE,
+    gio.g_unix_signal_add(SIGTERM, on_stop, self->loop);
+    guint watch = gio.g_bus_watch_name_on_connection(self->bus, SERVICE, G_BUS_NAME_WATCHER_FLAGS_NONE,
                                                  on_service_appeared, on_service_vanished, self, NULL);
-    g_main_loop_run(self->loop);
-    g_bus_unwatch_name(watch);
+    gio.g_main_loop_run(self->loop);
+    gio.g_bus_unwatch_name(watch);
     leave_service(self);
     alarm(CALL_PATIENCE / 1000); // a flush has no time limit of its own
-    g_dbus_connection_flush_sync(self->bus, NULL, NULL);
-    g_main_loop_unref(self->loop);
+    gio.g_dbus_connection_flush_sync(self->bus, NULL, NULL);
+    gio.g_main_loop_unref(self->loop);
 }
 
 int notifier_main(char *words[static NOTIFIER_WORD_COUNT]) {
@@ -191,9 +198,14 @@ int notifier_main(char *words[static NOTIFIER_WORD_COUNT]) {
     // What the terminal sends is for the keeper to act on.
     (void)signal(SIGINT, SIG_IGN);
     (void)signal(SIGHUP, SIG_IGN);
-    g_autoptr(GDBusConnection) bus = g_bus_get_sync(G_BUS_TYPE_SESSION, NULL, NULL);
-    self.bus = bus;
-    if (bus)
+    if (gio_load()) {
+        terminal_notice("there will be no desktop notifications: %s", status_message());
+        return EXIT_FAILURE;
+    }
+    self.bus = gio.g_bus_get_sync(G_BUS_TYPE_SESSION, NULL, NULL);
+    if (self.bus) {
         serve(&self);
+        gio.g_object_unref(self.bus);
+    }
     return EXIT_SUCCESS;
 }

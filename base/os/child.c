@@ -145,8 +145,7 @@ void child_answer(int descriptor, status result, const buffer *bytes) {
     _exit(descriptor_write_all(descriptor, buffer_view(&packed)) ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-status child_ask(status (*work)(const void *context, buffer *out), const void *context, buffer *out,
-                 int *ending) {
+status child_ask(status (*work)(const void *context, buffer *out), const void *context, buffer *out) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return failure_errno("cannot start a process");
@@ -162,6 +161,6 @@ status child_ask(status (*work)(const void *context, buffer *out), const void *c
     CLEANUP(buffer_free) buffer packed = {0};
     status received = descriptor_read_all(reading, &packed);
     descriptor_close(&reading);
-    *ending = child_wait(child);
+    child_wait(child);
     return received ? received : child_unpack_answer(buffer_view(&packed), out);
 }

@@ -47,7 +47,6 @@ void child_pack_answer(status result, const buffer *bytes, buffer *out);
 MUST_USE status child_unpack_answer(slice packed, buffer *out);
 // Writes one, and exits.
 _Noreturn void child_answer(int descriptor, status result, const buffer *bytes);
-// Does `work` in a child, and gives its result. STATUS_WAITING if the child died instead, with its wait
-// status in *ending. `work` need free nothing.
-MUST_USE status child_ask(status (*work)(const void *context, buffer *out), const void *context, buffer *out,
-                          int *ending);
+// Does `work` in a child, and gives its result. STATUS_WAITING if the child died instead.
+// `work` need free nothing.
+MUST_USE status child_ask(status (*work)(const void *context, buffer *out), const void *context, buffer *out);

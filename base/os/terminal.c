@@ -1,6 +1,5 @@
 #include "base/os/terminal.h"
 
-#include "base/ascii.h"
 #include "base/encoding.h"
 #include "base/utf8.h"
 
@@ -19,21 +18,6 @@ void terminal_escape(slice text, buffer *out) {
             hex_encode(slice_take(&character, 1), out);
         }
     }
-}
-
-static bool is_plain_in_shell(char c) {
-    return ascii_is_alphanumeric(c) || slice_contains(SLICE("-_./:,=@+"), c);
-}
-
-void terminal_quote(slice text, buffer *out) {
-    if (text.length && slice_all(text, is_plain_in_shell)) {
-        buffer_put(out, text);
-        return;
-    }
-    buffer_put_byte(out, '\'');
-    for (size_t i = 0; i < text.length; i++)
-        buffer_put(out, text.data[i] == '\'' ? SLICE("'\\''") : (slice){&text.data[i], 1});
-    buffer_put_byte(out, '\'');
 }
 
 void terminal_notice(const char *format, ...) {

@@ -5,8 +5,6 @@
 
 // Appends `text`, with each byte of a character that is not printable written as \xNN. Line ends too.
 void terminal_escape(slice text, buffer *out);
-// Appends `text` as one word of a POSIX shell's command line, quoted only if it must be.
-void terminal_quote(slice text, buffer *out);
 // Prints "stile: ", the escaped message and a line end, on standard error.
 PRINTF(1, 2) void terminal_notice(const char *format, ...);
 // Whether the descriptor is a terminal and NO_COLOR is not set.

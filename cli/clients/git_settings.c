@@ -1,7 +1,7 @@
 #include "cli/clients/git_settings.h"
 
 #include "base/os/file.h"
-#include "base/os/terminal.h"
+#include "base/encoding.h"
 
 #include <uv.h>
 
@@ -172,7 +172,7 @@ static void put_users_ssh(buffer *out) {
     if (command.length)
         put_without_proxy_option(command, out);
     else if (program.length)
-        terminal_quote(program, out);
+        shell_quote(program, out);
     else
         buffer_put_text(out, CONFIGURED_SSH);
 }
@@ -186,12 +186,12 @@ status git_ssh_command(buffer *out) {
     for (const char *c = self.text; *c; c++)
         buffer_put(&program, *c == '%' ? SLICE("%%") : (slice){c, 1});
     buffer_put_text(&option, "ProxyCommand=");
-    terminal_quote(buffer_view(&program), &option);
+    shell_quote(buffer_view(&program), &option);
     buffer_put_text(&option, PROXY_COMMAND_END);
     TRY(buffer_status(&program));
     TRY(buffer_status(&option));
     put_users_ssh(out);
     buffer_put_text(out, " -o ");
-    terminal_quote(buffer_view(&option), out);
+    shell_quote(buffer_view(&option), out);
     return buffer_status(out);
 }

@@ -3,7 +3,7 @@
 #include "base/os/terminal.h"
 #include "config/rule_files.h"
 #include "control/registry.h"
-#include "proxy/keeper/listening.h"
+#include "proxy/channel/listeners.h"
 
 #include <uv.h>
 

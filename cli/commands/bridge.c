@@ -3,7 +3,7 @@
 #include "base/os/socket_relay.h"
 #include "base/os/terminal.h"
 #include "base/os/unix_socket.h"
-#include "proxy/keeper/listening.h"
+#include "proxy/keeper/shared/listening.h"
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>

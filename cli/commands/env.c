@@ -3,12 +3,13 @@
 #include "cli/clients/serving.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "base/encoding.h"
 
 #include <stdio.h>
 
 static void put_for_sh(const char *name, slice value, buffer *out) {
     buffer_printf(out, "export %s=", name);
-    terminal_quote(value, out);
+    shell_quote(value, out);
 }
 
 static void put_escaped(slice value, char quote, slice special, buffer *out) {
@@ -30,7 +31,7 @@ static void put_for_fish(const char *name, slice value, buffer *out) {
 // Quoted only where it must be: Docker's --env-file takes quotes as part of the value.
 static void put_for_dotenv(const char *name, slice value, buffer *out) {
     CLEANUP(buffer_free) buffer quoted = {0};
-    terminal_quote(value, &quoted);
+    shell_quote(value, &quoted);
     buffer_printf(out, "%s=", name);
     if (!value.length || slice_equal(buffer_view(&quoted), value))
         buffer_put(out, value);

@@ -5,7 +5,7 @@
 #include "base/os/text_file.h"
 #include "cli/log/change.h"
 #include "cli/rule_change.h"
-#include "cli/tools/foreign_list.h"
+#include "reader/host_list.h"
 #include "config/agent_path.h"
 #include "config/rule_edit.h"
 #include "proxy/policy/rule_line.h"
@@ -47,7 +47,7 @@ static bool is_address(slice name) {
     return !target_parse(name, &parsed) && (parsed.kind == TARGET_ADDRESS || parsed.kind == TARGET_RANGE);
 }
 
-static status put_targets(translation *self, const foreign_entry *entry, buffer *out) {
+static status put_targets(translation *self, const host_list_entry *entry, buffer *out) {
     slice name = entry->pattern;
     if (!name.length || !slice_all(name, suits_a_pattern))
         return failure(STATUS_INVALID, "it is not a host");
@@ -73,7 +73,7 @@ static status put_targets(translation *self, const foreign_entry *entry, buffer 
                : failure(STATUS_INVALID, "a host of one label needs its port");
 }
 
-static status take(void *context, const foreign_entry *entry) {
+static status take(void *context, const host_list_entry *entry) {
     translation *self = context;
     bool allows = entry->action == VERDICT_ALLOW;
     CLEANUP(buffer_free) buffer words = {0};
@@ -96,9 +96,9 @@ static status run(invocation *call) {
     const char *path = call->operands[0], *file = rule_change_file(call);
     CLEANUP(buffer_free) buffer text = {.ceiling = 1 << 20};
     CLEANUP(translation_free) translation made = {0};
-    if (agent_path_read_text((agent_reach){&call->home, NULL}, path, &text))
+    if (agent_path_read((agent_reach){&call->home, NULL}, path, LINKS_WITHIN, &text))
         return STATUS_INVALID;
-    if (foreign_list_read(buffer_view(&text), &(foreign_reader){take, remark, &made}))
+    if (host_list_read(buffer_view(&text), &(host_list_handler){take, remark, &made}))
         return failure(STATUS_INVALID, "cannot import %s: %s", path, status_message());
     if (!buffer_length(&made.lines))
         return failure(STATUS_INVALID, "%s has no host that stile can import; see `stile import --help`",

@@ -7,7 +7,7 @@
 #include "cli/pin_advice.h"
 #include "cli/secret_view.h"
 #include "config/agent_path.h"
-#include "reader/dotenv.h"
+#include "reader/env_file.h"
 #include "vault/secret/admission.h"
 #include "vault/secret/kind_source.h"
 #include "vault/secret/members.h"
@@ -30,7 +30,7 @@ typedef struct {
     const char *project;
     bool replaces;
     file_path path; // real
-    dotenv file;
+    env_file file;
     outcome *outcomes; // one for each entry
 } import;
 
@@ -40,9 +40,9 @@ static bool suits_a_key(char c) {
 }
 
 // An agent may have written the file, so a host that it names is a reason to stop and never becomes a pin.
-static status check_not_elsewhere(const dotenv *file, const provider *known) {
+static status check_not_elsewhere(const env_file *file, const provider *known) {
     for (slice names = known->elsewhere; names.length;) {
-        const dotenv_entry *entry = dotenv_find(file, slice_next_word(&names));
+        const dotenv_entry *entry = env_file_find(file, slice_next_word(&names));
         slice url = entry ? entry->value : SLICE("");
         slice_skip(&url, SLICE("https://"));
         slice named = slice_cut(&url, '/');
@@ -84,7 +84,7 @@ static status conclude(outcome *out, result what, const char *detail) {
 static status import_entry(const import *self, const dotenv_entry *entry, secret_list *secrets,
                            outcome *out) {
     const char *name = entry->name.data;
-    if (dotenv_find(&self->file, entry->name) != entry)
+    if (env_file_find(&self->file, entry->name) != entry)
         return conclude(out, LEFT, "a later line sets it again");
     secret *own = secret_list_find(secrets, name, self->project);
     const secret *applying = own ? own : secret_list_find(secrets, name, NULL);
@@ -123,11 +123,14 @@ static status import_all(vault_contents *contents, void *context) {
     return imported_files_add(contents, self->path.text);
 }
 
-static status read_file(const home *where, const char *path, buffer *text, import *out) {
-    if (agent_path_read_text((agent_reach){where, NULL}, path, text))
+static status read_file(const home *where, const char *path, buffer *saved, import *out) {
+    if (agent_path_read((agent_reach){where, NULL}, path, LINKS_WITHIN, saved))
         return STATUS_INVALID;
-    if (dotenv_parse(buffer_view(text), &out->file))
-        return failure(STATUS_INVALID, "%s, %s. Nothing was imported", path, status_message());
+    status result = env_file_read(buffer_view(saved), &out->file);
+    if (result)
+        return failure(result == STATUS_SYSTEM ? result : STATUS_INVALID, "cannot read %s: %s", path, status_message());
+    if (out->file.mistake.length)
+        return failure(STATUS_INVALID, "%s, %s. Nothing was imported", path, out->file.mistake.data);
     if (!out->file.count)
         return failure(STATUS_INVALID, "%s sets no variable; give a file of NAME=VALUE lines", path);
     if (!realpath(path, out->path.text))
@@ -176,7 +179,7 @@ static void advise(const invocation *call, const import *self, const vault *stor
 }
 
 static void import_free(import *self) {
-    dotenv_free(&self->file);
+    env_file_free(&self->file);
 }
 
 static status run(invocation *call) {

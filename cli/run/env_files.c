@@ -4,10 +4,12 @@
 #include "base/os/text_file.h"
 #include "cli/run/environment.h"
 #include "config/agent_path.h"
-#include "reader/dotenv.h"
+#include "reader/env_file.h"
 #include "vault/secret/admission.h"
 #include "vault/store/imported_files.h"
 #include "vault/store/standin.h"
+#include "base/pack.h"
+#include "base/encoding.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,12 +18,12 @@
 
 enum { NAMES_MAX = 300 }; // bytes of them in a warning
 
-// A record is three texts, each with a NUL after it: the real path, what to show instead (empty to show the
-// file), and the names of the keys that are not stored.
+// A record is three texts (base/pack.h): the real path, what to show instead (empty to show the file), and the
+// names of the keys that are not stored.
 typedef struct {
     const secret_list *chosen, *stored;
     const home *home;
-    json_t *seen; // an object, by real path
+    text_list *seen; // real paths
     buffer *out;
 } survey;
 
@@ -58,7 +60,7 @@ static slice up_to_nul(slice value) {
 
 // Adds to `out`, an object, the stand-in for each short text that has the name of a secret with a short
 // value.
-static status note_short(const survey *self, const secret_list *secrets, const dotenv *file, slice path,
+static status note_short(const survey *self, const secret_list *secrets, const env_file *file, slice path,
                          json_t *out) {
     for (size_t i = 0; i < secrets->count; i++) {
         const secret *item = &secrets->items[i];
@@ -77,15 +79,13 @@ static status note_short(const survey *self, const secret_list *secrets, const d
 
 // A whole value is found even if it is written with escapes. The rest of the text, comments and
 // lines that cannot be parsed among it, is searched as it stands.
-static status mask(const survey *self, slice path, slice text, buffer *masked, buffer *unstored) {
-    CLEANUP(dotenv_free) dotenv file = {0};
-    if (dotenv_parse(text, &file) == STATUS_NO_MEMORY)
-        return STATUS_NO_MEMORY;
+static status mask(const survey *self, slice path, const env_file *file, buffer *masked, buffer *unstored) {
+    slice text = file->text;
     OWNED(json_decref) json_t *by_name = json_object();
-    TRY(note_short(self, self->stored, &file, path, by_name));
-    TRY(note_short(self, self->chosen, &file, path, by_name));
-    for (size_t i = 0; i < file.count; i++) {
-        const dotenv_entry *entry = &file.items[i];
+    TRY(note_short(self, self->stored, file, path, by_name));
+    TRY(note_short(self, self->chosen, file, path, by_name));
+    for (size_t i = 0; i < file->count; i++) {
+        const dotenv_entry *entry = &file->items[i];
         CLEANUP(buffer_free) buffer value = {0};
         const json_t *standin = json_member_get(by_name, up_to_nul(entry->value));
         buffer_put(&value, standin ? json_view(standin) : entry->value);
@@ -109,21 +109,23 @@ static status mask(const survey *self, slice path, slice text, buffer *masked, b
 static status add_file(survey *self, const char *path, bool is_imported, bool may_warn) {
     file_path real;
     struct stat about;
-    if (!realpath(path, real.text) || json_object_get(self->seen, real.text) || stat(real.text, &about) < 0 ||
+    if (!realpath(path, real.text) || text_list_has(self->seen, real.text) || stat(real.text, &about) < 0 ||
         !S_ISREG(about.st_mode) || access(real.text, R_OK) < 0)
         return STATUS_OK;
     CLEANUP(buffer_free)
-    buffer saved = {.ceiling = DOTENV_SIZE_MAX}, text = {.ceiling = DOTENV_SIZE_MAX}, masked = {0},
+    buffer saved = {.ceiling = DOTENV_SIZE_MAX}, masked = {0},
            shown = {0}, unstored = {0};
-    text_style style = {0};
+    CLEANUP(env_file_free) env_file file = {0};
     // A link is followed anywhere: what is made from the text is only ever shown in that same file's place.
     status result = agent_path_read_real(self->home, real.text, &saved);
+    if (!result)
+        result = env_file_read(buffer_view(&saved), &file);
     if (result == STATUS_SYSTEM || result == STATUS_NO_MEMORY)
         return result;
-    if (!result && text_file_decode(buffer_view(&saved), &text, &style) == STATUS_OK) {
-        TRY(mask(self, slice_of(real.text), buffer_view(&text), &masked, &unstored));
-        if (!slice_equal(buffer_view(&masked), buffer_view(&text)))
-            text_file_encode(buffer_view(&masked), style, &shown);
+    if (!result) {
+        TRY(mask(self, slice_of(real.text), &file, &masked, &unstored));
+        if (!slice_equal(buffer_view(&masked), file.text))
+            text_file_encode(buffer_view(&masked), file.style, &shown);
     } else if (is_imported) {
         buffer_put_text(&shown, "# stile cannot read this file as text, so it hides it.\n");
     } else {
@@ -132,9 +134,11 @@ static status add_file(survey *self, const char *path, bool is_imported, bool ma
     TRY(buffer_status(&shown));
     // What follows a NUL is cut off, and a blank line stands for nothing at all.
     const char *contents = buffer_length(&shown) && !*buffer_text(&shown) ? "\n" : buffer_text(&shown);
-    buffer_printf(self->out, "%s%c%s%c%s%c", real.text, '\0', contents, '\0',
-                  may_warn ? buffer_text(&unstored) : "", '\0');
-    return json_object_set_new_nocheck(self->seen, real.text, json_true()) ? failure_memory() : STATUS_OK;
+    pack_text(self->out, real.text);
+    pack_text(self->out, contents);
+    pack_text(self->out, may_warn ? buffer_text(&unstored) : "");
+    text_list_add(self->seen, slice_of(real.text));
+    return text_list_status(self->seen);
 }
 
 static bool is_sample(slice name) {
@@ -165,8 +169,8 @@ static status add_folder(survey *self, const char *path) {
 }
 
 status env_files_survey(const client_setup *setup, const vault_contents *stored, buffer *out) {
-    OWNED(json_decref) json_t *seen = json_object();
-    survey self = {setup->secrets, &stored->secrets, setup->home, seen, out};
+    CLEANUP(text_list_free) text_list seen = {0};
+    survey self = {setup->secrets, &stored->secrets, setup->home, &seen, out};
     TRY(add_folder(&self, "."));
     TRY(add_folder(&self, setup->home->project.text));
     const json_t *imported = imported_files_get(stored);
@@ -176,15 +180,14 @@ status env_files_survey(const client_setup *setup, const vault_contents *stored,
 }
 
 status env_files_apply(slice records, file_plan *files) {
-    while (records.length) {
-        const char *path = slice_cut(&records, '\0').data, *shown = slice_cut(&records, '\0').data,
-                   *unstored = slice_cut(&records, '\0').data;
+    for (unpacker fields = {.rest = records}; fields.rest.length && !fields.failed;) {
+        const char *path = unpack_text(&fields), *shown = unpack_text(&fields), *unstored = unpack_text(&fields);
         if (files && !file_plan_shows(files, path))
             continue;
         if (files && *shown)
             TRY(file_plan_mask(files, path, shown));
         CLEANUP(buffer_free) buffer word = {0};
-        terminal_quote(slice_of(path), &word);
+        shell_quote(slice_of(path), &word);
         if (*unstored)
             terminal_notice("warning: the command can read keys that are not stored yet (%s); to store "
                             "them: stile secret import %s",

@@ -1,6 +1,7 @@
 #include "cli/run/logins.h"
 
-#include "vault/store/login_format.h"
+#include "reader/login_format.h"
+#include "base/pack.h"
 
 static bool runs(const run_request *request, const char *program) {
     for (char **word = request->command; *word; word++)
@@ -17,10 +18,10 @@ static bool is_asked_for(const run_request *request, const char *name) {
 }
 
 status logins_apply(slice records, const run_request *request, file_plan *files, json_t *variables) {
-    while (records.length) {
-        const login_format *format = login_format_find(slice_cut(&records, '\0'));
-        const char *path = slice_cut(&records, '\0').data;
-        TRY(file_plan_substitute(files, path, slice_cut(&records, '\0').data));
+    for (unpacker fields = {.rest = records}; fields.rest.length && !fields.failed;) {
+        const login_format *format = login_format_find(slice_of(unpack_text(&fields)));
+        const char *path = unpack_text(&fields);
+        TRY(file_plan_substitute(files, path, unpack_text(&fields)));
         for (slice names = slice_of(format->variables); names.length && runs(request, format->program);) {
             OWNED(free) char *name = text_copy(slice_next_word(&names));
             if (name && !is_asked_for(request, name))

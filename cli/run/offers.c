@@ -7,7 +7,7 @@
 #include "config/agent_path.h"
 #include "config/presets.h"
 #include "config/rule_edit.h"
-#include "reader/git_config.h"
+#include "reader/git_settings.h"
 
 #include <unistd.h>
 
@@ -49,10 +49,12 @@ static bool find_repository(const home *where, buffer *out) {
     if (file_path_format(&path, "%s/.git/config", where->project.text) ||
         agent_path_read((agent_reach){where, NULL}, path.text, LINKS_WITHIN, &text))
         return false;
-    CLEANUP(git_config_free) git_config settings = {.rest = buffer_view(&text)};
-    while (git_config_next(&settings)) {
-        slice url = buffer_view(&settings.value);
-        if (!git_config_is(&settings, "remote", "url") ||
+    CLEANUP(git_settings_free) git_settings settings = {0};
+    if (git_settings_read(NULL, buffer_view(&text), &settings))
+        return false;
+    while (git_settings_next(&settings)) {
+        slice url = settings.value;
+        if (!git_settings_is(&settings, "remote", "url") ||
             !(slice_skip(&url, SLICE("https://github.com/")) || slice_skip(&url, SLICE("git@github.com:")) ||
               slice_skip(&url, SLICE("ssh://git@github.com/"))))
             continue;

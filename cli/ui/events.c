@@ -62,7 +62,7 @@ static ssize_t stream_read(void *context, uint64_t position, char *out, size_t r
 
 enum MHD_Result ui_events_serve(const home *where, struct MHD_Connection *connection) {
     const union MHD_ConnectionInfo *about =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+        web.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);
     OWNED(control_feed_close) control_feed *feed = NULL;
     status result = control_feed_open(where, (feed_options){.approver = true, .traffic = true}, &feed);
     if (result)
@@ -72,7 +72,7 @@ enum MHD_Result ui_events_serve(const home *where, struct MHD_Connection *connec
         return MHD_NO;
     *self = (stream){.feed = TAKE(feed), .browser = about->connect_fd};
     struct MHD_Response *response =
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BATCH_SIZE, stream_read, self, stream_free);
+        web.MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BATCH_SIZE, stream_read, self, stream_free);
     if (!response)
         stream_free(self);
     return ui_reply(connection, MHD_HTTP_OK, UI_JSON_LINES, response);

@@ -15,24 +15,24 @@ static const struct {
     {"Cache-Control", "no-store"},
 };
 
-DEFINE_OWNED(struct MHD_Response, MHD_destroy_response)
+DEFINE_OWNED(struct MHD_Response, web.MHD_destroy_response)
 
 enum MHD_Result ui_reply(struct MHD_Connection *connection, unsigned code, const char *type,
                          struct MHD_Response *response) {
-    OWNED(MHD_destroy_response) struct MHD_Response *owned = response;
-    if (!owned || !MHD_add_response_header(owned, "Content-Type", type))
+    OWNED(web.MHD_destroy_response) struct MHD_Response *owned = response;
+    if (!owned || !web.MHD_add_response_header(owned, "Content-Type", type))
         return MHD_NO;
     for (size_t i = 0; i < COUNT(safeguards); i++)
-        if (!MHD_add_response_header(owned, safeguards[i].name, safeguards[i].value))
+        if (!web.MHD_add_response_header(owned, safeguards[i].name, safeguards[i].value))
             return MHD_NO;
-    return MHD_queue_response(connection, code, owned);
+    return web.MHD_queue_response(connection, code, owned);
 }
 
 enum MHD_Result ui_reply_bytes(struct MHD_Connection *connection, unsigned code, const char *type,
                                slice bytes) {
     return ui_reply(
         connection, code, type,
-        MHD_create_response_from_buffer(bytes.length, (void *)(uintptr_t)bytes.data, MHD_RESPMEM_MUST_COPY));
+        web.MHD_create_response_from_buffer(bytes.length, (void *)(uintptr_t)bytes.data, MHD_RESPMEM_MUST_COPY));
 }
 
 enum MHD_Result ui_reply_json(struct MHD_Connection *connection, unsigned code, const json_t *value) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
+#include "control/web/web_library.h"
 
-#include <microhttpd.h>
 
 #define UI_JSON_LINES "application/x-ndjson"
 

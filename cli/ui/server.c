@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "cli/ui/api.h"
 #include "cli/ui/page.h"
-#include "proxy/channel/backlog.h"
+#include "proxy/channel/listeners.h"
 
 #include <errno.h>
 #include <openssl/crypto.h>
@@ -12,7 +12,7 @@
 enum { CONNECTIONS_MAX = 128, IDLE_SECONDS = 60, BODY_MAX = 64 << 10 };
 
 static slice field(struct MHD_Connection *connection, const char *name) {
-    return slice_of(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name));
+    return slice_of(web.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name));
 }
 
 // Any other name is a web site's that has been pointed at loopback.
@@ -101,8 +101,9 @@ static status open_listener(ui_server *self, int *out) {
 status ui_server_start(ui_server *self) {
     random_text(self->token, sizeof self->token, SLICE("abcdefghijklmnopqrstuvwxyz0123456789"));
     int listener = -1;
+    TRY(web_load());
     TRY(open_listener(self, &listener));
-    self->daemon = MHD_start_daemon(
+    self->daemon = web.MHD_start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL, on_request,
         self, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
@@ -112,6 +113,6 @@ status ui_server_start(ui_server *self) {
 
 void ui_server_stop(ui_server *self) {
     if (self->daemon)
-        MHD_stop_daemon(TAKE(self->daemon));
+        web.MHD_stop_daemon(TAKE(self->daemon));
     OPENSSL_cleanse(self->token, sizeof self->token);
 }

@@ -25,7 +25,7 @@ typedef enum {
     MESSAGE_HEALTH,   // the log cannot be written(1), the guard is over a limit(1)
     MESSAGE_REPLY,    // waiter(8), approval_reply(1), question id
     MESSAGE_LOCK,     // exchange(8), lock_reply(1) (refresh_lock.h)
-    MESSAGE_ROUTE,    // waiter(8), pac_outcome(1), text (pac/job.h)
+    MESSAGE_ROUTE,    // waiter(8), pac_outcome(1), text (pac_job.h)
     MESSAGE_DRAIN,
     MESSAGE_STOP,
     // From the worker. The keeper checks each as hostile.
@@ -38,7 +38,7 @@ typedef enum {
     MESSAGE_TRAFFIC,    // records (traffic.h)
     MESSAGE_WANT_LOCK,  // exchange(8), login, lock_purpose(1)
     MESSAGE_UNLOCK,     // exchange(8), access token, refresh token, lifetime(4), answer
-    MESSAGE_WANT_ROUTE, // waiter(8), name, port(2), the names looked up so far (pac/job.h)
+    MESSAGE_WANT_ROUTE, // waiter(8), name, port(2), the names looked up so far (pac_job.h)
     MESSAGE_DRAINED,
     MESSAGE_STALLED, // name, is an upload(1), bytes held back(4)
     MESSAGE_TYPES,

@@ -3,21 +3,9 @@
 #pragma once
 
 #include "config/rule_files.h"
-#include "proxy/keeper/credentials/agent_logins.h"
+#include "proxy/keeper/settings/agent_logins.h"
 #include "vault/store/vault.h"
-
-// What makes a proxy one command's own.
-typedef struct {
-    const char *const *allowed; // see policy_extend
-    bool learning;
-    // Edits the project's secrets, each time that they are loaded.
-    status (*choose_secrets)(void *context, secret_list *secrets);
-    void *choosing;
-    int lifeline;                        // the keeper stops when this becomes readable
-    status (*on_serving)(void *context); // may be NULL
-    void *serving;
-    bool keeps_logins; // the command sees a copy of each `login` file
-} keeper_privacy;
+#include "proxy/keeper/shared/privacy.h"
 
 // What these point to must outlive the keeper.
 typedef struct {

@@ -1,156 +1,109 @@
-// All that the worker may ask of the keeper. It may have been taken over, so nothing that it says is trusted.
+#include "proxy/keeper/worker_requests.h"
+
 #include "base/os/sealed_file.h"
 #include "base/os/terminal.h"
 #include "config/system_files.h"
-#include "proxy/keeper/state.h"
+#include "proxy/keeper/parts.h"
 
-#define FOUND_NOTICE_GAP MINUTES(10) // for each secret
+typedef struct {
+    keeper_parts *parts;
+    channel *from;
+    unpacker *fields;
+} worker_request;
 
-static status on_applied(keeper *self, unpacker *fields) {
-    self->speaker->applied = unpack_number(fields, 8);
-    for (size_t i = 0; i < self->slot_count; i++)
-        if (self->slots[i].process && self->slots[i].applied != self->generation)
-            return STATUS_OK;
-    keeper_note_applied(self);
+static status unpack_authority(unpacker *fields, authority *out) {
+    TRY(host_parse(unpack_slice(fields), &out->host));
+    out->port = (uint16_t)unpack_number(fields, 2);
     return STATUS_OK;
 }
 
-static status on_drained(keeper *self, unpacker *fields) {
-    (void)fields;
-    self->speaker->is_drained = true;
-    for (size_t i = 0; i < self->slot_count; i++)
-        if (self->slots[i].process && !self->slots[i].is_drained)
-            return STATUS_OK;
-    if (self->drain_ends)
-        keeper_stop(self, STATUS_OK);
-    return STATUS_OK;
-}
-
-static status on_want_roots(keeper *self, unpacker *fields) {
-    (void)fields;
+static status on_want_roots(worker_request got) {
     CLEANUP(buffer_free) buffer pem = {0};
-    if (system_roots(keeper_get_reach(self), &pem))
+    if (system_roots(got.parts->secrets.reach, &pem))
         terminal_notice("%s; only origins under a `trust` line can be verified", status_message());
     CLEANUP(descriptor_close) int file = -1;
     TRY(sealed_file_make(buffer_view(&pem), &file));
-    return channel_send(self->speaker->channel, MESSAGE_ROOTS, NULL, file);
+    return channel_send(got.from, MESSAGE_ROOTS, NULL, file);
 }
 
-static status sign(keeper *self, const host *name, slice public_key, buffer *out) {
-    const vault_contents *contents = vault_view(self->vault);
-    if (!self->issuer)
-        TRY(issuer_new(contents->ca_key, contents->ca_certificate, &self->issuer));
-    return issuer_sign(self->issuer, name, public_key, clock_wall(), out);
+static status on_want_value(worker_request got) {
+    return refresh_want(&got.parts->refresher, unpack_slice(got.fields));
 }
 
-static status on_want_leaf(keeper *self, unpacker *fields) {
+static status on_want_leaf(worker_request got) {
     authority to;
-    TRY(host_parse(unpack_slice(fields), &to.host));
-    to.port = (uint16_t)unpack_number(fields, 2);
-    slice public_key = unpack_slice(fields);
+    TRY(unpack_authority(got.fields, &to));
+    slice public_key = unpack_slice(got.fields);
     CLEANUP(buffer_free) buffer leaf = {0}, reply = {0};
     // The CA vouches only for a name that the rules let a client reach, and only where it must be inspected.
-    if (!fields->failed && questions_would_allow(self, &to, true))
-        TRY(sign(self, &to.host, public_key, &leaf));
+    if (!got.fields->failed && questions_would_allow(&got.parts->desk, &to, true))
+        TRY(secret_table_sign_leaf(&got.parts->secrets, &to.host, public_key, &leaf));
     pack_slice(&reply, host_view(&to.host));
     pack_slice(&reply, buffer_view(&leaf));
-    return channel_send(self->speaker->channel, MESSAGE_LEAF, &reply, -1);
+    return channel_send(got.from, MESSAGE_LEAF, &reply, -1);
 }
 
-static status on_ask(keeper *self, unpacker *fields) {
+static status on_ask(worker_request got) {
     approval_request asked;
-    TRY(approval_request_unpack(fields, &asked));
-    return questions_ask(self, &asked);
+    TRY(approval_request_unpack(got.fields, &asked));
+    return questions_ask(&got.parts->desk, &asked);
 }
 
-static status on_want_value(keeper *self, unpacker *fields) {
-    return refresh_want(self, unpack_slice(fields));
-}
-
-static status on_withdraw(keeper *self, unpacker *fields) {
-    questions_withdraw(self, unpack_number(fields, 8));
+static status on_withdraw(worker_request got) {
+    questions_withdraw(&got.parts->desk, unpack_number(got.fields, 8));
     return STATUS_OK;
 }
 
-// False if there is no room for another name.
-static bool note_time(json_t *times, slice name, milliseconds time) {
-    json_t *last = json_member_get(times, name);
-    if (last)
-        return json_integer_set(last, time) == 0;
-    return json_object_size(times) < SECRETS_MAX && json_member_set(times, name, json_integer(time));
-}
-
-static void note_use(keeper *self, const traffic *record) {
-    self->last_used_unsaved |= record->secrets.length > 0;
-    for (slice names = record->secrets; names.length;)
-        note_time(self->last_used, slice_cut(&names, ','), record->started);
-}
-
-// The log has every such request. The agent must not be able to fill the owner's terminal with them.
-static bool is_news(keeper *self, slice name) {
-    const json_t *last = json_member_get(self->last_found, name);
-    return (!last || clock_steady() - json_integer_value(last) >= FOUND_NOTICE_GAP) &&
-           note_time(self->last_found, name, clock_steady());
-}
-
-static void warn_of_found(keeper *self, const traffic *record) {
-    for (slice names = record->found, name; (name = slice_cut(&names, ',')).length;)
-        if (is_news(self, name))
-            terminal_notice(
-                "the agent holds the real value of %.*s, and put it in a request to %.*s; replace that key",
-                SLICE_ARGS(name), SLICE_ARGS(record->host));
-    for (slice names = record->guarded, name; (name = slice_cut(&names, ',')).length;)
-        if (is_news(self, name))
-            terminal_notice(
-                "the agent put something guarded, from %.*s, in a request to %.*s; it was held back",
-                SLICE_ARGS(name), SLICE_ARGS(record->host));
-}
-
-static status on_stalled(keeper *self, unpacker *fields) {
-    host name;
-    TRY(host_parse(unpack_slice(fields), &name));
-    const char *direction = unpack_number(fields, 1) ? "to" : "from";
-    unsigned held = (unsigned)unpack_number(fields, 4);
-    if (is_news(self, SLICE("a stalled stream")))
-        terminal_notice("holding back the last %u bytes of a stream %s %s until more come, as they could "
-                        "start a secret; if the agent hangs, end each message with a line end, or use a "
-                        "`tunnel` rule for a host that needs no secret",
-                        held, direction, name.text);
-    return STATUS_OK;
-}
-
-static status on_traffic(keeper *self, unpacker *fields) {
-    while (fields->rest.length) {
+static status on_traffic(worker_request got) {
+    while (got.fields->rest.length) {
         traffic record;
-        TRY(traffic_unpack(fields, &record));
-        audit_traffic(self->audit, &record);
-        control_announce_traffic(self->control, &record);
-        note_use(self, &record);
-        warn_of_found(self, &record);
+        TRY(traffic_unpack(got.fields, &record));
+        audit_traffic(got.parts->log, &record);
+        subscribers_announce_traffic(&got.parts->subscribers, got.parts->identity.session, &record);
+        secret_activity_note_traffic(&got.parts->activity, &record);
     }
-    keeper_flush_log(self);
+    health_flush_log(&got.parts->health, false);
     return STATUS_OK;
 }
 
-status worker_request_handle(void *context, message *received) {
-    static status (*const handlers[MESSAGE_TYPES])(keeper *, unpacker *) = {
-        [MESSAGE_APPLIED] = on_applied,
+static status on_want_lock(worker_request got) {
+    return oauth_lock_on_want(&got.parts->lock, got.from, got.fields);
+}
+
+static status on_unlock(worker_request got) {
+    return oauth_lock_on_unlock(&got.parts->lock, got.from, got.fields);
+}
+
+static status on_want_route(worker_request got) {
+    uint64_t waiter = unpack_number(got.fields, 8);
+    authority to;
+    TRY(unpack_authority(got.fields, &to));
+    return pac_routes_ask(&got.parts->pac, waiter, &to, unpack_slice(got.fields),
+                          questions_would_allow(&got.parts->desk, &to, false));
+}
+
+static status on_stalled(worker_request got) {
+    host name;
+    TRY(host_parse(unpack_slice(got.fields), &name));
+    bool is_upload = unpack_number(got.fields, 1);
+    secret_activity_note_stall(&got.parts->activity, &name, is_upload, (unsigned)unpack_number(got.fields, 4));
+    return STATUS_OK;
+}
+
+status worker_request_handle(void *parts, channel *from, message *received) {
+    static status (*const handlers[MESSAGE_TYPES])(worker_request) = {
         [MESSAGE_WANT_ROOTS] = on_want_roots,
         [MESSAGE_WANT_VALUE] = on_want_value,
         [MESSAGE_WANT_LEAF] = on_want_leaf,
         [MESSAGE_ASK] = on_ask,
         [MESSAGE_WITHDRAW] = on_withdraw,
         [MESSAGE_TRAFFIC] = on_traffic,
-        [MESSAGE_WANT_LOCK] = oauth_lock_on_want,
-        [MESSAGE_UNLOCK] = oauth_lock_on_unlock,
-        [MESSAGE_WANT_ROUTE] = pac_routes_on_want,
-        [MESSAGE_DRAINED] = on_drained,
+        [MESSAGE_WANT_LOCK] = on_want_lock,
+        [MESSAGE_UNLOCK] = on_unlock,
+        [MESSAGE_WANT_ROUTE] = on_want_route,
         [MESSAGE_STALLED] = on_stalled,
     };
     if (!handlers[received->type])
         return failure(STATUS_INVALID, "a type that only the keeper may send");
-    worker_slot *from = context;
-    from->keeper->speaker = from;
-    TRY(handlers[received->type](from->keeper, &received->fields));
-    return unpack_is_done(&received->fields) ? STATUS_OK : failure(STATUS_INVALID, "its length is wrong");
+    return handlers[received->type]((worker_request){parts, from, &received->fields});
 }

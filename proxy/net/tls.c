@@ -1,6 +1,6 @@
 #include "proxy/net/tls.h"
+#include "proxy/net/memory.h"
 
-#include "proxy/net/transport.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -71,7 +71,7 @@ static SSL_CTX *new_context(const SSL_METHOD *method) {
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_read_ahead(context, 1);
-    SSL_CTX_set_default_read_buffer_len(context, TRANSPORT_WINDOW + 1024);
+    SSL_CTX_set_default_read_buffer_len(context, MEMORY_PORTION + 1024);
     return context;
 }
 

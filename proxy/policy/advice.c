@@ -1,9 +1,9 @@
 #include "proxy/policy/advice.h"
 
-#include "base/os/terminal.h"
 #include "proxy/policy/address_class.h"
 #include "proxy/policy/contents.h"
 #include "proxy/policy/rule_options.h"
+#include "base/encoding.h"
 
 // ssh, MySQL, PostgreSQL, Redis and MongoDB speak neither TLS nor HTTP at first.
 static bool needs_raw(uint16_t port) {
@@ -49,7 +49,7 @@ static status put_command(const rule_line *added, const policy_query *asked, boo
     buffer_put_text(out, "stile");
     for (slice rest = slice_of(added->items->rule.text); rest.length;) {
         buffer_put_byte(out, ' ');
-        terminal_quote(slice_cut(&rest, ' '), out);
+        shell_quote(slice_cut(&rest, ' '), out);
     }
     if (asked->client.length)
         buffer_printf(out, " --client %.*s", SLICE_ARGS(asked->client));

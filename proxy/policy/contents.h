@@ -3,6 +3,7 @@
 
 #include "proxy/policy/rule_index.h"
 #include "proxy/policy/rule_line.h"
+#include "proxy/policy/policy_settings.h"
 
 typedef struct {
     ip_address *items;
@@ -24,4 +25,4 @@ struct policy {
 };
 
 // Applies a line that is not a rule.
-MUST_USE status directive_apply(policy *self, const line_parts *line, policy_file *named);
+MUST_USE status directive_apply(struct policy *self, const line_parts *line, policy_file *named);

@@ -3,6 +3,7 @@
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "proxy/policy/contents.h"
+#include "proxy/policy/policy.h"
 
 #include <sys/un.h>
 

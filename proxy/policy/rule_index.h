@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "proxy/policy/policy.h"
+#include "proxy/policy/rule.h"
 
 typedef struct indexed_rule {
     rule rule;

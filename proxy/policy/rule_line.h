@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "proxy/policy/policy.h"
+#include "proxy/policy/rule.h"
 
 // Each is within the line, without the blanks around it. A blank line or a comment has no keyword.
 typedef struct {

@@ -1,7 +1,7 @@
 // The words of a rule that are not targets: `raw`, `methods=GET` and the like.
 #pragma once
 
-#include "proxy/policy/policy.h"
+#include "proxy/policy/rule.h"
 
 // Whether a word has the form of an option, known or not.
 bool rule_option_is_meant(slice word);

@@ -10,7 +10,7 @@
 #include "proxy/worker/client/listener.h"
 #include "proxy/worker/drain.h"
 #include "proxy/worker/origin/route.h"
-#include "proxy/worker/request/exchange_oauth.h"
+#include "proxy/worker/stages/stage_oauth.h"
 #include "proxy/worker/shared/sandbox.h"
 #include "proxy/worker/shared/worker.h"
 
@@ -109,7 +109,7 @@ static status on_message(void *context, message *received) {
     case MESSAGE_REPLY:
         return asking_take_reply(self, &received->fields);
     case MESSAGE_LOCK:
-        return exchange_oauth_take_reply(self, &received->fields);
+        return stage_oauth_take_reply(self, &received->fields);
     case MESSAGE_ROUTE:
         return route_take_reply(self, &received->fields);
     case MESSAGE_DRAIN:

@@ -45,6 +45,7 @@ static status survey_all(file_survey *survey, const file_plan_options *options) 
     TRY(survey_settings(survey, options->rules));
     TRY(survey_other_agents(survey, options));
     TRY(survey_own(survey, options));
+    reader_stop(&survey->reader);
     TRY(mounts_settle(&survey->mounts));
     TRY(survey_private_files(survey, options->rules));
     return survey_check_workspace(survey);
@@ -239,6 +240,7 @@ void file_plan_free(file_plan *self) {
     for (size_t i = 0; i < self->descriptor_count; i++)
         descriptor_close(&self->descriptors[i]);
     mounts_free(&self->survey.mounts);
+    reader_stop(&self->survey.reader);
     text_list_free(&self->survey.git_settings);
     free(self);
 }

@@ -2,17 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "config/rule_files.h"
+#include "run/files/file_plan_options.h"
 #include "proxy/channel/inside.h"
-
-typedef struct {
-    const home *home;
-    const rule_files *rules; // its lines about paths, and every file that it was read from
-    bool all_files;
-    const char *const *sockets; // that the owner passes in; ends with NULL
-    const char *report;         // a file that stile fills once the command has ended, or NULL
-    char *const *command;       // ends with NULL
-} file_plan_options;
 
 typedef struct file_plan file_plan;
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "config/agent_path.h"
-#include "run/files/file_plan.h"
+#include "run/files/file_plan_options.h"
 #include "run/files/mounts.h"
+#include "reader/reader.h"
+#include "base/json.h"
 
 typedef struct {
     mounts mounts;
@@ -14,6 +16,7 @@ typedef struct {
     file_path account_home;       // the same, from the user database, if HOME names another
     file_path cache;              // empty with `all_files`
     text_list git_settings;       // the user's files of them
+    reader reader; // for all of git's settings
 } file_survey;
 
 // file_lists.c: conf/guarded-files.txt, and the `hide` lines.

@@ -1,6 +1,6 @@
 // Guards what makes git run a program when the owner next uses it: hooks, settings, and the files that say
 // where those are. All that is read here may be an agent's work, so it only ever adds guards.
-#include "reader/git_config.h"
+#include "reader/git_settings.h"
 #include "run/files/file_survey.h"
 
 #include <dirent.h>
@@ -72,20 +72,23 @@ static status guard_settings(repository *self, const char *folder, const char *n
     TRY(guard(self, folder, name, ABSENT_HOLD_FILE));
     CLEANUP(buffer_free) buffer text = {0};
     TRY(read_if_there(self, folder, name, &text));
-    CLEANUP(git_config_free) git_config setting = {.rest = buffer_view(&text)};
-    while (git_config_next(&setting)) {
-        slice value = buffer_view(&setting.value);
+    CLEANUP(git_settings_free) git_settings setting = {0};
+    status result = git_settings_read(&self->survey->reader, buffer_view(&text), &setting);
+    if (result)
+        return failure(result, "cannot read %s/%s: %s", folder, name, status_message());
+    while (git_settings_next(&setting)) {
+        slice value = setting.value;
         file_path path;
-        self->worktree_config |= git_config_is(&setting, "extensions", "worktreeConfig");
+        self->worktree_config |= git_settings_is(&setting, "extensions", "worktreeConfig");
         if (!value.length)
             continue;
-        if (git_config_is(&setting, "core", "worktree")) {
+        if (git_settings_is(&setting, "core", "worktree")) {
             TRY(locate(self, value, self->git.text, &self->checkout));
-        } else if (git_config_is(&setting, "core", "hooksPath")) {
+        } else if (git_settings_is(&setting, "core", "hooksPath")) {
             TRY(locate(self, value, self->checkout.text, &path));
             TRY(guard(self, path.text, "", ABSENT_HOLD_FOLDER));
-        } else if (git_config_is(&setting, "include", "path") ||
-                   git_config_is(&setting, "includeIf", "path")) {
+        } else if (git_settings_is(&setting, "include", "path") ||
+                   git_settings_is(&setting, "includeIf", "path")) {
             TRY(locate(self, value, folder, &path));
             TRY(guard_settings(self, file_path_parent(path.text).text, strrchr(path.text, '/') + 1,
                                depth + 1));

@@ -2,7 +2,7 @@
 
 #include "base/os/child.h"
 #include "base/os/process.h"
-#include "base/os/terminal.h"
+#include "base/encoding.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -139,7 +139,7 @@ static bool is_in_container(void) {
 static const char *advise_profile(buffer *room) {
     file_path program;
     buffer_put_text(room, "AppArmor limits user namespaces. Load a profile that grants them to stile: `");
-    terminal_quote(slice_of(process_find_program(&program) ? "stile" : program.text), room);
+    shell_quote(slice_of(process_find_program(&program) ? "stile" : program.text), room);
     buffer_put_text(room, " doctor --apparmor | sudo tee /etc/apparmor.d/stile && sudo apparmor_parser -r "
                           "/etc/apparmor.d/stile`");
     return buffer_text(room);

@@ -2,22 +2,7 @@
 // proxy's questions there.
 #pragma once
 
-#include "run/files/file_plan.h"
-#include "run/job/engine.h"
-
-// `stile --inside ...` is the command's parent within the sandbox. It takes the words after that flag.
-#define JOB_INSIDE_FLAG "--inside"
-int job_inside_main(char **words);
-
-typedef struct {
-    const home *home;
-    const char *session; // of the proxy whose questions are asked
-    const engine *bubblewrap;
-    file_plan *files; // NULL to run unconfined
-    // Each of these ends with NULL.
-    char *const *command;
-    char *const *environment;
-} job_options;
+#include "run/job/job_options.h"
 
 typedef struct job job;
 

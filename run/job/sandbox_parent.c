@@ -4,7 +4,7 @@
 #include "base/os/process.h"
 #include "base/words.h"
 #include "run/job/sandbox_command.h"
-#include "run/job/wrapper.h"
+#include "run/inside/exec.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -18,7 +18,7 @@ static status spawn(char **words, char *const *environment, pid_t *out) {
     pid_t child = child_spawn(words[0], words, environment,
                               &(child_options){.group = CHILD_IN_OWN_GROUP, .mask = &none});
     if (child < 0)
-        return wrapper_explain_exec(words[0], environment);
+        return exec_explain_failure(words[0], environment);
     *out = child;
     return STATUS_OK;
 }

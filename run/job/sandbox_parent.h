@@ -2,7 +2,7 @@
 // closes, however that came about. No signal that is meant for the run reaches it.
 #pragma once
 
-#include "run/job/job.h"
+#include "run/job/job_options.h"
 
 // Its descriptors. The first is the inside's end of the job's socket, which it hands on.
 enum { INSIDE_SOCKET = 3, PARENT_LINE = 4 };

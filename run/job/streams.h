@@ -2,7 +2,7 @@
 // on.
 #pragma once
 
-#include "run/job/job_message.h"
+#include "run/inside/job_message.h"
 
 typedef struct {
     char layout[STREAM_COUNT + 1]; // see job_message.h

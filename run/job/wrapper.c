@@ -6,6 +6,8 @@
 #include "base/os/signals.h"
 #include "base/words.h"
 #include "run/job/sandbox_parent.h"
+#include "run/inside/exec.h"
+#include "run/inside/inside_main.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,31 +18,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-void wrapper_prepare_exec(void) {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    if (close_range(STREAM_COUNT, ~0U, CLOSE_RANGE_CLOEXEC) == 0)
-        return;
-    // Before Linux 5.11.
-    for (int descriptor = STREAM_COUNT, limit = getdtablesize(); descriptor < limit; descriptor++)
-        fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-}
-
-status wrapper_explain_exec(const char *program, char *const *environment) {
-    if (errno != E2BIG)
-        return failure_errno("cannot run %s", program);
-    size_t size = 0;
-    for (; *environment; environment++)
-        size += strlen(*environment) + 1;
-    return failure(
-        STATUS_TOO_LARGE,
-        "the command's arguments and environment are larger than the system allows. The environment "
-        "takes %zu KiB, with a stand-in as long as each secret; name only the secrets that the "
-        "command needs, each with --secret NAME",
-        size >> 10);
-}
 
 static status become_wrapper(const job_options *options, const char *layout) {
     if (fcntl(PARENT_LINE, F_SETFD, FD_CLOEXEC) < 0)
@@ -62,7 +39,7 @@ static status become_wrapper(const job_options *options, const char *layout) {
     if (!words)
         return failure_memory();
     execve(words[0], words, options->environment);
-    return wrapper_explain_exec(words[0], options->environment);
+    return exec_explain_failure(words[0], options->environment);
 }
 
 // The child exits with a status, and a failure's message goes where bubblewrap's would, marked as stile's.

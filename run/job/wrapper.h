@@ -2,8 +2,8 @@
 // They are in a session of their own, and get none of this process's standard streams.
 #pragma once
 
-#include "run/job/job.h"
-#include "run/job/job_message.h"
+#include "run/job/job_options.h"
+#include "run/inside/job_message.h"
 
 #include <sys/types.h>
 
@@ -24,8 +24,3 @@ MUST_USE status wrapper_start(wrapper *self, const job_options *options, const c
                               size_t terminal_count, descriptor_list *masters);
 // Returns when nothing is left of the sandbox. It may be called again.
 void wrapper_stop(wrapper *self);
-
-// For a child that is about to run a program: no blocked signal, and no descriptor but the standard streams.
-void wrapper_prepare_exec(void);
-// From errno, after a program could not be started.
-MUST_USE status wrapper_explain_exec(const char *program, char *const *environment);

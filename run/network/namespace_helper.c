@@ -4,7 +4,7 @@
 #include "base/os/file.h"
 #include "base/os/socket_relay.h"
 #include "base/os/unix_socket.h"
-#include "proxy/channel/backlog.h"
+#include "proxy/channel/listeners.h"
 
 #include <errno.h>
 #include <fcntl.h>

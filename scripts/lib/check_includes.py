@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 TABLE = "cmake/folders.cmake"
 ROW = re.compile(r"^stile_folder\((.+?)\)", re.MULTILINE | re.DOTALL)
 INCLUDE = re.compile(r'#include "(.+/.+\.[ch])"')
-ABOVE_ALL = ("cli/", "tests/")  # these may include any folder of the table, and themselves
+ABOVE_ALL = ("cli/", "cmake/", "tests/")  # these may include any folder of the table, and themselves
 MODULES_MAX = 24
 
 Graph = dict[str, set[str]]

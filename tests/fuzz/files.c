@@ -1,12 +1,7 @@
-// What is read from files: rules, .env, the vault, and other tools' settings.
+// stile's own files: the rules and the vault.
 #include "tests/fuzz/fuzz.h"
 
-#include "base/os/text_file.h"
-#include "cli/tools/foreign_list.h"
 #include "proxy/policy/judge.h"
-#include "reader/dotenv.h"
-#include "reader/secret_parts.h"
-#include "run/terminal/escape_filter.h"
 #include "vault/keys/envelope.h"
 #include "vault/store/contents.h"
 
@@ -35,24 +30,6 @@ void fuzz_rules(slice input) {
     }
 }
 
-void fuzz_dotenv(slice input) {
-    CLEANUP(buffer_free) buffer decoded = {0}, parts = {0};
-    if (text_file_decode(input, &decoded, NULL))
-        return;
-    slice text = buffer_view(&decoded);
-    CLEANUP(dotenv_free) dotenv file = {0};
-    REQUIRE(dotenv_parse(text, &file) != STATUS_NO_MEMORY);
-    const char *done = text.data;
-    for (size_t i = 0; i < file.count; i++) { // masking relies on this
-        slice written = file.items[i].written;
-        REQUIRE(written.data >= done && written.data + written.length <= text.data + text.length);
-        done = written.data + written.length;
-    }
-    REQUIRE(!secret_parts_find(text, &parts));
-    for (slice rest = buffer_view(&parts); rest.length;)
-        REQUIRE(slice_cut(&rest, '\n').length <= SECRET_PART_MAX);
-}
-
 // The input is tried as a file, and as what a file holds.
 void fuzz_vault(slice input) {
     OWNED(secret_value_free) secret_value *key = NULL;
@@ -72,30 +49,4 @@ void fuzz_vault(slice input) {
     REQUIRE(slice_equal(buffer_view(&written), buffer_view(&again)));
     OWNED(credentials_free) credentials *indexed = NULL;
     REQUIRE(credentials_new(&reread.secrets, &indexed) != STATUS_NO_MEMORY);
-}
-
-static status take_entry(void *context, const foreign_entry *entry) {
-    buffer_put(context, entry->pattern);
-    return STATUS_OK;
-}
-
-static void take_remark(void *context, const char *text) {
-    buffer_put_text(context, text);
-}
-
-static void filter_escapes(slice text, size_t step, buffer *out) {
-    CLEANUP(escape_filter_free) escape_filter filter = {.utf8 = true};
-    while (text.length)
-        for (slice piece = slice_take(&text, step), next;
-             (next = escape_filter_next(&filter, &piece)).length;)
-            buffer_put(out, next);
-}
-
-// Other tools' settings, and a command's output on its way to the terminal.
-void fuzz_settings(slice input) {
-    CLEANUP(buffer_free) buffer taken = {0}, whole = {0}, split = {0};
-    REQUIRE(foreign_list_read(input, &(foreign_reader){take_entry, take_remark, &taken}) != STATUS_NO_MEMORY);
-    filter_escapes(input, input.length, &whole);
-    filter_escapes(input, 3, &split);
-    REQUIRE(slice_equal(buffer_view(&whole), buffer_view(&split)));
 }

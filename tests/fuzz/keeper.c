@@ -3,13 +3,15 @@
 
 #include "audit/audit_format.h"
 #include "base/json.h"
-#include "proxy/keeper/state.h"
+#include "proxy/keeper/parts.h"
+#include "proxy/keeper/worker_requests.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
 static home where;
-static keeper self = {.home = &where, .session = "fuzz", .slot_count = 1, .ready = true};
+static uv_loop_t loop;
+static keeper_parts self;
 static int far_end;
 
 static void on_end(void *context, status result) {
@@ -18,17 +20,17 @@ static void on_end(void *context, status result) {
 }
 
 static void start(void) {
-    REQUIRE(getenv("STILE_HOME") && !home_find(NULL, &where) && !uv_loop_init(&self.loop));
+    REQUIRE(getenv("STILE_HOME") && !home_find(NULL, &where) && !uv_loop_init(&loop));
     REQUIRE(!file_replace(where.rules.text,
                           SLICE("allow a.test inspect upload=1K\nask b.test methods=POST\n"), 0600));
-    REQUIRE(!reload_rules_first(&self) && !reload_vault_first(&self) && !control_open(&self, &self.control));
+    REQUIRE(!keeper_parts_load(&self, &where, NULL));
     int ends[2];
     REQUIRE(!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends));
     far_end = ends[1];
-    self.slots[0].keeper = &self;
-    REQUIRE(!channel_open(&self.loop, ends[0],
-                          (channel_handler){worker_request_handle, on_end, self.slots, false},
-                          &self.slots[0].channel));
+    self.workers.slot_count = 1;
+    self.workers.handler = (supervisor_handler){.pack_settings = keeper_parts_pack_settings, .context = &self};
+    REQUIRE(!channel_open(&loop, ends[0], (channel_handler){NULL, on_end, NULL, false},
+                          &self.workers.slots[0].channel));
 }
 
 // Whatever it was told, each line of the log is one JSON object.
@@ -36,8 +38,8 @@ static void check_log(void) {
     file_path folder, path;
     CLEANUP(buffer_free) buffer text = {0};
     REQUIRE(!file_path_format(&folder, "%s/log", where.state.text) &&
-            !audit_path(folder.text, self.session, 1, &path));
-    REQUIRE(!audit_flush(self.audit) && !file_read(path.text, &text) && !unlink(path.text));
+            !audit_path(folder.text, self.identity.session, 1, &path));
+    REQUIRE(!audit_flush(self.log) && !file_read(path.text, &text) && !unlink(path.text));
     for (slice rest = buffer_view(&text); rest.length;) {
         OWNED(json_decref)
         json_t *record = json_loadb(rest.data, slice_find_byte(rest, '\n'),
@@ -49,25 +51,24 @@ static void check_log(void) {
 
 // Each message has two bytes of length before it.
 void fuzz_keeper(slice input) {
-    if (!self.control)
+    if (!self.reloader)
         start();
-    REQUIRE(!audit_open(&where, self.session, vault_view(self.vault)->audit_key, &self.audit));
-    self.last_used = json_object();
-    self.last_found = json_object();
+    REQUIRE(!keeper_parts_connect(&self));
     for (unpacker all = {.rest = input}; all.rest.length && !all.failed;) {
         message told = {.fields = {.rest = unpack_counted(&all, 2)}, .descriptor = -1};
         told.type = (message_type)(unpack_number(&told.fields, 1) % MESSAGE_TYPES);
         if (told.type == MESSAGE_WANT_ROOTS ||
-            worker_request_handle(self.slots, &told)) // the first has no fields, and is slow
+            worker_request_handle(&self, self.workers.slots[0].channel, &told)) // the first has no fields, and is slow
             break;
         while (recv(far_end, &(char){0}, 1, 0) >= 0)
             continue;
     }
-    questions_review(&self);
+    questions_review(&self.desk);
     check_log();
-    audit_close(TAKE(self.audit));
-    questions_free(&self);
-    self.desk = (question_desk){0};
-    json_decref(self.last_used);
-    json_decref(self.last_found);
+    audit_close(TAKE(self.log));
+    questions_free(&self.desk);
+    pac_routes_free(&self.pac);
+    oauth_lock_release(&self.lock);
+    secret_activity_free(&self.activity);
+    self.activity = (secret_activity){0};
 }

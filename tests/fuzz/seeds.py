@@ -12,8 +12,9 @@ PLANTED = b"Zq8Lm3Xw9TbVc5Rn1Kd7Hs2Jf4GyP0aE"
 STANDIN = b"standinAAAAbbbbCCCCddddEEEEffff0"
 GUARDED = b"q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ"
 TEXT = b'{"a": "%s\\n%s%%41 %s %s"}\n' % (PLANTED, GUARDED, base64.b64encode(PLANTED), GUARDED.hex().encode())
+ENV_FILE = b"\xef\xbb\xbfexport A='b' # c\r\nTOKEN=\"x\\n\ny\"\nURL=pg://u:%s@h/x?k=v\nh:1:d:u:password1\n" % GUARDED
 # The numbers of proxy/channel/channel.h.
-APPLIED, _, WANT_VALUE, WANT_LEAF, ASK, WITHDRAW, TRAFFIC, WANT_TURN, END_TURN, WANT_ROUTE = range(11, 21)
+WANT_VALUE, WANT_LEAF, ASK, WITHDRAW, TRAFFIC, WANT_LOCK, UNLOCK, WANT_ROUTE = range(13, 21)
 P256_KEY = base64.b64decode(
     "MDkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDIgADaxfR8uEsQkf4vOblY6RA8ncDfYEt6zOg9KE5RdiYwpY="
 )
@@ -25,6 +26,10 @@ def counted(width: int, *parts: bytes) -> bytes:
 
 def texts(*parts: bytes) -> bytes:
     return b"".join(counted(4, part) for part in parts)
+
+
+def pem(label: bytes, data: bytes) -> bytes:
+    return b"-----BEGIN %s-----\n%s-----END %s-----\n" % (label, base64.encodebytes(data), label)
 
 
 def http2_frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
@@ -98,7 +103,6 @@ def vault() -> bytes:
 def keeper() -> list[bytes]:
     where = texts(b"a.test") + b"\1\xbb"
     messages = {
-        APPLIED: bytes(8),
         WANT_VALUE: texts(b"KEY"),
         WANT_LEAF: where + texts(P256_KEY),
         ASK: bytes(8)
@@ -110,8 +114,8 @@ def keeper() -> list[bytes]:
         + texts(b""),
         WITHDRAW: bytes(8),
         TRAFFIC: b"\1" + bytes(120),
-        WANT_TURN: bytes(8) + texts(b"LOGIN") + b"\0",
-        END_TURN: bytes(8) + texts(PLANTED, GUARDED) + bytes(4) + texts(b"{}"),
+        WANT_LOCK: bytes(8) + texts(b"LOGIN") + b"\0",
+        UNLOCK: bytes(8) + texts(PLANTED, GUARDED) + bytes(4) + texts(b"{}"),
         WANT_ROUTE: bytes(8) + where + texts(b"a.test 127.0.0.1\n"),
     }
     return [counted(2, bytes([kind]), fields) for kind, fields in messages.items()]
@@ -149,12 +153,28 @@ SEEDS = {
         b"/\nupstream socks5://u@p:1 secret=S bypass=a.test\nguard re:x+ 'a b'\n"
         b"resolve a.test ::1\nforbid allow\nworkers 2\ntimeout ask 1m",
     ],
-    "dotenv": [
-        b"\xef\xbb\xbfexport A='b' # c\r\nTOKEN=\"x\\n\ny\"\nURL=pg://u:%s@h/x?k=v\nh:1:d:u:password1\n"
-        % GUARDED,
-        b"-----BEGIN OPENSSH PRIVATE KEY-----\n%s\n-----END X-----\n"
-        % base64.b64encode(b"openssh-key-v1\0" + bytes(40)),
+    "env_file": [ENV_FILE, ENV_FILE.decode("utf-8-sig").encode("utf-16"), b"\0\0" + texts(b"A=b", b"", b"A", b"b") + bytes(12)],
+    "guarded_file": [
+        ENV_FILE,
+        pem(b"OPENSSH PRIVATE KEY", b"openssh-key-v1\0" + texts(b"none", b"none", b"") + b"\0\0\0\1" + texts(PLANTED, GUARDED * 4)),
+        pem(b"PRIVATE KEY", bytes.fromhex("302e020100300506032b657004220420") + GUARDED),
     ],
+    "git_settings": [b'[core]\n\thooksPath = "a\\\n b" ; c\n[includeIf "gitdir:x"] path=~/y\n', texts(b"core", b"name", b"value")],
+    "jwt": [
+        b'{"iss": "a", "aud": ["b"], "sub": "%s", "https://api.openai.com/auth": {"chatgpt_plan_type": 1}}' % PLANTED,
+        b"\1" + texts(b'"a"', b"a") * 18,
+    ],
+    "login": [
+        b'{"claudeAiOauth": {"accessToken": "a", "refreshToken": "r", "expiresAt": 1}, "other": 1}',
+        b'{"tokens": {"access_token": "a", "refresh_token": "r", "id_token": "a.b.c"}, "last_refresh": ""}',
+        b'{"access_token": "a", "refresh_token": "r", "expiry_date": 1, "id_token": "a.b.c"}',
+    ],
+    "pac_response": [
+        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n",
+        b"HTTP/1.1 302 Found\r\nLocation: https://b.test:8/p?q\r\nContent-Length: 0\r\n\r\n",
+        b"\1" + texts(b"a.test\0", b"443\0", b"/p\0"),
+    ],
+    "terminal": [b"a\x1b[?1049h\x1b]4;1;red\x07\xc3\xa9\x1bP+q\x1b\\\x1b[2;9r\x1b[>1u\x1b[200~y\x1b[201~\x1b[0n\x1b[1;1R"],
     "vault": [vault(), (REPOSITORY / "tests/fixtures/vault-1-clients/vault").read_bytes()],
     "keeper": keeper(),
     "redactor": [
@@ -181,12 +201,12 @@ SEEDS = {
             (b"Cookie: a=b\r\nContent-Type: application/x-www-form-urlencoded", b"a=b&f=" + STANDIN),
         ]
     ],
-    "settings": [
+    "host_list": [
         b'// x\n{"sandbox": {"network": {"allowedDomains": ["a",]}}, '
         b'/* y */ "permissions": {"deny": ["WebFetch(domain:b)"]}}',
         b'default_permissions = "p"\n[permissions.p.network]\ndomains = {"a" = "allow"}\n'
         b'[permissions.p.network.domains]\nb = "deny"',
-        b"a.test, b.test # c\n\x1b[?1049h\x1b]0;t\x07\xc3\xa9\x1bP+q\x1b\\",
+        b"a.test, b.test # c\n",
     ],
 }
 

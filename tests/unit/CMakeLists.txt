@@ -1,11 +1,14 @@
 # One program a file.
 stile_dependency(testing cmocka libbrotlienc)
 
+add_library(as_reader OBJECT as_reader.c)
+target_link_libraries(as_reader PUBLIC reader.process)
+
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE run.job proxy.keeper proxy.worker PkgConfig::testing)
+  target_link_libraries(${name} PRIVATE as_reader run.job proxy.keeper proxy.worker PkgConfig::testing)
   target_compile_definitions(${name} PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
   add_test(NAME ${name} COMMAND ${name})
 endforeach()

@@ -2,7 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/pack.h"
-#include "reader/secret_parts.h"
+#include "reader/process/secret_parts.h"
 #include "tests/unit/awkward.h"
 #include "tests/unit/secrets.h"
 #include "vault/match/escapes.h"

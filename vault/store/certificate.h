@@ -3,8 +3,7 @@
 
 #include "base/names/host.h"
 #include "vault/secret/secret.h"
-
-#define LEAF_LIFETIME DAYS(7)
+#include "vault/secret/issued.h"
 
 // A new CA, both parts as PEM. The certificate is for free().
 MUST_USE status certificate_make_ca(secret_value **key, char **certificate);

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/random.h"
+#include "vault/secret/issued.h"
 
 #define MEMBER "clients"
 
@@ -9,10 +10,6 @@ enum { TOKEN_RANDOM = 40 }; // 206 bits, so a plain hash is enough
 
 json_t *client_tokens_get(const vault_contents *contents) {
     return json_object_get(contents->notes, MEMBER);
-}
-
-status client_token_digest(slice token, buffer *out) {
-    return hex_encode_sha256(token, out);
 }
 
 status client_tokens_add(vault_contents *contents, const client_name *name, json_t *secrets, buffer *token) {
@@ -32,7 +29,7 @@ status client_tokens_add(vault_contents *contents, const client_name *name, json
     explicit_bzero(random, sizeof random);
     CLEANUP(buffer_free) buffer digest = {0};
     TRY(buffer_status(token));
-    TRY(client_token_digest(buffer_view(token), &digest));
+    TRY(hex_encode_sha256(buffer_view(token), &digest));
     json_t *entry = json_pack("{ss sO so}", "digest", buffer_text(&digest), "secrets", secrets, "created",
                               json_from_time(clock_wall()));
     return json_object_set_new(all, name->text, entry) ? failure_memory() : STATUS_OK;

@@ -4,8 +4,6 @@
 #include "base/names/client_name.h"
 #include "vault/store/vault.h"
 
-#define CLIENT_TOKEN_START "stile_"
-
 enum { CLIENT_TOKENS_MAX = 256 };
 
 // An object that belongs to `contents`, or NULL. Each member is named for a client, and has "digest",
@@ -15,5 +13,3 @@ json_t *client_tokens_get(const vault_contents *contents);
 MUST_USE status client_tokens_add(vault_contents *contents, const client_name *name, json_t *secrets,
                                   buffer *token);
 MUST_USE status client_tokens_remove(vault_contents *contents, const client_name *name);
-// Appends what is stored for a token.
-MUST_USE status client_token_digest(slice token, buffer *out);

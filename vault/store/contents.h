@@ -1,7 +1,16 @@
 // What a vault holds, to and from the JSON that is sealed.
 #pragma once
 
-#include "vault/store/vault.h"
+#include "vault/secret/secret.h"
+
+// Belongs to the vault that gave it.
+typedef struct {
+    secret_list secrets;     // the user's and every project's
+    secret_value *ca_key;    // PEM
+    char *ca_certificate;    // PEM
+    secret_value *audit_key; // 32 bytes
+    json_t *notes;           // what a later version recorded and this one need only keep, or NULL
+} vault_contents;
 
 // Each of these fills a zeroed `out`, which must be freed even after a failure.
 MUST_USE status contents_make(vault_contents *out);

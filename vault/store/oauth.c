@@ -99,7 +99,7 @@ void oauth_expect_login(const oauth_login *self, milliseconds until) {
 static status reshape_standin(secret *item, const secret_list *all) {
     secret shaped = {.value = item->value};
     TRY(standin_make(&shaped, all));
-    if (shaped.public_length || standin_jwt_suits(secret_value_expose(item->value))) {
+    if (standin_has_shape(&shaped)) {
         free(item->standin);
         item->standin = TAKE(shaped.standin);
         item->public_length = shaped.public_length;
@@ -141,7 +141,10 @@ status oauth_store(const oauth_login *self, const secret_list *all, oauth_tokens
     TRY(store_token(self->access, all, given.access, now));
     TRY(store_token(self->refresh, all, given.refresh, now));
     // A client names the account that it reads in the stand-in, so that must not be the earlier login's.
-    if (is_login && !standin_jwt_is_alike(slice_of(self->access->standin), given.access, all))
+    bool is_alike = true;
+    if (is_login)
+        TRY(standin_jwt_compare(slice_of(self->access->standin), given.access, all, &is_alike));
+    if (!is_alike)
         TRY(reshape_standin(self->access, all));
     oauth_half *access = oauth_half_of(self->access);
     access->issued = now;

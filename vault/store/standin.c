@@ -61,11 +61,7 @@ static slice put_leading_parts(slice hidden, char divider, buffer *out) {
 }
 
 // Returns the length of the prefix.
-static size_t draw(slice value, const secret_list *others, buffer *out) {
-    if (standin_jwt_suits(value)) {
-        standin_jwt_make(value, others, out);
-        return 0;
-    }
+static size_t draw(slice value, buffer *out) {
     bool is_parted = false;
     // A short value that starts like a key is more likely a password, of which nothing is public.
     slice prefix = provider_find_prefix(value, STANDIN_RANDOM_LEAST, &is_parted);
@@ -82,9 +78,15 @@ status standin_make(secret *self, const secret_list *others) {
     // A leading dash would make it a flag on a command line.
     do {
         buffer_clear(&text);
-        self->public_length = draw(secret_value_expose(self->value), others, &text);
+        TRY(standin_jwt_make(secret_value_expose(self->value), others, &text));
+        self->public_length = buffer_length(&text) ? 0 : draw(secret_value_expose(self->value), &text);
         TRY(buffer_status(&text));
     } while (slice_starts_with(buffer_view(&text), SLICE("-")) || standin_find(others, buffer_view(&text)));
     self->standin = text_copy(buffer_view(&text));
     return self->standin ? STATUS_OK : failure_memory();
+}
+
+// No other stand-in has a dot outside its prefix.
+bool standin_has_shape(const secret *self) {
+    return self->public_length || strchr(self->standin, '.');
 }

@@ -12,5 +12,7 @@ enum { STANDIN_RANDOM_LEAST = 16 };
 // Gives `self`, which has a value and no stand-in yet, one that is unlike any in `others`. Sets
 // `public_length`.
 MUST_USE status standin_make(secret *self, const secret_list *others);
+// Whether its stand-in has a shape that a client might check: a well-known prefix, or a JWT's.
+bool standin_has_shape(const secret *self);
 // The secret whose stand-in is somewhere in `text`, or NULL.
 const secret *standin_find(const secret_list *secrets, slice text);

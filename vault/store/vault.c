@@ -2,7 +2,6 @@
 
 #include "base/os/signals.h"
 #include "vault/keys/key_source.h"
-#include "vault/store/contents.h"
 
 #include <errno.h>
 #include <sys/stat.h>

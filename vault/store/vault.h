@@ -2,16 +2,7 @@
 #pragma once
 
 #include "base/os/home.h"
-#include "vault/secret/secret.h"
-
-// Belongs to the vault that gave it.
-typedef struct {
-    secret_list secrets;     // the user's and every project's
-    secret_value *ca_key;    // PEM
-    char *ca_certificate;    // PEM
-    secret_value *audit_key; // 32 bytes
-    json_t *notes;           // what a later version recorded and this one need only keep, or NULL
-} vault_contents;
+#include "vault/store/contents.h"
 
 typedef struct vault vault;
 

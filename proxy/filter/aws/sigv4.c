@@ -2,7 +2,6 @@
 
 #include "base/ascii.h"
 #include "base/encoding.h"
-#include "proxy/filter/aws/sigv4_canonical.h"
 
 #include <openssl/hmac.h>
 #include <openssl/sha.h>

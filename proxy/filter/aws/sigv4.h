@@ -1,7 +1,7 @@
 // AWS Signature Version 4, with HMAC-SHA-256. No I/O and no clock.
 #pragma once
 
-#include "base/buffer.h"
+#include "proxy/filter/aws/sigv4_canonical.h"
 
 #define SIGV4_ALGORITHM "AWS4-HMAC-SHA256"
 #define SIGV4_SCOPE_END "aws4_request"
@@ -12,17 +12,6 @@ typedef struct {
     slice time; // 20130524T000000Z
     slice region, service;
 } sigv4_scope;
-
-typedef struct {
-    slice name, value;
-} sigv4_field;
-
-typedef struct {
-    slice method, target;      // as they are sent; the target has its query
-    const sigv4_field *fields; // all that are to be signed, Host too, in the order that they are sent
-    size_t field_count;
-    slice payload; // the body's hash, or a word such as UNSIGNED-PAYLOAD
-} sigv4_request;
 
 // Signs one request, and then the chunks of its body in their order.
 typedef struct {

@@ -1,8 +1,9 @@
-// What outbound.c, which decides where a value may go, shares with places.c, which finds those locations in a
-// URL or a body.
+// The request that secrets are being swapped into, and the locations in it.
 #pragma once
 
-#include "proxy/filter/inject/outbound.h"
+#include "proxy/filter/inject/notes.h"
+#include "proxy/filter/refusal.h"
+#include "vault/match/credentials.h"
 
 typedef struct {
     const credentials *secrets;
@@ -20,24 +21,5 @@ typedef struct {
     slice name;
 } location;
 
-// The decoded text of one location, being rewritten.
-typedef struct {
-    location at;
-    buffer text; // what will be sent
-    buffer rest; // the part without its secrets, as foreign.h reads it
-    bool carries_value;
-} rewrite;
-
-void rewrite_free(rewrite *self);
-
-// Swaps what may be swapped at `out->at`, and refuses a stand-in that may not.
-MUST_USE status inject_context_rewrite(const inject_context *self, slice text, rewrite *out);
-// Appends a stretch of the URL that is no secret's place.
-MUST_USE status inject_context_clean_url(const inject_context *self, slice text, buffer *out);
-// Always STATUS_REFUSED.
-MUST_USE status inject_context_refuse_foreign(const inject_context *self, location at,
-                                              const secret *claimant);
-// The same, if any secret that is not shared is pinned to the host.
-MUST_USE status inject_context_refuse_if_claimed(const inject_context *self, location at);
 // Whether the secret may go there, on a host that it is pinned to.
 bool inject_context_is_place(const secret *item, location at);

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "proxy/filter/inject/foreign.h"
 #include "proxy/wire/json_text.h"
+#include "proxy/filter/inject/rewrite.h"
 
 // One text being edited, and the places of its kind that secrets pinned to the host have.
 typedef struct {
@@ -48,7 +49,7 @@ static status advance_past(editor *self, slice part) {
     slice before = slice_take(&self->unwritten, (size_t)(part.data - self->unwritten.data));
     slice_take(&self->unwritten, part.length);
     if (self->kind == PLACE_QUERY)
-        return inject_context_clean_url(self->trip, before, self->out);
+        return rewrite_clean_url(self->trip, before, self->out);
     buffer_put(self->out, before);
     return STATUS_OK;
 }
@@ -71,7 +72,7 @@ static status encode(const editor *self, slice text) {
 // For text in which nothing was found once it was decoded. After a stray "%", that can have missed a value.
 static status put_unedited(const editor *self, slice written, const rewrite *edit) {
     if (!edit->carries_value && (self->kind == PLACE_QUERY || self->kind == PLACE_PATH))
-        return inject_context_clean_url(self->trip, written, self->out);
+        return rewrite_clean_url(self->trip, written, self->out);
     buffer_put(self->out, written);
     return STATUS_OK;
 }
@@ -82,9 +83,9 @@ static status edit_value(editor *self, location at, const secret *owner, slice w
     TRY(buffer_status(decoded));
     slice text = buffer_view(decoded);
     CLEANUP(rewrite_free) rewrite edit = {.at = at};
-    TRY(inject_context_rewrite(self->trip, text, &edit));
+    TRY(rewrite_location(self->trip, text, &edit));
     if (!owner->shared && (slice_contains(text, FOREIGN_GAP) || foreign_in_value(buffer_view(&edit.rest))))
-        return inject_context_refuse_foreign(self->trip, at, owner);
+        return rewrite_refuse_foreign(self->trip, at, owner);
     self->trip->request->path_is_sensitive |= edit.carries_value && at.kind == PLACE_QUERY;
     TRY(advance_past(self, written));
     if (!slice_equal(text, buffer_view(&edit.text)))
@@ -98,8 +99,8 @@ static status refuse_undeclared(const inject_context *trip, slice name, const bu
     if (!foreign_in_parameter(name, buffer_view(value)))
         return STATUS_OK;
     CLEANUP(rewrite_free) rewrite edit = {.at = {PLACE_QUERY, name}};
-    TRY(inject_context_rewrite(trip, buffer_view(value), &edit));
-    return foreign_in_value(buffer_view(&edit.rest)) ? inject_context_refuse_if_claimed(trip, edit.at)
+    TRY(rewrite_location(trip, buffer_view(value), &edit));
+    return foreign_in_value(buffer_view(&edit.rest)) ? rewrite_refuse_if_claimed(trip, edit.at)
                                                      : STATUS_OK;
 }
 
@@ -139,7 +140,7 @@ static status visit_json(void *context, slice pointer, slice token, bool *enter)
     if (token.data[0] != '"')
         return found->owner->shared || slice_is(token, "null")
                    ? STATUS_OK
-                   : inject_context_refuse_foreign(self->trip, at, found->owner);
+                   : rewrite_refuse_foreign(self->trip, at, found->owner);
     CLEANUP(buffer_free) buffer text = {0};
     json_text_unquote(token, &text);
     return edit_value(self, at, found->owner, token, &text);
@@ -177,11 +178,11 @@ static status edit_segment(const editor *self, slice written) {
     percent_decode(written, &decoded);
     TRY(buffer_status(&decoded));
     CLEANUP(rewrite_free) rewrite edit = {.at = {.kind = PLACE_PATH}};
-    TRY(inject_context_rewrite(self->trip, buffer_view(&decoded), &edit));
+    TRY(rewrite_location(self->trip, buffer_view(&decoded), &edit));
     for (size_t i = 0; i < self->count; i++) {
         const secret *owner = self->places[i].owner;
         if (!owner->shared && buffer_length(&edit.rest) * 4 >= strlen(owner->standin) * 3)
-            return inject_context_refuse_foreign(self->trip, edit.at, owner);
+            return rewrite_refuse_foreign(self->trip, edit.at, owner);
     }
     self->trip->request->path_is_sensitive |= edit.carries_value;
     if (slice_equal(buffer_view(&decoded), buffer_view(&edit.text)))

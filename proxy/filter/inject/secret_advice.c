@@ -1,13 +1,13 @@
 #include "proxy/filter/inject/secret_advice.h"
 
-#include "base/os/terminal.h"
 #include "vault/secret/admission.h"
+#include "base/encoding.h"
 
 enum { HTTPS_PORT = 443 };
 
 static void put_flag(const char *flag, slice value, buffer *out) {
     buffer_printf(out, " %s ", flag);
-    terminal_quote(value, out);
+    shell_quote(value, out);
 }
 
 static status begin_command(const secret *item, buffer *out) {

@@ -1,13 +1,18 @@
-// What the owner may answer, and what an answer does.
+// Takes the owner's answer to a question: checks it, puts it in force and records it.
 #pragma once
 
 #include "proxy/keeper/approvals/questions.h"
+#include "proxy/keeper/settings/reloader.h"
+#include "proxy/keeper/shared/health.h"
 
-// The `domain` and the `offers` of a question, as docs/control.md has them.
-const char *answers_domain(const question *open);
-json_t *answers_offered(const question *open);
+// What an answer acts on.
+typedef struct {
+    question_desk *desk;
+    const home *home; // for an answer that writes a rule
+    reloader *reloader;
+    proxy_health *health; // with the log
+} answer_context;
 
-// STATUS_NOT_FOUND if the question is gone, and STATUS_REFUSED if the answer is not offered.
-MUST_USE status answers_take(keeper *self, slice id, const json_t *given, json_t **reply);
-// Spends an answer for once on one waiter.
-void answers_use_once(keeper *self, const exception *given, uint64_t waiter);
+// `given` and *reply are as docs/control.md has them. STATUS_NOT_FOUND if the question is gone, and
+// STATUS_REFUSED if the answer is not offered.
+MUST_USE status answers_take(answer_context on, slice id, const json_t *given, json_t **reply);

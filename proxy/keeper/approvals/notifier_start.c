@@ -1,10 +1,11 @@
 #include "proxy/keeper/approvals/notifier_start.h"
 
-#include "base/os/process.h"
+#include "base/os/child.h"
 #include "base/os/session_bus.h"
 #include "base/os/terminal.h"
-#include "proxy/keeper/child_environment.h"
+#include "control/notifier_words.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 // An address often outlives its bus. One with escapes or alternatives is left for the notifier to try.
@@ -18,23 +19,18 @@ static bool is_bus_gone(void) {
     return file_path_format(&socket, "%.*s", SLICE_ARGS(name)) || access(socket.text, F_OK) < 0;
 }
 
-void notifier_start(uv_loop_t *loop, uv_process_t *process, const home *where, const char *session) {
+void notifier_start(child_watch *watch, child_watcher *children, const home *where, const char *session) {
     if (slice_is(slice_of(getenv("STILE_NOTIFY")), "0") || !session_bus_is_named() || is_bus_gone())
         return;
-    char name[] = NOTIFIER_NAME, keeper[16], *environment[CHILD_ENVIRONMENT_MAX];
+    char name[] = NOTIFIER_NAME, keeper[16];
     text_format(keeper, sizeof keeper, "%d", getpid());
     char *words[NOTIFIER_WORD_COUNT + 1] = {
         name, [NOTIFIER_WORD_SESSION] = (char *)session,
         [NOTIFIER_WORD_RUNTIME] = (char *)where->runtime.text, [NOTIFIER_WORD_KEEPER] = keeper};
-    child_environment_choose("DBUS_SESSION_BUS_ADDRESS= XDG_RUNTIME_DIR=", environment);
-    uv_stdio_container_t descriptors[] = {[STDERR_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}}};
-    uv_process_options_t options = {.file = PROCESS_OWN_PROGRAM,
-                                    .args = words,
-                                    .env = environment,
-                                    .cwd = "/",
-                                    .stdio_count = COUNT(descriptors),
-                                    .stdio = descriptors};
-    int error = uv_spawn(loop, process, &options);
-    if (error)
-        terminal_notice("there will be no desktop notifications: %s", status_error_text(-error));
+    pid_t child = child_spawn_role(words, "DBUS_SESSION_BUS_ADDRESS= XDG_RUNTIME_DIR=",
+                                   (child_options){CHILD_DESCRIPTORS(CHILD_NULL, CHILD_NULL, CHILD_SAME)});
+    if (child < 0)
+        terminal_notice("there will be no desktop notifications: %s", status_error_text(errno));
+    else
+        child_watch_start(watch, children, child, NULL);
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 // An agent can open descriptors without end, and the keeper has other work.
-enum { LOOKS_MAX = 100000, NAME_MAX_LENGTH = 64 };
+enum { LOOKS_MAX = 100000 };
 
 DEFINE_OWNED(DIR, closedir)
 
@@ -24,19 +24,20 @@ static bool holds(uint64_t pid, slice wanted, size_t *looks) {
     return false;
 }
 
-static json_t *describe(uint64_t pid) {
-    char path[64], name[NAME_MAX_LENGTH];
+static program_info describe(uint64_t pid) {
+    program_info found = {0};
+    char path[64], name[sizeof found.name];
     text_format(path, sizeof path, "/proc/%ju/comm", (uintmax_t)pid);
     CLEANUP(descriptor_close) int file = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t length = file < 0 ? -1 : read(file, name, sizeof name);
-    if (length <= 0)
-        return json_null();
-    return json_pack("{so,sI}", "name",
-                     json_from_slice(slice_without_line_end((slice){name, (size_t)length})), "pid",
-                     (json_int_t)pid);
+    if (length > 0) {
+        found.pid = (pid_t)pid;
+        text_format(found.name, sizeof found.name, "%.*s", SLICE_ARGS(slice_without_line_end((slice){name, (size_t)length})));
+    }
+    return found;
 }
 
-json_t *program_holding(uint32_t socket_inode) {
+program_info program_holding(uint32_t socket_inode) {
     char wanted[32];
     text_format(wanted, sizeof wanted, "socket:[%u]", socket_inode);
     OWNED(closedir) DIR *processes = socket_inode ? opendir("/proc") : NULL;
@@ -46,5 +47,9 @@ json_t *program_holding(uint32_t socket_inode) {
         if (slice_to_number(slice_of(entry->d_name), INT32_MAX, &pid) && holds(pid, slice_of(wanted), &looks))
             return describe(pid);
     }
-    return json_null();
+    return (program_info){0};
+}
+
+json_t *program_to_json(const program_info *self) {
+    return self->pid ? json_pack("{so,si}", "name", json_from_text(self->name), "pid", self->pid) : json_null();
 }

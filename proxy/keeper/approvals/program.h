@@ -3,5 +3,12 @@
 
 #include "base/json.h"
 
-// {"name", "pid"}, or JSON null if none is found. The process chose that name itself.
-json_t *program_holding(uint32_t socket_inode);
+typedef struct {
+    pid_t pid;     // 0 if none was found
+    char name[64]; // which the process chose itself
+} program_info;
+
+// `socket_inode` may be 0, for none.
+program_info program_holding(uint32_t socket_inode);
+// {"name", "pid"}, or null. NULL if out of memory.
+json_t *program_to_json(const program_info *self);

@@ -1,30 +1,23 @@
-// The questions that are open: one for each host and port, or request, however many connections wait on it.
+// The questions that are open, and the answers that are in force. There is one question for each host and port,
+// or request, however many connections wait on it.
 #pragma once
 
-#include "base/json.h"
-#include "base/list.h"
-#include "proxy/channel/approval_request.h"
-#include "proxy/keeper/keeper.h"
+#include "proxy/keeper/approvals/question.h"
+#include "proxy/keeper/settings/client_table.h"
+#include "proxy/keeper/shared/subscribers.h"
+#include "proxy/keeper/shared/supervisor.h"
 
-enum { QUESTIONS_MAX = 32, WAITERS_MAX = 1024 };
+enum { QUESTIONS_MAX = 32 };
 
+// Its owner sets the first group of members, and leaves the rest zero.
 typedef struct {
-    list_link link;
-    char id[QUESTION_ID_LENGTH + 1];
-    authority to;
-    client_name client;
-    bool about_request, about_upload; // the second implies the first
-    buffer method, override, path;    // of the first to ask
-    buffer request;                   // as an exception has it
-    char *ask_rule;                   // NULL for the default
-    json_t *program, *warnings;
-    milliseconds asked, last_wanted;
-    uint64_t waiters[WAITERS_MAX];
-    size_t waiter_count, announced_count;
-} question;
+    const char *session;
+    const rule_files *rules;
+    const secret_list *secrets;
+    const client_table *clients;
+    supervisor *workers;
+    subscriber_list *subscribers;
 
-// {0} has none.
-typedef struct {
     list open;
     size_t count;
     milliseconds allowance_spent_until; // the rate limit
@@ -35,25 +28,30 @@ typedef struct {
 } question_desk;
 
 // From the worker.
-MUST_USE status questions_ask(keeper *self, const approval_request *asked);
-void questions_withdraw(keeper *self, uint64_t waiter);
+MUST_USE status questions_ask(question_desk *self, const approval_request *asked);
+void questions_withdraw(question_desk *self, uint64_t waiter);
 // For a worker that has died.
-void questions_withdraw_all(keeper *self, uint64_t serial);
+void questions_withdraw_all(question_desk *self, uint64_t serial);
 
 // NULL if it is not open.
-question *questions_find(const keeper *self, slice id);
-// As docs/control.md has it. NULL if out of memory.
-json_t *question_to_json(const keeper *self, const question *open);
-// Tells a waiter what has become of its question, which may be NULL.
-void questions_reply(keeper *self, const question *open, uint64_t waiter, approval_reply reply);
-void questions_close(keeper *self, question *open, const char *outcome);
-// How the rules and these answers now judge something. The result is valid until either changes.
-decision questions_judge(const keeper *self, const exception_list *answers, const approval_request *asked);
+question *questions_find(const question_desk *self, slice id);
+// An array of those that are open. NULL if out of memory.
+json_t *questions_to_json(const question_desk *self);
+// Tells a new subscriber of each that is open.
+void questions_greet(const question_desk *self, subscriber *newcomer);
+
+// Allowing once serves the first who waits, or else a retry. Denying once turns away all who wait now.
+MUST_USE status questions_answer_once(question_desk *self, const question *open, exception given);
+// Keeps an answer until it ends, or the session does.
+MUST_USE status questions_keep_answer(question_desk *self, exception given);
+// Ends one that is kept, and appends its text. STATUS_NOT_FOUND if it is not in force.
+MUST_USE status questions_revoke_answer(question_desk *self, slice id, buffer *text);
+void questions_close(question_desk *self, question *open, const char *outcome);
 
 // Whether any client may reach this host, and with `inspected`, only through inspection.
-bool questions_would_allow(const keeper *self, const authority *to, bool inspected);
-// After the rules or the exceptions have changed, closes the questions that they now settle.
-void questions_review(keeper *self);
-// Call it often: announces counts of waiters, and drops what has expired.
-void questions_tend(keeper *self);
-void questions_free(keeper *self);
+bool questions_would_allow(const question_desk *self, const authority *to, bool inspected);
+// After the rules or the answers have changed, closes the questions that they now settle.
+void questions_review(question_desk *self);
+// Call it often: announces counts of waiters, and drops what has expired. True if a kept answer has ended.
+bool questions_tend(question_desk *self);
+void questions_free(question_desk *self);

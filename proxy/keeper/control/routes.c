@@ -1,8 +1,6 @@
 #include "proxy/keeper/control/routes.h"
 
 #include "config/rule_edit.h"
-#include "proxy/keeper/approvals/answers.h"
-#include "proxy/keeper/state.h"
 
 typedef struct {
     slice id; // the part of the path that a route's "*" stands for
@@ -10,83 +8,74 @@ typedef struct {
     json_t *reply; // NULL after success is out of memory
 } call;
 
-static status get_status(keeper *self, call *made) {
-    made->reply = keeper_describe(self);
-    json_object_set_new(made->reply, "session", json_string(self->session));
+static status get_status(const route_context *self, call *made) {
+    made->reply = identity_to_json(self->identity);
+    json_object_set_new(made->reply, "session", json_string(self->identity->session));
     json_object_set_new(made->reply, "approvers",
-                        json_integer((json_int_t)control_count_approvers(self->control)));
+                        json_integer((json_int_t)subscribers_count_approvers(self->subscribers)));
     return STATUS_OK;
 }
 
-static status get_questions(keeper *self, call *made) {
-    json_t *open = json_array();
-    LIST_EACH (link, &self->desk.open)
-        json_array_append_new(open, question_to_json(self, CONTAINER_OF(link, question, link)));
-    made->reply = json_pack("{so}", "questions", open);
+static status get_questions(const route_context *self, call *made) {
+    made->reply = json_pack("{so}", "questions", questions_to_json(self->desk));
     return STATUS_OK;
 }
 
-static status post_answer(keeper *self, call *made) {
-    return answers_take(self, made->id, made->body, &made->reply);
+static status post_answer(const route_context *self, call *made) {
+    return answers_take((answer_context){self->desk, self->identity->home, self->reloader, self->health}, made->id, made->body, &made->reply);
 }
 
-static status get_rules(keeper *self, call *made) {
+static status get_rules(const route_context *self, call *made) {
     json_t *rules = json_array(), *answers = json_array();
     size_t cursor = 0;
-    for (const rule *each = NULL; (each = policy_next_rule(self->rules.policy, &cursor));)
+    for (const rule *each = NULL; (each = policy_next_rule(self->rules->policy, &cursor));)
         json_array_append_new(
             rules, json_pack("{so ss so so si so so}", "text", json_from_text(each->text), "action",
                              verdict_name(each->action), "target", json_from_text(each->target.text),
                              "source", json_from_text(each->source), "line", each->line, "until",
                              json_from_time(each->until), "reason", json_from_text(each->reason)));
-    for (size_t i = 0; i < self->desk.exceptions.count; i++) {
-        const exception *each = &self->desk.exceptions.items[i];
+    for (size_t i = 0; i < self->desk->exceptions.count; i++) {
+        const exception *each = &self->desk->exceptions.items[i];
         json_array_append_new(answers, json_pack("{so so ss so}", "id", json_sprintf("%u", each->id), "text",
                                                  json_from_text(each->text), "action",
                                                  each->answer == ANSWER_DENY ? "deny" : "allow", "until",
                                                  json_from_time(each->until)));
     }
     made->reply =
-        json_pack("{ss so so}", "default", verdict_name(policy_get_settings(self->rules.policy)->otherwise),
+        json_pack("{ss so so}", "default", verdict_name(policy_get_settings(self->rules->policy)->otherwise),
                   "rules", rules, "exceptions", answers);
     return STATUS_OK;
 }
 
-static json_t *note_revoked(keeper *self, slice text) {
-    audit_event(self->audit, "revoke", json_pack("{so}", "rule", json_from_slice(text)));
+static json_t *note_revoked(const route_context *self, slice text) {
+    audit_event(self->health->log, "revoke", json_pack("{so}", "rule", json_from_slice(text)));
     return json_pack("{so}", "revoked", json_from_slice(text));
 }
 
-static status post_revoke(keeper *self, call *made) {
+static status post_revoke(const route_context *self, call *made) {
     slice source = json_member_text(made->body, "source"), text = json_member_text(made->body, "text");
-    if (!slice_is(source, self->home->rules.text) && !slice_is(source, self->home->project_rules.text))
+    if (!slice_is(source, self->identity->home->rules.text) && !slice_is(source, self->identity->home->project_rules.text))
         return failure(
             STATUS_REFUSED,
             "only a rule in the user's or the project's own file can be revoked; edit the file that has it");
-    TRY(rule_edit_remove(self->home, source.data, text));
+    TRY(rule_edit_remove(self->identity->home, source.data, text));
     made->reply = note_revoked(self, text);
-    reload_now(self);
+    reloader_reload_now(self->reloader);
     return STATUS_OK;
 }
 
-static status delete_exception(keeper *self, call *made) {
-    exception_list *answers = &self->desk.exceptions;
-    uint64_t id = 0;
-    for (size_t i = 0; i < answers->count && slice_to_number(made->id, UINT32_MAX, &id); i++) {
-        if (answers->items[i].id != id)
-            continue;
-        made->reply = note_revoked(self, slice_of(answers->items[i].text));
-        exceptions_remove(answers, (uint32_t)id);
-        reload_publish(self);
-        return STATUS_OK;
-    }
-    return failure(STATUS_NOT_FOUND, "that answer is no longer in force");
+static status delete_exception(const route_context *self, call *made) {
+    CLEANUP(buffer_free) buffer text = {0};
+    TRY(questions_revoke_answer(self->desk, made->id, &text));
+    made->reply = note_revoked(self, buffer_view(&text));
+    reloader_publish(self->reloader);
+    return STATUS_OK;
 }
 
-static status get_secrets(keeper *self, call *made) {
+static status get_secrets(const route_context *self, call *made) {
     json_t *secrets = json_array();
-    for (size_t i = 0; i < self->secrets.count; i++) {
-        const secret *each = &self->secrets.items[i];
+    for (size_t i = 0; i < self->secrets->count; i++) {
+        const secret *each = &self->secrets->items[i];
         json_t *pins = json_array();
         for (size_t at = 0; at < each->pin_count; at++) {
             CLEANUP(buffer_free) buffer text = {0};
@@ -97,30 +86,30 @@ static status get_secrets(keeper *self, call *made) {
             secrets,
             json_pack("{ss so so so}", "name", each->name, "project", json_from_text(each->project), "pins",
                       pins, "last_used",
-                      json_from_time(json_integer_value(json_object_get(self->last_used, each->name)))));
+                      json_from_time(time_table_get(self->last_used, slice_of(each->name)))));
     }
     made->reply = json_pack("{so}", "secrets", secrets);
     return STATUS_OK;
 }
 
-static status post_publish(keeper *self, call *made) {
+static status post_publish(const route_context *self, call *made) {
     json_int_t port = json_integer_value(json_object_get(made->body, "port"));
     if (port < 1 || port > UINT16_MAX)
         return failure(STATUS_INVALID, "the port must be from 1 to 65535");
-    TRY(keeper_publish(self, (uint16_t)port));
+    TRY(inside_sockets_publish(self->inside, (uint16_t)port));
     made->reply = json_pack("{sI}", "port", port);
     return STATUS_OK;
 }
 
-static status post_reload(keeper *self, call *made) {
-    reload_now(self);
+static status post_reload(const route_context *self, call *made) {
+    reloader_reload_now(self->reloader);
     made->reply = json_object();
     return STATUS_OK;
 }
 
 static const struct {
     const char *method, *path;
-    status (*run)(keeper *self, call *made);
+    status (*run)(const route_context *self, call *made);
 } routes[] = {
     {"GET", "/v1/status", get_status},
     {"GET", "/v1/questions", get_questions},
@@ -142,7 +131,7 @@ static bool matches(slice pattern, slice path, slice *id) {
     return slice_equal(path, pattern);
 }
 
-status routes_call(keeper *self, const char *method, slice path, const json_t *body, json_t **reply) {
+status routes_call(const route_context *self, const char *method, slice path, const json_t *body, json_t **reply) {
     for (size_t i = 0; i < COUNT(routes); i++) {
         call made = {.body = body};
         if (strcmp(method, routes[i].method) != 0 || !matches(slice_of(routes[i].path), path, &made.id))

@@ -2,18 +2,21 @@
 // process, and only when the worker wants one.
 #pragma once
 
-#include "proxy/keeper/keeper.h"
+#include "proxy/keeper/settings/reloader.h"
+#include "proxy/keeper/shared/child_watch.h"
 
-#include <uv.h>
-
-// {0} is idle.
+// Its owner sets the first group of members, and leaves the rest zero.
 typedef struct {
-    json_t *wanted; // names, the first of which is being fetched
-    struct fetch *running;
+    secret_table *secrets;
+    reloader *reloader;
+    child_watcher *children;
+    audit *log;
+
+    list wanted; // the first is being fetched
+    child_watch fetch;
+    int output; // of that child
+    milliseconds started, secret_changed;
 } refresher;
 
-MUST_USE status refresh_want(keeper *self, slice name);
-// Moves what has been fetched from the secrets that were in use to those just loaded, where they are the
-// same.
-void refresh_carry_over(secret_list *old, secret_list *loaded);
-void refresh_free(keeper *self);
+MUST_USE status refresh_want(refresher *self, slice name);
+void refresh_free(refresher *self);

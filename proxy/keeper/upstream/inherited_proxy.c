@@ -2,7 +2,6 @@
 
 #include "base/encoding.h"
 #include "control/registry.h"
-#include "proxy/keeper/listening.h"
 #include "vault/secret/members.h"
 #include "vault/store/rotation.h"
 
@@ -18,10 +17,10 @@ static bool is_at(const authority *proxy, slice listener) {
            (host_equal(&other.host, &proxy->host) || host_is_this_machine(&proxy->host));
 }
 
-static bool is_a_stile(const home *where, const authority *proxy, const char *const *own, size_t own_count) {
+static bool is_a_stile(const home *where, const authority *proxy, const listening_list *own) {
     bool found = is_at(proxy, SLICE(DEFAULT_LISTEN));
-    for (size_t i = 0; i < own_count; i++)
-        found |= is_at(proxy, slice_of(own[i]));
+    for (size_t i = 0; i < own->count; i++)
+        found |= is_at(proxy, slice_of(own->items[i].name));
     OWNED(json_decref) json_t *running = NULL;
     if (registry_list(where, &running))
         return found;
@@ -45,7 +44,7 @@ static status keep_password(slice escaped, const authority *proxy, secret_list *
     return rotation_set_value(item, out, buffer_view(&password), clock_wall());
 }
 
-status inherited_proxy_find(const home *where, const char *const *own, size_t own_count,
+status inherited_proxy_find(const home *where, const listening_list *own,
                             inherited_proxy *out) {
     slice url = either_variable("HTTPS_PROXY", "https_proxy"),
           no_proxy = either_variable("NO_PROXY", "no_proxy"), password;
@@ -55,7 +54,7 @@ status inherited_proxy_find(const home *where, const char *const *own, size_t ow
     if (hop_parse_url(url, &parent, &password))
         return failure(STATUS_INVALID, "HTTPS_PROXY: %s; mend it, or write `upstream none` in the rules",
                        status_message());
-    if (is_a_stile(where, &parent.at, own, own_count))
+    if (is_a_stile(where, &parent.at, own))
         return STATUS_OK;
     buffer_printf(&out->line, "upstream %s://%s",
                   parent.kind == HOP_SOCKS5  ? "socks5"

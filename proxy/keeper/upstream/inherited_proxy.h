@@ -4,6 +4,7 @@
 #include "base/os/home.h"
 #include "proxy/policy/policy.h"
 #include "vault/secret/secret.h"
+#include "proxy/keeper/shared/listening.h"
 
 // {0} is none.
 typedef struct {
@@ -12,7 +13,6 @@ typedef struct {
 } inherited_proxy;
 
 // Finds none if the variable names a stile: a running one, or one at `own` or at the default address.
-MUST_USE status inherited_proxy_find(const home *where, const char *const *own, size_t own_count,
-                                     inherited_proxy *out);
+MUST_USE status inherited_proxy_find(const home *where, const listening_list *own, inherited_proxy *out);
 MUST_USE status inherited_proxy_apply(const inherited_proxy *self, policy *rules);
 void inherited_proxy_free(inherited_proxy *self);

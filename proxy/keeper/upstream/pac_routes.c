@@ -1,62 +1,82 @@
 #include "proxy/keeper/upstream/pac_routes.h"
 
-#include "base/os/process.h"
+#include "base/os/child.h"
 #include "base/os/sealed_file.h"
 #include "base/os/syscall_filter.h"
 #include "config/system_files.h"
-#include "pac/job.h"
-#include "proxy/keeper/child_environment.h"
-#include "proxy/keeper/state.h"
+#include "proxy/channel/pac_job.h"
 
-#include <signal.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
 enum { QUEUE_MAX = 4096, ANSWERS_MAX = 4096, ANSWERS_KEPT = 60000, FETCH_RETRY = 5000 };
 #define SCRIPT_KEPT HOURS(1)
 
-typedef struct pac_process {
-    uv_process_t process;
-    keeper *keeper;
-    int output;
-    bool fetches, is_stale; // the rules have changed since it began
-} pac_process;
+typedef struct {
+    list_link link;
+    uint64_t waiter;
+    buffer packed; // the URL, the host and the look-ups, as the job takes them
+} route_question;
 
-static slice field_of(const json_t *wish, size_t index) {
-    return json_view(json_array_get(wish, index));
+typedef struct {
+    pac_outcome outcome;
+    slice text;
+} route_answer;
+
+static void route_question_free(route_question *self) {
+    buffer_free(&self->packed);
+    free(self);
+}
+DEFINE_OWNED(route_question, route_question_free)
+
+// NULL if there is none.
+static route_question *first_question(const pac_routes *self) {
+    list_link *link = list_first(&self->queue);
+    return link ? CONTAINER_OF(link, route_question, link) : NULL;
 }
 
-static void put_key(const json_t *wish, buffer *out) {
-    buffer_printf(out, "%.*s %.*s", SLICE_ARGS(field_of(wish, 1)), SLICE_ARGS(field_of(wish, 3)));
+static void drop_question(pac_routes *self, route_question *asked) {
+    list_remove(&asked->link);
+    self->queue_length--;
+    route_question_free(asked);
 }
 
-static void reply(keeper *self, const json_t *wish, pac_outcome outcome, slice text) {
+static void reply(pac_routes *self, const route_question *asked, pac_outcome outcome, slice text) {
     CLEANUP(buffer_free) buffer fields = {0};
-    uint64_t waiter = (uint64_t)json_integer_value(json_array_get(wish, 0));
-    pack_number(&fields, 8, waiter);
+    pack_number(&fields, 8, asked->waiter);
     pack_number(&fields, 1, outcome);
     pack_slice(&fields, slice_head(text, PAC_ANSWER_MAX));
-    supervisor_tell(self, waiter, MESSAGE_ROUTE, &fields);
+    supervisor_tell(self->workers, asked->waiter, MESSAGE_ROUTE, &fields);
 }
 
-static bool reply_from_memory(keeper *self, const json_t *wish) {
-    CLEANUP(buffer_free) buffer key = {0};
-    put_key(wish, &key);
-    const json_t *known = json_object_get(self->pac.answers, buffer_text(&key));
+static bool reply_from_memory(pac_routes *self, const route_question *asked) {
+    const route_answer *known = table_get(&self->answers, buffer_view(&asked->packed));
     if (known)
-        reply(self, wish, (pac_outcome)json_integer_value(json_array_get(known, 0)), field_of(known, 1));
+        reply(self, asked, known->outcome, known->text);
     return known;
 }
 
+static void forget_answers(pac_routes *self) {
+    table_free(&self->answers);
+    arena_free(&self->answer_memory);
+}
+
+static status remember(pac_routes *self, slice key, route_answer given) {
+    route_answer *kept = arena_allocate(&self->answer_memory, sizeof *kept);
+    if (!kept)
+        return failure_memory();
+    kept->outcome = given.outcome;
+    TRY(arena_copy(&self->answer_memory, given.text, &kept->text));
+    TRY(arena_copy(&self->answer_memory, key, &key));
+    return table_put(&self->answers, key, kept);
+}
+
 // A failure is remembered too, or a script that loops would hold up the queue for each connection.
-static void note_answer(keeper *self, pac_outcome outcome, slice text) {
-    pac_routes *routes = &self->pac;
-    const json_t *wish = json_array_get(routes->queue, 0);
-    CLEANUP(buffer_free) buffer key = {0};
-    put_key(wish, &key);
-    json_object_set_new_nocheck(routes->answers, buffer_text(&key),
-                                json_pack("[io]", outcome, json_from_slice(text)));
-    reply(self, wish, outcome, text);
-    json_array_remove(routes->queue, 0);
+static void note_answer(pac_routes *self, pac_outcome outcome, slice text) {
+    route_question *asked = first_question(self);
+    if (remember(self, buffer_view(&asked->packed), (route_answer){outcome, text}))
+        forget_answers(self);
+    reply(self, asked, outcome, text);
+    drop_question(self, asked);
 }
 
 // An earlier script serves on if a newer cannot be had.
@@ -69,142 +89,125 @@ static void note_script(pac_routes *self, pac_outcome outcome, slice text) {
                                                                          : FETCH_RETRY);
 }
 
-static void on_closed(uv_handle_t *handle) {
-    pac_process *self = handle->data;
-    descriptor_close(&self->output);
-    free(self);
-}
-
 static slice explain_death(int signal_number, slice printed) {
     if (signal_number == SIGSYS && syscall_filter_reported_call(printed).length)
         return slice_without_line_end(printed);
     return signal_number == SIGALRM ? SLICE("it took too long") : SLICE("its process died");
 }
 
-static void work(keeper *self);
+static void work(pac_routes *self);
 
-static void on_exit_of_job(uv_process_t *handle, int64_t code, int signal_number) {
-    pac_process *done = handle->data;
-    keeper *self = done->keeper;
+static void on_exit_of_job(child_watch *watch, int wait_status) {
+    pac_routes *self = CONTAINER_OF(watch, pac_routes, job.watch);
     CLEANUP(buffer_free) buffer printed = {.ceiling = 2 * (size_t)PAC_SIZE_MAX};
-    bool is_whole =
-        sealed_file_read(done->output, &printed) == STATUS_OK && !signal_number && code <= PAC_NEEDS_NAME;
-    slice text = is_whole ? buffer_view(&printed) : explain_death(signal_number, buffer_view(&printed));
-    pac_outcome outcome = is_whole ? (pac_outcome)code : PAC_FAILED;
-    if (!done->is_stale && done->fetches)
-        note_script(&self->pac, outcome, text);
-    else if (!done->is_stale)
+    bool is_whole = sealed_file_read(self->job.output, &printed) == STATUS_OK && WIFEXITED(wait_status) &&
+                    WEXITSTATUS(wait_status) <= PAC_NEEDS_NAME;
+    descriptor_close(&self->job.output);
+    slice text = is_whole ? buffer_view(&printed)
+                          : explain_death(WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0, buffer_view(&printed));
+    pac_outcome outcome = is_whole ? (pac_outcome)WEXITSTATUS(wait_status) : PAC_FAILED;
+    if (!self->job.is_stale && self->job.fetches)
+        note_script(self, outcome, text);
+    else if (!self->job.is_stale)
         note_answer(self, outcome, slice_head(text, PAC_ANSWER_MAX));
-    self->pac.running = NULL;
-    uv_close((uv_handle_t *)handle, on_closed);
     work(self);
 }
 
-static status start(keeper *self, const buffer *job, bool fetches) {
+static status start(pac_routes *self, const buffer *job, bool fetches) {
     CLEANUP(descriptor_close) int input = -1, output = -1;
     TRY(memory_file_make(&output));
     TRY(buffer_status(job));
     TRY(sealed_file_make(buffer_view(job), &input));
-    pac_process *made = calloc(1, sizeof *made);
-    if (!made)
-        return failure_memory();
-    *made = (pac_process){
-        .process.data = made, .keeper = self, .output = descriptor_take(&output), .fetches = fetches};
-    char name[] = PAC_PROCESS_NAME, *environment[CHILD_ENVIRONMENT_MAX];
-    child_environment_choose("TZ=", environment);
-    uv_stdio_container_t streams[] = {{UV_INHERIT_FD, {.fd = input}}, {UV_INHERIT_FD, {.fd = made->output}}};
-    uv_process_options_t options = {.exit_cb = on_exit_of_job,
-                                    .file = PROCESS_OWN_PROGRAM,
-                                    .args = (char *[]){name, NULL},
-                                    .env = environment,
-                                    .cwd = "/",
-                                    .flags = UV_PROCESS_DETACHED,
-                                    .stdio_count = COUNT(streams),
-                                    .stdio = streams};
-    int error = uv_spawn(&self->loop, &made->process, &options);
-    if (error) {
-        uv_close((uv_handle_t *)&made->process, on_closed);
-        return failure(STATUS_SYSTEM, "its process cannot start: %s", status_error_text(-error));
-    }
-    self->pac.running = made;
+    pid_t child = child_spawn_role((char *[]){(char[]){PAC_PROCESS_NAME}, NULL}, "TZ=",
+                                   (child_options){CHILD_DESCRIPTORS(input, output, CHILD_NULL), .group = CHILD_IN_OWN_SESSION});
+    if (child < 0)
+        return failure_errno("its process cannot start");
+    child_watch_start(&self->job.watch, self->children, child, on_exit_of_job);
+    self->job.output = descriptor_take(&output);
+    self->job.fetches = fetches;
+    self->job.is_stale = false;
     return STATUS_OK;
 }
 
-static status start_job_for(keeper *self, const json_t *wish) {
-    const upstream *chosen = &policy_get_settings(self->rules.policy)->upstream;
+static status start_job_for(pac_routes *self, const route_question *asked) {
+    const rule_files *rules = self->reach.rules;
+    const upstream *chosen = &policy_get_settings(rules->policy)->upstream;
     CLEANUP(buffer_free) buffer job = {0}, roots = {0};
-    bool has_url = upstream_pac_is_url(chosen), fetches = has_url && clock_steady() >= self->pac.next_fetch;
-    slice script = buffer_view(has_url ? &self->pac.fetched : &self->rules.pac);
+    bool has_url = upstream_pac_is_url(chosen), fetches = has_url && clock_steady() >= self->next_fetch;
+    slice script = buffer_view(has_url ? &self->fetched : &rules->pac);
+    if (!fetches && !script.length)
+        return failure(STATUS_INVALID, "%s", has_url ? buffer_text(&self->cause) : "it is empty");
     pack_number(&job, 1, fetches ? PAC_FETCH : PAC_EVALUATE);
     pack_slice(&job, fetches ? chosen->pac : script);
     if (fetches) {
-        buffer_put(&roots, buffer_view(&self->rules.trusted));
-        TRY(slice_starts_with(chosen->pac, SLICE("https")) ? system_roots(keeper_get_reach(self), &roots)
-                                                           : STATUS_OK);
+        buffer_put(&roots, buffer_view(&rules->trusted));
+        TRY(slice_starts_with(chosen->pac, SLICE("https")) ? system_roots(self->reach, &roots) : STATUS_OK);
         pack_slice(&job, buffer_view(&roots));
-    } else if (!script.length) {
-        return failure(STATUS_INVALID, "%s", has_url ? buffer_text(&self->pac.cause) : "it is empty");
+    } else {
+        buffer_put(&job, buffer_view(&asked->packed));
     }
-    for (size_t i = 1; i < json_array_size(wish) && !fetches; i++)
-        pack_slice(&job, field_of(wish, i));
     return start(self, &job, fetches);
 }
 
-static void work(keeper *self) {
-    for (const json_t *next = NULL; !self->pac.running && (next = json_array_get(self->pac.queue, 0));) {
+static void work(pac_routes *self) {
+    for (route_question *next = NULL; !child_watch_is_running(&self->job.watch) && (next = first_question(self));) {
         if (!reply_from_memory(self, next)) {
             if (start_job_for(self, next) == STATUS_OK)
                 return;
             reply(self, next, PAC_FAILED, slice_of(status_message()));
         }
-        json_array_remove(self->pac.queue, 0);
+        drop_question(self, next);
     }
 }
 
-status pac_routes_on_want(keeper *self, unpacker *fields) {
-    pac_routes *routes = &self->pac;
-    uint64_t waiter = unpack_number(fields, 8);
-    authority to;
-    TRY(host_parse(unpack_slice(fields), &to.host));
-    to.port = (uint16_t)unpack_number(fields, 2);
-    OWNED(json_decref)
-    json_t *wish = json_pack("[Ioso]", (json_int_t)waiter,
-                             json_sprintf("%s://%s/", to.port == 80 ? "http" : "https",
-                                          authority_format(&to, to.port == 80 ? 80 : 443).text),
-                             to.host.text, json_from_slice(slice_head(unpack_slice(fields), PAC_ANSWER_MAX)));
-    routes->queue = routes->queue ? routes->queue : json_array();
-    if (!routes->answers || clock_steady() >= routes->answers_end ||
-        json_object_size(routes->answers) >= ANSWERS_MAX) {
-        json_decref(routes->answers);
-        routes->answers = json_object();
-        routes->answers_end = clock_steady() + ANSWERS_KEPT;
-    }
-    if (!wish)
+static status pack_question(const authority *to, slice lookups, buffer *out) {
+    CLEANUP(buffer_free) buffer url = {0};
+    buffer_printf(&url, "%s://%s/", to->port == 80 ? "http" : "https",
+                  authority_format(to, to->port == 80 ? 80 : 443).text);
+    TRY(buffer_status(&url));
+    pack_slice(out, buffer_view(&url));
+    pack_slice(out, host_view(&to->host));
+    pack_slice(out, slice_head(lookups, PAC_ANSWER_MAX));
+    return buffer_status(out);
+}
+
+status pac_routes_ask(pac_routes *self, uint64_t waiter, const authority *to, slice lookups, bool is_allowed) {
+    OWNED(route_question_free) route_question *asked = calloc(1, sizeof *asked);
+    if (!asked)
         return failure_memory();
-    if (!questions_would_allow(self, &to, false))
-        reply(self, wish, PAC_FAILED, SLICE("it is not asked about a host that is not allowed"));
-    else if (!reply_from_memory(self, wish) &&
-             (json_array_size(routes->queue) == QUEUE_MAX || json_array_append(routes->queue, wish)))
-        reply(self, wish, PAC_FAILED, SLICE("too many connections are waiting for it"));
-    work(self);
+    asked->waiter = waiter;
+    TRY(pack_question(to, lookups, &asked->packed));
+    if (clock_steady() >= self->answers_end || self->answers.count >= ANSWERS_MAX) {
+        forget_answers(self);
+        self->answers_end = clock_steady() + ANSWERS_KEPT;
+    }
+    if (!is_allowed) {
+        reply(self, asked, PAC_FAILED, SLICE("it is not asked about a host that is not allowed"));
+    } else if (reply_from_memory(self, asked)) {
+        return STATUS_OK;
+    } else if (self->queue_length == QUEUE_MAX) {
+        reply(self, asked, PAC_FAILED, SLICE("too many connections are waiting for it"));
+    } else {
+        list_append(&self->queue, &TAKE(asked)->link);
+        self->queue_length++;
+        work(self);
+    }
     return STATUS_OK;
 }
 
 void pac_routes_forget(pac_routes *self) {
-    json_object_clear(self->answers);
+    forget_answers(self);
     buffer_free(&self->fetched);
     self->next_fetch = 0;
-    if (self->running)
-        self->running->is_stale = true;
+    self->job.is_stale = true;
 }
 
 void pac_routes_free(pac_routes *self) {
-    if (self->running) {
-        uv_process_kill(&self->running->process, SIGKILL);
-        uv_close((uv_handle_t *)&self->running->process, on_closed);
-    }
-    json_decref(self->queue);
-    json_decref(self->answers);
-    buffer_free(&self->fetched);
+    if (child_watch_is_running(&self->job.watch))
+        descriptor_close(&self->job.output);
+    child_watch_cancel(&self->job.watch);
+    LIST_EACH (link, &self->queue)
+        drop_question(self, CONTAINER_OF(link, route_question, link));
+    pac_routes_forget(self);
     buffer_free(&self->cause);
 }

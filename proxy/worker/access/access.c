@@ -6,7 +6,7 @@
 #include "proxy/worker/access/remedy.h"
 
 enum { OPEN_REPORT_DELAY = 1000 };
-_Static_assert((int)REASON_COUNT <= (int)COUNTERS_REASONS, "the ledger counts each reason");
+_Static_assert((int)REASON_COUNT <= (int)COUNTERS_REASONS, "the counters have room for each reason");
 
 // A client that has found a secret can put it in a method or a host name, and a cause may quote those.
 static void add_redacted(worker *owner, traffic *record) {
@@ -79,33 +79,6 @@ void access_begin(access_state *self, worker *owner, task *woken, traffic_kind k
     self->record = (traffic){.kind = kind, .id = ++owner->access_count, .started = clock_wall()};
     task_init(&self->timer, &owner->loop, on_timer);
     list_append(&owner->accesses, &self->link);
-}
-
-snapshot *access_latest(const access_state *self) {
-    snapshot *all = self->worker->snapshot;
-    for (size_t i = 0; self->who.id && i < all->client_count; i++)
-        if (all->clients[i].id == self->who.id)
-            return all->clients[i].view;
-    return self->who.id ? NULL : all;
-}
-
-const policy_settings *access_settings(const access_state *self) {
-    return policy_get_settings(self->worker->snapshot->policy);
-}
-
-policy_query access_policy_query(const access_state *self) {
-    judge_query query = {.to = &self->to,
-                         .method = self->method,
-                         .path = self->path,
-                         .pinned = credentials_pin(self->snapshot->credentials, &self->to),
-                         .now = clock_wall()};
-    return (policy_query){query,
-                          self->override,
-                          self->record.path,
-                          self->once,
-                          self->inherited,
-                          false,
-                          slice_of(self->who.name.text)};
 }
 
 verdict access_judge_upload(const access_state *self) {

@@ -1,7 +1,7 @@
 // Holds an access while the keeper puts its question to the owner.
 #pragma once
 
-#include "proxy/worker/access/access.h"
+#include "proxy/worker/access/access_state.h"
 
 // For an access whose verdict is to ask. STATUS_WAITING until its task is woken to be judged again.
 MUST_USE status asking_hold(access_state *held, refusal *why);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proxy/policy/advice.h"
-#include "proxy/worker/access/access.h"
+#include "proxy/worker/access/access_state.h"
 
 // Each returns STATUS_REFUSED.
 status remedy_suggest_rule(const access_state *refused, refusal *why);

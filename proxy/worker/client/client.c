@@ -2,6 +2,7 @@
 
 #include "proxy/wire/socks.h"
 #include "proxy/worker/access/remedy.h"
+#include "proxy/worker/client/client.h"
 
 #include <unistd.h>
 

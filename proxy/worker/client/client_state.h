@@ -1,7 +1,6 @@
 // What the files of a client share. Each file has some of its phases.
 #pragma once
 
-#include "proxy/worker/client/client.h"
 #include "proxy/worker/origin/connect_attempt.h"
 #include "proxy/worker/stream/http1_stream.h"
 #include "proxy/worker/stream/http2.h"

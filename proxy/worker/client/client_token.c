@@ -2,7 +2,7 @@
 #include "proxy/worker/client/client_state.h"
 
 #include "base/encoding.h"
-#include "vault/store/client_tokens.h"
+#include "vault/secret/issued.h"
 
 #include <openssl/crypto.h>
 
@@ -28,7 +28,7 @@ status client_identify(client *self, slice token, refusal *why) {
         return refusal_set(why, REASON_TOKEN_NEEDED,
                            "it needs a token from `stile client add`, as the proxy's password");
     CLEANUP(buffer_free) buffer digest = {0};
-    TRY(client_token_digest(token, &digest));
+    TRY(hex_encode_sha256(token, &digest));
     for (const known_client *each = all->clients; each && each < all->clients + all->client_count; each++)
         if (CRYPTO_memcmp(each->digest, buffer_view(&digest).data, sizeof each->digest) == 0)
             *who = (identity){who->socket_inode, each->name, each->id};

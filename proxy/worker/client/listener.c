@@ -2,7 +2,6 @@
 
 #include "base/os/unix_socket.h"
 #include "proxy/net/peer.h"
-#include "proxy/policy/address_class.h"
 #include "proxy/worker/client/client.h"
 
 #include <errno.h>
@@ -112,6 +111,8 @@ status listener_start(worker *owner, socket_role role, int descriptor) {
     self->worker = owner;
     self->role = role;
     self->is_tcp = endpoint_from_socket(&bound.any, &self->address);
+    if (is_on_host(self) && self->is_tcp && owner->own_address_count < COUNT(owner->own_addresses))
+        owner->own_addresses[owner->own_address_count++] = self->address;
     task_init(&self->task, &owner->loop, accept_clients);
     list_append(&owner->listeners, &self->link);
     return watch_start(&self->watch, descriptor, &self->task);
@@ -120,16 +121,4 @@ status listener_start(worker *owner, socket_role role, int descriptor) {
 void listeners_wake(worker *owner) {
     LIST_EACH (link, &owner->listeners)
         task_wake(&CONTAINER_OF(link, listener, link)->task);
-}
-
-bool listeners_have(const worker *owner, const endpoint *address) {
-    LIST_EACH (link, &owner->listeners) {
-        const listener *each = CONTAINER_OF(link, listener, link);
-        bool is_everywhere = address_class_of(&each->address.address) == ADDRESS_UNUSABLE &&
-                             address_is_loopback(&address->address);
-        if (is_on_host(each) && each->is_tcp && each->address.port == address->port &&
-            (is_everywhere || address_equal(&each->address.address, &address->address)))
-            return true;
-    }
-    return false;
 }

@@ -9,4 +9,3 @@
 MUST_USE status listener_start(worker *owner, socket_role role, int descriptor);
 // Nothing is accepted before the first settings come. Call this when they have.
 void listeners_wake(worker *owner);
-bool listeners_have(const worker *owner, const endpoint *address);

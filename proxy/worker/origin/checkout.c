@@ -18,7 +18,7 @@ static bool would_downgrade(const checkout *self, const origin *candidate) {
 static origin *find_pooled(const checkout *self, access_state *admitted) {
     const list *available = &self->entry->available;
     for (list_link *link = list_last(available); link; link = list_previous(available, link)) {
-        origin *candidate = CONTAINER_OF(link, origin, available);
+        origin *candidate = CONTAINER_OF(link, origin, available.link);
         refusal ignored;
         if (!origin_can_serve(candidate))
             task_wake(&candidate->task);

@@ -1,11 +1,11 @@
 #include "proxy/worker/origin/connect_attempt.h"
 
-#include "proxy/channel/backlog.h"
+#include "proxy/channel/listeners.h"
 #include "proxy/net/dialer.h"
 #include "proxy/net/peer.h"
-#include "proxy/worker/client/listener.h"
 #include "proxy/worker/origin/parent.h"
 #include "proxy/worker/origin/route.h"
+#include "proxy/policy/address_class.h"
 
 struct connect_attempt {
     lookup lookup;
@@ -30,13 +30,22 @@ static status resolve(connect_attempt *self, access_state *admitted, const host 
     return result;
 }
 
+static bool listens_at(const worker *owner, const endpoint *address) {
+    for (const endpoint *own = owner->own_addresses; own < owner->own_addresses + owner->own_address_count; own++) {
+        bool is_everywhere = address_class_of(&own->address) == ADDRESS_UNUSABLE && address_is_loopback(&address->address);
+        if (own->port == address->port && (is_everywhere || address_equal(&own->address, &address->address)))
+            return true;
+    }
+    return false;
+}
+
 // Through a stile's listener an agent would be judged by other rules, and taken for the owner.
 static bool is_a_stile(const worker *owner, const endpoint *there) {
     uint32_t backlog = 0;
     if (!address_is_loopback(&there->address))
         return false;
     status found = peer_listener_backlog(owner->socket_query, there, &backlog);
-    return listeners_have(owner, there) ||
+    return listens_at(owner, there) ||
            (found == STATUS_OK ? backlog == LISTEN_BACKLOG : found != STATUS_NOT_FOUND);
 }
 
@@ -86,7 +95,7 @@ static status dial_parent(connect_attempt *self, access_state *admitted, const h
         status result = resolve(self, admitted, &parent->at.host, &found, &why);
         TRY(result == STATUS_REFUSED ? failure(STATUS_SYSTEM, "%s", why.cause) : result);
         for (size_t i = 0; i < found.count; i++)
-            if (listeners_have(admitted->worker, &(endpoint){found.items[i], parent->at.port}))
+            if (listens_at(admitted->worker, &(endpoint){found.items[i], parent->at.port}))
                 return failure(STATUS_SYSTEM, "that is this stile's own listener");
         dialer_start(&self->dialer, &found, parent->at.port, admitted->task);
         self->dialling = true;

@@ -3,13 +3,13 @@
 enum { IDLE_TIME = 30000, IDLE_PER_ENTRY = 512 };
 
 static void set_available(origin *self, bool available) {
-    if (available == list_is_linked(&self->available))
+    if (available == list_is_linked(&self->available.link))
         return;
     if (available) {
-        list_append(&self->entry->available, &self->available);
+        list_append(&self->entry->available, &self->available.link);
         self->entry->available_count++;
     } else {
-        list_remove(&self->available);
+        list_remove(&self->available.link);
         self->entry->available_count--;
     }
 }
@@ -92,6 +92,7 @@ status origin_new(pool_entry *where, transport *wire, bool http2, const access_s
                      .address = dialled_by->address,
                      .source = dialled_by->source};
     task_init(&self->task, wire->watch.task->loop, run);
+    self->available.task = &self->task;
     wire->watch.task = &self->task;
     http1_stream_init(&self->http1, wire, false);
     status result = http2 ? http2_session_new(wire, false, &self->http2) : STATUS_OK;

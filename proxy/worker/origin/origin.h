@@ -7,7 +7,7 @@
 
 typedef struct {
     task task;
-    list_link available; // in its pool entry, while it can take a request
+    pool_member available;
     pool_entry *entry;
     transport *transport;
     ip_address address;

@@ -1,7 +1,7 @@
 // Finds the ways out for an admitted access: direct, the parent proxy, or what the PAC file says.
 #pragma once
 
-#include "pac/job.h"
+#include "proxy/channel/pac_job.h"
 #include "proxy/worker/access/access.h"
 
 // Start from {0}.

@@ -1,5 +1,5 @@
-// One inspected request, from its head to its record: settle the name, ask the rules, swap, reach the origin,
-// relay and redact. It is the same for every entrance and every version of HTTP.
+// One inspected request, from its head to its record: takes it through the stages, reaches the origin,
+// and tries again where that is safe. It is the same for every entrance and every version of HTTP.
 #pragma once
 
 #include "proxy/filter/addressing.h"

@@ -1,7 +1,7 @@
 #include "proxy/worker/shared/certificates.h"
 
 #include "base/os/file.h"
-#include "vault/store/certificate.h"
+#include "vault/secret/issued.h"
 
 #include <openssl/err.h>
 

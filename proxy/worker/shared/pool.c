@@ -1,6 +1,5 @@
 #include "proxy/worker/shared/pool.h"
 
-#include "proxy/worker/origin/origin.h"
 
 enum { ENTRIES_KEPT = 512 };
 
@@ -55,7 +54,7 @@ void pool_retire(pool *self) {
     for (pool_entry *each = NULL; (each = table_next(&self->entries, &cursor));) {
         each->pool = NULL;
         LIST_EACH (link, &each->available)
-            task_wake(&CONTAINER_OF(link, origin, available)->task);
+            task_wake(CONTAINER_OF(link, pool_member, link)->task);
         if (!each->holders)
             pool_entry_free(each);
     }

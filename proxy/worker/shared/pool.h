@@ -4,13 +4,19 @@
 #include "base/table.h"
 #include "proxy/net/tls.h"
 #include "proxy/net/transport.h"
-#include "proxy/worker/stream/stream.h"
+#include "base/names/host.h"
 
 // {0} is empty.
 typedef struct {
     table entries;
     list unused; // entries that are kept only for their TLS session, the oldest first
 } pool;
+
+// The part of a connection that its pool knows.
+typedef struct {
+    list_link link; // in its entry, while it can take a request
+    task *task;     // woken when the entry is retired
+} pool_member;
 
 // One scheme, host and port. It lives while a checkout or a connection holds it.
 typedef struct pool_entry {

@@ -13,6 +13,7 @@
 #include "proxy/channel/counters.h"
 #include "proxy/net/relay.h"
 #include "proxy/net/resolver.h"
+#include "proxy/channel/listeners.h"
 
 typedef struct worker {
     loop loop;
@@ -21,6 +22,8 @@ typedef struct worker {
     task expiry;        // runs when a rule's time is up
 
     list listeners;
+    endpoint own_addresses[LISTENERS_MAX]; // of those that are on the host
+    size_t own_address_count;
     uid_t owner;
     int socket_query, inside_socket_query; // see net/peer.h
     stub stub;

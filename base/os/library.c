@@ -1,0 +1,23 @@
+#include "base/os/library.h"
+
+#include "base/buffer.h"
+
+#include <dlfcn.h>
+
+static status explain(const char *file) {
+    const char *cause = dlerror();
+    return failure(STATUS_SYSTEM, "cannot load %s (%s); install the package that has it", file, cause ? cause : "a function is missing");
+}
+
+status library_load(const char *file, const char *const *names, void *table) {
+    void *library = dlopen(file, RTLD_NOW | RTLD_GLOBAL);
+    if (!library)
+        return explain(file);
+    for (size_t i = 0; names[i]; i++) {
+        void *function = dlsym(library, names[i]);
+        if (!function)
+            return explain(file);
+        bytes_copy((char *)table + i * sizeof function, sizeof function, slice_bytes(&function, sizeof function));
+    }
+    return STATUS_OK;
+}

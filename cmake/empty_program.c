@@ -1,0 +1,4 @@
+// For a target that exists only to be linked.
+int main(void) {
+    return 0;
+}

@@ -1,6 +1,0 @@
-// What the keeper, which opens listeners, and the worker, which uses them, must agree on.
-#pragma once
-
-// The kernel tells anyone a listener's backlog, so this odd one marks a listener as a stile's, whoever runs
-// it.
-enum { LISTEN_BACKLOG = 4079 };

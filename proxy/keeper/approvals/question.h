@@ -1,0 +1,42 @@
+// One open question, and the answers that the owner may give to it.
+#pragma once
+
+#include "base/json.h"
+#include "base/list.h"
+#include "proxy/channel/approval_request.h"
+#include "proxy/keeper/approvals/program.h"
+
+enum { WAITERS_MAX = 1024 };
+
+typedef struct {
+    list_link link;
+    char id[QUESTION_ID_LENGTH + 1];
+    authority to;
+    client_name client;
+    bool about_request, about_upload; // the second implies the first
+    buffer method, override, path;    // of the first to ask
+    buffer request;                   // as an exception has it
+    char *ask_rule;                   // NULL for the default
+    program_info program;
+    json_t *warnings; // as the control API shows them
+    milliseconds asked, last_wanted;
+    uint64_t waiters[WAITERS_MAX];
+    size_t waiter_count, announced_count;
+} question;
+
+// How long an answer lasts.
+typedef enum { FOR_ONCE, FOR_SESSION, FOR_TIME, FOR_PROJECT, FOR_ALWAYS, FOR_KINDS } extent;
+
+// As the control API spells them.
+extern const char *const extent_names[FOR_KINDS], *const answer_names[ANSWER_ALLOW + 1];
+
+// `judged` is how `rules` judge it. `request` is as an exception has it.
+MUST_USE status question_new(const approval_request *asked, const policy *rules, const decision *judged,
+                             slice request, question **out);
+// The domain that an answer may cover as a whole, or NULL.
+const char *question_domain(const question *self);
+// Why that answer is not offered, or NULL if it is.
+const char *question_objection(const question *self, answer given, extent lasting);
+// As docs/control.md has it. NULL if out of memory.
+json_t *question_to_json(const question *self, const char *session);
+void question_free(question *self);

@@ -1,0 +1,25 @@
+// Gives one exchange at a time the refresh lock at a token endpoint, and stores the tokens that it brings back.
+#pragma once
+
+#include "proxy/keeper/settings/reloader.h"
+#include "proxy/keeper/shared/supervisor.h"
+
+// Its owner sets the first group of members, and leaves the rest zero.
+typedef struct {
+    secret_table *secrets;
+    reloader *reloader;
+    supervisor *workers;
+    audit *log;
+
+    struct held_lock *held; // NULL unless one of the workers' exchanges has it
+} oauth_lock;
+
+// MESSAGE_WANT_LOCK and MESSAGE_UNLOCK. Once the workers are stopping no lock is given, and the end of one that
+// is held tells them to stop.
+MUST_USE status oauth_lock_on_want(oauth_lock *self, channel *from, unpacker *fields);
+MUST_USE status oauth_lock_on_unlock(oauth_lock *self, channel *from, unpacker *fields);
+// Call it often: it ends a lock that has lasted too long.
+void oauth_lock_tend(oauth_lock *self);
+// For a worker that has died.
+void oauth_lock_abandon(oauth_lock *self, uint64_t serial);
+void oauth_lock_release(oauth_lock *self);

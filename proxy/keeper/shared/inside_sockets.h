@@ -1,0 +1,32 @@
+// The sockets of a private proxy within its command's network namespace.
+#pragma once
+
+#include "proxy/channel/inside.h"
+#include "proxy/keeper/shared/supervisor.h"
+
+enum { INSIDE_SOCKETS_MAX = 256 };
+
+typedef struct {
+    socket_role role;
+    endpoint address;
+    int descriptor; // -1 if it could not be opened
+} inside_socket;
+
+// {0} has none. Its owner sets the first two members.
+typedef struct {
+    supervisor *workers;
+    audit *log;
+    int namespace_helper;
+    inside_socket items[INSIDE_SOCKETS_MAX];
+    size_t count;
+} inside_sockets;
+
+// Opens the first ones, through a namespace helper that has joined the namespace. The line to the helper
+// stays the caller's.
+MUST_USE status inside_sockets_open(inside_sockets *self, int namespace_helper, const policy *rules);
+// Listens on each port that the rules name, if there is a namespace to listen in.
+void inside_sockets_follow_rules(inside_sockets *self, const policy *rules);
+MUST_USE status inside_sockets_give(const inside_sockets *self, channel *new_worker);
+// Makes a port of the host's loopback lead to the same port in the namespace.
+MUST_USE status inside_sockets_publish(inside_sockets *self, uint16_t port);
+void inside_sockets_close(inside_sockets *self);

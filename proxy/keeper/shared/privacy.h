@@ -1,0 +1,16 @@
+// What makes a proxy one command's own, as that of `stile run` is.
+#pragma once
+
+#include "vault/secret/secret.h"
+
+typedef struct {
+    const char *const *allowed; // see policy_extend
+    bool learning;
+    // Edits the project's secrets, each time that they are loaded.
+    status (*choose_secrets)(void *context, secret_list *secrets);
+    void *choosing;
+    int lifeline;                        // the keeper stops when this becomes readable
+    status (*on_serving)(void *context); // may be NULL
+    void *serving;
+    bool keeps_logins; // the command sees a copy of each `login` file
+} keeper_privacy;

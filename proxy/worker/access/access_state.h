@@ -1,0 +1,55 @@
+// What is known of one connection or request: who asks for what, and what was decided. access.h moves it along.
+#pragma once
+
+#include "proxy/channel/approval_request.h"
+#include "proxy/filter/refusal.h"
+#include "proxy/worker/shared/worker.h"
+
+// Where an address that was dialled came from.
+typedef enum {
+    ADDRESS_RESOLVED,
+    ADDRESS_FIXED,     // a `resolve` line
+    ADDRESS_OF_PARENT, // it is a parent proxy's, and only the parent knows the origin's
+} address_source;
+
+// Who is asking. {0} is the owner.
+typedef struct {
+    uint32_t socket_inode; // by which a question finds its program
+    client_name name;
+    uint64_t id; // see known_client
+} identity;
+
+typedef struct access_state {
+    list_link link;
+    worker *worker;
+    task *task;     // woken when the rules change
+    traffic record; // the owner fills in the kind, the counts and what it knows of a request
+    milliseconds began;
+    task timer; // for a question that goes unanswered, or for still being open a while after it was dialled
+
+    authority to;       // its port is 0 until it is known
+    slice method, path; // as the rules judge them; borrowed
+    slice override;     // a method that the request asks the origin to use instead, or empty
+    bool is_raw;        // it carries neither TLS nor HTTP
+
+    snapshot *snapshot; // that gave the decision, or NULL
+    decision decision;
+    bool admitted, stale;
+    bool dialled;
+    address_source source;
+    ip_address address;
+
+    identity who;
+    answer once, inherited; // see `policy_query`
+    answer upload_once;
+    bool asking, asks_about_upload;
+    approval_reply reply;
+    char question[QUESTION_ID_LENGTH + 1];
+} access_state;
+
+// The rules and secrets in force for its client, or NULL if its token has been revoked.
+snapshot *access_latest(const access_state *self);
+// The settings in force now.
+const policy_settings *access_settings(const access_state *self);
+// What it asks of the rules. It must have been judged.
+policy_query access_policy_query(const access_state *self);

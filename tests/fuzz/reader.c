@@ -1,0 +1,137 @@
+// What the reader and the PAC download parse. Each target gives its input to the parser, whose records the side that
+// asks must accept. It then gives the input to that side as records, as a parser that was taken over could.
+#include "tests/fuzz/fuzz.h"
+
+#include "pac/response.h"
+#include "reader/env_file.h"
+#include "reader/file_secrets.h"
+#include "reader/git_settings.h"
+#include "reader/host_list.h"
+#include "reader/jwt_claims.h"
+#include "reader/process/jobs.h"
+#include "base/encoding.h"
+
+// False if the parser refuses the input.
+static bool do_job(reader_job job, const slice *fields, size_t count, buffer *records) {
+    CLEANUP(buffer_free) buffer request = {0};
+    pack_number(&request, 1, job);
+    for (size_t i = 0; i < count; i++)
+        pack_slice(&request, fields[i]);
+    status result = reader_do_job(buffer_view(&request), records);
+    REQUIRE(result != STATUS_SYSTEM && result != STATUS_NO_MEMORY);
+    return result == STATUS_OK;
+}
+
+static bool unpack_env_file(slice records) {
+    CLEANUP(env_file_free) env_file file = {0};
+    if (env_file_unpack(records, &file))
+        return false;
+    const char *done = file.text.data;
+    for (size_t i = 0; i < file.count; i++) { // masking relies on this
+        slice written = file.items[i].written;
+        REQUIRE(written.data >= done && written.data + written.length <= file.text.data + file.text.length);
+        done = written.data + written.length;
+    }
+    return true;
+}
+
+void fuzz_env_file(slice input) {
+    CLEANUP(buffer_free) buffer records = {0};
+    REQUIRE(!do_job(READ_ENV_FILE, &input, 1, &records) || unpack_env_file(buffer_view(&records)));
+    unpack_env_file(input);
+}
+
+// Private keys too.
+void fuzz_guarded_file(slice input) {
+    CLEANUP(buffer_free) buffer records = {0};
+    REQUIRE(!do_job(READ_SECRET_PARTS, &input, 1, &records) || !file_secrets_check(buffer_view(&records)));
+    REQUIRE(file_secrets_check(input) != STATUS_NO_MEMORY);
+}
+
+void fuzz_git_settings(slice input) {
+    CLEANUP(git_settings_free) git_settings parsed = {0}, forged = {0};
+    REQUIRE(do_job(READ_GIT_SETTINGS, &input, 1, &parsed.records) && !git_settings_check(&parsed));
+    buffer_put(&forged.records, input);
+    if (git_settings_check(&forged) == STATUS_OK)
+        while (git_settings_next(&forged))
+            REQUIRE(forged.section.length + forged.name.length + forged.value.length < input.length);
+}
+
+// False if the records are refused. No claim that is kept holds a secret's value.
+static bool unpack_claims(slice records, buffer *object) {
+    secret planted = {0};
+    REQUIRE(!secret_value_new(SLICE(PLANTED), &planted.value));
+    buffer_put_text(object, "{\"exp\":0");
+    status result = jwt_claims_unpack(records, &(secret_list){&planted, 1}, object);
+    buffer_put_byte(object, '}');
+    secret_free(&planted);
+    REQUIRE(result || !fuzz_has_planted(buffer_view(object)));
+    return result == STATUS_OK;
+}
+
+// The input is tried as a token, and as the claims of one.
+void fuzz_jwt(slice input) {
+    CLEANUP(buffer_free) buffer wrapped = {0}, forged = {0};
+    buffer_put_text(&wrapped, "eyJhbGciOiJub25lIn0."); // {"alg":"none"}
+    base64_encode(input, BASE64_URL, &wrapped);
+    slice tokens[] = {input, buffer_view(&wrapped)};
+    for (size_t i = 0; i < COUNT(tokens); i++) {
+        CLEANUP(buffer_free) buffer records = {0}, object = {0};
+        OWNED(json_decref) json_t *claims = NULL;
+        REQUIRE(do_job(READ_JWT, &tokens[i], 1, &records));
+        REQUIRE(!buffer_length(&records) ||
+                (unpack_claims(buffer_view(&records), &object) && !json_parse(buffer_view(&object), &claims)));
+    }
+    unpack_claims(input, &forged);
+}
+
+static bool has_tokens(slice name, slice file, slice access, slice refresh) {
+    CLEANUP(buffer_free) buffer records = {0};
+    REQUIRE(do_job(READ_LOGIN, (slice[]){name, file}, 2, &records));
+    unpacker fields = {.rest = buffer_view(&records)};
+    return slice_equal(unpack_slice(&fields), access) && slice_equal(unpack_slice(&fields), refresh);
+}
+
+// A file that has a login holds the new tokens after an update, and the stand-ins in a confined agent's copy.
+void fuzz_login(slice input) {
+    for (slice names = SLICE("CLAUDE_LOGIN CODEX_LOGIN GEMINI_LOGIN"), name; (name = slice_next_word(&names)).length;) {
+        CLEANUP(buffer_free) buffer tokens = {0}, updated = {0}, disguised = {0};
+        slice fields[] = {name, input, SLICE("access"), SLICE("refresh"), slice_head(input, 12)};
+        if (!do_job(READ_LOGIN, fields, 2, &tokens) || has_tokens(name, input, SLICE(""), SLICE("")))
+            continue;
+        REQUIRE(do_job(READ_LOGIN_UPDATE, fields, 5, &updated) && has_tokens(name, buffer_view(&updated), fields[2], fields[3]));
+        REQUIRE(do_job(READ_LOGIN_DISGUISE, fields, 4, &disguised) && has_tokens(name, buffer_view(&disguised), fields[2], fields[3]));
+    }
+}
+
+static status take_entry(void *context, const host_list_entry *entry) {
+    buffer_put(context, entry->pattern);
+    return STATUS_OK;
+}
+
+static void take_remark(void *context, const char *text) {
+    buffer_put_text(context, text);
+}
+
+void fuzz_host_list(slice input) {
+    CLEANUP(buffer_free) buffer records = {0}, taken = {0};
+    host_list_handler handler = {take_entry, take_remark, &taken};
+    REQUIRE(!do_job(READ_HOST_LIST, &input, 1, &records) || !host_list_unpack(buffer_view(&records), &handler));
+    REQUIRE(host_list_unpack(input, &handler) != STATUS_NO_MEMORY);
+}
+
+// Wherever a server leads the download, the next request is still one line and one field.
+static void unpack_location(slice packed) {
+    pac_location next;
+    if (pac_location_unpack(packed, &next) == STATUS_OK)
+        REQUIRE(!strpbrk(next.host, " \r\n") && !strpbrk(next.port, " \r\n") && !strpbrk(next.target, " \r\n"));
+}
+
+void fuzz_pac_response(slice input) {
+    static const pac_location from = {true, "a.test", "443", "/proxy.pac"};
+    CLEANUP(buffer_free) buffer found = {0};
+    if (pac_response_read(&from, input, input.length % 2, &found) == STATUS_OK &&
+        buffer_view(&found).data[0] == PAC_RESPONSE_REDIRECT)
+        unpack_location(slice_after(buffer_view(&found), 1));
+    unpack_location(input);
+}
