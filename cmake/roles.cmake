@@ -37,7 +37,7 @@ stile_role(inside ENTRIES inside_main
   FOLDERS run/inside
   LIBRARIES crypto)
 
-# Not sandboxed. None of these can call a parser of traffic, or one of the reader's.
+# Not sandboxed. None of these can call the worker's code, or a parser of the reader's.
 stile_role(keeper ENTRIES keeper_start keeper_move_in keeper_publish keeper_run keeper_free
   FOLDERS proxy/keeper/* proxy/channel proxy/policy audit config control/* reader run/network vault/*
   LIBRARIES crypto json loop names patterns seccomp)
@@ -46,4 +46,5 @@ stile_role(notifier ENTRIES notifier_main
   LIBRARIES crypto json)
 stile_role(command ENTRIES command_main
   FOLDERS cli proxy/keeper/* proxy/channel proxy/policy approver audit config control/* pac/own reader run/* vault/*
+          proxy/wire # for `stile connect`, which reads the proxy's own answer to CONNECT
   LIBRARIES crypto json loop names patterns seccomp)

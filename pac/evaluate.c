@@ -2,6 +2,7 @@
 #include "pac/steps.h"
 
 #include "base/names/address.h"
+#include "base/os/library.h"
 #include "base/os/syscall_filter.h"
 #include "base/utf8.h"
 
@@ -23,7 +24,6 @@ enum { HEAP_MAX = 64 << 20 };
 
 static const unsigned char helpers[] = {
 #include "pac/helpers.js.inc"
-#include "base/os/library.h"
 };
 
 // Duktape's callbacks carry no context worth the name, and the process has one job.

@@ -126,9 +126,9 @@ static status import_all(vault_contents *contents, void *context) {
 static status read_file(const home *where, const char *path, buffer *saved, import *out) {
     if (agent_path_read((agent_reach){where, NULL}, path, LINKS_WITHIN, saved))
         return STATUS_INVALID;
-    status result = env_file_read(buffer_view(saved), &out->file);
-    if (result)
-        return failure(result == STATUS_SYSTEM ? result : STATUS_INVALID, "cannot read %s: %s", path, status_message());
+    status parsed = env_file_read(buffer_view(saved), &out->file);
+    if (parsed)
+        return failure(parsed == STATUS_SYSTEM ? parsed : STATUS_INVALID, "cannot read %s: %s", path, status_message());
     if (out->file.mistake.length)
         return failure(STATUS_INVALID, "%s, %s. Nothing was imported", path, out->file.mistake.data);
     if (!out->file.count)

@@ -15,11 +15,14 @@ static const struct {
     {"Cache-Control", "no-store"},
 };
 
-DEFINE_OWNED(struct MHD_Response, web.MHD_destroy_response)
+static void release_response(struct MHD_Response *response) {
+    web.MHD_destroy_response(response);
+}
+DEFINE_OWNED(struct MHD_Response, release_response)
 
 enum MHD_Result ui_reply(struct MHD_Connection *connection, unsigned code, const char *type,
                          struct MHD_Response *response) {
-    OWNED(web.MHD_destroy_response) struct MHD_Response *owned = response;
+    OWNED(release_response) struct MHD_Response *owned = response;
     if (!owned || !web.MHD_add_response_header(owned, "Content-Type", type))
         return MHD_NO;
     for (size_t i = 0; i < COUNT(safeguards); i++)

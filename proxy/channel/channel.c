@@ -80,6 +80,12 @@ status channel_send(channel *self, message_type type, const buffer *fields, int 
     return result;
 }
 
+status channel_send_socket(channel *to, socket_role role, int descriptor) {
+    CLEANUP(buffer_free) buffer fields = {0};
+    pack_number(&fields, 1, role);
+    return channel_send(to, MESSAGE_SOCKET, &fields, descriptor);
+}
+
 // STATUS_NOT_FOUND when the other side has closed.
 static status receive_one(channel *self) {
     char bytes[MESSAGE_MAX];

@@ -3,6 +3,7 @@
 
 #include "base/list.h"
 #include "base/pack.h"
+#include "proxy/channel/inside.h"
 
 #include <uv.h>
 
@@ -65,6 +66,8 @@ typedef struct {
 MUST_USE status channel_open(uv_loop_t *loop, int socket, channel_handler handler, channel **out);
 // Queues a message if it cannot be sent at once. `fields` may be NULL. `descriptor` is -1, or is copied.
 MUST_USE status channel_send(channel *self, message_type type, const buffer *fields, int descriptor);
+// MESSAGE_SOCKET.
+MUST_USE status channel_send_socket(channel *to, socket_role role, int descriptor);
 // How many bytes are queued.
 size_t channel_backlog(const channel *self);
 // Blocks until the queue is sent or the other side is gone.

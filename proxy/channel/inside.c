@@ -9,9 +9,3 @@ ip_address inside_address_of(const host *name, unsigned attempt) {
                              (uint8_t)(1 + hash % 254)};
     return address_from_bytes(slice_bytes(bytes, sizeof bytes));
 }
-
-status channel_send_socket(channel *to, socket_role role, int descriptor) {
-    CLEANUP(buffer_free) buffer fields = {0};
-    pack_number(&fields, 1, role);
-    return channel_send(to, MESSAGE_SOCKET, &fields, descriptor);
-}

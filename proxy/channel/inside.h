@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/names/host.h"
-#include "proxy/channel/channel.h"
 
 #define STUB_RESOLVER "127.0.0.53" // the only name server inside
 
@@ -14,9 +13,6 @@ typedef enum {
     SOCKET_RESOLVER,    // where they get those addresses
     SOCKET_FOR_QUERIES, // for asking the kernel about sockets inside
 } socket_role;
-
-// From the keeper. The descriptor is copied.
-MUST_USE status channel_send_socket(channel *to, socket_role role, int descriptor);
 
 // The address in 127.64.0.0/10 that stands for a name. `attempt` is 0, unless another name has taken that
 // one.

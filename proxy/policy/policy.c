@@ -1,3 +1,5 @@
+#include "proxy/policy/policy.h"
+
 #include "base/pack.h"
 #include "proxy/policy/contents.h"
 

@@ -122,15 +122,15 @@ static void put_words(buffer *arguments, const char *const *words) {
 // Takes the descriptor.
 static status put_descriptor(file_plan *self, const char *option, int descriptor, buffer *arguments) {
     CLEANUP(descriptor_close) int file = descriptor;
-    int *list =
-        arena_grow(&self->survey.mounts.memory, self->descriptors, self->descriptor_count, sizeof *list);
-    if (!list)
+    int *grown =
+        arena_grow(&self->survey.mounts.memory, self->descriptors, self->descriptor_count, sizeof *grown);
+    if (!grown)
         return failure_memory();
-    self->descriptors = list;
+    self->descriptors = grown;
     if (fcntl(file, F_SETFD, 0) < 0)
         return failure_errno("cannot pass a file to bubblewrap");
     buffer_printf(arguments, "%s%c%d%c", option, '\0', file, '\0');
-    list[self->descriptor_count++] = descriptor_take(&file);
+    grown[self->descriptor_count++] = descriptor_take(&file);
     return STATUS_OK;
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/json.h"
 #include "run/files/file_plan_options.h"
-#include "proxy/channel/inside.h"
 
 typedef struct file_plan file_plan;
 

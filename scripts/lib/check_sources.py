@@ -17,9 +17,9 @@ BANNED = {
     "json_object_setn_new json_object_setn_nocheck json_object_setn_new_nocheck": "use base/json.h",
     "alloca": "use a buffer or an arena",
 }
-# Calls that only one file may make.
+RAW_COPIES = {"memcpy memmove mempcpy bcopy": "only base/buffer.c copies raw memory"}
+# Calls that only one file of the program may make. Tests may too.
 KEPT_TO = {
-    "base/buffer.c": ("memcpy memmove mempcpy bcopy", "copies raw memory"),
     "base/os/child.c": ("fork vfork clone posix_spawn posix_spawnp uv_spawn", "starts a child"),
     "base/os/library.c": ("dlopen dlsym", "loads a library"),
     "base/os/unix_socket.c": ("CMSG_DATA", "passes a descriptor"),
@@ -49,7 +49,9 @@ Finding = tuple[int, str]
 
 
 def banned_calls(path: str, text: str) -> Iterator[Finding]:
-    groups = BANNED | {names: f"only {home} {job}" for home, (names, job) in KEPT_TO.items() if home != path}
+    groups = BANNED if path == "base/buffer.c" else BANNED | RAW_COPIES
+    if not path.startswith("tests/"):
+        groups = groups | {names: f"only {at} {job}" for at, (names, job) in KEPT_TO.items() if at != path}
     advice = {name: words for names, words in groups.items() for name in names.split()}
     code = COMMENT_OR_LITERAL.sub(lambda match: "\n" * match[0].count("\n"), text)
     for number, line in enumerate(code.split("\n"), 1):

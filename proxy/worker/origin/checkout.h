@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proxy/worker/origin/connect_attempt.h"
+#include "proxy/worker/stream/stream.h"
 
 // Start from {0}, and set the first four.
 typedef struct {

@@ -123,18 +123,18 @@ static status advance(exchange *self, refusal *why) {
     return request_relay_run(&self->relay, why);
 }
 
-static void tell_client(stage_context *context, const request_relay *relay, const refusal *why) {
+static void tell_client(stage_context *context, const request_relay *moved, const refusal *why) {
     stream *client = context->client;
-    const stream *origin = relay->origin;
+    const stream *origin = moved->origin;
     // A client knows what to do when a kept-alive connection closes under a request, and not what to do with
     // a 502.
     bool as_if_direct = why->reason == REASON_ORIGIN_CLOSED && origin && origin->reused && client->reused &&
                         !origin->multiplexed;
     // So does one that is told that its request never arrived, which only HTTP/2 can say.
     client->unprocessed = origin && origin->unprocessed && client->multiplexed;
-    if (relay->response_began || as_if_direct || client->unprocessed || why->reason == REASON_CLIENT_CLOSED)
+    if (moved->response_began || as_if_direct || client->unprocessed || why->reason == REASON_CLIENT_CLOSED)
         return;
-    bool body_unread = context->request.has_body && !relay->request_ended;
+    bool body_unread = context->request.has_body && !moved->request_ended;
     bool untrusted = why->reason == REASON_MALFORMED_REQUEST || why->reason == REASON_NAME_MISMATCH;
     exchange_respond(client, why, context->access.to.port ? &context->access.to : NULL, body_unread || untrusted);
     context->access.record.status = (uint16_t)reason_status(why->reason);
