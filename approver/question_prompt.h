@@ -1,5 +1,5 @@
-// One question (docs/control.md) before a person at a terminal: question in, text out; key in, answer out. No
-// I/O.
+// One question (docs/reference/formats.md) before a person at a terminal: question in, text out; key in,
+// answer out. No I/O.
 //
 // A key must be meant for the question on show. So after a question goes, and after any input that came with
 // none on show, keys count only once the keyboard has been still for a moment. Pass on all input, with a

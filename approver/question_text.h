@@ -1,5 +1,5 @@
-// The parts of a question (docs/control.md) in words. Each function appends text that is escaped for a
-// terminal.
+// The parts of a question (docs/reference/formats.md) in words. Each function appends text that is escaped
+// for a terminal.
 #pragma once
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-// The audit log's format, for its writer and its readers. docs/log.md describes it.
+// The audit log's format, for its writer and its readers. docs/reference/formats.md describes it.
 #pragma once
 
 #include "base/os/file.h"

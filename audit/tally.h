@@ -1,4 +1,4 @@
-// Adds up one session's audit log. The totals are the members of the report: see docs/reports.md.
+// Adds up one session's audit log. The totals are the members of the report: see docs/reference/formats.md.
 #pragma once
 
 #include "base/json.h"

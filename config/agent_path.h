@@ -1,5 +1,5 @@
 // Opens a path that an agent may have written, linked or renamed, so that it cannot be led elsewhere.
-// docs/paths.md lists each such path.
+// docs/guide/confinement.md lists each such path.
 //
 // The path is resolved, each link on the way is judged, and the result is opened with no link followed. So a
 // link that is planted in between makes it fail.

@@ -1,4 +1,4 @@
-// Calls the control API (docs/control.md) of this user's running proxies. A `proxy` is an item of
+// Calls the control API (docs/reference/formats.md) of this user's running proxies. A `proxy` is an item of
 // registry_list.
 #pragma once
 

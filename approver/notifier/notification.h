@@ -1,4 +1,5 @@
-// A question (docs/control.md) as a desktop notification, after freedesktop.org's specification. No I/O.
+// A question (docs/reference/formats.md) as a desktop notification, after freedesktop.org's
+// specification. No I/O.
 #pragma once
 
 #include "base/json.h"

@@ -74,7 +74,7 @@ def test_the_docs_tell_what_a_misled_agent_can_and_cannot_send(confined, origin,
             arrived = b"".join(arrived.rsplit(payload, 1))
         elif status == 403 and payload[middle : middle + 16] not in arrived:
             results[name] = "refused"
-    page = (CLIENTS.parents[2] / "docs/guard.md").read_text()
+    page = (CLIENTS.parents[2] / "docs/guide/guard.md").read_text()
     assert results == dict(re.findall(r"^\| (.+?) \| (refused|gets through) \|", page, re.MULTILINE))
     assert len(results) == len(output.splitlines()) >= 20
     assert dns.names() == {"a.test", "b.test"}

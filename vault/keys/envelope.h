@@ -1,4 +1,4 @@
-// The layout of the vault's file, and its encryption. docs/secrets.md describes it. No I/O.
+// The layout of the vault's file, and its encryption. docs/reference/formats.md describes it. No I/O.
 #pragma once
 
 #include "vault/secret/secret.h"

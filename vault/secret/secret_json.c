@@ -1,4 +1,4 @@
-// Secrets as JSON. docs/secrets.md lists the members.
+// Secrets as JSON. docs/reference/formats.md lists the members.
 #include "vault/secret/kind_oauth.h"
 #include "vault/secret/kind_signing.h"
 #include "vault/secret/kind_source.h"

@@ -13,6 +13,6 @@ typedef struct {
     proxy_health *health; // with the log
 } answer_context;
 
-// `given` and *reply are as docs/control.md has them. STATUS_NOT_FOUND if the question is gone, and
+// `given` and *reply are as docs/reference/formats.md has them. STATUS_NOT_FOUND if the question is gone, and
 // STATUS_REFUSED if the answer is not offered.
 MUST_USE status answers_take(answer_context on, slice id, const json_t *given, json_t **reply);

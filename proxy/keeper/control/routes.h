@@ -1,4 +1,4 @@
-// The calls of the control API (docs/control.md): JSON in, JSON out.
+// The calls of the control API (docs/reference/formats.md): JSON in, JSON out.
 #pragma once
 
 #include "base/time_table.h"

@@ -1,4 +1,4 @@
-// The callers of the control API who listen for events (docs/control.md).
+// The callers of the control API who listen for events (docs/reference/formats.md).
 #pragma once
 
 #include "base/json.h"
