@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/os/home.h"
-#include "vault/secret/secret.h"
 #include "base/time_table.h"
+#include "vault/secret/secret.h"
 
 // An object for last_use_of. A missing or damaged file reads as no use. NULL if out of memory.
 json_t *last_use_load(const home *where);

@@ -1,11 +1,11 @@
 // Chooses the role that this process runs in. cmake/roles.cmake says what each may call.
+#include "proxy/worker/main.h"
 #include "approver/notifier/notifier.h"
 #include "base/json.h"
 #include "base/os/process.h"
 #include "cli/command_main.h"
 #include "pac/job.h"
 #include "proxy/channel/channel.h"
-#include "proxy/worker/main.h"
 #include "reader/process/main.h"
 #include "reader/reader.h"
 #include "run/inside/inside_main.h"

@@ -1,12 +1,12 @@
 #include "cli/pin_advice.h"
 
+#include "base/encoding.h"
 #include "base/os/prompt.h"
 #include "base/os/terminal.h"
 #include "cli/log/change.h"
 #include "config/rule_edit.h"
 #include "proxy/policy/judge.h"
 #include "vault/secret/kind_signing.h"
-#include "base/encoding.h"
 
 #include <unistd.h>
 

@@ -3,9 +3,9 @@
 #include "pac/job.h"
 #include "pac/steps.h"
 
-#include "base/os/text_file.h"
 #include "base/os/child.h"
 #include "base/os/syscall_filter.h"
+#include "base/os/text_file.h"
 #include "pac/response.h"
 
 #include <openssl/err.h>

@@ -73,8 +73,9 @@ static status read_script(slice answer, bool ended_in_order, http_head *head, bu
     }
     TRY(buffer_status(&saved));
     if (body.framing == HTTP1_UNTIL_CLOSE && !ended_in_order)
-        return pac_failure_unfetched("it may have been cut short: it has no length, and its connection broke off. Have "
-                         "the server send Content-Length, or name a copy in a file");
+        return pac_failure_unfetched(
+            "it may have been cut short: it has no length, and its connection broke off. Have "
+            "the server send Content-Length, or name a copy in a file");
     if ((result && body.framing != HTTP1_UNTIL_CLOSE) || !buffer_length(&saved))
         return pac_failure_unfetched("it was cut short");
     return text_file_decode(buffer_view(&saved), out, NULL);

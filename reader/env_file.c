@@ -13,7 +13,8 @@ static status unpack_entry(unpacker *fields, size_t *done, env_file *out) {
     TRY(arena_copy(&out->memory, unpack_slice(fields), &made->value));
     uint64_t offset = unpack_number(fields, 4), length = unpack_number(fields, 4);
     made->line = (unsigned)unpack_number(fields, 4);
-    if (fields->failed || out->count == DOTENV_ENTRIES_MAX || offset < *done || offset + length > out->text.length)
+    if (fields->failed || out->count == DOTENV_ENTRIES_MAX || offset < *done ||
+        offset + length > out->text.length)
         return reader_reject();
     made->written = slice_head(slice_after(out->text, offset), length);
     *done = offset + length;

@@ -28,7 +28,8 @@ status jwt_claims_unpack(slice records, const secret_list *secrets, buffer *memb
     put_claims(&fields, secrets, members);
     put_claims(&fields, secrets, &account);
     if (has_account)
-        buffer_printf(members, ",\"" JWT_ACCOUNT_CLAIM "\":{%.*s}", SLICE_ARGS(slice_after(buffer_view(&account), 1)));
+        buffer_printf(members, ",\"" JWT_ACCOUNT_CLAIM "\":{%.*s}",
+                      SLICE_ARGS(slice_after(buffer_view(&account), 1)));
     TRY(buffer_status(&account));
     return unpack_is_done(&fields) ? buffer_status(members) : reader_reject();
 }

@@ -13,7 +13,8 @@ status login_file_read(const login_format *format, slice file, buffer *storage, 
     return out->access.length && out->refresh.length ? STATUS_OK : STATUS_NOT_FOUND;
 }
 
-status login_file_update(const login_format *format, slice file, oauth_tokens given, milliseconds now, buffer *out) {
+status login_file_update(const login_format *format, slice file, oauth_tokens given, milliseconds now,
+                         buffer *out) {
     CLEANUP(buffer_free) buffer times = {0};
     pack_number(&times, 4, given.lifetime);
     pack_number(&times, 8, (uint64_t)now);
@@ -23,7 +24,8 @@ status login_file_update(const login_format *format, slice file, oauth_tokens gi
 }
 
 status login_file_disguise(const login_format *format, slice file, const oauth_login *login, buffer *out) {
-    slice fields[] = {slice_of(format->name), file, slice_of(login->access->standin), slice_of(login->refresh->standin)};
+    slice fields[] = {slice_of(format->name), file, slice_of(login->access->standin),
+                      slice_of(login->refresh->standin)};
     TRY(reader_ask(NULL, READ_LOGIN_DISGUISE, fields, COUNT(fields), out));
     return slice_contains(buffer_view(out), '\0') ? reader_reject() : STATUS_OK;
 }

@@ -1,6 +1,5 @@
 #include "reader/login_format.h"
 
-
 static const login_format formats[] = {
     {"CLAUDE_LOGIN", "claude", "ANTHROPIC_API_KEY", "claudeAiOauth", "accessToken", "refreshToken",
      "expiresAt", "organizationUuid"},
@@ -23,4 +22,3 @@ status login_format_check(slice name) {
                : failure(STATUS_INVALID,
                          "stile knows the files of CLAUDE_LOGIN, CODEX_LOGIN and GEMINI_LOGIN");
 }
-

@@ -17,7 +17,8 @@ static status start(reader *self) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return failure(STATUS_SYSTEM, "cannot start the reader: %s", status_error_text(errno));
     CLEANUP(descriptor_close) int own_end = ends[0], its_end = ends[1];
-    child_options apart = {CHILD_DESCRIPTORS(its_end, its_end, CHILD_NULL), .group = CHILD_IN_OWN_SESSION, .dies_with_parent = true};
+    child_options apart = {CHILD_DESCRIPTORS(its_end, its_end, CHILD_NULL), .group = CHILD_IN_OWN_SESSION,
+                           .dies_with_parent = true};
     pid_t child = child_spawn_role((char *[]){(char[]){READER_NAME}, NULL}, "", apart);
     if (child < 0)
         return failure(STATUS_SYSTEM, "cannot start the reader: %s", status_error_text(errno));
@@ -35,13 +36,15 @@ void reader_stop(reader *self) {
 }
 
 status reader_reject(void) {
-    return failure(STATUS_SYSTEM, "the reader gave a malformed answer, which is a fault in stile; please report it");
+    return failure(STATUS_SYSTEM,
+                   "the reader gave a malformed answer, which is a fault in stile; please report it");
 }
 
 static status explain_end(slice printed) {
     slice call = syscall_filter_reported_call(printed);
-    return call.length ? failure(STATUS_SYSTEM, "the reader died: " SYSCALL_FILTER_CAUSE "%.*s", SLICE_ARGS(call))
-                       : failure(STATUS_SYSTEM, "the reader died; check the limits on memory and processes");
+    return call.length
+               ? failure(STATUS_SYSTEM, "the reader died: " SYSCALL_FILTER_CAUSE "%.*s", SLICE_ARGS(call))
+               : failure(STATUS_SYSTEM, "the reader died; check the limits on memory and processes");
 }
 
 // Sends the request, and gathers until one whole answer has come.
@@ -52,7 +55,8 @@ static status exchange(int socket, slice request, buffer *out) {
         struct pollfd wait = {socket, request.length ? POLLIN | POLLOUT : POLLIN, 0};
         if (poll(&wait, 1, left > 0 ? (int)left : 0) == 0)
             return failure(STATUS_SYSTEM, "the reader took more than %d seconds", PATIENCE_SECONDS);
-        ssize_t sent = request.length ? send(socket, request.data, request.length, MSG_NOSIGNAL | MSG_DONTWAIT) : 0;
+        ssize_t sent =
+            request.length ? send(socket, request.data, request.length, MSG_NOSIGNAL | MSG_DONTWAIT) : 0;
         slice_take(&request, sent > 0 ? (size_t)sent : 0);
         char *room = buffer_reserve(&received, BLOCK);
         if (!room)

@@ -1,8 +1,8 @@
-// The reader is a process that parses what an agent or an origin may have written: bytes in, bounded records out.
-// It is this program started afresh, so it has nothing but what it is sent, and it can only answer.
+// The reader is a process that parses what an agent or an origin may have written: bytes in, bounded records
+// out. It is this program started afresh, so it has nothing but what it is sent, and it can only answer.
 //
-// This folder has the side that asks, with a module for each format. Each checks the records as hostile, since
-// the bytes may have taken the reader over. reader/process has the parsers.
+// This folder has the side that asks, with a module for each format. Each checks the records as hostile,
+// since the bytes may have taken the reader over. reader/process has the parsers.
 #pragma once
 
 #include "base/pack.h"
@@ -13,16 +13,16 @@
 
 enum { READER_FIELDS_MAX = 5, READER_MESSAGE_MAX = 32 << 20 };
 
-// A request is one slice, which holds a job(1) and then slices. An answer is as base/os/child.h has it, and holds
-// the records. All is laid out as by base/pack.h.
+// A request is one slice, which holds a job(1) and then slices. An answer is as base/os/child.h has it, and
+// holds the records. All is laid out as by base/pack.h.
 typedef enum {
     // saved file -> marked(1), crlf(1), text, the first mistake or nothing,
     //               then for each variable: name, value, offset(4), length(4), line(4)
     READ_ENV_FILE,
-    READ_SECRET_PARTS,   // saved file -> a line for each part
-    READ_GIT_SETTINGS,   // text -> for each setting: section, name, value
-    READ_JWT,            // token -> nothing if it is none; else has an account(1), and for each claim: JSON, text
-    READ_LOGIN,          // name, file -> access token, refresh token
+    READ_SECRET_PARTS, // saved file -> a line for each part
+    READ_GIT_SETTINGS, // text -> for each setting: section, name, value
+    READ_JWT,   // token -> nothing if it is none; else has an account(1), and for each claim: JSON, text
+    READ_LOGIN, // name, file -> access token, refresh token
     READ_LOGIN_UPDATE,   // name, file, access token, refresh token, [lifetime(4), now(8)] -> file
     READ_LOGIN_DISGUISE, // name, file, access stand-in, refresh stand-in -> file
     // saved file -> for each entry: 1, action(1), only reads(1), covers subdomains(1), wildcard(1), pattern;
@@ -31,14 +31,16 @@ typedef enum {
     READ_JOBS,
 } reader_job;
 
-// {0} has not started. One process can serve many jobs, and then each could spoil the answers of those after it.
+// {0} has not started. One process can serve many jobs, and then each could spoil the answers of those after
+// it.
 typedef struct {
     pid_t process;
     int socket;
 } reader;
 
-// Appends the answer's bytes. STATUS_SYSTEM if the process could not start, died or took too long: the next job
-// then starts another. Any other failure is the parser's. `self` is NULL to give the job a process of its own.
+// Appends the answer's bytes. STATUS_SYSTEM if the process could not start, died or took too long: the next
+// job then starts another. Any other failure is the parser's. `self` is NULL to give the job a process of its
+// own.
 MUST_USE status reader_ask(reader *self, reader_job job, const slice *fields, size_t count, buffer *out);
 // The failure for records that a sound reader would not give.
 MUST_USE status reader_reject(void);

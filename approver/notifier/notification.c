@@ -54,7 +54,7 @@ GVariant *notification_of(const json_t *question) {
     const char *summary = question_is_about_request(question) ? "Allow this request for the session?"
                                                               : "Allow this host for the session?";
     return gio.g_variant_new("(susssasa{sv}i)", "stile", REPLACES_NONE, "dialog-question", summary,
-                         buffer_text(&markup), &actions, NULL, NEVER_EXPIRES);
+                             buffer_text(&markup), &actions, NULL, NEVER_EXPIRES);
 }
 
 json_t *notification_answer(const char *action) {

@@ -2,8 +2,8 @@
 // specification. No I/O.
 #pragma once
 
-#include "base/json.h"
 #include "approver/notifier/gio_library.h"
+#include "base/json.h"
 
 // The arguments of Notify, as a floating reference.
 GVariant *notification_of(const json_t *question);

@@ -41,15 +41,15 @@ DEFINE_OWNED(GVariant, release_variant)
 // NULL on failure.
 static GVariant *call(const notifier *self, const char *method, GVariant *arguments, const char *reply_type) {
     return gio.g_dbus_connection_call_sync(self->bus, self->owner, SERVICE_PATH, SERVICE, method, arguments,
-                                       (const GVariantType *)reply_type, G_DBUS_CALL_FLAGS_NO_AUTO_START,
-                                       CALL_PATIENCE, NULL, NULL);
+                                           (const GVariantType *)reply_type, G_DBUS_CALL_FLAGS_NO_AUTO_START,
+                                           CALL_PATIENCE, NULL, NULL);
 }
 
 static void withdraw(const notifier *self, shown_question *shown) {
     if (shown->id)
         gio.g_dbus_connection_call(self->bus, self->owner, SERVICE_PATH, SERVICE, "CloseNotification",
-                               gio.g_variant_new("(u)", shown->id), NULL, G_DBUS_CALL_FLAGS_NO_AUTO_START,
-                               CALL_PATIENCE, NULL, NULL, NULL);
+                                   gio.g_variant_new("(u)", shown->id), NULL, G_DBUS_CALL_FLAGS_NO_AUTO_START,
+                                   CALL_PATIENCE, NULL, NULL, NULL);
     list_remove(&shown->link);
     json_decref(shown->question);
     free(shown);
@@ -63,7 +63,7 @@ static void show(notifier *self, json_t *question) {
     if (!shown)
         return;
     shown->question = json_incref(question);
-    OWNED(release_variant) GVariant * reply = call(self, "Notify", notification_of(question), "(u)");
+    OWNED(release_variant) GVariant *reply = call(self, "Notify", notification_of(question), "(u)");
     if (reply)
         gio.g_variant_get(reply, "(u)", &shown->id);
     else
@@ -136,7 +136,7 @@ static void leave_service(notifier *self) {
 }
 
 static bool has_buttons(const notifier *self) {
-    OWNED(release_variant) GVariant * reply = call(self, "GetCapabilities", NULL, "(as)");
+    OWNED(release_variant) GVariant *reply = call(self, "GetCapabilities", NULL, "(as)");
     const char **capabilities = NULL;
     if (reply)
         gio.g_variant_get(reply, "(^a&s)", &capabilities);
@@ -157,7 +157,7 @@ static void on_service_appeared(GDBusConnection *bus, const char *name, const ch
     }
     self->subscription =
         gio.g_dbus_connection_signal_subscribe(bus, owner, SERVICE, NULL, SERVICE_PATH, NULL,
-                                           G_DBUS_SIGNAL_FLAGS_NONE, on_service_signal, self, NULL);
+                                               G_DBUS_SIGNAL_FLAGS_NONE, on_service_signal, self, NULL);
     self->feed_source = gio.g_unix_fd_add(control_feed_descriptor(self->feed), G_IO_IN, on_feed, self);
 }
 
@@ -176,7 +176,7 @@ static void serve(notifier *self) {
     // GDBus raises SIGTERM when the bus closes.
     gio.g_unix_signal_add(SIGTERM, on_stop, self->loop);
     guint watch = gio.g_bus_watch_name_on_connection(self->bus, SERVICE, G_BUS_NAME_WATCHER_FLAGS_NONE,
-                                                 on_service_appeared, on_service_vanished, self, NULL);
+                                                     on_service_appeared, on_service_vanished, self, NULL);
     gio.g_main_loop_run(self->loop);
     gio.g_bus_unwatch_name(watch);
     leave_service(self);

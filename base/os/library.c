@@ -6,7 +6,8 @@
 
 static status explain(const char *file) {
     const char *cause = dlerror();
-    return failure(STATUS_SYSTEM, "cannot load %s (%s); install the package that has it", file, cause ? cause : "a function is missing");
+    return failure(STATUS_SYSTEM, "cannot load %s (%s); install the package that has it", file,
+                   cause ? cause : "a function is missing");
 }
 
 status library_load(const char *file, const char *const *names, void *table) {
@@ -17,7 +18,8 @@ status library_load(const char *file, const char *const *names, void *table) {
         void *function = dlsym(library, names[i]);
         if (!function)
             return explain(file);
-        bytes_copy((char *)table + i * sizeof function, sizeof function, slice_bytes(&function, sizeof function));
+        bytes_copy((char *)table + i * sizeof function, sizeof function,
+                   slice_bytes(&function, sizeof function));
     }
     return STATUS_OK;
 }

@@ -14,9 +14,14 @@
 
 #define LIBRARY_MEMBER(name) __typeof__(name) *(name);
 #define LIBRARY_NAME(name) #name,
-#define LIBRARY_TABLE(tag, FUNCTIONS) struct tag { FUNCTIONS(LIBRARY_MEMBER) }
-#define LIBRARY_LOAD(table, file, FUNCTIONS) library_load(file, (const char *const[]){FUNCTIONS(LIBRARY_NAME) NULL}, &(table))
+#define LIBRARY_TABLE(tag, FUNCTIONS)                                                                        \
+    struct tag {                                                                                             \
+        FUNCTIONS(LIBRARY_MEMBER)                                                                            \
+    }
+#define LIBRARY_LOAD(table, file, FUNCTIONS)                                                                 \
+    library_load(file, (const char *const[]){FUNCTIONS(LIBRARY_NAME) NULL}, &(table))
 
 // Fills `table` with a pointer for each name, which may also be in a library that this one uses. `names` ends
-// with NULL. The library stays loaded, and its symbols serve those that are loaded later. Call it before any sandbox.
+// with NULL. The library stays loaded, and its symbols serve those that are loaded later. Call it before any
+// sandbox.
 MUST_USE status library_load(const char *file, const char *const *names, void *table);

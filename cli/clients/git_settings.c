@@ -1,7 +1,7 @@
 #include "cli/clients/git_settings.h"
 
-#include "base/os/file.h"
 #include "base/encoding.h"
+#include "base/os/file.h"
 
 #include <uv.h>
 

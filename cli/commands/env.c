@@ -1,9 +1,9 @@
+#include "base/encoding.h"
 #include "base/os/terminal.h"
 #include "cli/clients/client_variables.h"
 #include "cli/clients/serving.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "base/encoding.h"
 
 #include <stdio.h>
 

@@ -5,10 +5,10 @@
 #include "base/os/text_file.h"
 #include "cli/log/change.h"
 #include "cli/rule_change.h"
-#include "reader/host_list.h"
 #include "config/agent_path.h"
 #include "config/rule_edit.h"
 #include "proxy/policy/rule_line.h"
+#include "reader/host_list.h"
 #include <stdio.h>
 
 typedef struct {

@@ -128,7 +128,8 @@ static status read_file(const home *where, const char *path, buffer *saved, impo
         return STATUS_INVALID;
     status parsed = env_file_read(buffer_view(saved), &out->file);
     if (parsed)
-        return failure(parsed == STATUS_SYSTEM ? parsed : STATUS_INVALID, "cannot read %s: %s", path, status_message());
+        return failure(parsed == STATUS_SYSTEM ? parsed : STATUS_INVALID, "cannot read %s: %s", path,
+                       status_message());
     if (out->file.mistake.length)
         return failure(STATUS_INVALID, "%s, %s. Nothing was imported", path, out->file.mistake.data);
     if (!out->file.count)

@@ -1,15 +1,15 @@
 #include "cli/run/env_files.h"
 
+#include "base/encoding.h"
 #include "base/os/terminal.h"
 #include "base/os/text_file.h"
+#include "base/pack.h"
 #include "cli/run/environment.h"
 #include "config/agent_path.h"
 #include "reader/env_file.h"
 #include "vault/secret/admission.h"
 #include "vault/store/imported_files.h"
 #include "vault/store/standin.h"
-#include "base/pack.h"
-#include "base/encoding.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -18,8 +18,8 @@
 
 enum { NAMES_MAX = 300 }; // bytes of them in a warning
 
-// A record is three texts (base/pack.h): the real path, what to show instead (empty to show the file), and the
-// names of the keys that are not stored.
+// A record is three texts (base/pack.h): the real path, what to show instead (empty to show the file), and
+// the names of the keys that are not stored.
 typedef struct {
     const secret_list *chosen, *stored;
     const home *home;
@@ -113,8 +113,7 @@ static status add_file(survey *self, const char *path, bool is_imported, bool ma
         !S_ISREG(about.st_mode) || access(real.text, R_OK) < 0)
         return STATUS_OK;
     CLEANUP(buffer_free)
-    buffer saved = {.ceiling = DOTENV_SIZE_MAX}, masked = {0},
-           shown = {0}, unstored = {0};
+    buffer saved = {.ceiling = DOTENV_SIZE_MAX}, masked = {0}, shown = {0}, unstored = {0};
     CLEANUP(env_file_free) env_file file = {0};
     // A link is followed anywhere: what is made from the text is only ever shown in that same file's place.
     status result = agent_path_read_real(self->home, real.text, &saved);
@@ -181,7 +180,8 @@ status env_files_survey(const client_setup *setup, const vault_contents *stored,
 
 status env_files_apply(slice records, file_plan *files) {
     for (unpacker fields = {.rest = records}; fields.rest.length && !fields.failed;) {
-        const char *path = unpack_text(&fields), *shown = unpack_text(&fields), *unstored = unpack_text(&fields);
+        const char *path = unpack_text(&fields), *shown = unpack_text(&fields),
+                   *unstored = unpack_text(&fields);
         if (files && !file_plan_shows(files, path))
             continue;
         if (files && *shown)

@@ -1,7 +1,7 @@
 #include "cli/run/logins.h"
 
-#include "reader/login_format.h"
 #include "base/pack.h"
+#include "reader/login_format.h"
 
 static bool runs(const run_request *request, const char *program) {
     for (char **word = request->command; *word; word++)

@@ -33,9 +33,9 @@ enum MHD_Result ui_reply(struct MHD_Connection *connection, unsigned code, const
 
 enum MHD_Result ui_reply_bytes(struct MHD_Connection *connection, unsigned code, const char *type,
                                slice bytes) {
-    return ui_reply(
-        connection, code, type,
-        web.MHD_create_response_from_buffer(bytes.length, (void *)(uintptr_t)bytes.data, MHD_RESPMEM_MUST_COPY));
+    return ui_reply(connection, code, type,
+                    web.MHD_create_response_from_buffer(bytes.length, (void *)(uintptr_t)bytes.data,
+                                                        MHD_RESPMEM_MUST_COPY));
 }
 
 enum MHD_Result ui_reply_json(struct MHD_Connection *connection, unsigned code, const json_t *value) {

@@ -4,7 +4,6 @@
 #include "base/json.h"
 #include "control/web/web_library.h"
 
-
 #define UI_JSON_LINES "application/x-ndjson"
 
 typedef struct {

@@ -39,7 +39,8 @@ static void stop(keeper *self, status outcome) {
     workers->is_stopping = true;
     self->outcome = outcome;
     uv_timer_start(&self->tick, on_stop_overdue, STOP_PATIENCE, 0);
-    if (self->parts.lock.held) // a rotated token may be on its way, so the end of the refresh lock stops the worker
+    if (self->parts.lock
+            .held) // a rotated token may be on its way, so the end of the refresh lock stops the worker
         return;
     if (supervisor_has_workers(workers))
         supervisor_tell_all(workers, MESSAGE_STOP, NULL, -1);
@@ -137,7 +138,8 @@ static status open_listeners(keeper_parts *self, const keeper_options *options) 
         const char *name = count ? names[self->listeners.count] : DEFAULT_LISTEN;
         if (slice_starts_with(slice_of(name), SLICE("tls:")) && !buffer_length(&self->rules.certificate))
             return failure(STATUS_INVALID, "%s needs a `certificate FILE` line in the rules", name);
-        TRY(listening_open(name, self->secrets.clients.count > 0, &self->listeners.items[self->listeners.count]));
+        TRY(listening_open(name, self->secrets.clients.count > 0,
+                           &self->listeners.items[self->listeners.count]));
     } while (++self->listeners.count < count);
     return STATUS_OK;
 }
@@ -166,8 +168,13 @@ static status start_handles(keeper *self) {
 
 static status start_workers(keeper_parts *parts) {
     supervisor *workers = &parts->workers;
-    workers->handler = (supervisor_handler){keeper_parts_brief, keeper_parts_pack_settings, worker_request_handle,
-                                            on_applied, on_drained, on_worker_gone, parts};
+    workers->handler = (supervisor_handler){keeper_parts_brief,
+                                            keeper_parts_pack_settings,
+                                            worker_request_handle,
+                                            on_applied,
+                                            on_drained,
+                                            on_worker_gone,
+                                            parts};
     TRY(counters_make(&workers->counters));
     // The stub resolver's names are one worker's own.
     workers->slot_count = parts->identity.is_private ? 1 : policy_get_settings(parts->rules.policy)->workers;

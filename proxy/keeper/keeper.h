@@ -4,8 +4,8 @@
 
 #include "config/rule_files.h"
 #include "proxy/keeper/settings/agent_logins.h"
-#include "vault/store/vault.h"
 #include "proxy/keeper/shared/privacy.h"
+#include "vault/store/vault.h"
 
 // What these point to must outlive the keeper.
 typedef struct {

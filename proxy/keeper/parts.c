@@ -20,7 +20,8 @@ status keeper_parts_load(keeper_parts *self, const home *where, const keeper_pri
     self->identity = (proxy_identity){.home = where, .is_private = privacy, .listeners = &self->listeners};
     identity_name_session(&self->identity);
     self->secrets = (secret_table){.reach = {where, &self->rules}, .privacy = privacy};
-    return reloader_new((reloader_setup){&self->rules, &self->secrets, &self->guarded, &self->listeners, on_new_settings, self},
+    return reloader_new((reloader_setup){&self->rules, &self->secrets, &self->guarded, &self->listeners,
+                                         on_new_settings, self},
                         &self->reloader);
 }
 
@@ -34,26 +35,41 @@ status keeper_parts_connect(keeper_parts *self) {
     self->health = (proxy_health){.log = self->log, .workers = &self->workers};
     self->inside.workers = &self->workers;
     self->inside.log = self->log;
-    self->refresher = (refresher){.secrets = &self->secrets, .reloader = self->reloader, .children = &self->children, .log = self->log};
-    self->lock = (oauth_lock){.secrets = &self->secrets, .reloader = self->reloader, .workers = &self->workers, .log = self->log};
-    self->desk = (question_desk){.session = session, .rules = &self->rules, .secrets = &self->secrets.in_use,
-                                 .clients = &self->secrets.clients, .workers = &self->workers, .subscribers = &self->subscribers};
-    self->pac = (pac_routes){.reach = self->secrets.reach, .workers = &self->workers, .children = &self->children};
+    self->refresher = (refresher){
+        .secrets = &self->secrets, .reloader = self->reloader, .children = &self->children, .log = self->log};
+    self->lock = (oauth_lock){
+        .secrets = &self->secrets, .reloader = self->reloader, .workers = &self->workers, .log = self->log};
+    self->desk = (question_desk){.session = session,
+                                 .rules = &self->rules,
+                                 .secrets = &self->secrets.in_use,
+                                 .clients = &self->secrets.clients,
+                                 .workers = &self->workers,
+                                 .subscribers = &self->subscribers};
+    self->pac =
+        (pac_routes){.reach = self->secrets.reach, .workers = &self->workers, .children = &self->children};
     return STATUS_OK;
 }
 
 status keeper_parts_open_control(keeper_parts *self, uv_loop_t *loop) {
-    route_context routes = {.identity = &self->identity, .rules = &self->rules, .secrets = &self->secrets.in_use,
-                            .last_used = &self->activity.last_used, .desk = &self->desk, .subscribers = &self->subscribers,
-                            .reloader = self->reloader, .health = &self->health, .inside = &self->inside};
+    route_context routes = {.identity = &self->identity,
+                            .rules = &self->rules,
+                            .secrets = &self->secrets.in_use,
+                            .last_used = &self->activity.last_used,
+                            .desk = &self->desk,
+                            .subscribers = &self->subscribers,
+                            .reloader = self->reloader,
+                            .health = &self->health,
+                            .inside = &self->inside};
     return control_open(loop, routes, &self->control);
 }
 
 status keeper_parts_brief(void *parts, channel *new_worker) {
     const keeper_parts *self = parts;
     TRY(health_tell_new_worker(&self->health, new_worker));
-    for (const listening *each = self->listeners.items; each < self->listeners.items + self->listeners.count; each++)
-        TRY(channel_send_socket(new_worker, each->is_tls ? SOCKET_FOR_TLS : SOCKET_FOR_OWNER, each->descriptor));
+    for (const listening *each = self->listeners.items; each < self->listeners.items + self->listeners.count;
+         each++)
+        TRY(channel_send_socket(new_worker, each->is_tls ? SOCKET_FOR_TLS : SOCKET_FOR_OWNER,
+                                each->descriptor));
     return inside_sockets_give(&self->inside, new_worker);
 }
 

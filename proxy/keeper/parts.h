@@ -1,4 +1,5 @@
-// The keeper's parts, and the one place where each is handed the others that it uses. No part sees this struct.
+// The keeper's parts, and the one place where each is handed the others that it uses. No part sees this
+// struct.
 #pragma once
 
 #include "proxy/keeper/control/control.h"
@@ -31,7 +32,8 @@ typedef struct {
     control *control;
 } keeper_parts;
 
-// A start has these three steps, in this order. The first reads the rules and opens the vault. `privacy` is NULL for `serve`.
+// A start has these three steps, in this order. The first reads the rules and opens the vault. `privacy` is
+// NULL for `serve`.
 MUST_USE status keeper_parts_load(keeper_parts *self, const home *where, const keeper_privacy *privacy);
 // Once the listeners are open: opens the log, and connects the parts.
 MUST_USE status keeper_parts_connect(keeper_parts *self);

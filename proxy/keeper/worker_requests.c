@@ -86,22 +86,18 @@ static status on_stalled(worker_request got) {
     host name;
     TRY(host_parse(unpack_slice(got.fields), &name));
     bool is_upload = unpack_number(got.fields, 1);
-    secret_activity_note_stall(&got.parts->activity, &name, is_upload, (unsigned)unpack_number(got.fields, 4));
+    secret_activity_note_stall(&got.parts->activity, &name, is_upload,
+                               (unsigned)unpack_number(got.fields, 4));
     return STATUS_OK;
 }
 
 status worker_request_handle(void *parts, channel *from, message *received) {
     static status (*const handlers[MESSAGE_TYPES])(worker_request) = {
-        [MESSAGE_WANT_ROOTS] = on_want_roots,
-        [MESSAGE_WANT_VALUE] = on_want_value,
-        [MESSAGE_WANT_LEAF] = on_want_leaf,
-        [MESSAGE_ASK] = on_ask,
-        [MESSAGE_WITHDRAW] = on_withdraw,
-        [MESSAGE_TRAFFIC] = on_traffic,
-        [MESSAGE_WANT_LOCK] = on_want_lock,
-        [MESSAGE_UNLOCK] = on_unlock,
-        [MESSAGE_WANT_ROUTE] = on_want_route,
-        [MESSAGE_STALLED] = on_stalled,
+        [MESSAGE_WANT_ROOTS] = on_want_roots, [MESSAGE_WANT_VALUE] = on_want_value,
+        [MESSAGE_WANT_LEAF] = on_want_leaf,   [MESSAGE_ASK] = on_ask,
+        [MESSAGE_WITHDRAW] = on_withdraw,     [MESSAGE_TRAFFIC] = on_traffic,
+        [MESSAGE_WANT_LOCK] = on_want_lock,   [MESSAGE_UNLOCK] = on_unlock,
+        [MESSAGE_WANT_ROUTE] = on_want_route, [MESSAGE_STALLED] = on_stalled,
     };
     if (!handlers[received->type])
         return failure(STATUS_INVALID, "a type that only the keeper may send");

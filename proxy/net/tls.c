@@ -1,7 +1,6 @@
 #include "proxy/net/tls.h"
 #include "proxy/net/memory.h"
 
-
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>

@@ -1,9 +1,9 @@
 #include "proxy/policy/advice.h"
 
+#include "base/encoding.h"
 #include "proxy/policy/address_class.h"
 #include "proxy/policy/contents.h"
 #include "proxy/policy/rule_options.h"
-#include "base/encoding.h"
 
 // ssh, MySQL, PostgreSQL, Redis and MongoDB speak neither TLS nor HTTP at first.
 static bool needs_raw(uint16_t port) {

@@ -1,9 +1,9 @@
 // What a policy holds. Only this folder includes it.
 #pragma once
 
+#include "proxy/policy/policy_settings.h"
 #include "proxy/policy/rule_index.h"
 #include "proxy/policy/rule_line.h"
-#include "proxy/policy/policy_settings.h"
 
 typedef struct {
     ip_address *items;

@@ -10,9 +10,9 @@
 #include "proxy/worker/client/listener.h"
 #include "proxy/worker/drain.h"
 #include "proxy/worker/origin/route.h"
-#include "proxy/worker/stages/stage_oauth.h"
 #include "proxy/worker/shared/sandbox.h"
 #include "proxy/worker/shared/worker.h"
+#include "proxy/worker/stages/stage_oauth.h"
 
 #include <malloc.h>
 #include <stdio.h>

@@ -114,4 +114,3 @@ status dotenv_parse(slice text, env_file *out) {
     }
     return STATUS_OK;
 }
-

@@ -65,10 +65,10 @@ static status take_list(const json_t *settings, const host_list *list, const hos
         if (slice_is(json_member_text(holder, "default"), "allow") ||
             (holder && list->empty_allows_all && !json_array_size(allowed)))
             handler->remark(handler->context,
-                           "it allows every host that is not denied, which stile never does");
+                            "it allows every host that is not denied, which stile never does");
     }
     host_list_entry denial = {VERDICT_DENY, .covers_subdomains = list->denies_subdomains,
-                            .wildcard = list->wildcard};
+                              .wildcard = list->wildcard};
     return take_all(json_object_get(holder, list->denied), denial, handler);
 }
 
@@ -85,7 +85,7 @@ static status take_fetch_rules(const json_t *permissions, const host_list_handle
     bool asks_all = has_text(asked, "WebFetch") || has_text(asked, "WebFetch(domain:*)");
     if (asks_all || has_text(denied, "WebFetch")) {
         handler->remark(handler->context,
-                       "what it allows WebFetch, since another rule asks about or denies every fetch");
+                        "what it allows WebFetch, since another rule asks about or denies every fetch");
     } else {
         TRY(take_all(json_object_get(permissions, "allow"),
                      (host_list_entry){VERDICT_ALLOW, .only_reads = true}, handler));

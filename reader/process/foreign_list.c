@@ -12,7 +12,7 @@ static status read_plain(slice text, const host_list_handler *handler) {
                     "it is neither a list of hosts, one a line, nor settings with a list that stile knows");
             if (item.length)
                 TRY(handler->take(handler->context,
-                                 &(host_list_entry){.action = VERDICT_ALLOW, .pattern = item}));
+                                  &(host_list_entry){.action = VERDICT_ALLOW, .pattern = item}));
         }
     }
     return STATUS_OK;

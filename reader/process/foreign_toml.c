@@ -70,7 +70,7 @@ static status take_pair(slice pair, const profile *chosen, bool is_own, const ho
     if (allows && (!is_own || chosen->is_off))
         return STATUS_OK;
     return handler->take(handler->context, &(host_list_entry){allows ? VERDICT_ALLOW : VERDICT_DENY,
-                                                          chosen->is_limited, .pattern = pattern});
+                                                              chosen->is_limited, .pattern = pattern});
 }
 
 static status take_pairs(slice pairs, slice owner, const profile *chosen, const host_list_handler *handler) {

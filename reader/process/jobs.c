@@ -57,7 +57,8 @@ static status read_login(const slice *fields, buffer *out) {
 static status update_login(const slice *fields, buffer *out) {
     unpacker times = {.rest = fields[4]};
     oauth_tokens given = {fields[2], fields[3], .lifetime = (uint32_t)unpack_number(&times, 4)};
-    return login_json_update(fields[0], fields[1], given, (milliseconds)(unpack_number(&times, 8) % (1ULL << 47)), out);
+    return login_json_update(fields[0], fields[1], given,
+                             (milliseconds)(unpack_number(&times, 8) % (1ULL << 47)), out);
 }
 
 static status disguise_login(const slice *fields, buffer *out) {

@@ -38,7 +38,8 @@ status login_json_update(slice name, slice text, oauth_tokens given, millisecond
     if (self->expiry && given.lifetime &&
         json_object_set_new(holder, self->expiry, json_integer(now + SECONDS((milliseconds)given.lifetime))))
         return failure_memory();
-    if (json_object_get(file, "last_refresh") && json_object_set_new(file, "last_refresh", json_from_time(now)))
+    if (json_object_get(file, "last_refresh") &&
+        json_object_set_new(file, "last_refresh", json_from_time(now)))
         return failure_memory();
     return json_write(file, out);
 }

@@ -1,11 +1,11 @@
 // The parts of a file plan. Each looks at the host and adds its wishes to one table of mounts.
 #pragma once
 
+#include "base/json.h"
 #include "config/agent_path.h"
+#include "reader/reader.h"
 #include "run/files/file_plan_options.h"
 #include "run/files/mounts.h"
-#include "reader/reader.h"
-#include "base/json.h"
 
 typedef struct {
     mounts mounts;
@@ -16,7 +16,7 @@ typedef struct {
     file_path account_home;       // the same, from the user database, if HOME names another
     file_path cache;              // empty with `all_files`
     text_list git_settings;       // the user's files of them
-    reader reader; // for all of git's settings
+    reader reader;                // for all of git's settings
 } file_survey;
 
 // file_lists.c: conf/guarded-files.txt, and the `hide` lines.

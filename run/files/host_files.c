@@ -1,7 +1,7 @@
 // The machine's own files: the root, the kernel's folders, what resolvers read, and sockets.
 #include "base/table.h"
-#include "run/files/file_survey.h"
 #include "proxy/channel/inside.h"
+#include "run/files/file_survey.h"
 
 #include <sys/utsname.h>
 #include <unistd.h>

@@ -4,8 +4,8 @@
 #include "base/os/file.h"
 #include "base/os/process.h"
 #include "base/os/terminal.h"
-#include "run/inside/job_message.h"
 #include "run/inside/exec.h"
+#include "run/inside/job_message.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "run/job/engine.h"
 
+#include "base/encoding.h"
 #include "base/os/child.h"
 #include "base/os/process.h"
-#include "base/encoding.h"
 
 #include <errno.h>
 #include <fcntl.h>

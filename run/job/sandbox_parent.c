@@ -3,8 +3,8 @@
 #include "base/os/child.h"
 #include "base/os/process.h"
 #include "base/words.h"
-#include "run/job/sandbox_command.h"
 #include "run/inside/exec.h"
+#include "run/job/sandbox_command.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -5,9 +5,9 @@
 #include "base/os/process.h"
 #include "base/os/signals.h"
 #include "base/words.h"
-#include "run/job/sandbox_parent.h"
 #include "run/inside/exec.h"
 #include "run/inside/inside_main.h"
+#include "run/job/sandbox_parent.h"
 
 #include <errno.h>
 #include <fcntl.h>

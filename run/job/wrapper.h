@@ -2,8 +2,8 @@
 // They are in a session of their own, and get none of this process's standard streams.
 #pragma once
 
-#include "run/job/job_options.h"
 #include "run/inside/job_message.h"
+#include "run/job/job_options.h"
 
 #include <sys/types.h>
 

@@ -8,7 +8,8 @@ from pathlib import Path
 covered: Counter[str] = Counter()
 total: Counter[str] = Counter()
 for file in json.loads(Path(sys.argv[1]).read_text())["files"]:
-    folder = str(Path(file["filename"]).parent)
+    parts = Path(file["filename"]).parts
+    folder = "/".join(parts[: 2 if parts[0] == "proxy" else 1])
     covered[folder] += file["line_covered"]
     total[folder] += file["line_total"]
 

@@ -28,7 +28,8 @@ static void start(void) {
     REQUIRE(!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends));
     far_end = ends[1];
     self.workers.slot_count = 1;
-    self.workers.handler = (supervisor_handler){.pack_settings = keeper_parts_pack_settings, .context = &self};
+    self.workers.handler =
+        (supervisor_handler){.pack_settings = keeper_parts_pack_settings, .context = &self};
     REQUIRE(!channel_open(&loop, ends[0], (channel_handler){NULL, on_end, NULL, false},
                           &self.workers.slots[0].channel));
 }
@@ -58,7 +59,8 @@ void fuzz_keeper(slice input) {
         message told = {.fields = {.rest = unpack_counted(&all, 2)}, .descriptor = -1};
         told.type = (message_type)(unpack_number(&told.fields, 1) % MESSAGE_TYPES);
         if (told.type == MESSAGE_WANT_ROOTS ||
-            worker_request_handle(&self, self.workers.slots[0].channel, &told)) // the first has no fields, and is slow
+            worker_request_handle(&self, self.workers.slots[0].channel,
+                                  &told)) // the first has no fields, and is slow
             break;
         while (recv(far_end, &(char){0}, 1, 0) >= 0)
             continue;

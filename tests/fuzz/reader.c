@@ -1,7 +1,9 @@
-// What the reader and the PAC download parse. Each target gives its input to the parser, whose records the side that
-// asks must accept. It then gives the input to that side as records, as a parser that was taken over could.
+// What the reader and the PAC download parse. Each target gives its input to the parser, whose records the
+// side that asks must accept. It then gives the input to that side as records, as a parser that was taken
+// over could.
 #include "tests/fuzz/fuzz.h"
 
+#include "base/encoding.h"
 #include "pac/response.h"
 #include "reader/env_file.h"
 #include "reader/file_secrets.h"
@@ -9,7 +11,6 @@
 #include "reader/host_list.h"
 #include "reader/jwt_claims.h"
 #include "reader/process/jobs.h"
-#include "base/encoding.h"
 
 // False if the parser refuses the input.
 static bool do_job(reader_job job, const slice *fields, size_t count, buffer *records) {
@@ -79,8 +80,8 @@ void fuzz_jwt(slice input) {
         CLEANUP(buffer_free) buffer records = {0}, object = {0};
         OWNED(json_decref) json_t *claims = NULL;
         REQUIRE(do_job(READ_JWT, &tokens[i], 1, &records));
-        REQUIRE(!buffer_length(&records) ||
-                (unpack_claims(buffer_view(&records), &object) && !json_parse(buffer_view(&object), &claims)));
+        REQUIRE(!buffer_length(&records) || (unpack_claims(buffer_view(&records), &object) &&
+                                             !json_parse(buffer_view(&object), &claims)));
     }
     unpack_claims(input, &forged);
 }
@@ -94,13 +95,16 @@ static bool has_tokens(slice name, slice file, slice access, slice refresh) {
 
 // A file that has a login holds the new tokens after an update, and the stand-ins in a confined agent's copy.
 void fuzz_login(slice input) {
-    for (slice names = SLICE("CLAUDE_LOGIN CODEX_LOGIN GEMINI_LOGIN"), name; (name = slice_next_word(&names)).length;) {
+    for (slice names = SLICE("CLAUDE_LOGIN CODEX_LOGIN GEMINI_LOGIN"), name;
+         (name = slice_next_word(&names)).length;) {
         CLEANUP(buffer_free) buffer tokens = {0}, updated = {0}, disguised = {0};
         slice fields[] = {name, input, SLICE("access"), SLICE("refresh"), slice_head(input, 12)};
         if (!do_job(READ_LOGIN, fields, 2, &tokens) || has_tokens(name, input, SLICE(""), SLICE("")))
             continue;
-        REQUIRE(do_job(READ_LOGIN_UPDATE, fields, 5, &updated) && has_tokens(name, buffer_view(&updated), fields[2], fields[3]));
-        REQUIRE(do_job(READ_LOGIN_DISGUISE, fields, 4, &disguised) && has_tokens(name, buffer_view(&disguised), fields[2], fields[3]));
+        REQUIRE(do_job(READ_LOGIN_UPDATE, fields, 5, &updated) &&
+                has_tokens(name, buffer_view(&updated), fields[2], fields[3]));
+        REQUIRE(do_job(READ_LOGIN_DISGUISE, fields, 4, &disguised) &&
+                has_tokens(name, buffer_view(&disguised), fields[2], fields[3]));
     }
 }
 
@@ -116,7 +120,8 @@ static void take_remark(void *context, const char *text) {
 void fuzz_host_list(slice input) {
     CLEANUP(buffer_free) buffer records = {0}, taken = {0};
     host_list_handler handler = {take_entry, take_remark, &taken};
-    REQUIRE(!do_job(READ_HOST_LIST, &input, 1, &records) || !host_list_unpack(buffer_view(&records), &handler));
+    REQUIRE(!do_job(READ_HOST_LIST, &input, 1, &records) ||
+            !host_list_unpack(buffer_view(&records), &handler));
     REQUIRE(host_list_unpack(input, &handler) != STATUS_NO_MEMORY);
 }
 
@@ -124,7 +129,8 @@ void fuzz_host_list(slice input) {
 static void unpack_location(slice packed) {
     pac_location next;
     if (pac_location_unpack(packed, &next) == STATUS_OK)
-        REQUIRE(!strpbrk(next.host, " \r\n") && !strpbrk(next.port, " \r\n") && !strpbrk(next.target, " \r\n"));
+        REQUIRE(!strpbrk(next.host, " \r\n") && !strpbrk(next.port, " \r\n") &&
+                !strpbrk(next.target, " \r\n"));
 }
 
 void fuzz_pac_response(slice input) {

@@ -12,7 +12,9 @@ PLANTED = b"Zq8Lm3Xw9TbVc5Rn1Kd7Hs2Jf4GyP0aE"
 STANDIN = b"standinAAAAbbbbCCCCddddEEEEffff0"
 GUARDED = b"q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ"
 TEXT = b'{"a": "%s\\n%s%%41 %s %s"}\n' % (PLANTED, GUARDED, base64.b64encode(PLANTED), GUARDED.hex().encode())
-ENV_FILE = b"\xef\xbb\xbfexport A='b' # c\r\nTOKEN=\"x\\n\ny\"\nURL=pg://u:%s@h/x?k=v\nh:1:d:u:password1\n" % GUARDED
+ENV_FILE = (
+    b"\xef\xbb\xbfexport A='b' # c\r\nTOKEN=\"x\\n\ny\"\nURL=pg://u:%s@h/x?k=v\nh:1:d:u:password1\n" % GUARDED
+)
 # The numbers of proxy/channel/channel.h.
 WANT_VALUE, WANT_LEAF, ASK, WITHDRAW, TRAFFIC, WANT_LOCK, UNLOCK, WANT_ROUTE = range(13, 21)
 P256_KEY = base64.b64decode(
@@ -153,15 +155,26 @@ SEEDS = {
         b"/\nupstream socks5://u@p:1 secret=S bypass=a.test\nguard re:x+ 'a b'\n"
         b"resolve a.test ::1\nforbid allow\nworkers 2\ntimeout ask 1m",
     ],
-    "env_file": [ENV_FILE, ENV_FILE.decode("utf-8-sig").encode("utf-16"), b"\0\0" + texts(b"A=b", b"", b"A", b"b") + bytes(12)],
+    "env_file": [
+        ENV_FILE,
+        ENV_FILE.decode("utf-8-sig").encode("utf-16"),
+        b"\0\0" + texts(b"A=b", b"", b"A", b"b") + bytes(12),
+    ],
     "guarded_file": [
         ENV_FILE,
-        pem(b"OPENSSH PRIVATE KEY", b"openssh-key-v1\0" + texts(b"none", b"none", b"") + b"\0\0\0\1" + texts(PLANTED, GUARDED * 4)),
+        pem(
+            b"OPENSSH PRIVATE KEY",
+            b"openssh-key-v1\0" + texts(b"none", b"none", b"") + b"\0\0\0\1" + texts(PLANTED, GUARDED * 4),
+        ),
         pem(b"PRIVATE KEY", bytes.fromhex("302e020100300506032b657004220420") + GUARDED),
     ],
-    "git_settings": [b'[core]\n\thooksPath = "a\\\n b" ; c\n[includeIf "gitdir:x"] path=~/y\n', texts(b"core", b"name", b"value")],
+    "git_settings": [
+        b'[core]\n\thooksPath = "a\\\n b" ; c\n[includeIf "gitdir:x"] path=~/y\n',
+        texts(b"core", b"name", b"value"),
+    ],
     "jwt": [
-        b'{"iss": "a", "aud": ["b"], "sub": "%s", "https://api.openai.com/auth": {"chatgpt_plan_type": 1}}' % PLANTED,
+        b'{"iss": "a", "aud": ["b"], "sub": "%s", "https://api.openai.com/auth": {"chatgpt_plan_type": 1}}'
+        % PLANTED,
         b"\1" + texts(b'"a"', b"a") * 18,
     ],
     "login": [
@@ -174,7 +187,9 @@ SEEDS = {
         b"HTTP/1.1 302 Found\r\nLocation: https://b.test:8/p?q\r\nContent-Length: 0\r\n\r\n",
         b"\1" + texts(b"a.test\0", b"443\0", b"/p\0"),
     ],
-    "terminal": [b"a\x1b[?1049h\x1b]4;1;red\x07\xc3\xa9\x1bP+q\x1b\\\x1b[2;9r\x1b[>1u\x1b[200~y\x1b[201~\x1b[0n\x1b[1;1R"],
+    "terminal": [
+        b"a\x1b[?1049h\x1b]4;1;red\x07\xc3\xa9\x1bP+q\x1b\\\x1b[2;9r\x1b[>1u\x1b[200~y\x1b[201~\x1b[0n\x1b[1;1R"
+    ],
     "vault": [vault(), (REPOSITORY / "tests/fixtures/vault-1-clients/vault").read_bytes()],
     "keeper": keeper(),
     "redactor": [

@@ -12,10 +12,12 @@ static void relay_output(slice text, size_t step, buffer *out) {
     CLEANUP(escape_filter_free) escape_filter filter = {.utf8 = true};
     CLEANUP(display_modes_free) display_modes modes = {0};
     while (text.length) {
-        for (slice piece = slice_take(&text, step), next; (next = escape_filter_next(&filter, &piece)).length;) {
+        for (slice piece = slice_take(&text, step), next;
+             (next = escape_filter_next(&filter, &piece)).length;) {
             buffer_put(out, next);
             if (next.data[0] == '\x1b')
-                buffer_printf(out, "%d %d %d", escape_may_get_reply(next), escape_is_passthrough(next), escape_command_number(next));
+                buffer_printf(out, "%d %d %d", escape_may_get_reply(next), escape_is_passthrough(next),
+                              escape_command_number(next));
             display_modes_observe(&modes, next);
         }
     }

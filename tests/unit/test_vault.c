@@ -82,6 +82,17 @@ TEST(what_a_later_version_wrote_is_kept_or_refused) {
     assert_fails(rewrite("", ",\"clients\":[]", &text), "\"clients\"");
 }
 
+TEST(the_details_of_each_kind_survive_a_rewrite) {
+    static const char *const kept[] = {"\"part\":\"key_id\"", "\"region\":[1]", "\"ttl\":5000",
+                                       "\"command\":[\"pass\",\"k\"]"};
+    CLEANUP(buffer_free) buffer text = {0};
+    assert_ok(rewrite(",\"signing\":{\"scheme\":\"aws-sigv4\",\"part\":\"key_id\",\"region\":[1]},"
+                      "\"source\":{\"ttl\":5000,\"command\":[\"pass\",\"k\"]}",
+                      "", &text));
+    for (size_t i = 0; i < COUNT(kept); i++)
+        assert_non_null(strstr(buffer_text(&text), kept[i]));
+}
+
 TEST(each_write_has_a_fresh_nonce) {
     OWNED(secret_value_free) secret_value *key = NULL;
     assert_ok(key_generate(&key));
@@ -170,6 +181,7 @@ int main(void) {
         cmocka_unit_test(rotation_keeps_the_last_few_values),
         cmocka_unit_test(a_projects_secret_hides_the_users),
         cmocka_unit_test(what_a_later_version_wrote_is_kept_or_refused),
+        cmocka_unit_test(the_details_of_each_kind_survive_a_rewrite),
         cmocka_unit_test(each_write_has_a_fresh_nonce),
         cmocka_unit_test(values_outgrow_the_secure_heap_and_leave_room_in_it),
         cmocka_unit_test(leaves_pass_strict_verification),

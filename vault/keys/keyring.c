@@ -3,8 +3,8 @@
 #include "vault/keys/keyring.h"
 
 #include "base/os/child.h"
-#include "base/os/session_bus.h"
 #include "base/os/library.h"
+#include "base/os/session_bus.h"
 
 #include <libsecret/secret.h>
 #include <unistd.h>
@@ -47,7 +47,7 @@ static status failure_keyring(const GError *error) {
 static status store(SecretService *service, const request *asked, __attribute__((unused)) buffer *out) {
     GError *error = NULL;
     SecretCollection *collection = lib.secret_collection_for_alias_sync(service, SECRET_COLLECTION_DEFAULT,
-                                                                    SECRET_COLLECTION_NONE, NULL, &error);
+                                                                        SECRET_COLLECTION_NONE, NULL, &error);
     if (error)
         return failure_keyring(error);
     if (!collection)
@@ -56,7 +56,7 @@ static status store(SecretService *service, const request *asked, __attribute__(
     if (lib.secret_collection_get_locked(collection))
         return failure_locked();
     if (!lib.secret_password_store_sync(&schema, SECRET_COLLECTION_DEFAULT, asked->label, asked->text, NULL,
-                                    &error, "application", "stile", "vault", asked->id, NULL))
+                                        &error, "application", "stile", "vault", asked->id, NULL))
         return failure_keyring(error);
     return STATUS_OK;
 }
@@ -101,7 +101,8 @@ static status look_up(SecretService *service, const request *asked, buffer *out)
     GError *error = NULL;
     GHashTable *attributes =
         lib.secret_attributes_build(&schema, "application", "stile", "vault", asked->id, NULL);
-    GList *items = lib.secret_service_search_sync(service, &schema, attributes, SECRET_SEARCH_NONE, NULL, &error);
+    GList *items =
+        lib.secret_service_search_sync(service, &schema, attributes, SECRET_SEARCH_NONE, NULL, &error);
     if (error)
         return failure_keyring(error);
     if (!items)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/names/host.h"
-#include "vault/secret/secret.h"
 #include "vault/secret/issued.h"
+#include "vault/secret/secret.h"
 
 // A new CA, both parts as PEM. The certificate is for free().
 MUST_USE status certificate_make_ca(secret_value **key, char **certificate);

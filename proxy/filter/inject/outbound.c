@@ -36,4 +36,3 @@ void outbound_describe_path(slice path, buffer *out) {
             buffer_put(out, slice_head(parameter, equals + 1));
     }
 }
-

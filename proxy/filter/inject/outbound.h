@@ -1,9 +1,9 @@
 // A request on its way to the origin: stand-ins become values where they are pinned, and nowhere else.
 #pragma once
 
+#include "proxy/filter/inject/notes.h"
 #include "proxy/filter/refusal.h"
 #include "vault/match/credentials.h"
-#include "proxy/filter/inject/notes.h"
 
 // Edits `request` for sending to `to`. `secure` says that it will go over TLS verified for that name.
 // STATUS_REFUSED fills in `why`. After any failure the request must not be sent.

@@ -3,8 +3,8 @@
 #include "base/encoding.h"
 #include "base/utf8.h"
 #include "proxy/filter/inject/foreign.h"
-#include "proxy/wire/json_text.h"
 #include "proxy/filter/inject/rewrite.h"
+#include "proxy/wire/json_text.h"
 
 // One text being edited, and the places of its kind that secrets pinned to the host have.
 typedef struct {
@@ -100,8 +100,7 @@ static status refuse_undeclared(const inject_context *trip, slice name, const bu
         return STATUS_OK;
     CLEANUP(rewrite_free) rewrite edit = {.at = {PLACE_QUERY, name}};
     TRY(rewrite_location(trip, buffer_view(value), &edit));
-    return foreign_in_value(buffer_view(&edit.rest)) ? rewrite_refuse_if_claimed(trip, edit.at)
-                                                     : STATUS_OK;
+    return foreign_in_value(buffer_view(&edit.rest)) ? rewrite_refuse_if_claimed(trip, edit.at) : STATUS_OK;
 }
 
 // A query and a form are written alike.

@@ -22,7 +22,6 @@ MUST_USE status rewrite_clean_part(const inject_context *self, slice *part, bool
 // Appends a stretch of the URL that is no secret's place.
 MUST_USE status rewrite_clean_url(const inject_context *self, slice text, buffer *out);
 // Always STATUS_REFUSED.
-MUST_USE status rewrite_refuse_foreign(const inject_context *self, location at,
-                                              const secret *claimant);
+MUST_USE status rewrite_refuse_foreign(const inject_context *self, location at, const secret *claimant);
 // The same, if any secret that is not shared is pinned to the host.
 MUST_USE status rewrite_refuse_if_claimed(const inject_context *self, location at);

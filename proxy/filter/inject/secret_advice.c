@@ -1,7 +1,7 @@
 #include "proxy/filter/inject/secret_advice.h"
 
-#include "vault/secret/admission.h"
 #include "base/encoding.h"
+#include "vault/secret/admission.h"
 
 enum { HTTPS_PORT = 443 };
 

@@ -84,7 +84,8 @@ static status write_rule(home where, const chosen_answer *made) {
     return rule_edit_add(&where, file->text, buffer_view(&made->text), reason, &(bool){false});
 }
 
-static void record(proxy_health *health, const question *open, const chosen_answer *made, const json_t *given) {
+static void record(proxy_health *health, const question *open, const chosen_answer *made,
+                   const json_t *given) {
     audit_event(health->log, "answer",
                 json_pack("{ss ss si so so ss so so so so}", "question", open->id, "host", open->to.host.text,
                           "port", open->to.port, "method", json_from_slice(buffer_view(&open->method)),
@@ -106,8 +107,8 @@ status answers_take(answer_context on, slice id, const json_t *given, json_t **r
     const char *outcome = answer_names[made.exception.answer];
     OWNED(json_decref)
     json_t *result =
-        json_pack("{so ss so so}", "question", question_to_json(open, on.desk->session), "verdict", outcome, "for",
-                  json_from_slice(made.extent_text), "rule", json_from_slice(buffer_view(&made.text)));
+        json_pack("{so ss so so}", "question", question_to_json(open, on.desk->session), "verdict", outcome,
+                  "for", json_from_slice(made.extent_text), "rule", json_from_slice(buffer_view(&made.text)));
     if (!result)
         return failure_memory();
     if (made.extent == FOR_ONCE)

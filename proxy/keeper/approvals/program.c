@@ -32,7 +32,8 @@ static program_info describe(uint64_t pid) {
     ssize_t length = file < 0 ? -1 : read(file, name, sizeof name);
     if (length > 0) {
         found.pid = (pid_t)pid;
-        text_format(found.name, sizeof found.name, "%.*s", SLICE_ARGS(slice_without_line_end((slice){name, (size_t)length})));
+        text_format(found.name, sizeof found.name, "%.*s",
+                    SLICE_ARGS(slice_without_line_end((slice){name, (size_t)length})));
     }
     return found;
 }
@@ -51,5 +52,6 @@ program_info program_holding(uint32_t socket_inode) {
 }
 
 json_t *program_to_json(const program_info *self) {
-    return self->pid ? json_pack("{so,si}", "name", json_from_text(self->name), "pid", self->pid) : json_null();
+    return self->pid ? json_pack("{so,si}", "name", json_from_text(self->name), "pid", self->pid)
+                     : json_null();
 }

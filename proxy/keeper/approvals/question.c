@@ -18,8 +18,8 @@ void question_free(question *self) {
 }
 DEFINE_OWNED(question, question_free)
 
-status question_new(const approval_request *asked, const policy *rules, const decision *judged,
-                            slice request, question **out) {
+status question_new(const approval_request *asked, const policy *rules, const decision *judged, slice request,
+                    question **out) {
     OWNED(question_free) question *made = calloc(1, sizeof *made);
     if (!made)
         return failure_memory();
@@ -35,8 +35,7 @@ status question_new(const approval_request *asked, const policy *rules, const de
     made->asked = clock_wall();
     made->program = program_holding(asked->socket_inode);
     const rule *by = judged->by_rules.rule;
-    made->warnings =
-        asked->upload ? warnings_of_upload(by) : warnings_about(rules, &asked->to.host);
+    made->warnings = asked->upload ? warnings_of_upload(by) : warnings_about(rules, &asked->to.host);
     made->ask_rule = by ? text_copy(slice_of(by->text)) : NULL;
     if (made->method.failed || made->override.failed || made->path.failed || made->request.failed ||
         !made->warnings || (by && !made->ask_rule))

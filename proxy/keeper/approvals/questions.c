@@ -3,7 +3,7 @@
 #define QUESTION_COST SECONDS(3) // one new question each, after a burst of
 #define QUESTION_BURST 20
 #define QUESTION_LIFE HOURS(1)        // since it was last asked for
-#define ONCE_KEPT MINUTES(10) // for a retry that may never come
+#define ONCE_KEPT MINUTES(10)         // for a retry that may never come
 #define QUESTION_PROTECTED MINUTES(1) // for this long, a newer one cannot take its place
 
 static question *question_at(list_link *link) {
@@ -23,10 +23,11 @@ static policy_query policy_query_of(const question_desk *self, const approval_re
 }
 
 // How the rules and these answers now judge something. The result is valid until either changes.
-static decision judge_asked(const question_desk *self, const exception_list *answers, const approval_request *asked) {
+static decision judge_asked(const question_desk *self, const exception_list *answers,
+                            const approval_request *asked) {
     policy_query wanted = policy_query_of(self, asked);
-    const policy *rules = wanted.client.length ? client_table_find_policy(self->clients, &asked->client)
-                                               : self->rules->policy;
+    const policy *rules =
+        wanted.client.length ? client_table_find_policy(self->clients, &asked->client) : self->rules->policy;
     return rules ? exceptions_rule(answers, rules, &wanted) : (decision){0}; // which denies
 }
 
@@ -74,7 +75,7 @@ static void announce(question_desk *self, question *open) {
 
 void questions_close(question_desk *self, question *open, const char *outcome) {
     subscribers_announce(self->subscribers,
-                     json_pack("{ss ss ss}", "type", "closed", "id", open->id, "outcome", outcome));
+                         json_pack("{ss ss ss}", "type", "closed", "id", open->id, "outcome", outcome));
     list_remove(&open->link);
     self->count--;
     question_free(open);
@@ -94,9 +95,9 @@ static void spend_once(question_desk *self, const exception *given, uint64_t wai
     used.until = clock_wall() + MINUTES(1);
     bool noted = exceptions_add(&self->used, &used) == STATUS_OK;
     reply_to(self, NULL, waiter,
-                    !noted                         ? REPLY_TOO_MANY
-                    : given->answer == ANSWER_READ ? REPLY_READ_ONCE
-                                                   : REPLY_ALLOW_ONCE);
+             !noted                         ? REPLY_TOO_MANY
+             : given->answer == ANSWER_READ ? REPLY_READ_ONCE
+                                            : REPLY_ALLOW_ONCE);
 }
 
 status questions_answer_once(question_desk *self, const question *open, exception given) {

@@ -1,5 +1,5 @@
-// The questions that are open, and the answers that are in force. There is one question for each host and port,
-// or request, however many connections wait on it.
+// The questions that are open, and the answers that are in force. There is one question for each host and
+// port, or request, however many connections wait on it.
 #pragma once
 
 #include "proxy/keeper/approvals/question.h"

@@ -5,12 +5,7 @@
 
 #include <unistd.h>
 
-enum {
-    CONNECTIONS_MAX = 128,
-    BODY_MAX = 64 << 10,
-    EVENT_BACKLOG = 4 << 20,
-    BLOCK = 16 << 10
-};
+enum { CONNECTIONS_MAX = 128, BODY_MAX = 64 << 10, EVENT_BACKLOG = 4 << 20, BLOCK = 16 << 10 };
 
 struct control {
     route_context routes;
@@ -120,7 +115,7 @@ static enum MHD_Result serve(control *self, const caller *from, const char *meth
                                                                              : 500;
     return respond(from, code, "application/json",
                    web.MHD_create_response_from_buffer(buffer_length(&text), (void *)buffer_view(&text).data,
-                                                   MHD_RESPMEM_MUST_COPY));
+                                                       MHD_RESPMEM_MUST_COPY));
 }
 
 // Called once with the head, then with each piece of the body, then with none.
@@ -136,8 +131,11 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
             return MHD_NO; // a confined agent must not answer its own questions
         *state = from = calloc(1, sizeof *from);
         if (from)
-            *from =
-                (caller){.server = context, .connection = connection, .body.ceiling = BODY_MAX, .subscriber = {.socket = about->connect_fd, .events.ceiling = EVENT_BACKLOG, .wake = wake}};
+            *from = (caller){
+                .server = context,
+                .connection = connection,
+                .body.ceiling = BODY_MAX,
+                .subscriber = {.socket = about->connect_fd, .events.ceiling = EVENT_BACKLOG, .wake = wake}};
         return from ? MHD_YES : MHD_NO;
     }
     if (*piece_length) {
@@ -164,14 +162,13 @@ static void on_request_done(void *context, struct MHD_Connection *connection, vo
 static status start_daemon(control *self) {
     const proxy_identity *identity = self->routes.identity;
     TRY(web_load());
-    TRY(file_path_format(&self->path, "%s/run/%s.sock", identity->home->runtime.text,
-                         identity->session));
+    TRY(file_path_format(&self->path, "%s/run/%s.sock", identity->home->runtime.text, identity->session));
     TRY(file_make_folders(file_path_parent(self->path.text).text));
     TRY(unix_socket_listen(self->path.text, &self->listener));
-    self->daemon = web.MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, self,
-                                    MHD_OPTION_LISTEN_SOCKET, self->listener, MHD_OPTION_CONNECTION_LIMIT,
-                                    (unsigned)CONNECTIONS_MAX, MHD_OPTION_NOTIFY_COMPLETED, on_request_done,
-                                    NULL, MHD_OPTION_END);
+    self->daemon = web.MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request,
+                                        self, MHD_OPTION_LISTEN_SOCKET, self->listener,
+                                        MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX,
+                                        MHD_OPTION_NOTIFY_COMPLETED, on_request_done, NULL, MHD_OPTION_END);
     const union MHD_DaemonInfo *about =
         self->daemon ? web.MHD_get_daemon_info(self->daemon, MHD_DAEMON_INFO_EPOLL_FD) : NULL;
     if (!about || uv_poll_init(self->soon.loop, &self->poll, about->epoll_fd))

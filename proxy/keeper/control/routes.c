@@ -22,7 +22,8 @@ static status get_questions(const route_context *self, call *made) {
 }
 
 static status post_answer(const route_context *self, call *made) {
-    return answers_take((answer_context){self->desk, self->identity->home, self->reloader, self->health}, made->id, made->body, &made->reply);
+    return answers_take((answer_context){self->desk, self->identity->home, self->reloader, self->health},
+                        made->id, made->body, &made->reply);
 }
 
 static status get_rules(const route_context *self, call *made) {
@@ -54,7 +55,8 @@ static json_t *note_revoked(const route_context *self, slice text) {
 
 static status post_revoke(const route_context *self, call *made) {
     slice source = json_member_text(made->body, "source"), text = json_member_text(made->body, "text");
-    if (!slice_is(source, self->identity->home->rules.text) && !slice_is(source, self->identity->home->project_rules.text))
+    if (!slice_is(source, self->identity->home->rules.text) &&
+        !slice_is(source, self->identity->home->project_rules.text))
         return failure(
             STATUS_REFUSED,
             "only a rule in the user's or the project's own file can be revoked; edit the file that has it");
@@ -83,10 +85,9 @@ static status get_secrets(const route_context *self, call *made) {
             json_array_append_new(pins, json_from_slice(buffer_view(&text)));
         }
         json_array_append_new(
-            secrets,
-            json_pack("{ss so so so}", "name", each->name, "project", json_from_text(each->project), "pins",
-                      pins, "last_used",
-                      json_from_time(time_table_get(self->last_used, slice_of(each->name)))));
+            secrets, json_pack("{ss so so so}", "name", each->name, "project", json_from_text(each->project),
+                               "pins", pins, "last_used",
+                               json_from_time(time_table_get(self->last_used, slice_of(each->name)))));
     }
     made->reply = json_pack("{so}", "secrets", secrets);
     return STATUS_OK;
@@ -131,7 +132,8 @@ static bool matches(slice pattern, slice path, slice *id) {
     return slice_equal(path, pattern);
 }
 
-status routes_call(const route_context *self, const char *method, slice path, const json_t *body, json_t **reply) {
+status routes_call(const route_context *self, const char *method, slice path, const json_t *body,
+                   json_t **reply) {
     for (size_t i = 0; i < COUNT(routes); i++) {
         call made = {.body = body};
         if (strcmp(method, routes[i].method) != 0 || !matches(slice_of(routes[i].path), path, &made.id))

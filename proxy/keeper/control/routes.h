@@ -20,4 +20,5 @@ typedef struct {
 } route_context;
 
 // `body` may be NULL.
-MUST_USE status routes_call(const route_context *self, const char *method, slice path, const json_t *body, json_t **reply);
+MUST_USE status routes_call(const route_context *self, const char *method, slice path, const json_t *body,
+                            json_t **reply);

@@ -59,8 +59,7 @@ static status begin(oauth_lock *self, uint64_t holder, slice name, lock_purpose 
     OWNED(lock_free) struct held_lock *held = calloc(1, sizeof *held);
     if (!held)
         return failure_memory();
-    *held =
-        (struct held_lock){-1, holder, clock_steady() + SECONDS(LOCK_SECONDS) * 2, .is_login = is_login};
+    *held = (struct held_lock){-1, holder, clock_steady() + SECONDS(LOCK_SECONDS) * 2, .is_login = is_login};
     TRY(try_lock(self, &held->lock));
     if (purpose == LOCK_TO_CATCH_UP) {
         reloader_reload_now(self->reloader);
@@ -82,8 +81,7 @@ static status begin(oauth_lock *self, uint64_t holder, slice name, lock_purpose 
 // The cause is for the owner alone.
 static status reply(oauth_lock *self, channel *to, uint64_t holder, status result) {
     if (result && result != STATUS_WAITING)
-        audit_event(self->log, "oauth_failed",
-                    json_pack("{so}", "detail", json_from_text(status_message())));
+        audit_event(self->log, "oauth_failed", json_pack("{so}", "detail", json_from_text(status_message())));
     CLEANUP(buffer_free) buffer fields = {0};
     pack_number(&fields, 8, holder);
     pack_number(&fields, 1, !result ? LOCK_DONE : result == STATUS_WAITING ? LOCK_BUSY : LOCK_FAILED);
@@ -136,7 +134,9 @@ status oauth_lock_on_unlock(oauth_lock *self, channel *from, unpacker *fields) {
         return failure(STATUS_INVALID, "a malformed release of the refresh lock");
     bool holds = self->held && self->held->holder == holder;
     if (given.access.length || given.refresh.length)
-        TRY(reply(self, from, holder, holds ? store(self, given) : failure(STATUS_REFUSED, "its hold on the refresh lock had ended")));
+        TRY(reply(self, from, holder,
+                  holds ? store(self, given)
+                        : failure(STATUS_REFUSED, "its hold on the refresh lock had ended")));
     if (!holds)
         return STATUS_OK;
     oauth_lock_release(self);

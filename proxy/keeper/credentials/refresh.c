@@ -78,7 +78,8 @@ static status start_fetch(refresher *self, const secret *item) {
     TRY(memory_file_make(&output));
     self->started = clock_wall();
     self->secret_changed = item->changed;
-    // It closes no descriptor: at its own next fork, libuv would close whatever had taken the numbers of libuv's.
+    // It closes no descriptor: at its own next fork, libuv would close whatever had taken the numbers of
+    // libuv's.
     pid_t child = child_fork(&(child_options){.resets_signals = true, .dies_with_parent = true});
     if (child == 0)
         fetch_in_child(self, item, output);

@@ -8,7 +8,8 @@
 // The log has every such request. The agent must not be able to fill the owner's terminal with them.
 static bool is_news(secret_activity *self, slice subject) {
     milliseconds last = time_table_get(&self->last_notice, subject);
-    return (!last || clock_steady() - last >= NOTICE_GAP) && time_table_put(&self->last_notice, subject, clock_steady());
+    return (!last || clock_steady() - last >= NOTICE_GAP) &&
+           time_table_put(&self->last_notice, subject, clock_steady());
 }
 
 void secret_activity_note_traffic(secret_activity *self, const traffic *record) {

@@ -52,7 +52,8 @@ static status add_file(guarded_files *self, const char *path, guarded_file **out
     if (!file)
         return failure_memory();
     list_append(&self->files, &file->link);
-    if (arena_copy(&file->memory, slice_of(path), &file->path) || table_put(&self->by_path, file->path, file)) {
+    if (arena_copy(&file->memory, slice_of(path), &file->path) ||
+        table_put(&self->by_path, file->path, file)) {
         remove_file(self, file);
         return failure_memory();
     }
@@ -91,7 +92,8 @@ static status read_file(survey *self, guarded_file *file) {
     if (result)
         status_describe("%s is not guarded: %s", path, status_message());
     else if (!buffer_length(&found) && self->is_named && !slice_ends_with(file->path, SLICE(".pub")))
-        status_describe("%s holds nothing that looks like a secret; for other text, write guard re:PATTERN", path);
+        status_describe("%s holds nothing that looks like a secret; for other text, write guard re:PATTERN",
+                        path);
     else
         return add_parts(self, file, buffer_view(&found));
     self->complain(self->context);
@@ -102,7 +104,8 @@ static status look_at(survey *self, const char *path, uint64_t stamp) {
     guarded_file *file = table_get(&self->known->by_path, slice_of(path));
     bool was_seen = file && file->was_seen;
     if (!was_seen && self->seen_count == FILES_MAX)
-        return failure(STATUS_TOO_LARGE, "over %d files are named, such as %.400s; " GUARD_LESS, FILES_MAX, path);
+        return failure(STATUS_TOO_LARGE, "over %d files are named, such as %.400s; " GUARD_LESS, FILES_MAX,
+                       path);
     TRY(file ? STATUS_OK : add_file(self->known, path, &file));
     self->seen_count += !was_seen;
     file->was_seen = true;
@@ -113,7 +116,8 @@ static status look_at(survey *self, const char *path, uint64_t stamp) {
             return failure(STATUS_SYSTEM, "%.400s could not be read: %s", path, status_message());
     }
     if (file->is_cut)
-        return failure(STATUS_TOO_LARGE, "%.400s has too many secrets: the limit is %d in one file and %d in all; " GUARD_LESS,
+        return failure(STATUS_TOO_LARGE,
+                       "%.400s has too many secrets: the limit is %d in one file and %d in all; " GUARD_LESS,
                        path, FILE_PARTS_MAX, PARTS_MAX);
     return STATUS_OK;
 }

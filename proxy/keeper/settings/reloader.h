@@ -19,8 +19,8 @@ typedef struct {
 
 typedef struct reloader reloader;
 
-// A start has these three steps, in this order. The first reads the rules and opens the vault. *out must be freed even
-// if it fails.
+// A start has these three steps, in this order. The first reads the rules and opens the vault. *out must be
+// freed even if it fails.
 MUST_USE status reloader_new(reloader_setup setup, reloader **out);
 // Once the listeners are open: takes a parent proxy from HTTPS_PROXY, unless that names one of them.
 MUST_USE status reloader_inherit_proxy(reloader *self);
@@ -29,8 +29,8 @@ void reloader_use_log(reloader *self, audit *log);
 
 // True if their secret parts have changed.
 bool reloader_follow_guarded_files(reloader *self);
-// Call it often. Reloads what has changed and then stayed still since the last call, so that a half-saved file
-// is not read.
+// Call it often. Reloads what has changed and then stayed still since the last call, so that a half-saved
+// file is not read.
 void reloader_tend(reloader *self);
 // The same at once, for a change that is known to be whole.
 void reloader_reload_now(reloader *self);

@@ -23,7 +23,8 @@ static status add_password(const secret_table *self, const secret_list *inherite
     for (size_t i = 0; i < COUNT(sources); i++)
         for (const secret *each = sources[i]->items; each && each < sources[i]->items + sources[i]->count;
              each++)
-            if (slice_is(name, each->name) && secret_list_applies(sources[i], each, self->reach.home->project.text))
+            if (slice_is(name, each->name) &&
+                secret_list_applies(sources[i], each, self->reach.home->project.text))
                 TRY(secret_list_put_copy(out, each));
     return STATUS_OK;
 }
@@ -39,7 +40,8 @@ secret *secret_table_find_fetched(const secret_table *self, slice name) {
     return NULL;
 }
 
-// A value that was fetched from a source is in no file, so it moves to the new list if its secret is unchanged.
+// A value that was fetched from a source is in no file, so it moves to the new list if its secret is
+// unchanged.
 static void keep_fetched_values(secret_table *self, secret_list *loaded) {
     for (size_t i = 0; i < loaded->count; i++) {
         secret *now = &loaded->items[i],

@@ -20,8 +20,8 @@ typedef struct {
 
 // May ask for a passphrase. It chooses no secrets yet.
 MUST_USE status secret_table_open(secret_table *self);
-// Chooses the secrets and the clients anew, from the vault as it was last read. `inherited` has the password of a
-// parent proxy that is not in the vault, if any. A failure leaves those that were in use.
+// Chooses the secrets and the clients anew, from the vault as it was last read. `inherited` has the password
+// of a parent proxy that is not in the vault, if any. A failure leaves those that were in use.
 MUST_USE status secret_table_choose(secret_table *self, const secret_list *inherited);
 // Adds the parent proxy's password to those in use, as choosing does.
 MUST_USE status secret_table_add_password(secret_table *self, const secret_list *inherited);

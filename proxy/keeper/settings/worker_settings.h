@@ -6,4 +6,5 @@
 #include "proxy/policy/exceptions.h"
 
 MUST_USE status worker_settings_pack(const rule_files *rules, const secret_table *secrets,
-                                     const guarded_files *guarded, const exception_list *answers, buffer *out);
+                                     const guarded_files *guarded, const exception_list *answers,
+                                     buffer *out);

@@ -15,8 +15,7 @@ static status open_inside(inside_sockets *self, socket_role role, endpoint where
     if (has_tried(self, &where))
         return STATUS_OK;
     if (self->count == COUNT(self->items))
-        return failure(STATUS_TOO_LARGE, "the rules name more than %zu hosts with ports",
-                       COUNT(self->items));
+        return failure(STATUS_TOO_LARGE, "the rules name more than %zu hosts with ports", COUNT(self->items));
     inside_socket *made = &self->items[self->count++];
     *made = (inside_socket){role, where, -1};
     TRY(role == SOCKET_FOR_QUERIES
@@ -50,8 +49,7 @@ static status open_for_target(inside_sockets *self, const target *about) {
 
 void inside_sockets_follow_rules(inside_sockets *self, const policy *rules) {
     size_t cursor = 0;
-    for (const rule *each = NULL;
-         self->count && (each = policy_next_rule(rules, &cursor));) {
+    for (const rule *each = NULL; self->count && (each = policy_next_rule(rules, &cursor));) {
         uint16_t port = each->target.port;
         if (each->action == VERDICT_DENY || !port || port == 80 || port == 443)
             continue;

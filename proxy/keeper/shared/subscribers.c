@@ -38,7 +38,8 @@ void subscribers_announce_traffic(subscriber_list *self, const char *session, co
     }
 }
 
-// libmicrohttpd does not watch a connection that waits for events, so it cannot tell that its caller has left.
+// libmicrohttpd does not watch a connection that waits for events, so it cannot tell that its caller has
+// left.
 void subscribers_tend(subscriber_list *self) {
     LIST_EACH (link, &self->items) {
         subscriber *each = subscriber_at(link);

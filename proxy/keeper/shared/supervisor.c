@@ -39,8 +39,8 @@ static void report_death(const worker_process *self) {
         "the worker died (%s%.*s)%s", cause, SLICE_ARGS(call),
         owner->is_stopping || !owner->is_ready ? "" : "; its connections are closed, and another will start");
     audit_event(owner->log, "worker_died",
-                json_pack("{si,si,so*}", "code", self->code, "signal", self->signal_number,
-                          "call", call.length ? json_from_slice(call) : NULL));
+                json_pack("{si,si,so*}", "code", self->code, "signal", self->signal_number, "call",
+                          call.length ? json_from_slice(call) : NULL));
 }
 
 // The worker is done with once it has exited and all that it sent and printed has been read.

@@ -44,8 +44,7 @@ static status keep_password(slice escaped, const authority *proxy, secret_list *
     return rotation_set_value(item, out, buffer_view(&password), clock_wall());
 }
 
-status inherited_proxy_find(const home *where, const listening_list *own,
-                            inherited_proxy *out) {
+status inherited_proxy_find(const home *where, const listening_list *own, inherited_proxy *out) {
     slice url = either_variable("HTTPS_PROXY", "https_proxy"),
           no_proxy = either_variable("NO_PROXY", "no_proxy"), password;
     if (!url.length || slice_is(slice_trim(no_proxy), "*"))

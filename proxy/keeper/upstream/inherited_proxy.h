@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/os/home.h"
+#include "proxy/keeper/shared/listening.h"
 #include "proxy/policy/policy.h"
 #include "vault/secret/secret.h"
-#include "proxy/keeper/shared/listening.h"
 
 // {0} is none.
 typedef struct {

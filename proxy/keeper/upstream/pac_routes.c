@@ -103,8 +103,9 @@ static void on_exit_of_job(child_watch *watch, int wait_status) {
     bool is_whole = sealed_file_read(self->job.output, &printed) == STATUS_OK && WIFEXITED(wait_status) &&
                     WEXITSTATUS(wait_status) <= PAC_NEEDS_NAME;
     descriptor_close(&self->job.output);
-    slice text = is_whole ? buffer_view(&printed)
-                          : explain_death(WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0, buffer_view(&printed));
+    slice text =
+        is_whole ? buffer_view(&printed)
+                 : explain_death(WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0, buffer_view(&printed));
     pac_outcome outcome = is_whole ? (pac_outcome)WEXITSTATUS(wait_status) : PAC_FAILED;
     if (!self->job.is_stale && self->job.fetches)
         note_script(self, outcome, text);
@@ -118,8 +119,9 @@ static status start(pac_routes *self, const buffer *job, bool fetches) {
     TRY(memory_file_make(&output));
     TRY(buffer_status(job));
     TRY(sealed_file_make(buffer_view(job), &input));
-    pid_t child = child_spawn_role((char *[]){(char[]){PAC_PROCESS_NAME}, NULL}, "TZ=",
-                                   (child_options){CHILD_DESCRIPTORS(input, output, CHILD_NULL), .group = CHILD_IN_OWN_SESSION});
+    pid_t child = child_spawn_role(
+        (char *[]){(char[]){PAC_PROCESS_NAME}, NULL},
+        "TZ=", (child_options){CHILD_DESCRIPTORS(input, output, CHILD_NULL), .group = CHILD_IN_OWN_SESSION});
     if (child < 0)
         return failure_errno("its process cannot start");
     child_watch_start(&self->job.watch, self->children, child, on_exit_of_job);
@@ -150,7 +152,8 @@ static status start_job_for(pac_routes *self, const route_question *asked) {
 }
 
 static void work(pac_routes *self) {
-    for (route_question *next = NULL; !child_watch_is_running(&self->job.watch) && (next = first_question(self));) {
+    for (route_question *next = NULL;
+         !child_watch_is_running(&self->job.watch) && (next = first_question(self));) {
         if (!reply_from_memory(self, next)) {
             if (start_job_for(self, next) == STATUS_OK)
                 return;
@@ -171,7 +174,8 @@ static status pack_question(const authority *to, slice lookups, buffer *out) {
     return buffer_status(out);
 }
 
-status pac_routes_ask(pac_routes *self, uint64_t waiter, const authority *to, slice lookups, bool is_allowed) {
+status pac_routes_ask(pac_routes *self, uint64_t waiter, const authority *to, slice lookups,
+                      bool is_allowed) {
     OWNED(route_question_free) route_question *asked = calloc(1, sizeof *asked);
     if (!asked)
         return failure_memory();

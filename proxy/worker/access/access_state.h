@@ -1,4 +1,5 @@
-// What is known of one connection or request: who asks for what, and what was decided. access.h moves it along.
+// What is known of one connection or request: who asks for what, and what was decided. access.h moves it
+// along.
 #pragma once
 
 #include "proxy/channel/approval_request.h"

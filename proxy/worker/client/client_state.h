@@ -61,5 +61,5 @@ MUST_USE status client_serve_page(client *self, const http_head *request, refusa
 // Reads requests from here on, as from a new connection.
 status client_begin_http1(client *self);
 MUST_USE status client_begin_http2(client *self);
-// The `run` of a phase that waits for a connection to `visit.to`. Says `granted` once the client may speak.
+// The `run` of a phase that waits for a connection to `access.to`. Says `granted` once the client may speak.
 MUST_USE status client_connect(client *self, slice granted, refusal *why);

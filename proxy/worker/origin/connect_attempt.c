@@ -3,9 +3,9 @@
 #include "proxy/channel/listeners.h"
 #include "proxy/net/dialer.h"
 #include "proxy/net/peer.h"
+#include "proxy/policy/address_class.h"
 #include "proxy/worker/origin/parent.h"
 #include "proxy/worker/origin/route.h"
-#include "proxy/policy/address_class.h"
 
 struct connect_attempt {
     lookup lookup;
@@ -31,8 +31,10 @@ static status resolve(connect_attempt *self, access_state *admitted, const host 
 }
 
 static bool listens_at(const worker *owner, const endpoint *address) {
-    for (const endpoint *own = owner->own_addresses; own < owner->own_addresses + owner->own_address_count; own++) {
-        bool is_everywhere = address_class_of(&own->address) == ADDRESS_UNUSABLE && address_is_loopback(&address->address);
+    for (const endpoint *own = owner->own_addresses; own < owner->own_addresses + owner->own_address_count;
+         own++) {
+        bool is_everywhere =
+            address_class_of(&own->address) == ADDRESS_UNUSABLE && address_is_loopback(&address->address);
         if (own->port == address->port && (is_everywhere || address_equal(&own->address, &address->address)))
             return true;
     }

@@ -102,7 +102,8 @@ static status check_still_wanted(exchange *self, refusal *why) {
     TRY(request_memory_check(&self->memory, why));
     // A client that gave up waiting, for an answer or for memory, will retry. Its request must not go as
     // well.
-    bool was_kept = context->access.asking || (self->memory.holder.has_waited && self->phase == EXCHANGE_HOLDING);
+    bool was_kept =
+        context->access.asking || (self->memory.holder.has_waited && self->phase == EXCHANGE_HOLDING);
     peer_state peer = self->phase == EXCHANGE_RELAYING ? PEER_PRESENT : client->methods->peer(client);
     if (peer == PEER_GONE || (was_kept && client->methods->is_closing(client)))
         return refusal_set(why, REASON_CLIENT_CLOSED, "the client left before its request was sent");
@@ -136,7 +137,8 @@ static void tell_client(stage_context *context, const request_relay *moved, cons
         return;
     bool body_unread = context->request.has_body && !moved->request_ended;
     bool untrusted = why->reason == REASON_MALFORMED_REQUEST || why->reason == REASON_NAME_MISMATCH;
-    exchange_respond(client, why, context->access.to.port ? &context->access.to : NULL, body_unread || untrusted);
+    exchange_respond(client, why, context->access.to.port ? &context->access.to : NULL,
+                     body_unread || untrusted);
     context->access.record.status = (uint16_t)reason_status(why->reason);
 }
 

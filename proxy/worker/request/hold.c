@@ -35,7 +35,8 @@ status hold_gather(pipeline *stages, request_memory *memory, refusal *why) {
     for (int moved = 0; moved < EVENTS_PER_TURN; moved++) {
         stream_event event;
         TRY(request_memory_await(memory, TO_ORIGIN, context->client));
-        status result = pipeline_move(stages, context->client, &(body_sink){TO_ORIGIN, keep, &context->body}, &event, why);
+        status result = pipeline_move(stages, context->client, &(body_sink){TO_ORIGIN, keep, &context->body},
+                                      &event, why);
         if (result == STATUS_WAITING && task_is_overdue(context->access.task))
             return refusal_set(why, REASON_CLIENT_TIMEOUT,
                                "no more of its body came for the whole of `timeout idle`");

@@ -28,7 +28,8 @@ status request_relay_start(request_relay *self, stream *origin, bool may_resend)
     self->sent_body.ceiling = RESEND_MAX;
     restart_clock(self);
     TRY(origin->methods->send_head(origin, &context->request));
-    origin->methods->send_data(origin, buffer_view(context->is_taken_over ? &context->body : &self->sent_body));
+    origin->methods->send_data(origin,
+                               buffer_view(context->is_taken_over ? &context->body : &self->sent_body));
     return STATUS_OK;
 }
 
@@ -224,7 +225,8 @@ static status send_answer(request_relay *self, const http_head *head, slice body
 static status move_to_stage(request_relay *self, refusal *why) {
     const http_head *head = NULL;
     slice body = {0};
-    status result = self->response_ended ? STATUS_WAITING : pipeline_answer(self->pipeline, &head, &body, why);
+    status result =
+        self->response_ended ? STATUS_WAITING : pipeline_answer(self->pipeline, &head, &body, why);
     if (result != STATUS_WAITING)
         return result ? result : send_answer(self, head, body);
     if (!self->origin || self->origin_ended)

@@ -23,8 +23,9 @@ status request_memory_await(request_memory *self, direction way, stream *from) {
         return STATUS_OK;
     memory_charge(&self->windows_charged, usage.request_window + usage.response_window);
     // Only what has something to take joins the queue.
-    if (!memory_is_spent() || (!self->pipeline->has_more[way] &&
-                               from->methods->peek(from, &(stream_event){0}, &(refusal){0}) == STATUS_WAITING))
+    if (!memory_is_spent() ||
+        (!self->pipeline->has_more[way] &&
+         from->methods->peek(from, &(stream_event){0}, &(refusal){0}) == STATUS_WAITING))
         return STATUS_OK;
     return memory_queue_admit(queue_of(self), &self->holder) ? STATUS_OK : STATUS_WAITING;
 }
@@ -48,7 +49,8 @@ void request_memory_note(request_memory *self, bool has_request_ended) {
     memory_charge(&self->windows_charged, usage.request_window + usage.response_window);
     // A client could keep its turn for ever by sending a byte now and then, so only the origin's pace counts.
     bool is_gathering = usage.is_gathering || (usage.request_window && !has_request_ended);
-    size_t held = usage.request_bytes + usage.request_window + (usage.response_is_reserved ? 0 : usage.response_window);
+    size_t held =
+        usage.request_bytes + usage.request_window + (usage.response_is_reserved ? 0 : usage.response_window);
     memory_queue_note(queue_of(self), &self->holder, held, self->has_moved && !is_gathering);
     self->has_moved = false;
 }

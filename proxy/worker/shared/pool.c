@@ -1,6 +1,5 @@
 #include "proxy/worker/shared/pool.h"
 
-
 enum { ENTRIES_KEPT = 512 };
 
 static void pool_entry_free(pool_entry *self) {

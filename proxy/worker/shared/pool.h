@@ -1,10 +1,10 @@
 // Connections to origins, kept for the next request to the same scheme, host and port.
 #pragma once
 
+#include "base/names/host.h"
 #include "base/table.h"
 #include "proxy/net/tls.h"
 #include "proxy/net/transport.h"
-#include "base/names/host.h"
 
 // {0} is empty.
 typedef struct {

@@ -11,9 +11,9 @@
 #include "proxy/worker/shared/stub.h"
 
 #include "proxy/channel/counters.h"
+#include "proxy/channel/listeners.h"
 #include "proxy/net/relay.h"
 #include "proxy/net/resolver.h"
-#include "proxy/channel/listeners.h"
 
 typedef struct worker {
     loop loop;

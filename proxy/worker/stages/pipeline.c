@@ -22,7 +22,8 @@ static size_t offsets[STAGE_COUNT + 1];
 
 size_t pipeline_states_size(void) {
     for (size_t i = 0; !offsets[STAGE_COUNT] && i < STAGE_COUNT; i++)
-        offsets[i + 1] = offsets[i] + ((stages[i]->state_size + alignof(max_align_t) - 1) & -alignof(max_align_t));
+        offsets[i + 1] =
+            offsets[i] + ((stages[i]->state_size + alignof(max_align_t) - 1) & -alignof(max_align_t));
     return offsets[STAGE_COUNT];
 }
 
@@ -33,7 +34,8 @@ static void *state_of(const pipeline *self, size_t row) {
 // Calls one entry point of each stage, until one does not pass.
 #define TRY_EACH_STAGE(self, entry, ...)                                                                     \
     for (size_t row = 0; row < STAGE_COUNT; row++)                                                           \
-    TRY(stages[row]->entry ? stages[row]->entry(state_of(self, row), &(self)->context, __VA_ARGS__) : STATUS_OK)
+    TRY(stages[row]->entry ? stages[row]->entry(state_of(self, row), &(self)->context, __VA_ARGS__)          \
+                           : STATUS_OK)
 
 status pipeline_begin(pipeline *self, const entrance *through, refusal *why) {
     TRY_EACH_STAGE(self, begin, through, why);
@@ -60,7 +62,8 @@ status pipeline_seal(pipeline *self, refusal *why) {
 
 status pipeline_respond(pipeline *self, http_head *head, refusal *why) {
     for (size_t row = STAGE_COUNT; row-- > 0;)
-        TRY(stages[row]->respond ? stages[row]->respond(state_of(self, row), &self->context, head, why) : STATUS_OK);
+        TRY(stages[row]->respond ? stages[row]->respond(state_of(self, row), &self->context, head, why)
+                                 : STATUS_OK);
     return STATUS_OK;
 }
 
@@ -102,7 +105,8 @@ status pipeline_send_queued(pipeline *self, const body_sink *sink, bool *has_mor
     for (size_t index = STAGE_COUNT; index-- > 0;) {
         step each = step_at(self, sink->way, index);
         stage_piece piece = {0};
-        status result = each.flow->queued ? each.flow->queued(each.state, &self->context, &piece, why) : STATUS_WAITING;
+        status result =
+            each.flow->queued ? each.flow->queued(each.state, &self->context, &piece, why) : STATUS_WAITING;
         *has_more = piece.has_more;
         if (result != STATUS_WAITING)
             return result ? result : push_on(self, sink, index, piece.out, why);

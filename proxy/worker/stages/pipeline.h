@@ -33,7 +33,8 @@ typedef struct {
 MUST_USE status pipeline_send_queued(pipeline *self, const body_sink *sink, bool *has_more, refusal *why);
 // Moves one piece of a body from a stream to the sink, and gives EVENT_DATA. A head or the end is left in the
 // stream, and given as it is.
-MUST_USE status pipeline_move(pipeline *self, stream *from, const body_sink *sink, stream_event *out, refusal *why);
+MUST_USE status pipeline_move(pipeline *self, stream *from, const body_sink *sink, stream_event *out,
+                              refusal *why);
 // After that has given the end: calls `trailers` if there are any, and sends what the later stages held back.
 MUST_USE status pipeline_end(pipeline *self, const body_sink *sink, http_head *trailers, refusal *why);
 

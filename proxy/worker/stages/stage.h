@@ -1,8 +1,8 @@
 // One step of what is done to an inspected request and its response. pipeline.c has the table of them.
 //
 // Each entry point passes with STATUS_OK, waits with STATUS_WAITING until the request's task is woken, or
-// refuses with any other status and `why`. Any entry point may be NULL. `state` is the stage's own, and starts
-// as zeros.
+// refuses with any other status and `why`. Any entry point may be NULL. `state` is the stage's own, and
+// starts as zeros.
 #pragma once
 
 #include "proxy/filter/addressing.h"

@@ -21,9 +21,11 @@ static status sign(void *state, stage_context *context, refusal *why) {
         return STATUS_OK;
     // A held body can come long after its head.
     if (access->snapshot != context->snapshot)
-        TRY(signing_confirm(self->signing, access->snapshot->credentials, &access->to, &context->request, why));
+        TRY(signing_confirm(self->signing, access->snapshot->credentials, &access->to, &context->request,
+                            why));
     slice body = buffer_view(&context->body);
-    return signing_sign(self->signing, &context->request, context->holds_body ? &body : NULL, &context->notes, why);
+    return signing_sign(self->signing, &context->request, context->holds_body ? &body : NULL, &context->notes,
+                        why);
 }
 
 static status take_data(void *state, stage_context *context, stage_piece *piece, refusal *why) {
@@ -53,10 +55,6 @@ static void release(void *state, stage_context *context) {
 }
 
 const stage stage_aws = {
-    sizeof(aws_state),
-    .head = read_claim,
-    .seal = sign,
-    .request = {.data = take_data, .end = end_body},
-    .weigh = weigh,
-    .free = release,
+    sizeof(aws_state), .head = read_claim, .seal = sign, .request = {.data = take_data, .end = end_body},
+    .weigh = weigh,    .free = release,
 };

@@ -16,11 +16,13 @@ typedef struct {
 // A long request or a WebSocket is checked against the guard lines now in force.
 static guard_scanner *renew_scanner(guard_scanner *scanner, stage_context *context) {
     const access_state *access = &context->access;
-    *scanner = (guard_scanner){access->snapshot->guard, access->decision.by_rules.mask, .notes = &context->notes};
+    *scanner =
+        (guard_scanner){access->snapshot->guard, access->decision.by_rules.mask, .notes = &context->notes};
     return scanner;
 }
 
-static status conclude(const guard_scanner *scanner, const stage_context *context, status result, refusal *why) {
+static status conclude(const guard_scanner *scanner, const stage_context *context, status result,
+                       refusal *why) {
     if (result == STATUS_INVALID && context->upgraded)
         return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
     status refused = guard_scanner_refuse(scanner, result, why);
@@ -54,7 +56,8 @@ status stage_guard_check_body(stage_context *context, buffer *body, refusal *why
     TRY(budget_take(&context->access, buffer_length(body), why));
     guard_scanner scanner;
     renew_scanner(&scanner, context);
-    return conclude(&scanner, context, guard_scanner_sweep_body(&scanner, buffer_edit(body), buffer_length(body)), why);
+    return conclude(&scanner, context,
+                    guard_scanner_sweep_body(&scanner, buffer_edit(body), buffer_length(body)), why);
 }
 
 static status open_body(void *state, stage_context *context, refusal *why) {
@@ -63,8 +66,9 @@ static status open_body(void *state, stage_context *context, refusal *why) {
     guard_scanner *scanner = renew_scanner(&self->scanner, context);
     body_filter_free(TAKE(self->filter));
     self->is_guarded = scanner->guard->is_on;
-    status result = context->upgraded ? body_filter_for_frames(secrets, scanner, &self->filter)
-                                      : body_filter_for_request(secrets, scanner, &context->request, &self->filter);
+    status result = context->upgraded
+                        ? body_filter_for_frames(secrets, scanner, &self->filter)
+                        : body_filter_for_request(secrets, scanner, &context->request, &self->filter);
     return conclude(scanner, context, result, why);
 }
 
@@ -91,7 +95,8 @@ static status pause_body(void *state, stage_context *context, slice *out, refusa
     guard_state *self = state;
     // A pause costs the guard a search, and a body of a stated length is seldom waiting for an answer.
     bool is_sized = context->request.length != HTTP_NO_LENGTH && !context->upgraded;
-    if (!self->filter || (self->is_guarded && is_sized && !stall_has_lasted(&self->stall, &context->access, STALL_GAP)))
+    if (!self->filter ||
+        (self->is_guarded && is_sized && !stall_has_lasted(&self->stall, &context->access, STALL_GAP)))
         return STATUS_WAITING;
     guard_scanner *scanner = renew_scanner(&self->scanner, context);
     TRY(conclude(scanner, context, body_filter_pause(self->filter, out), why));

@@ -1,5 +1,5 @@
-// All that a client sends passes this stage: it is counted, cleared of the vault's values and shown to the guard,
-// before any secret is swapped in.
+// All that a client sends passes this stage: it is counted, cleared of the vault's values and shown to the
+// guard, before any secret is swapped in.
 #pragma once
 
 #include "proxy/worker/stages/stage.h"

@@ -8,7 +8,8 @@ static status begin(void *logged_path, stage_context *context, const entrance *t
     access->method = context->request.method;
     access->path = context->request.path;
     CLEANUP(buffer_free) buffer concealed = {0};
-    outbound_describe_path(guard_scanner_conceal(access->worker->snapshot->guard, access->path, &concealed), logged_path);
+    outbound_describe_path(guard_scanner_conceal(access->worker->snapshot->guard, access->path, &concealed),
+                           logged_path);
     access->record.path = buffer_view(logged_path);
     TRY(addressing_settle(through, &context->request, &access->to, why));
     return addressing_find_override(&context->request, &access->override, why);
@@ -33,4 +34,5 @@ static void release(void *logged_path, stage_context *context) {
     buffer_free(logged_path);
 }
 
-const stage stage_name = {sizeof(buffer), .begin = begin, .head = narrow_head, .respond = respond, .free = release};
+const stage stage_name = {sizeof(buffer), .begin = begin, .head = narrow_head, .respond = respond,
+                          .free = release};

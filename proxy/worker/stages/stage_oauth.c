@@ -144,7 +144,8 @@ static status await_lock(oauth_exchange *self, refusal *why) {
         return STATUS_OK;
     if (time_left(self) <= 0)
         return refusal_set(why, REASON_OVERLOADED, "other requests for tokens kept it waiting too long");
-    return self->reply == LOCK_BUSY && task_is_overdue(self->context->access.task) ? want_lock(self) : STATUS_WAITING;
+    return self->reply == LOCK_BUSY && task_is_overdue(self->context->access.task) ? want_lock(self)
+                                                                                   : STATUS_WAITING;
 }
 
 // Gives up the refresh lock.
@@ -247,7 +248,8 @@ static status take_event(oauth_exchange *self, const stream_event *event) {
     if (event->kind == EVENT_HEAD && event->head->status == 101)
         return failure(STATUS_INVALID, "it switches protocols");
     if (event->kind == EVENT_HEAD)
-        return event->head->status >= 200 ? oauth_response_take_head(&self->response, event->head) : STATUS_OK;
+        return event->head->status >= 200 ? oauth_response_take_head(&self->response, event->head)
+                                          : STATUS_OK;
     if (event->kind == EVENT_END)
         return capture_tokens(self);
     buffer_put(&self->response.text, event->data);
@@ -275,13 +277,15 @@ static status rewrite_response(oauth_exchange *self, refusal *why) {
     return oauth_response_redact(&self->response, latest);
 }
 
-static status give_answer(void *state, stage_context *context, const http_head **head, slice *body, refusal *why) {
+static status give_answer(void *state, stage_context *context, const http_head **head, slice *body,
+                          refusal *why) {
     oauth_exchange *self = ((oauth_state *)state)->exchange;
     if (!self)
         return STATUS_OK;
     if (self->step != STORING) {
         if (time_left(self) <= 0)
-            return refusal_set(why, REASON_ORIGIN_TIMEOUT, "it did not answer within %d seconds", LOCK_SECONDS);
+            return refusal_set(why, REASON_ORIGIN_TIMEOUT, "it did not answer within %d seconds",
+                               LOCK_SECONDS);
         task_set_deadline(context->access.task, time_left(self));
         return STATUS_WAITING;
     }
@@ -292,7 +296,8 @@ static status give_answer(void *state, stage_context *context, const http_head *
 }
 
 const stage stage_oauth = {
-    sizeof(oauth_state), .admit = admit, .head = take_over, .receive = receive, .answer = give_answer, .free = release,
+    sizeof(oauth_state), .admit = admit,        .head = take_over,
+    .receive = receive,  .answer = give_answer, .free = release,
 };
 
 status stage_oauth_take_reply(worker *owner, unpacker *fields) {
@@ -308,5 +313,6 @@ status stage_oauth_take_reply(worker *owner, unpacker *fields) {
         else
             task_wake(each->context->access.task);
     }
-    return unpack_is_done(fields) ? STATUS_OK : failure(STATUS_INVALID, "a malformed reply about the refresh lock");
+    return unpack_is_done(fields) ? STATUS_OK
+                                  : failure(STATUS_INVALID, "a malformed reply about the refresh lock");
 }

@@ -1,5 +1,5 @@
-// The stage that takes over a request to a token endpoint. Both messages are held whole, and between them it has
-// the refresh lock. Any other request waits here if its access token is being replaced.
+// The stage that takes over a request to a token endpoint. Both messages are held whole, and between them it
+// has the refresh lock. Any other request waits here if its access token is being replaced.
 #pragma once
 
 #include "proxy/worker/stages/stage.h"

@@ -17,15 +17,15 @@ typedef struct {
     size_t outgoing_sent;
 } places_state;
 
-static status edit_with(places_state *self, stage_context *context, const snapshot *from, slice text, buffer *out, refusal *why) {
+static status edit_with(places_state *self, stage_context *context, const snapshot *from, slice text,
+                        buffer *out, refusal *why) {
     access_state *made = &context->access;
-    inject_context injecting = {from->credentials, &made->to,    stage_is_secure(context),
-                           &context->request,    made->method, made->override,
-                           made->path,        &context->notes, why};
+    inject_context injecting = {from->credentials, &made->to,       stage_is_secure(context),
+                                &context->request, made->method,    made->override,
+                                made->path,        &context->notes, why};
     out->ceiling = MEMORY_HOLD_MAX;
     TRY(places_edit_body(&injecting, self->body_kind, text, out));
-    return out->failed == STATUS_TOO_LARGE ? stage_limit_hold(MEMORY_HOLD_MAX + 1, why)
-                                           : buffer_status(out);
+    return out->failed == STATUS_TOO_LARGE ? stage_limit_hold(MEMORY_HOLD_MAX + 1, why) : buffer_status(out);
 }
 
 // Only the secrets that the exchange began with are redacted from its response. But a body or a message can
@@ -87,8 +87,7 @@ static status release_message(places_state *self, stage_context *context, refusa
         TRY(edit_text(self, context, &self->message, why));
     websocket_mask mask;
     random_fill(&mask, sizeof mask);
-    websocket_write_masked_header(true, WEBSOCKET_TEXT, buffer_length(&self->message), mask,
-                                  &self->outgoing);
+    websocket_write_masked_header(true, WEBSOCKET_TEXT, buffer_length(&self->message), mask, &self->outgoing);
     websocket_put_masked(buffer_view(&self->message), mask, 0, &self->outgoing);
     buffer_free(&self->message);
     self->in_text = false;
@@ -174,12 +173,8 @@ static void release(void *state, stage_context *context) {
 }
 
 const stage stage_places = {
-    sizeof(places_state),
-    .open = plan,
-    .seal = edit_body,
-    .request = {.data = take_data, .queued = give_frames},
-    .weigh = weigh,
-    .rest = drop_sent,
+    sizeof(places_state), .open = plan,
+    .seal = edit_body,    .request = {.data = take_data, .queued = give_frames},
+    .weigh = weigh,       .rest = drop_sent,
     .free = release,
 };
-

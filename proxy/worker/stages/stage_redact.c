@@ -124,7 +124,8 @@ static void rest(void *state) {
     if (memory_is_short())
         body_filter_shrink(self->filter);
     if (self->has_window)
-        memory_reserve(&self->reserved, MEMORY_HOLD_MAX - size_min(body_filter_window(self->filter), MEMORY_HOLD_MAX));
+        memory_reserve(&self->reserved,
+                       MEMORY_HOLD_MAX - size_min(body_filter_window(self->filter), MEMORY_HOLD_MAX));
 }
 
 static void release(void *state, stage_context *context) {

@@ -1,0 +1,63 @@
+"""Each process maps only the libraries that its role needs."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.agent import KEY, allow, bearer, fetch
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+LOADED_ON_NEED = {"libduktape", "libgio-2.0", "libglib-2.0", "libmicrohttpd", "libsecret-1"}
+
+
+def libraries_in(trace):
+    """Of what the loader prints under LD_DEBUG=files."""
+    return set(re.findall(r"file=(lib\S+?)\.so", trace))
+
+
+@pytest.mark.release
+def test_a_command_that_needs_none_loads_none(stile):
+    mapped = libraries_in(stile.run("--version", env={"LD_DEBUG": "files"}).stderr)
+    assert "libcrypto" in mapped and not mapped & LOADED_ON_NEED
+
+
+@pytest.mark.release
+def test_the_worker_loads_none_and_the_keeper_only_its_web_server(proxy, origin):
+    proxy.set_secret("API_KEY", KEY, "--host", origin.target)
+    server = proxy.serve(allow(origin), env={"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{proxy.root}/trace"})
+    assert fetch(proxy, "tls", origin.target, fields=bearer(proxy.variables["API_KEY"])).status == 200
+    keeper, worker = (
+        libraries_in((proxy.root / f"trace.{pid}").read_text()) for pid in (server.pid, server.worker)
+    )
+    assert "libssl" in worker and not worker & LOADED_ON_NEED
+    assert keeper & LOADED_ON_NEED == {"libmicrohttpd"}
+
+
+@pytest.mark.release
+def test_a_library_that_is_missing_is_named(stile):
+    (stile.root / "libmicrohttpd.so.12").write_text("not a library")
+    result = stile.run("serve", "--listen", "127.0.0.1:0", env={"LD_LIBRARY_PATH": str(stile.root)}, status=1)
+    assert "cannot load libmicrohttpd.so.12" in result.stderr and "install the package" in result.stderr
+    assert stile.json("secret", "list", env={"LD_LIBRARY_PATH": str(stile.root)}) == []
+
+
+@pytest.mark.parametrize(
+    "files, finding",
+    [
+        ({"proxy/worker/main.c": "vault/store/vault.h"}, "proxy/worker may not include vault/store/vault.h"),
+        ({"base/a.c": "base/b.h", "base/b.h": "base/a.h"}, "these modules include each other"),
+        ({"proxy/new/a.c": "base/slice.h"}, "proxy/new has no row"),
+        ({"proxy/worker/main.c": "vault/match/scan.h", "base/a.c": "base/b.h"}, None),
+    ],
+)
+def test_the_linter_keeps_includes_in_one_direction(tmp_path, files, finding):
+    (tmp_path / "cmake").symlink_to(REPOSITORY / "cmake")
+    for name, included in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f'#include "{included}"\n')
+    command = [sys.executable, REPOSITORY / "scripts/lib/check_includes.py", *files]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == bool(finding) and (finding or "") in result.stderr
