@@ -4,7 +4,7 @@
 
 enum { QUIET_TIME = 500, LOOK_AGAIN = 50 };
 
-// An inspected connection that waits for its next request holds nothing up.
+// An inspected connection that is idle between requests does not count as busy.
 static bool is_busy(worker *self) {
     LIST_EACH (link, &self->accesses)
         if (CONTAINER_OF(link, access_state, link)->record.kind != TRAFFIC_CONNECTION)

@@ -21,7 +21,7 @@
 
 enum { CLIENTS_MAX = 32768, DESCRIPTORS_RESERVED = 256 };
 
-// 0 is never.
+// The earlier of two times, where 0 means never.
 static milliseconds sooner(milliseconds one, milliseconds other) {
     return one && (!other || one < other) ? one : other;
 }
@@ -79,7 +79,7 @@ static void stop(worker *self, int code) {
     sandbox_exit(code);
 }
 
-// The keeper starts another.
+// Exits when OpenSSL is damaged. The keeper then starts another worker.
 static void give_up(task *running) {
     (void)fputs("memory ran out while OpenSSL was setting itself up\n", stderr);
     stop(CONTAINER_OF(running, worker, give_up), EXIT_FAILURE);
@@ -123,8 +123,7 @@ static status on_message(void *context, message *received) {
     }
 }
 
-// Without the keeper nothing is logged, and without its last message the rules may be stale: every connection
-// ends.
+// Ends every connection: without the keeper nothing can be logged, and the rules may be stale.
 static void on_keeper_gone(void *context, status result) {
     (void)context;
     if (result)

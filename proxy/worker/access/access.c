@@ -65,7 +65,8 @@ static void report(const access_state *self, bool open, const refusal *why) {
     add_redacted(self->worker, &record);
 }
 
-// What lasts is reported while it is still open, so that a crash cannot take every trace of it.
+// A long-lived access is logged while it is still open, so that a crash cannot leave it with no
+// record at all.
 static void on_timer(task *running) {
     access_state *self = CONTAINER_OF(running, access_state, timer);
     if (self->asking)

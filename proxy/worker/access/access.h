@@ -10,7 +10,7 @@ void access_begin(access_state *self, worker *owner, task *woken, traffic_kind k
 // Asks the rules about `to`, `method` and `path`. STATUS_WAITING while the owner is asked. Does nothing
 // after a yes.
 MUST_USE status access_admit(access_state *self, refusal *why);
-// Asks them again, if they have changed since.
+// Asks the rules again, if they have changed since the last verdict.
 MUST_USE status access_review(access_state *self, refusal *why);
 // Whether an admitted access may send more than its rule's `upload=`.
 verdict access_judge_upload(const access_state *self);
@@ -21,10 +21,10 @@ void access_set_address(access_state *self, const ip_address *address, address_s
 
 // Writes the record. `why` is NULL if all went well. After this or access_drop, both do nothing.
 void access_end(access_state *self, const refusal *why);
-// Ends it with no record, where each of its requests has had one.
+// Ends the access with no record. For a connection whose requests have each been logged.
 void access_drop(access_state *self);
 
-// Has every access reviewed, soon.
+// Marks every access to be judged again, and wakes its task.
 void accesses_mark_stale(worker *owner);
 // For a worker that is about to exit.
 void accesses_end_all(worker *owner);

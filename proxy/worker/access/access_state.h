@@ -1,5 +1,5 @@
-// What is known of one connection or request: who asks for what, and what was decided. access.h moves it
-// along.
+// What is known of one connection or request: who asks for what, and what was decided. The functions in
+// access.h update it.
 #pragma once
 
 #include "proxy/channel/approval_request.h"
@@ -15,7 +15,7 @@ typedef enum {
 
 // Who is asking. {0} is the owner.
 typedef struct {
-    uint32_t socket_inode; // by which a question finds its program
+    uint32_t socket_inode; // lets a question name the program that is asking
     client_name name;
     uint64_t id; // see known_client
 } identity;

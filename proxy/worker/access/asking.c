@@ -18,7 +18,8 @@ static status refuse(const access_state *held, const char *because, refusal *why
                       by->text);
     refusal_set(why, held->asks_about_upload ? REASON_UPLOAD_LIMIT : REASON_NEEDS_APPROVAL, "%s, and %s",
                 by ? buffer_text(&text) : "no rule allows it", because);
-    // An answer lasts for the session, and no rule would win over the one that asks.
+    // Suggest `stile approve` where the answer matters: it lasts for the session, and a new rule would not
+    // override an `ask` rule.
     if (held->question[0] && (by || held->decision.about_request || held->reply == REPLY_HELD)) {
         refusal_set_fix(why, "stile approve %s", held->question);
         return STATUS_REFUSED;
@@ -74,7 +75,7 @@ void asking_withdraw(access_state *held) {
     table_remove(&held->worker->held, key_of(&held->record.id));
     CLEANUP(buffer_free) buffer fields = {0};
     pack_number(&fields, 8, held->record.id);
-    // If this is lost, the question only shows one waiter too many.
+    // If this message is lost, the only harm is that the question counts one waiter too many.
     if (channel_send(held->worker->keeper, MESSAGE_WITHDRAW, &fields, -1))
         return;
 }

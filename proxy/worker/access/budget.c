@@ -14,7 +14,7 @@ status budget_room(access_state *sender, uint64_t least, uint64_t *room, refusal
     const _Atomic uint64_t *count = count_of(sender);
     uint64_t sent = count ? *count : UINT64_MAX;
     *room = !by ? UINT64_MAX : sent < by->upload ? by->upload - sent : 0;
-    // Another worker may be spending the same room, so each takes only a little at a time.
+    // Other workers may be spending the same upload allowance, so each takes only a little at a time.
     if (by && sender->worker->has_siblings)
         *room = size_min(*room, size_max(least, SHARED_STEP));
     verdict given = *room >= least ? VERDICT_ALLOW : access_judge_upload(sender);

@@ -1,5 +1,5 @@
-// Gives a refusal the command that would lift it (proxy/policy/advice.h), or adds to its cause why there is
-// none.
+// Adds to a refusal the command that would allow the access (proxy/policy/advice.h). If there is no such
+// command, adds the reason to the refusal's cause.
 #pragma once
 
 #include "proxy/policy/advice.h"
@@ -9,5 +9,6 @@
 status remedy_suggest_rule(const access_state *refused, refusal *why);
 status remedy_suggest_option(const access_state *refused, advised_option option, refusal *why);
 
-// Where `fix` answers a question, which ends with this proxy: a command that would do instead, or nothing.
+// If `fix` answers a question, it is useless once this proxy has stopped. Gives a command that would still
+// work then, or an empty slice.
 slice remedy_find_lasting(const access_state *refused, slice fix, buffer *storage);

@@ -74,7 +74,7 @@ static status close_gently(client *self, refusal *why) {
 
 const client_phase client_closing = {close_gently, NULL};
 
-// One port takes both: no HTTP method starts with SOCKS5's first byte.
+// HTTP and SOCKS5 share one port: no HTTP method starts with SOCKS5's first byte.
 static status choose_entrance(client *self, refusal *why) {
     (void)why;
     transport *wire = self->transport;

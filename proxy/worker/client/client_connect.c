@@ -7,7 +7,7 @@
 #include "proxy/worker/client/client_state.h"
 #include "proxy/worker/origin/origin.h"
 
-// While the owner is asked about the client's bytes, the origin's still flow.
+// While the owner is asked about an upload past its limit, bytes from the origin still flow to the client.
 static status relay_within_budget(client *self, refusal *why) {
     uint64_t room = 0, before = self->relay.up.bytes;
     status budgeted = budget_room(&self->access, buffer_length(&self->transport->in) > 0, &room, why);
@@ -76,8 +76,8 @@ static status shake_hands(client *self, refusal *why) {
 
 static const client_phase shaking_hands = {shake_hands, NULL};
 
-// Each request will be judged, and find its own origin. One that was dialled for a tunnel is left in the pool
-// for plain requests, so that the name is not looked up and dialled a second time.
+// From here each request is judged and gets an origin connection separately. A connection that was already
+// dialled for a tunnel goes to the pool for plain requests, to save a second lookup and dial.
 static status turn_to_inspection(client *self, protocol spoken) {
     OWNED(transport_free) transport *dialled = TAKE(self->origin);
     self->access.dialled = false;
@@ -139,8 +139,8 @@ static status sniff(client *self, refusal *why) {
     status result = act_on_protocol(self, why);
     if (result != STATUS_WAITING)
         return result;
-    // Neither TLS nor HTTP has a server that speaks first, or a client that stops short of a line or a
-    // record.
+    // In TLS and HTTP the client speaks first, and sends a whole record or line. So if the origin speaks
+    // first, or the client stalls part way, the protocol is neither.
     bool stalled = wire->input != INPUT_OPEN || task_is_overdue(&self->task);
     if (self->origin && self->access.decision.by_rules.raw &&
         (stalled || self->origin->watch.readable || buffer_length(&self->origin->in)))

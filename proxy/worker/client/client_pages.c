@@ -39,7 +39,8 @@ static status send_page(client *self, unsigned code, const char *type, buffer *b
     return client_enter(self, &client_closing, CLIENT_LINGER);
 }
 
-// A web page can make its own name lead here, and would then read what the owner's browser is told.
+// Guards against DNS rebinding: a web page could point its own name at this address, and read these pages
+// through the owner's browser. So a client with no token must ask by address, or as localhost.
 static status check_reader(client *self, const http_head *request, const authority *named, refusal *why) {
     TRY(client_identify_by_field(self,
                                  request->proxy_authorization.length ||

@@ -1,4 +1,4 @@
-// What the files of a client share. Each file has some of its phases.
+// What the client*.c files share. Each of them implements some of a client's phases.
 #pragma once
 
 #include "proxy/worker/origin/connect_attempt.h"
@@ -6,8 +6,8 @@
 #include "proxy/worker/stream/http2.h"
 
 enum {
-    CLIENT_PATIENCE = 30000, // to finish a head or a handshake
-    CLIENT_LINGER = 5000,    // to close, once it has been sent all
+    CLIENT_PATIENCE = 30000, // milliseconds to finish a head or a handshake
+    CLIENT_LINGER = 5000,    // milliseconds to close, once everything has been sent to it
 };
 
 typedef struct client client;

@@ -6,7 +6,7 @@
 
 #include <openssl/crypto.h>
 
-// Wrong tokens use up an allowance. A right one is never held back by it, so no stranger can lock a team out.
+// Wrong tokens are rate-limited. A right token is never limited, so a stranger cannot lock a team out.
 enum { WRONG_TOKEN_COST = 1000, WRONG_TOKEN_BURST = 10 };
 
 static status refuse_wrong(worker *owner, refusal *why) {

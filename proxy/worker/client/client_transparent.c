@@ -10,7 +10,8 @@ static bool rules_name(const client *self, const authority *to) {
     return judged.rule && judged.verdict != VERDICT_DENY;
 }
 
-// Loopback inside is the agent's own. It leads to the host's only at a port that a rule names.
+// Loopback in the sandbox is the agent's own. It leads to the host's loopback only at a port that
+// a rule names.
 static bool find_destination(const client *self, authority *to) {
     socket_address bound = {0};
     endpoint dialled;
@@ -29,7 +30,7 @@ static bool find_destination(const client *self, authority *to) {
             rules_name(self, to));
 }
 
-// What it has sent says how to tell it no. It may have sent nothing yet, and then the port does.
+// Refuses in the protocol that the client has begun to speak. If it has sent nothing yet, the port decides.
 static void refuse(client *self, const refusal *why) {
     transport_receive(self->transport, TRANSPORT_WINDOW);
     protocol spoken = sniff_protocol(buffer_view(&self->transport->in));

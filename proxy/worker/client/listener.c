@@ -62,7 +62,8 @@ static status check_client(const listener *self, int descriptor, const socket_ad
     peer who = {0};
     status known = identify(self, descriptor, from, &who);
     how->socket_inode = who.inode;
-    // Only the confined command can reach a listener inside. Who it is serves just to name it in a question.
+    // Only the confined command can reach a listener in the sandbox, so its identity is not checked there. It
+    // is looked up only to name the program in a question.
     if (!is_on_host(self) || (!known && who.user == owner->owner))
         return STATUS_OK;
     how->needs_token = true;

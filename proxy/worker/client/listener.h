@@ -1,5 +1,5 @@
-// Accepts connections, and on the host wants a token of any that is not from the owner's user id and
-// network namespace.
+// Accepts connections. On the host, a client needs a token unless it has the owner's user id and is in the
+// owner's network namespace.
 #pragma once
 
 #include "proxy/channel/inside.h"

@@ -9,12 +9,14 @@ static bool suits(const checkout *self, bool http2) {
     return http2 == (self->offer == OFFER_HTTP2_THEN_HTTP1);
 }
 
-// An origin may speak both, and then a client such as gRPC needs the version that it came in.
+// An origin may speak both versions. An HTTP/2 client, such as gRPC, may depend on HTTP/2, so it gets a
+// pooled HTTP/1 connection only if the origin declined HTTP/2 on that connection.
 static bool would_downgrade(const checkout *self, const origin *candidate) {
     return self->offer == OFFER_HTTP2_THEN_HTTP1 && !candidate->http2 && !candidate->declined_http2;
 }
 
-// The latest is the least likely to have been closed. Its address is judged again, for this request.
+// Tries the most recently pooled connection first, as the least likely to have been closed. Its address is
+// checked against the rules again for this request.
 static origin *find_pooled(const checkout *self, access_state *admitted) {
     const list *available = &self->entry->available;
     for (list_link *link = list_last(available); link; link = list_previous(available, link)) {
@@ -93,7 +95,8 @@ static status find_origin(checkout *self, access_state *admitted, origin **out, 
 status checkout_run(checkout *self, access_state *admitted, stream **out, refusal *why) {
     origin *found = NULL;
     status result = find_origin(self, admitted, &found, why);
-    // After a failure too, those who wait try side by side.
+    // Unless this connection is HTTP/2, the requests that waited to share it now dial in parallel. They do so
+    // after a failure too.
     if (result != STATUS_WAITING && self->entry && suits(self, true))
         self->entry->speaks_http1 = result || !found->http2;
     if (result != STATUS_WAITING)

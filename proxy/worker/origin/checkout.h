@@ -5,7 +5,7 @@
 #include "proxy/worker/origin/connect_attempt.h"
 #include "proxy/worker/stream/stream.h"
 
-// Start from {0}, and set the first four.
+// Start from {0}, and set `secure`, `fresh`, `needs_http2` and `offer`.
 typedef struct {
     bool secure;
     bool fresh;       // no pooled connection will do

@@ -41,7 +41,8 @@ static bool listens_at(const worker *owner, const endpoint *address) {
     return false;
 }
 
-// Through a stile's listener an agent would be judged by other rules, and taken for the owner.
+// An agent must not reach any stile's listener: there it would be taken for the owner, and judged by
+// that stile's rules.
 static bool is_a_stile(const worker *owner, const endpoint *there) {
     uint32_t backlog = 0;
     if (!address_is_loopback(&there->address))

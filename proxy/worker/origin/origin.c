@@ -23,7 +23,7 @@ static void origin_free(origin *self) {
     free(self);
 }
 
-// Bytes that nobody asked for would be taken for the next response.
+// A connection with unsolicited input cannot be used: those bytes would be taken for the next response.
 bool origin_can_serve(origin *self) {
     if (self->http2)
         return http2_session_can_open(self->http2);
@@ -32,7 +32,8 @@ bool origin_can_serve(origin *self) {
            !buffer_length(&self->transport->in);
 }
 
-// A request must arrive before the origin's own time is up. Up to a second is left for the way.
+// How long to keep an idle connection. A request must arrive before the origin's Keep-Alive timeout, so up to
+// a second is left for it to travel.
 static milliseconds idle_time(const http1_stream *last) {
     uint64_t allowed = last->keep_alive_seconds * 1000;
     return (milliseconds)size_min(allowed - size_min(allowed / 2, 1000), IDLE_TIME);

@@ -13,7 +13,7 @@ typedef struct {
     ip_address address;
     address_source source;
     bool busy;
-    bool declined_http2; // it was offered that first
+    bool declined_http2; // HTTP/2 was offered as the first choice, and the origin chose HTTP/1
     http1_stream http1;
     http2_session *http2; // NULL for HTTP/1
 } origin;

@@ -13,8 +13,8 @@ typedef struct {
     request_memory memory;
     checkout checkout;
     request_relay relay;
-    unsigned tries;       // that reached an origin
-    bool was_repeated;    // after one that may have arrived
+    unsigned tries;       // how many attempts reached an origin
+    bool was_repeated;    // it was sent again after an attempt that may have arrived
     max_align_t states[]; // of the stages
 } exchange;
 
@@ -86,8 +86,8 @@ static bool try_again(exchange *self) {
     self->was_repeated |= !failed->unprocessed;
     if (failed->requires_http1)
         self->checkout.offer = OFFER_HTTP1;
-    // Other idle connections are likely to be as dead. HTTP/2 says which are, and its streams must not each
-    // dial.
+    // After an HTTP/1 failure, dial afresh: the other idle connections are probably dead too. HTTP/2 reports
+    // which connections are dead, and its failed streams must not each dial a new one.
     self->checkout.fresh = !failed->multiplexed;
     request_relay_stop(&self->relay);
     start_connecting(self);
@@ -100,8 +100,8 @@ static status check_still_wanted(exchange *self, refusal *why) {
     stream *client = context->client;
     TRY(access_review(&context->access, why));
     TRY(request_memory_check(&self->memory, why));
-    // A client that gave up waiting, for an answer or for memory, will retry. Its request must not go as
-    // well.
+    // A client that gave up while it waited for approval or for memory will retry. Sending this request too
+    // would duplicate it.
     bool was_kept =
         context->access.asking || (self->memory.holder.has_waited && self->phase == EXCHANGE_HOLDING);
     peer_state peer = self->phase == EXCHANGE_RELAYING ? PEER_PRESENT : client->methods->peer(client);
@@ -127,11 +127,11 @@ static status advance(exchange *self, refusal *why) {
 static void tell_client(stage_context *context, const request_relay *moved, const refusal *why) {
     stream *client = context->client;
     const stream *origin = moved->origin;
-    // A client knows what to do when a kept-alive connection closes under a request, and not what to do with
-    // a 502.
+    // If a reused connection closes under a request, close the client's too. Clients retry after that, and
+    // not after a 502.
     bool as_if_direct = why->reason == REASON_ORIGIN_CLOSED && origin && origin->reused && client->reused &&
                         !origin->multiplexed;
-    // So does one that is told that its request never arrived, which only HTTP/2 can say.
+    // Clients also retry when told that the request was never processed, which only HTTP/2 can say.
     client->unprocessed = origin && origin->unprocessed && client->multiplexed;
     if (moved->response_began || as_if_direct || client->unprocessed || why->reason == REASON_CLIENT_CLOSED)
         return;
@@ -157,7 +157,7 @@ static void finish(exchange *self, const refusal *why) {
     free(self);
 }
 
-// The record borrows from the notes, which any run may have moved.
+// The record points into the notes' buffers, which may have been reallocated since the last update.
 static void update_record(exchange *self) {
     const outbound_notes *notes = &self->pipeline.context.notes;
     traffic *record = &self->pipeline.context.access.record;
@@ -174,8 +174,8 @@ static void conclude(exchange *self, status result, refusal *why) {
         return;
     }
     refusal_complete(why, result);
-    // Once the response is whole, nothing that befalls the rest of the request is a failure, unless stile
-    // stopped it.
+    // Once the response is complete, a failure in the rest of the upload is not logged as one, unless stile
+    // itself refused the upload.
     finish(self, result && (!self->relay.response_ended || reason_is_denial(why->reason)) ? why : NULL);
 }
 

@@ -2,10 +2,10 @@
 
 #include "proxy/filter/upgrade.h"
 
-// Each side's queue fills before a turn could grow long, except where input yields no output.
+// A full queue usually ends a turn. EVENTS_PER_TURN bounds the turn when input produces no output.
 enum { EVENTS_PER_TURN = 256, PIECE = 16 << 10 };
-// An origin that takes few requests on a connection turns the rest of a burst away. By then a request may
-// have filled the usual window, its stream's buffer and one more read of the client.
+// How much of a streamed body is kept for a retry. An origin with a low stream limit refuses the rest of a
+// burst of requests. By then each may have sent a default window, its stream's buffer and one more read.
 enum { RESEND_MAX = 512 << 10 };
 
 static stage_context *context_of(const request_relay *self) {

@@ -3,7 +3,7 @@
 
 #include "proxy/worker/request/request_memory.h"
 
-// Set the first two.
+// Set `pipeline` and `memory`, and leave the rest zero.
 typedef struct {
     pipeline *pipeline;
     request_memory *memory;
@@ -11,7 +11,7 @@ typedef struct {
 
     bool request_ended, hung_up;
     size_t held_sent; // of a held body
-    // While the request may yet prove not to have arrived: as much of a streamed body as was sent.
+    // Whether the part of a streamed body that was sent is still kept, in case the request has to be retried.
     bool can_resend;
     buffer sent_body;
 

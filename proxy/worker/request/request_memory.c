@@ -11,7 +11,8 @@ static stage_usage weigh(const request_memory *self) {
     return usage;
 }
 
-// A few bytes can make a decoder fill its whole window, so no step of one is small.
+// Whether the next step may take much memory. Any step of a decoder may: a few bytes can fill
+// its whole window.
 static bool may_take_much(const stage_usage *usage, direction way) {
     return way == TO_ORIGIN ? usage->request_bytes > HOLD_SMALL || usage->request_window
                             : usage->response_window && !usage->response_is_reserved;
@@ -22,7 +23,7 @@ status request_memory_await(request_memory *self, direction way, stream *from) {
     if (!may_take_much(&usage, way))
         return STATUS_OK;
     memory_charge(&self->windows_charged, usage.request_window + usage.response_window);
-    // Only what has something to take joins the queue.
+    // A request queues for memory only if the budget is spent and it has input ready to process.
     if (!memory_is_spent() ||
         (!self->pipeline->has_more[way] &&
          from->methods->peek(from, &(stream_event){0}, &(refusal){0}) == STATUS_WAITING))
@@ -47,7 +48,8 @@ void request_memory_note(request_memory *self, bool has_request_ended) {
     pipeline_rest(self->pipeline);
     stage_usage usage = weigh(self);
     memory_charge(&self->windows_charged, usage.request_window + usage.response_window);
-    // A client could keep its turn for ever by sending a byte now and then, so only the origin's pace counts.
+    // Gathering from the client does not count as progress, or a client could keep its turn for ever by
+    // sending a byte now and then.
     bool is_gathering = usage.is_gathering || (usage.request_window && !has_request_ended);
     size_t held =
         usage.request_bytes + usage.request_window + (usage.response_is_reserved ? 0 : usage.response_window);

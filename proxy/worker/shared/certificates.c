@@ -58,7 +58,8 @@ static void expire_leaves(certificates *self) {
         CONTAINER_OF(link, leaf, age)->made_at = 0;
 }
 
-// A root that was skipped, or a key that was not decoded, would otherwise fail every handshake from then on.
+// Drops the cached roots and leaves if an OpenSSL allocation has failed. A root that was skipped, or a key
+// that was not decoded, would otherwise fail every later handshake.
 static void forget_if_damaged(certificates *self) {
     if (self->failed_allocations == tls_failed_allocations())
         return;

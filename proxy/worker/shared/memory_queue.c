@@ -17,8 +17,8 @@ static memory_holder *end_wait(list_link *link) {
     return holder;
 }
 
-// Turns go to each end of the line by rotation. So a newcomer neither keeps an earlier waiter back for good,
-// nor waits for a whole crowd of stalled requests to be found out.
+// Turns go alternately to the oldest waiter and the newest. So an old waiter cannot starve, and a new one
+// need not wait for a long line of stalled requests to time out one by one.
 static void let_waiters_on(memory_queue *self) {
     if (list_is_empty(&self->waiting))
         return;
@@ -31,7 +31,7 @@ static void let_waiters_on(memory_queue *self) {
     }
 }
 
-// It runs by the clock, since memory is also freed by streams that know nothing of this queue.
+// Runs on a timer, since memory is also freed by streams that know nothing of this queue.
 static void review(task *running) {
     memory_queue *self = CONTAINER_OF(running, memory_queue, review);
     task_clear_deadline(running);
@@ -70,7 +70,8 @@ void memory_queue_note(memory_queue *self, memory_holder *holder, size_t size, b
         return;
     if (moved)
         self->moved_at = loop_now(self->review.loop);
-    // It keeps its turn until it has given back what the turn let it take.
+    // The holder keeps its turn until it has freed what it took during the turn, or the budget
+    // has room again.
     if (size > size_max(self->size_before_turn, HOLD_SMALL) && memory_is_spent())
         return;
     self->turn = NULL;

@@ -1,9 +1,9 @@
 // Takes turns among the requests that cannot work in small pieces: those that hold a whole body, or a
 // decoder's window.
 //
-// While the budget lasts, all go on. Once it is spent, one at a time does, in the part that is kept for that,
-// and the rest wait. That one needs nothing from the others to finish, so they cannot deadlock. If it stalls
-// while they wait, it is told to make way.
+// While the budget lasts, all of them proceed. Once it is spent, one at a time proceeds, using a part of the
+// budget that is kept for this, and the rest wait. That one needs nothing from the others to finish, so they
+// cannot deadlock. If it stalls while they wait, it is refused.
 #pragma once
 
 #include "proxy/net/loop.h"

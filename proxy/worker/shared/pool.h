@@ -27,10 +27,11 @@ typedef struct pool_entry {
     list available; // connections that can take a request, the latest last
     size_t available_count;
     SSL_SESSION *session;
-    // One connection in HTTP/2 serves many requests. So while one is being made, the rest wait to see.
+    // One HTTP/2 connection serves many requests. So while the first request dials, the others wait to learn
+    // whether they can share its connection.
     bool speaks_http1, has_first_dialler;
     list waiters;
-    bool requires_http1; // it has said so, of some request
+    bool requires_http1; // the origin has answered some request with HTTP_1_1_REQUIRED
 } pool_entry;
 
 MUST_USE status pool_hold_entry(pool *self, const authority *to, bool secure, pool_entry **out);

@@ -18,7 +18,7 @@ void reporter_flush(reporter *self) {
         buffer_clear(&self->batch);
 }
 
-// A record after a quiet spell leaves at once. Those that follow it closely wait for each other.
+// A record after a quiet spell is sent at once. Those that follow it closely are batched.
 static void run(task *running) {
     reporter *self = CONTAINER_OF(running, reporter, task);
     if (buffer_length(&self->batch))
@@ -38,7 +38,8 @@ status reporter_init(reporter *self, loop *owner, channel *keeper) {
 void reporter_add(reporter *self, const traffic *record) {
     if (buffer_length(&self->batch) >= BATCH_SIZE)
         reporter_flush(self);
-    // With nowhere to keep it, only the worker's death can show in the log that something is missing.
+    // There is no room for the record. Exit, so that the log shows the worker's death instead of
+    // a silent gap.
     if (buffer_length(&self->batch) >= BATCH_SIZE)
         sandbox_exit(EXIT_FAILURE);
     traffic_pack(record, &self->batch);

@@ -12,7 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
-// With each call come its variants that give no more, since a library may move to one and not fall back.
+// Each system call is listed with its variants that grant nothing more, since a library may switch to one of
+// them and have no fallback.
 #define ALLOWED                                                                                              \
     "read readv pread64 write writev close splice pipe2 accept accept4 connect shutdown sendto sendmsg "     \
     "sendmmsg recvfrom recvmsg recvmmsg getsockopt setsockopt getsockname getpeername epoll_ctl epoll_wait " \

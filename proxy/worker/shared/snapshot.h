@@ -15,7 +15,7 @@ typedef struct snapshot snapshot;
 typedef struct {
     client_name name;
     char digest[64];
-    uint64_t id; // the start of the digest: a new token is a new client
+    uint64_t id; // the start of the token's digest, so a new token makes a new client
     snapshot *view;
 } known_client;
 

@@ -69,7 +69,7 @@ static void serve_queries(task *running) {
             continue;
         CLEANUP(buffer_free) buffer reply = {0};
         answer(self, &query, &reply);
-        // A reply that is lost is asked for again.
+        // A failure to send is ignored: the client will repeat its query.
         (void)sendto(self->watch.descriptor, buffer_view(&reply).data, buffer_length(&reply), 0, &from.any,
                      from_length);
     }

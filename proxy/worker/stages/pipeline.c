@@ -67,7 +67,8 @@ status pipeline_respond(pipeline *self, http_head *head, refusal *why) {
     return STATUS_OK;
 }
 
-// A stage as a body meets it. Steps count along the body's way.
+// A stage, as seen by a body going in one direction. Steps are numbered in the order that the
+// body passes them.
 typedef struct {
     const stage_flow *flow;
     void *state;

@@ -12,11 +12,12 @@ typedef struct {
     bool has_more[2]; // by direction: its first stage can give more without taking any
 } pipeline;
 
-// `states` of a new pipeline is this many zeros, aligned for any type, which outlive it.
+// The size of a pipeline's `states`. The caller supplies that many zeroed bytes, aligned for any type, which
+// must outlive the pipeline.
 size_t pipeline_states_size(void);
 
 MUST_USE status pipeline_begin(pipeline *self, const entrance *through, refusal *why);
-// Then, once all have admitted, fixes the snapshot and calls `head` and `open`.
+// Calls each stage's `admit`. Once all have passed, fixes the snapshot and calls `head` and `open`.
 MUST_USE status pipeline_admit(pipeline *self, refusal *why);
 MUST_USE status pipeline_open(pipeline *self, refusal *why);
 MUST_USE status pipeline_seal(pipeline *self, refusal *why);
@@ -35,7 +36,8 @@ MUST_USE status pipeline_send_queued(pipeline *self, const body_sink *sink, bool
 // stream, and given as it is.
 MUST_USE status pipeline_move(pipeline *self, stream *from, const body_sink *sink, stream_event *out,
                               refusal *why);
-// After that has given the end: calls `trailers` if there are any, and sends what the later stages held back.
+// Call once pipeline_move has given the end. Calls `trailers` if there are any, and sends what the later
+// stages held back.
 MUST_USE status pipeline_end(pipeline *self, const body_sink *sink, http_head *trailers, refusal *why);
 
 MUST_USE status pipeline_receive(pipeline *self, const stream_event *event, refusal *why);

@@ -16,7 +16,7 @@ status stage_limit_hold(uint64_t size, refusal *why) {
                        MEMORY_HOLD_MAX >> 20);
 }
 
-// RFC 9110, 10.1.1.
+// Sends 100 Continue to a client that expects it (RFC 9110, 10.1.1).
 status stage_invite_body(stage_context *context) {
     const http_field *expect = http_head_find(&context->request, "expect");
     if (!expect || !slice_list_has(expect->value, SLICE("100-continue")))

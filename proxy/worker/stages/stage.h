@@ -24,7 +24,7 @@ typedef struct {
     // Set by a stage that has read the request's body for itself and has left another in `body`. The response
     // goes to that stage alone, whatever the client or the rules do meanwhile, and it answers the client.
     bool is_taken_over;
-    bool needs_no_origin; // with that: it has its answer already
+    bool needs_no_origin; // with `is_taken_over`: the stage already has the answer, so nothing is dialled
 } stage_context;
 
 // A piece of a body on its way through a stage.
@@ -38,9 +38,10 @@ typedef struct {
 // take only some of a piece, and only it is told of a pause. A later one is called until it has taken all.
 typedef struct {
     status (*data)(void *state, stage_context *context, stage_piece *piece, refusal *why);
-    // Gives some of what it has put by, before any more is read. STATUS_WAITING if there is none.
+    // Gives some of the output that the stage has queued, before more input is read. STATUS_WAITING if
+    // it has none.
     status (*queued)(void *state, stage_context *context, stage_piece *piece, refusal *why);
-    // No more has come for now. STATUS_WAITING if it has nothing to give.
+    // Called when no more input has come for now. STATUS_WAITING if the stage has nothing to give.
     status (*pause)(void *state, stage_context *context, slice *out, refusal *why);
     // Gives what it held back. It is called until it gives nothing.
     status (*end)(void *state, stage_context *context, slice *out, refusal *why);
@@ -68,7 +69,7 @@ typedef struct {
     status (*head)(void *state, stage_context *context, refusal *why);
     // Gets ready for the body, and again for frames after a switch to WebSocket.
     status (*open)(void *state, stage_context *context, refusal *why);
-    // The last word on the head, and on the body if that is held.
+    // The last chance to change the head, and the body if that is held.
     status (*seal)(void *state, stage_context *context, refusal *why);
     stage_flow request;
 
@@ -76,10 +77,10 @@ typedef struct {
     status (*respond)(void *state, stage_context *context, http_head *head, refusal *why);
     stage_flow response;
 
-    // In place of those two, for the stage that has taken over. It gets each event of the response.
+    // Replaces `respond` and `response` for a stage that has taken over. It gets each event of the response.
     status (*receive)(void *state, stage_context *context, const stream_event *event, refusal *why);
-    // It is asked before each of those and after the last, and waits until it has the client's response. No
-    // other stage sees that, so it must be clear of secrets.
+    // Called before each `receive` and after the last. Waits until the stage has the client's response. No
+    // other stage sees that response, so it must hold no secrets.
     status (*answer)(void *state, stage_context *context, const http_head **head, slice *body, refusal *why);
 
     // Adds to `usage`.

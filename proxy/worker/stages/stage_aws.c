@@ -19,7 +19,8 @@ static status sign(void *state, stage_context *context, refusal *why) {
     const access_state *access = &context->access;
     if (!self->signing || context->is_taken_over)
         return STATUS_OK;
-    // A held body can come long after its head.
+    // A held body can finish long after its head, so check that the secrets now in force still
+    // allow the signing.
     if (access->snapshot != context->snapshot)
         TRY(signing_confirm(self->signing, access->snapshot->credentials, &access->to, &context->request,
                             why));

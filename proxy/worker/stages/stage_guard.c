@@ -26,7 +26,8 @@ static status conclude(const guard_scanner *scanner, const stage_context *contex
     if (result == STATUS_INVALID && context->upgraded)
         return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
     status refused = guard_scanner_refuse(scanner, result, why);
-    // Only a compressed body fails over a value, and under `mask` that is sent decoded.
+    // A secret's value causes a refusal only in a compressed body. Suggest `mask`, under which such a body is
+    // sent decoded, with the value replaced.
     return result == STATUS_REFUSED && why->reason == REASON_UNREADABLE_REQUEST
                ? remedy_suggest_option(&context->access, ADVISE_MASK, why)
                : refused;
@@ -90,7 +91,7 @@ static status take_data(void *state, stage_context *context, stage_piece *piece,
     return STATUS_OK;
 }
 
-// The client may send no more until the origin has answered what it has sent.
+// Releases held bytes when the client pauses, since it may be waiting for the origin to answer them.
 static status pause_body(void *state, stage_context *context, slice *out, refusal *why) {
     guard_state *self = state;
     // A pause costs the guard a search, and a body of a stated length is seldom waiting for an answer.

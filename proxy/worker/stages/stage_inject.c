@@ -8,8 +8,8 @@ static status swap(void *state, stage_context *context, refusal *why) {
                             &context->request, &context->notes, why);
 }
 
-// No value is swapped into a trailer, but a stand-in or a stranger's key is no more welcome there than in a
-// head.
+// No value is swapped into a trailer, but a misplaced stand-in or someone else's key is refused there, as it
+// is in a head.
 static status check_trailers(void *state, stage_context *context, http_head *trailers, refusal *why) {
     (void)state;
     return outbound_prepare(context->snapshot->credentials, &context->access.to, false, trailers,

@@ -187,7 +187,7 @@ static status admit(void *untyped, stage_context *context, refusal *why) {
     if (state->exchange && state->exchange->purpose == LOCK_TO_CATCH_UP) {
         if (await_lock(state->exchange, why) == STATUS_WAITING)
             return STATUS_WAITING;
-        // Whatever came of it, the origin is the judge of the token.
+        // Go on even if the wait failed: the origin will say whether the token is still good.
         release(state, context);
         task_clear_deadline(context->access.task);
         state->has_latest_tokens = true;
@@ -206,7 +206,8 @@ static status admit(void *untyped, stage_context *context, refusal *why) {
     return judge(self, why); // the secrets may have changed during the wait
 }
 
-// From here on nothing may call it off: the origin may have rotated the refresh token.
+// From here on the exchange must not be cancelled: the origin may have rotated the refresh token, and the new
+// one would be lost.
 static status take_over(void *state, stage_context *context, refusal *why) {
     oauth_exchange *self = ((oauth_state *)state)->exchange;
     if (!self)
@@ -216,7 +217,8 @@ static status take_over(void *state, stage_context *context, refusal *why) {
                             &context->notes, why));
     const secret *access = credentials_named(secrets, slice_of(self->request.login));
     context->is_taken_over = true;
-    // Clients that saw one token expire each ask for another, and each new one could end the one before.
+    // When a token expires, several clients may each refresh it, and each new token could revoke the one
+    // before. So a repeat of a recent refresh gets the saved response.
     context->needs_no_origin = access && self->purpose == LOCK_TO_REFRESH &&
                                oauth_response_recall(&self->response, access, self->request.asked);
     if (context->needs_no_origin)
@@ -236,7 +238,7 @@ static status capture_tokens(oauth_exchange *self) {
     TRY(oauth_response_read(&self->response, &tokens));
     self->step = STORING;
     self->reply = tokens.access.length || tokens.refresh.length ? LOCK_PENDING : LOCK_DONE;
-    // The tokens matter more than the chance to repeat the answer.
+    // If the response cannot be saved for repeats, the tokens are still stored.
     CLEANUP(buffer_free) buffer saved = {.ceiling = OAUTH_ANSWER_MAX};
     if (tokens.access.length && self->purpose == LOCK_TO_REFRESH &&
         oauth_response_save(&self->response, self->request.asked, &saved) == STATUS_OK)

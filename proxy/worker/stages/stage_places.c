@@ -81,7 +81,7 @@ static bool is_structured(slice text) {
     return slice_starts_with(text, SLICE("{")) || slice_starts_with(text, SLICE("["));
 }
 
-// It leaves as one frame, under a mask that the client does not know (RFC 6455, 10.3).
+// Sends the gathered message as one frame, under a mask that the client does not know (RFC 6455, 10.3).
 static status release_message(places_state *self, stage_context *context, refusal *why) {
     if (is_structured(buffer_view(&self->message)))
         TRY(edit_text(self, context, &self->message, why));

@@ -4,10 +4,11 @@
 #include "proxy/worker/stages/stage.h"
 #include "proxy/worker/stages/stall.h"
 
-// A decoder cannot give its window back, and a stream may last for hours. So the number is limited where the
-// coding is asked for, and a response that has begun need not wait.
+// How many requests at once may accept br or zstd. A decoder keeps its window until its stream ends, which
+// may take hours. Applying the limit to Accept-Encoding means that no response has to wait once it has begun.
 enum { WINDOWS_MAX = 2 };
-// Up to this much leaves an origin in one piece. More may have gaps, which are no pause.
+// An origin sends up to this many bytes in one piece. A larger burst may arrive with gaps that
+// are not pauses.
 enum { BURST_SMALL = 1 << 10 };
 
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
     stall stall;
     size_t burst;    // what the origin has sent since it last paused
     bool has_window; // it is one of the few whose response may be in br or zstd
-    size_t reserved; // for that
+    size_t reserved; // memory set aside for that decoder's window
 } redact_state;
 
 // Only a few requests at once may ask for a coding that needs a large window, and none while memory is short.
@@ -82,16 +83,16 @@ static status take_data(void *state, stage_context *context, stage_piece *piece,
     return STATUS_OK;
 }
 
-// A frame that claims to end inside a value lets its start out, so a gap in transit must not pass for a
-// pause. Framed protocols answer a POST. Anything else may be a stored file that the agent wrote, and can
-// wait.
+// How long the origin must be silent before held bytes are released. If a frame's stated length ends inside a
+// value, a pause there releases the value's start, so a network delay must not count as a pause. Framed
+// protocols answer a POST. Any other response may be a stored file that the agent wrote, and waits longer.
 static milliseconds least_pause(const redact_state *self, slice method) {
     if (!slice_is(method, "POST"))
         return STALL_ROUND_TRIP;
     return self->burst > BURST_SMALL ? STALL_GAP : 0;
 }
 
-// The origin may send no more until the client has answered what it has sent.
+// Releases held bytes when the origin pauses, since it may be waiting for the client to answer them.
 static status pause_body(void *state, stage_context *context, slice *out, refusal *why) {
     redact_state *self = state;
     milliseconds least = least_pause(self, context->request.method);

@@ -12,12 +12,11 @@ typedef struct {
     size_t held;
 } stall;
 
-// In milliseconds: longer than the gaps in a fast transfer, and than most distant peers take to fill a window
-// again.
+// In milliseconds. STALL_GAP is longer than the gaps in a fast transfer. STALL_ROUND_TRIP is longer than most
+// distant peers take to refill a window.
 enum { STALL_GAP = 20, STALL_ROUND_TRIP = 250 };
 
-// Whether the stream has been still for this long. If not, the access's task is
-// woken when it has.
+// Whether the stream has been still for `least`. If not, the access's task is woken when it has.
 bool stall_has_lasted(stall *self, const access_state *during, milliseconds least);
 // The stream has paused with `held` bytes kept back, which may be none.
 void stall_report_later(stall *self, const access_state *during, bool is_upload, size_t held);

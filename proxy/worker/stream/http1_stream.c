@@ -152,7 +152,7 @@ static peer_state peer(stream *base) {
     transport_receive(wire, memory_is_short() ? 1 : MEMORY_PORTION);
     if (wire->output_broken || wire->input == INPUT_BROKEN)
         return PEER_GONE;
-    // A hang-up behind unread bytes is about the last of them.
+    // A hang-up is not reported until the bytes that came before it have been read.
     return wire->input == INPUT_OPEN || buffer_length(&wire->in) ? PEER_PRESENT : PEER_HUNG_UP;
 }
 
@@ -242,7 +242,8 @@ static void send_data(stream *base, slice data) {
 static void send_end(stream *base, const http_head *trailers, bool unconfirmed) {
     http1_stream *self = from_stream(base);
     wake_owner(self);
-    // The doubt is passed on as it came, where that can be done. Elsewhere the message must not look whole.
+    // An `unconfirmed` body may have been cut short. If this message ends with a TLS connection, pass that on
+    // by closing without close_notify. Otherwise send no end, so that the message does not look complete.
     if (self->framing == HTTP1_UNTIL_CLOSE && (!unconfirmed || self->transport->tls))
         transport_end_output(self->transport, !unconfirmed);
     else if (unconfirmed || self->unsent)

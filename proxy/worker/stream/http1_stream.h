@@ -31,7 +31,8 @@ typedef struct {
 void http1_stream_init(http1_stream *self, transport *wire, bool faces_client);
 // For a client's stream. STATUS_NOT_FOUND if the client closed between requests.
 MUST_USE status http1_stream_read_request(http1_stream *self, http_head *out, refusal *why);
-// Once it is released: makes it ready for the next exchange, if the last left the connection fit for one.
+// Call once the stream is released. Readies it for the next exchange, or returns false if the connection
+// cannot carry another.
 bool http1_stream_recycle(http1_stream *self);
 // If it could not be recycled: ends the output, so that only a whole message looks whole. False if nothing
 // short of a reset will do that.

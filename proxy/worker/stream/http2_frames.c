@@ -79,8 +79,8 @@ static int on_header(nghttp2_session *library, const nghttp2_frame *frame, const
                                                 flags & NGHTTP2_NV_FLAG_NO_INDEX));
         return 0;
     }
-    // A bad head is read on so that it can be answered, but not far: one byte can stand for a field of 4 KiB,
-    // which nghttp2 checks each time.
+    // A bad head is still read, so that it can be answered, but only up to a limit: in HPACK one byte can
+    // stand for a 4 KiB field, which nghttp2 validates each time.
     self->arrival.size += name_length + value_length;
     return self->arrival.size > (size_t)2 * HTTP_HEAD_MAX ? NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE : 0;
 }
@@ -148,7 +148,8 @@ static int on_frame(nghttp2_session *library, const nghttp2_frame *frame, void *
     http2_stream *to = stream_of(library, frame->hd.stream_id);
     if (frame->hd.type == NGHTTP2_GOAWAY)
         note_error_code(context, NULL, frame->goaway.error_code);
-    // Only now do the settings hold, and the windows that were open by the protocol's default shrink.
+    // stile's settings take effect when the peer acknowledges them. Windows that had the protocol's default
+    // size shrink at that moment.
     if (frame->hd.type == NGHTTP2_SETTINGS && (frame->hd.flags & NGHTTP2_FLAG_ACK))
         LIST_EACH (link, &((http2_session *)context)->streams)
             http2_window_tend(CONTAINER_OF(link, http2_stream, link));

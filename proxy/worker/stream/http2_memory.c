@@ -4,14 +4,15 @@
 // cannot starve the others.
 #include "proxy/worker/stream/http2_state.h"
 
-// Heads have no window. These are far above what an honest connection has.
+// Flow control does not cover heads, so they have limits of their own, far above what an honest peer needs.
 enum { LARGE_HEAD = 4 << 10, HEADS_PER_CONNECTION = 1 << 20 };
 
 size_t http2_window_max(const http2_session *session) {
     return session->faces_client ? HTTP2_CLIENT_WINDOW : HTTP2_ORIGIN_WINDOW;
 }
 
-// Below zero if the peer sent by the protocol's default, before it had seen stile's settings.
+// How much more the peer may send. Negative if it used the protocol's default window before it
+// saw stile's settings.
 static int64_t open_window(const http2_stream *self) {
     nghttp2_session *library = self->session->library;
     return (int64_t)nghttp2_session_get_stream_effective_local_window_size(library, self->id) -
@@ -45,7 +46,8 @@ void http2_window_tend(http2_stream *self) {
         open += more;
         task_wake(self->session->transport->watch.task);
     }
-    // The floor is not counted until it is used, or many quiet streams would leave nothing for a busy one.
+    // The first MEMORY_FLOOR of a window is not counted until it is used. Otherwise many quiet streams would
+    // leave no budget for a busy one.
     memory_promise(&self->promised, open > MEMORY_FLOOR ? (size_t)open - MEMORY_FLOOR : 0);
 }
 

@@ -6,8 +6,8 @@ DEFINE_OWNED(nghttp2_session_callbacks, nghttp2_session_callbacks_del)
 DEFINE_OWNED(nghttp2_option, nghttp2_option_del)
 DEFINE_OWNED(http2_session, http2_session_free)
 
-// The library that is loaded may be newer than the one that stile was built with. Each is NULL where it is
-// absent.
+// Weak symbols, since the nghttp2 that is loaded may be newer than the one that stile was built with. Each is
+// NULL if the library lacks it.
 void allow_blanks(nghttp2_option *options,
                   int allow) __asm__("nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation")
     __attribute__((weak));

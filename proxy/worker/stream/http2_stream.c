@@ -122,7 +122,8 @@ static bool is_closing(const stream *base) {
     return from_stream(base)->closed;
 }
 
-// Once closed it swallows all, except the body of an unanswered request, which may yet go elsewhere.
+// A closed stream accepts and drops all output, except the body of an unanswered request, which may yet be
+// retried on another connection.
 static bool has_room(const stream *base) {
     const http2_stream *self = from_stream(base);
     return self->closed ? self->final_head_came : memory_has_room(buffer_length(&self->out));
@@ -220,7 +221,8 @@ static void send_data(stream *base, slice data) {
     resume(self);
 }
 
-// HTTP/2 has no way to pass on a doubtful end, so the stream is left to be reset.
+// HTTP/2 cannot mark a body as possibly cut short. So an `unconfirmed` body gets no end, and its stream is
+// reset on release.
 static void send_end(stream *base, const http_head *trailers, bool unconfirmed) {
     http2_stream *self = from_stream(base);
     self->out_ended = !unconfirmed && !(trailers && charge_head(self, trailers));
@@ -242,8 +244,8 @@ static void release(stream *base) {
     self->held = false;
     self->session->user_count--;
     resume(self);
-    // A client first gets what it was sent: see offer_body. So does an origin that answered a whole request
-    // early.
+    // Output that is queued for a client is sent before any reset: see offer_body. So is the rest of a
+    // complete request that the origin answered early.
     bool drains = to_client ? self->head_sent : self->in_ended && self->out_ended;
     if (self->id && !self->closed && !drains) {
         uint32_t failed = base->unprocessed ? NGHTTP2_REFUSED_STREAM : NGHTTP2_INTERNAL_ERROR;

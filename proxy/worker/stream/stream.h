@@ -28,7 +28,7 @@ typedef struct {
     status (*peek)(stream *self, stream_event *out, refusal *why);
     // Drops the head, or `count` bytes of the data. What is dropped may be freed at once.
     void (*consume)(stream *self, size_t count);
-    // Ends the life of the data that was last peeked.
+    // Whether the peer is still there. It may read, which invalidates the data that was last peeked.
     peer_state (*peer)(stream *self);
 
     // Whether the peer has closed its side, even with bytes of its message still unread.
