@@ -21,7 +21,7 @@ typedef struct {
     uv_timer_t alarm;
     milliseconds alarm_time; // 0 if it is not set
     list ready;
-    list near, far; // tasks with deadlines: before `horizon` in order, and after it in none
+    list near, far; // tasks with deadlines: sorted if before `horizon`, and unsorted if after
     milliseconds horizon;
     list gathering; // watches: see watch_note_read
     uv_timer_t gathering_check;
@@ -35,7 +35,7 @@ typedef struct task {
     milliseconds deadline; // 0 for none
 } task;
 
-// A socket, and what is known of it. Whoever meets EAGAIN clears the flag.
+// A socket and its readiness. Code that gets EAGAIN must clear `readable` or `writable`.
 typedef struct {
     int descriptor;
     bool readable, writable;

@@ -3,15 +3,16 @@
 #include <malloc.h>
 
 enum {
-    // Marks on the way to the budget.
+    // Thresholds of memory in use. Below AMPLE, a new stream may get more than TRUSTED_WINDOW. From SHORT,
+    // reads and queues shrink. From SPENT, requests that hold something large take turns.
     AMPLE = 8 << 20,
     SHORT = 20 << 20, // above one body of the largest size
     SPENT = MEMORY_BUDGET - MEMORY_HOLD_MAX,
 
-    SHARES = 8,                 // a window takes no more than this part of what is left
+    SHARES = 8,                 // a window takes at most 1/SHARES of what is left
     GROWTH = 4,                 // bytes of window that each byte read earns
     TRUSTED_WINDOW = 128 << 10, // for a stream that has not shown that it is read
-    SMALL_QUEUE = 1 << 10,      // a head or a scrap, which is not worth a write of its own
+    SMALL_QUEUE = 1 << 10,      // a queue this short is not worth a write of its own
 };
 
 static size_t charged, promised, reserved;
@@ -55,8 +56,9 @@ static size_t share_below(size_t mark, size_t taken) {
     return (mark - size_min(taken, mark)) / SHARES;
 }
 
-// A few streams get a large window on trust, which saves them round trips. The rest earn theirs by being
-// read, and may then draw on a part of the budget that trust cannot.
+// While little memory is in use, a new stream gets a large window at once, which saves round trips. Such
+// windows come from the budget below SHORT. A stream whose data is being read earns a window in proportion,
+// and that may use the budget up to SPENT.
 size_t memory_window(size_t own, uint64_t read) {
     size_t total = held() + promised, others = total - size_min(own, total);
     size_t trusted = size_min(others < AMPLE ? SIZE_MAX : TRUSTED_WINDOW, share_below(SHORT, others));

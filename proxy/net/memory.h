@@ -14,15 +14,17 @@ enum {
     MEMORY_HOLD_MAX = 16 << 20 // the largest thing that must be held whole: a body, or a decoder's window
 };
 
-// Each sets what one owner has, which it remembers in `*noted`. Set it to 0 before that is freed.
+// Each of these sets one owner's share to `size`, and keeps it in `*noted`. Set the share to 0 before freeing
+// the owner. A charge is memory in use, and a promise is an HTTP/2 window not yet used.
 void memory_charge(size_t *noted, size_t size);
 void memory_promise(size_t *noted, size_t size);
-// For what a decoder that never waits may still grow by. Large holds make room for it, and streams do not.
+// Sets aside what a decoder that cannot wait may still grow by. It counts towards memory_is_spent, but does
+// not shrink portions or windows.
 void memory_reserve(size_t *noted, size_t size);
 
 // Whether to move bytes in the smallest pieces, and keep nothing that can be done without.
 bool memory_is_short(void);
-// Whether all that is left is the part that is kept for one large hold (see worker/memory_queue.h).
+// Whether only the part kept for one large hold is left (see proxy/worker/shared/memory_queue.h).
 bool memory_is_spent(void);
 
 // How much to read at once.

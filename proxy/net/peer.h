@@ -10,8 +10,8 @@ typedef struct {
     uint32_t inode; // of its socket, which leads to its process
 } peer;
 
-// The socket through which the kernel is asked, about this network namespace. Open it before the sandbox
-// closes.
+// Opens the socket for these queries, which cover this network namespace. Call it before
+// entering the sandbox.
 MUST_USE status peer_open_socket_query(int *socket_query);
 // Who holds the socket at `remote` that is connected to `local`. STATUS_NOT_FOUND if nobody here does.
 MUST_USE status peer_identify(int socket_query, const endpoint *local, const endpoint *remote, peer *out);

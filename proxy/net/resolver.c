@@ -2,7 +2,7 @@
 
 #include "base/table.h"
 
-// Its newer interface is not in Debian 12.
+// Debian 12's c-ares lacks the functions that replace the deprecated ones.
 #define CARES_NO_DEPRECATED
 #include <ares.h>
 #include <arpa/nameser.h>

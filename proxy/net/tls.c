@@ -213,7 +213,7 @@ status tls_for_origin(const tls_roles *self, const host *name, X509_STORE *roots
         return library_failure("cannot set up TLS");
     if (library.failed_allocations != before)
         return memory_failure();
-    // A parent proxy often closes carelessly. What runs within has its own way to tell that it is whole.
+    // Parent proxies often close without close_notify. The protocol inside detects truncation for itself.
     if (!session)
         SSL_set_options(tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
     SSL_set_connect_state(tls);

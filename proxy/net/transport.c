@@ -28,7 +28,8 @@ status transport_new(int descriptor, task *woken, transport **out) {
     return STATUS_OK;
 }
 
-// As recv and send. The outer layer reads and writes the socket itself.
+// Reports a failed read or write of the outer TLS layer as recv or send would. That layer uses
+// the socket directly.
 static ssize_t outer_failure(transport *self, int result) {
     int error = SSL_get_error(self->outer, result);
     ERR_clear_error();
@@ -36,7 +37,8 @@ static ssize_t outer_failure(transport *self, int result) {
     return error == SSL_ERROR_ZERO_RETURN ? 0 : -1;
 }
 
-// Called around each use of the socket by the outer layer, to the same end as read_socket_in_turn.
+// A BIO callback that limits the outer TLS layer's reads in one call, for the same
+// reason as read_socket_in_turn.
 static long ration_reads(BIO *bio, int operation, const char *bytes, size_t length, int number, long more,
                          int result,
                          size_t *count) { // NOLINT(readability-non-const-parameter): the type is OpenSSL's
@@ -100,7 +102,8 @@ static size_t read_socket(transport *self, char *into, size_t room) {
     return 0;
 }
 
-// OpenSSL reads on until it has data to give, so a stream of tickets or key updates would hold the loop.
+// Limits the reads in one call. OpenSSL reads on until it has application data, so a stream of tickets or key
+// updates would otherwise block the loop.
 static size_t read_socket_in_turn(transport *self, char *into, size_t room) {
     if (self->pulls < PULLS_PER_CALL) {
         self->pulls++;
@@ -118,7 +121,8 @@ static int tls_pull(BIO *bio, char *into, size_t room, size_t *count) {
     *count = early.length ? early.length : read_socket_in_turn(self, into, room);
     buffer_consume(&self->early, early.length);
     buffer_trim(&self->early);
-    // OpenSSL never hears of the end: it would take that as fatal, and refuse to write to a half-closed peer.
+    // The end of input is hidden from OpenSSL, which would take it as fatal and refuse to write to
+    // a half-closed peer.
     if (*count)
         BIO_clear_retry_flags(bio);
     else
@@ -244,7 +248,8 @@ bool transport_receive(transport *self, size_t most) {
     return got || self->input != INPUT_OPEN;
 }
 
-// Bytes that were lost here leave the peer waiting for good, so the whole connection counts as broken.
+// Marks the whole connection as broken when output is lost, since the peer would wait for those
+// bytes for ever.
 static void lose_output(transport *self) {
     if (self->output_broken)
         return;

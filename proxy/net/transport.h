@@ -18,11 +18,12 @@ typedef enum {
 typedef struct {
     watch watch;
     SSL *tls;
-    SSL *outer;       // TLS with a proxy, around all else
-    char *forwarding; // for plain HTTP by way of a parent proxy: the fields that it needs, perhaps none. Else
-                      // NULL.
-    buffer in;        // received, for the owner to consume
-    buffer out;       // to be sent; the owner may append to it
+    SSL *outer; // TLS with a proxy, around all else
+    // For plain HTTP through a parent proxy: the header fields that the parent needs, which may be
+    // "". Otherwise NULL.
+    char *forwarding;
+    buffer in;  // received, for the owner to consume
+    buffer out; // to be sent; the owner may append to it
     input_state input;
     bool output_broken; // the peer is gone, and what is written is dropped
     enum { OUTPUT_OPEN, OUTPUT_ENDING, OUTPUT_ENDED } output;
@@ -42,21 +43,20 @@ MUST_USE status transport_start_tls(transport *self, SSL *tls);
 // STATUS_WAITING until the handshake is done.
 MUST_USE status transport_handshake(transport *self);
 
-// Both again, for the outer layer. Call them before any byte has passed.
+// The same two steps for the outer layer. Call them before any byte has passed.
 MUST_USE status transport_start_outer(transport *self, SSL *tls);
 MUST_USE status transport_handshake_outer(transport *self);
 
-// Reads until `in` holds `most` bytes or nothing more is there. True if bytes came or the input ended.
-// If it stops sooner, to give others a turn, it wakes `watch.task`.
-// If `most` is MEMORY_FLOOR or less, it reads one record's worth, and leaves all that follows with the
-// kernel.
+// Reads until `in` holds `most` bytes or nothing more is there. True if bytes came or the input ended. If it
+// stops sooner, to give others a turn, it wakes `watch.task`. If `most` is MEMORY_FLOOR or less, it reads one
+// record's worth, and leaves all that follows with the kernel.
 bool transport_receive(transport *self, size_t most);
 // Like appending to `out`, with one copy fewer.
 void transport_write(transport *self, slice bytes);
 // Sends what the kernel will take. True if nothing is left.
 bool transport_flush(transport *self);
 bool transport_has_room(const transport *self);
-// Ends the output once all of it is sent. Without `confirm`, TLS does not vouch that it was whole.
+// Ends the output once all of it is sent. Without `confirm`, TLS sends no close_notify.
 void transport_end_output(transport *self, bool confirm);
 // Whether the peer had closed before it got anything sent after `mark`, an earlier value of `sent`.
 bool transport_closed_before(const transport *self, uint64_t mark);
