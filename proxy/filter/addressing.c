@@ -87,7 +87,8 @@ status addressing_find_override(const http_head *request, slice *method, refusal
 status addressing_settle_connect(const http_head *request, authority *to, refusal *why) {
     authority named, unused;
     TRY(parse(request->authority, 0, &named, why));
-    // Its Host field goes nowhere, and some clients put the proxy's name there.
+    // A CONNECT's Host field must parse, but need not match: it is not forwarded, and some clients put the
+    // proxy's name there.
     if (request->host.data)
         TRY(parse(request->host, named.port, &unused, why));
     if (request->has_body)

@@ -1,5 +1,5 @@
-// Works out where a request is going, and holds it to one name: its target, its Host field and the CONNECT
-// that it came through must all agree.
+// Works out where a request is going, and checks that it names one host: its target, its Host field and the
+// CONNECT that it came through must all agree.
 #pragma once
 
 #include "proxy/filter/refusal.h"

@@ -42,7 +42,8 @@ static status refuse_repeats(const http_head *request, refusal *why) {
     return STATUS_OK;
 }
 
-// AWS's errors can quote a signature. One that is dated ahead would outlast the owner's consent.
+// AWS's errors can quote a signature to the agent. One dated in the future could be used after the owner has
+// withdrawn the keys.
 static bool is_dated_ahead(const sigv4 *signer) {
     time_t latest = (time_t)(clock_wall() / 1000) + SKEW_SECONDS;
     struct tm parts;

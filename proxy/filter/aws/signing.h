@@ -11,7 +11,7 @@ MUST_USE status signing_begin(const credentials *secrets, const authority *to, h
                               outbound_notes *notes, signing **out, refusal *why);
 // Whether the signature covers a body whose hash the client did not state.
 bool signing_needs_body(const signing *self);
-// Refuses if `today` no longer lets the keys sign this request.
+// Refuses if `today`, the secrets now in force, no longer let the keys sign this request.
 MUST_USE status signing_confirm(const signing *self, const credentials *today, const authority *to,
                                 const http_head *request, refusal *why);
 // Call once, after the last change to the head. `body` is NULL unless it is held whole, and then it is hashed

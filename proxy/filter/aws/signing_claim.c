@@ -68,8 +68,8 @@ static status refuse_unsigned_form(const credentials *secrets, const authority *
                        claimant->name);
 }
 
-// Anyone can run an API Gateway and read what reaches it. A signature for another service might be replayed
-// there.
+// Anyone can run an API Gateway and read what reaches it. Its owner could replay a signature that was made
+// for another service, so only signatures for execute-api may go there.
 static status check_service(const authority *to, slice service, refusal *why) {
     if (slice_find(host_view(&to->host), SLICE(".execute-api.")) == SLICE_NOWHERE ||
         slice_is(service, "execute-api"))

@@ -41,7 +41,7 @@ static status put_s3_path(slice path, buffer *out) {
     return put_escaped_afresh(path, out);
 }
 
-// Other services resolve them, and escape the escapes.
+// Services other than S3 resolve empty and dot segments, and percent-encode the path a second time.
 static void put_usual_path(slice path, buffer *out) {
     size_t root = buffer_length(out);
     bool ends_in_slash = slice_ends_with(path, SLICE("/"));

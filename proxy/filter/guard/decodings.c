@@ -118,7 +118,7 @@ static void write_base64(reading digits, const uint8_t *bytes) {
     }
 }
 
-// Unlike base64_decode, this takes any number of digits. Only the text in what they stand for is read.
+// Unlike base64_decode, this takes any number of digits. Only runs of text in the decoded bytes are visited.
 static status visit_base64(const reader *self, reading digits, buffer *decoded) {
     size_t groups = (digits.length + 3) / 4;
     buffer_clear(decoded);
@@ -194,7 +194,8 @@ static status visit_runs(const reader *self, reading text) {
     return STATUS_OK;
 }
 
-// An escape whose meaning has changed becomes the new character, and is padded.
+// Writes edits back into an escaped line. An escape whose character was edited is overwritten with the new
+// character, or "*" if that is no base64 digit, and padded with "*" to the same width.
 static void write_escapes(reading line, escape_kinds kind, slice edited) {
     for (size_t at = 0; at < line.length;) {
         escape old = escape_read(slice_after(view(line), at), kind);
@@ -236,7 +237,7 @@ static status visit_escaped(const reader *self, reading line, size_t layer, bool
     TRY(visit_layers(self, decoded_from(line, decoded), layer + 1, decodes_runs));
     if (*self->edits != before)
         write_escapes(line, layers[layer], buffer_view(decoded));
-    // A secret may itself hold what looks like an escape.
+    // The line is also visited undecoded, since a secret may itself contain what looks like an escape.
     reading undecoded = line;
     undecoded.has_escapes = true;
     TRY(self->visit(self->context, undecoded));

@@ -5,14 +5,15 @@
 
 #include "base/buffer.h"
 
-// The fewest digits that are decoded: 12 bytes in hex. Also the narrowest that lines may be broken to.
+// The shortest run of digits that is decoded: 12 bytes in hex. Wrapped lines are joined only if they are at
+// least this wide.
 enum { DECODINGS_RUN_MIN = 24 };
 
 typedef struct {
     char *data;
     size_t length;
     bool is_decoded, is_from_hex;
-    bool has_escapes; // and will be shown without them too
+    bool has_escapes; // the text is also visited with its escapes decoded
 } reading;
 
 typedef struct {

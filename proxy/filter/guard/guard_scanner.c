@@ -29,7 +29,7 @@ void guard_scanner_note_value(guard_scanner *self, const secret *item) {
         outbound_note(&self->notes->found, item->name);
 }
 
-// Into a copy, since a match may overlap one that is yet to be found.
+// Overwrites a match in a copy of the text, since it may overlap another match that is yet to be found.
 static void paint(search *self, const scan_match *match) {
     if (!buffer_length(&self->painted))
         buffer_put(&self->painted, text_of(self));
@@ -47,7 +47,8 @@ static void note_cover(void *context, const scan_match *value) {
     part->is_covered |= value->start <= part->start && value->end >= part->end;
 }
 
-// A whole value is left to the vault: that leaves as a stand-in, and is not refused.
+// Whether a match of a guarded file lies within a whole value from the vault. Such a value is replaced by its
+// stand-in, so the guard need not refuse it.
 static bool is_within_value(const search *self, const scan_match *match) {
     const needle_set *values = credentials_values(self->scanner->guard->secrets);
     size_t reach = needle_set_shape(values)->longest * SCAN_ESCAPE_MAX;
@@ -74,8 +75,8 @@ static void note_core(void *context, const needle *found, size_t offset) {
     *(bool *)context = true;
 }
 
-// Decoding can misread a needle, but never its core. A line with escapes is shown decoded first, so it needs
-// the slower scan only once a core has been seen.
+// Decoding can garble the edges of a needle, but never its core (vault/match/needles.h). A line with escapes
+// is visited decoded first, so its raw form needs the slower scan only if a core was seen.
 static status search_needles(search *self, const needle_set *needles, scan_visitor *visit) {
     if (self->text.is_decoded && !self->has_seen_core) {
         needle_set_search_cores(needles, text_of(self), note_core, &self->has_seen_core);
@@ -97,8 +98,8 @@ static void keep_last_end(void *context, const needle *found, size_t offset) {
     *(size_t *)context = size_max(*(size_t *)context, offset + found->text.length);
 }
 
-// How much of a match is the vault's business. A stand-in may be cut by the end of the text. A value must be
-// whole, or the answer would let an agent guess it a byte at a time.
+// How much of a pattern's match is a stand-in or a value, which the guard leaves alone. A stand-in counts
+// even if the end of the text cuts it. A value must be whole, or an agent could guess it a byte at a time.
 static size_t vault_length(const guard *by, slice match) {
     size_t end = 0;
     needle_set_search(credentials_standins(by->secrets), match, keep_last_end, &end);

@@ -26,6 +26,6 @@ MUST_USE status guard_scanner_refuse(const guard_scanner *self, status result, r
 
 // The name of a secret, a file or a pattern that the host's name gives away, or NULL.
 const char *guard_scanner_check_host(const guard *by, const host *name);
-// Gives a text as the log or the owner may see it: itself, a copy in `storage` with no value and nothing
-// guarded, or on a failure nothing.
+// Makes a text safe for the log or the owner to see. Gives the text itself, or a copy in `storage` with
+// values and guarded text removed, or on a failure an empty slice.
 slice guard_scanner_conceal(const guard *by, slice text, buffer *storage);

@@ -21,7 +21,8 @@ bool foreign_in_value(slice rest) {
     return first.length && !is_gap(first) && !slice_list_has(SLICE("bearer,basic,token"), first);
 }
 
-// Passes "x-access-token", "oauth2" and e-mail addresses.
+// Whether the text looks like a user name and not a key, as "x-access-token", "oauth2" and
+// e-mail addresses do.
 static bool is_name(slice text) {
     size_t run = 0, digits = 0;
     for (size_t i = 0; i < text.length; i++) {
@@ -72,7 +73,7 @@ bool foreign_in_parameter(slice name, slice value) {
         "apikey,accesstoken,authtoken,oauthtoken,privatetoken,jobtoken,apitoken,clientsecret,subscriptionkey,"
         "xamzcredential,xamzsignature,awsaccesskeyid,xgoogcredential,xgoogsignature,googleaccessid,keypairid,"
         "xgoogapikey");
-    // These are ordinary words too.
+    // These names have ordinary uses too, so they count only if the value looks like a key.
     slice doubtful = SLICE("key,token,auth,authorization,jwt,sig,signature");
     return value.length &&
            (is_listed(certain, name, false) ||

@@ -8,8 +8,8 @@ enum { FOREIGN_GAP = '\0' };
 
 // A header's value. It may be empty, or one secret, after an optional scheme such as "Bearer".
 bool foreign_in_value(slice rest);
-// Places where providers take a credential and no secret is swapped in unless it says so. Each is given a
-// name and a value that may be short and ordinary.
+// These check other places where providers accept a credential, and where a secret is swapped in only if it
+// declares the place. The value may well be short and harmless.
 bool foreign_in_other_header(slice name, slice rest);
 bool foreign_in_parameter(slice name, slice value);
 // Gives the name of a cookie that is a session or a token, or nothing.

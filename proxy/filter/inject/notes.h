@@ -7,7 +7,7 @@
 typedef struct {
     buffer used;    // secrets whose values the request now carries
     buffer found;   // secrets whose values the agent itself had put in it
-    buffer guarded; // files and patterns whose guard it met
+    buffer guarded; // guarded files and patterns that it matched
 } outbound_notes;
 
 // Adds a name to one of the lists, unless it is there.

@@ -34,8 +34,8 @@ static status collect_places(editor *self) {
     return STATUS_OK;
 }
 
-// Some origins ignore the case of a name, so another's credential is looked for under any. One that is not
-// shared comes first.
+// Matches the name in any case, since some origins ignore case and would accept someone else's credential
+// under any spelling. Prefers the place of a secret that is not shared.
 static const declared_place *find_place(const editor *self, slice name) {
     const declared_place *found = NULL;
     for (size_t i = 0; i < self->count; i++)
@@ -69,7 +69,8 @@ static status encode(const editor *self, slice text) {
     return STATUS_OK;
 }
 
-// For text in which nothing was found once it was decoded. After a stray "%", that can have missed a value.
+// Writes text that needed no edit once decoded. A stray "%" can hide a value from the decoded search, so a
+// part of the URL is searched again as it was written.
 static status put_unedited(const editor *self, slice written, const rewrite *edit) {
     if (!edit->carries_value && (self->kind == PLACE_QUERY || self->kind == PLACE_PATH))
         return rewrite_clean_url(self->trip, written, self->out);
@@ -93,7 +94,8 @@ static status edit_value(editor *self, location at, const secret *owner, slice w
     return put_unedited(self, written, &edit);
 }
 
-// A stand-in there gets the more helpful refusal, which names the place to add.
+// Checks a parameter that looks like a credential but is no secret's place. The rewrite is tried first, so
+// that a stand-in gets the more helpful refusal, which names the place to add.
 static status refuse_undeclared(const inject_context *trip, slice name, const buffer *value) {
     TRY(buffer_status(value));
     if (!foreign_in_parameter(name, buffer_view(value)))
@@ -145,7 +147,7 @@ static status visit_json(void *context, slice pointer, slice token, bool *enter)
     return edit_value(self, at, found->owner, token, &text);
 }
 
-// Where the origin might read the text differently, no value goes in and no stranger's key can be ruled out.
+// JSON that the origin might parse differently gets no value swapped in, and may hide someone else's key.
 static status edit_json(editor *self) {
     status result = json_text_check(self->unwritten);
     if (result == STATUS_OK)
@@ -171,7 +173,8 @@ static void put_segment(slice text, buffer *out) {
     }
 }
 
-// A path does not say where its key is, so only length tells a stranger's from a name.
+// Nothing marks which segment of a path is a key, so only its length tells someone else's key from
+// an ordinary name.
 static status edit_segment(const editor *self, slice written) {
     CLEANUP(buffer_free) buffer decoded = {0};
     percent_decode(written, &decoded);

@@ -11,6 +11,6 @@ bool places_exist(const credentials *secrets, const authority *to, place_kind ki
 // Whether the request has a body that such a place could be in, and of which kind.
 bool places_fit_body(const credentials *secrets, const authority *to, const http_head *request,
                      place_kind *kind);
-// Appends the edited text of a PLACE_FORM or PLACE_JSON body to `out`, whose status is for the caller to
-// check.
+// Appends the edited text of a PLACE_FORM or PLACE_JSON body to `out`. The caller must check the
+// status of `out`.
 MUST_USE status places_edit_body(const inject_context *self, place_kind kind, slice body, buffer *out);

@@ -85,7 +85,7 @@ static bool is_sendable(const inject_context *self, const mention *item, locatio
         return false;
     if (item->kind == MENTION_VALUE &&
         !slice_equal(item->needle->text, secret_value_expose(item->secret->value)))
-        return false; // retired
+        return false; // an old value of the secret
     return may_carry(self, item->secret, at);
 }
 

@@ -21,7 +21,8 @@ MUST_USE status rewrite_field(const inject_context *self, http_field *field);
 MUST_USE status rewrite_clean_part(const inject_context *self, slice *part, bool (*is_valid)(char));
 // Appends a stretch of the URL that is no secret's place.
 MUST_USE status rewrite_clean_url(const inject_context *self, slice text, buffer *out);
-// Always STATUS_REFUSED.
+// Refuses a credential that is not the owner's, on a host that `claimant` is pinned
+// to. Always STATUS_REFUSED.
 MUST_USE status rewrite_refuse_foreign(const inject_context *self, location at, const secret *claimant);
 // The same, if any secret that is not shared is pinned to the host.
 MUST_USE status rewrite_refuse_if_claimed(const inject_context *self, location at);

@@ -26,7 +26,8 @@ static status conclude(const inject_context *self, status found, buffer *words) 
     return STATUS_REFUSED;
 }
 
-// A place, like sharing, holds on each of a secret's hosts.
+// A new place, like sharing, applies on all of a secret's hosts, so it is advised only if this is
+// its one host.
 static status check_no_other_host(const inject_context *self, const secret *item) {
     for (size_t i = 0; i < item->pin_count; i++) {
         const target *pinned = &item->pins[i].target;
@@ -37,7 +38,8 @@ static status check_no_other_host(const inject_context *self, const secret *item
     return STATUS_OK;
 }
 
-// A secret that the owner has narrowed elsewhere gets only this method and path.
+// If the owner has limited any of the secret's pins by method or path, the new pin allows
+// only this request's.
 static status put_pin(const inject_context *self, const secret *item, buffer *out) {
     put_flag("--host", slice_of(authority_format(self->to, HTTPS_PORT).text), out);
     bool is_narrowed = false;
@@ -72,7 +74,7 @@ static status write_sending(const inject_context *self, const secret *item, loca
     if (admit_name(item->name))
         return failure(STATUS_REFUSED, "no secret can have that name");
     TRY(begin_command(item, out));
-    // Without it, the command would drop the pins and places of a secret that this proxy was not given.
+    // Without --add, the command would drop any pins and places of a secret that this proxy was not given.
     buffer_put_text(out, " --add");
     TRY(secret_is_pinned_to(item, self->to) ? STATUS_OK : put_pin(self, item, out));
     return inject_context_is_place(item, at) ? STATUS_OK : put_place(self, item, at, out);

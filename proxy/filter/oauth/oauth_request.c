@@ -17,7 +17,7 @@ static const char *const fields_that_ask[] = {"grant_type",
                                               "authorization_details", // RFC 9396
                                               "claims",
                                               "client_info"};
-// These make no difference to which tokens come. Microsoft's libraries send the later ones.
+// Fields that make no difference to which tokens are issued. Microsoft's libraries send the later ones.
 static const char *const fields_beside[] = {"refresh_token",
                                             "client_secret",
                                             "client-request-id",
@@ -92,7 +92,7 @@ status oauth_request_read(oauth_request *self, http_head *head, slice body, refu
         return failure_memory();
     for (size_t i = 0; i < COUNT(fields_beside); i++)
         json_object_del(self->asked, fields_beside[i]);
-    // Any other scheme is a second way to name an account.
+    // Authorization is dropped: Basic has been saved, and any other scheme could select another account.
     http_head_remove(head, "authorization");
     return STATUS_OK;
 }

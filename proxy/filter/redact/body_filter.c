@@ -4,8 +4,8 @@
 
 enum { OUTPUT_MAX = 128 << 10, PARTIAL_CONTENT = 206 };
 
-// How far a body may expand where the client's pace does not limit the work. The first is twice the best of
-// gzip.
+// The most that a body may expand by when decoded, where the client's pace does not limit the work. The limit
+// for a response is twice gzip's best ratio.
 enum { RESPONSE_RATIO_MAX = 2048, REQUEST_RATIO_MAX = 200 };
 
 struct body_filter {

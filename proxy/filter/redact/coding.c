@@ -142,7 +142,7 @@ static status step(decoder *self, slice *in, char *room, size_t *made) {
     return self->kind == CODING_ZSTD ? step_zstd(self, in, room, made) : step_zlib(self, in, room, made);
 }
 
-// Each byte taken earns some output, and only so much can be saved up.
+// Limits the ratio of output to input: each byte taken adds to an allowance for output, up to ALLOWANCE_MAX.
 static status spend_allowance(decoder *self, size_t taken, size_t made) {
     self->allowance = size_min(self->allowance + taken * self->ratio_max, ALLOWANCE_MAX);
     if (made > self->allowance)

@@ -2,7 +2,7 @@
 
 enum { STEP_MAX = 16 << 10, WAITING_USUAL = 128 << 10, WAITING_MAX = 4 << 20 };
 
-// The first `coded` bytes of the stream say nothing beyond its first `plain` decoded bytes.
+// The first `coded` bytes of the compressed stream reveal nothing beyond its first `plain` decoded bytes.
 typedef struct {
     uint64_t coded, plain;
 } checkpoint;
@@ -101,7 +101,8 @@ status compressed_scanner_next(compressed_scanner *self, slice *in, slice *out) 
     return STATUS_OK;
 }
 
-// A flushed block can end in a letter, which the peer needs before it can decode the message.
+// A flushed block can end in a byte that looks like the start of a match. The peer cannot decode the message
+// without it, so it is released if no decoded byte is being held.
 status compressed_scanner_pause(compressed_scanner *self, slice *out) {
     TRY(flush(&self->plain, stream_redactor_pause));
     bool ends_message = self->last_bytes_decoded && !stream_redactor_held(&self->plain);

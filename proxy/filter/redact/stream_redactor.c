@@ -71,8 +71,8 @@ static size_t settled_length(const stream_redactor *self) {
     return 0;
 }
 
-// Puts back the window's bytes from `kept` on, and notes their edits in `owed`, which has 0 for a byte with
-// none.
+// Undoes the edits to the window from `kept` on, and saves them in `owed` to be applied later. A 0 in `owed`
+// marks a byte that was not edited.
 static status take_back_edits(stream_redactor *self, size_t kept, slice unedited) {
     char *text = buffer_edit(&self->window) + kept;
     buffer_clear(&self->owed);

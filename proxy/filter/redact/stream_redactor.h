@@ -21,7 +21,7 @@ typedef struct {
 
 // `watching` is NULL for a response. Both must outlive the stream redactor.
 stream_redactor stream_redactor_for(const credentials *secrets, guard_scanner *watching);
-// A new one with the same task.
+// A new stream redactor that searches for the same things as `other`.
 stream_redactor stream_redactor_like(const stream_redactor *other);
 // As redactor_next and redactor_finish. After stream_redactor_finish another stream may begin.
 MUST_USE status stream_redactor_next(stream_redactor *self, slice *in, slice *out);
