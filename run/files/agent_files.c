@@ -53,7 +53,8 @@ static status hide_path(hiding *self, slice keyword, const char *path) {
     return is_home ? STATUS_OK : empty_folder(self, folder.text);
 }
 
-// Wherever a variable has moved it to, and wherever it is without that variable.
+// Hides each place that the line's path can mean: where a variable points it, and its default
+// without that variable.
 static status hide_line(hiding *self, slice line) {
     line_parts parts;
     TRY(line_split(line, &parts));

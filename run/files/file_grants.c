@@ -18,7 +18,8 @@ static status guard_inside(file_survey *self, const char *folder) {
     return survey_git(self, folder);
 }
 
-// Any other folder of the user's may have been an agent's workspace.
+// Refuses a path through a link that an agent could have planted. Any folder of the user's, except the home
+// folder and those above it, may once have been an agent's workspace.
 static status refuse_planted_links(const file_survey *self, const path_walk *walk) {
     for (size_t i = 0; i < walk->link_count; i++) {
         const char *link = walk->links[i].path;
@@ -74,7 +75,8 @@ static status grant_workspace(file_survey *self) {
     if (is_the_kernels(workspace))
         return failure(STATUS_INVALID, "%s is the kernel's; start in a project's folder", workspace);
     TRY(mounts_add(&self->mounts, (mount){workspace, .role = MOUNT_WORKSPACE}));
-    // These two may lie under a fresh folder.
+    // The project and the home folder may lie under a folder that is replaced by an empty one, so each
+    // gets a mount.
     mount_role around = self->all_files ? MOUNT_WORKSPACE : MOUNT_KEPT;
     TRY(mounts_add(&self->mounts, (mount){self->project.text, .role = around}));
     if (self->user_home.text[0])

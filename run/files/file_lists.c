@@ -137,7 +137,8 @@ status survey_listed_in(file_survey *self, const char *writable_folder) {
 status survey_hidden(file_survey *self, slice written) {
     file_path path;
     TRY(survey_locate(self, written, self->project.text, &path));
-    // From both, since an agent moves the project's root by making a .git.
+    // A relative path is hidden from both the project's root and the workspace, since an agent can move the
+    // root by making a .git.
     TRY(add(self, written, self->project.text, (mount){.role = MOUNT_HIDE}));
     return add(self, written, self->workspace.text, (mount){.role = MOUNT_HIDE});
 }

@@ -73,7 +73,8 @@ bool file_plan_shows(const file_plan *self, const char *path) {
 
 status file_plan_mask(file_plan *self, const char *path, const char *text) {
     const mount *around = mounts_find(&self->survey.mounts, path);
-    // The text is made from the file, and a planted link must not bring a hidden one into view.
+    // The mask's text is made from the file. A hidden file gets no mask, or a planted link could bring its
+    // contents into view.
     if (!file_plan_shows(self, path) || (around->role == MOUNT_WRITE && strcmp(around->path, path) == 0))
         return STATUS_OK;
     return mounts_cover(&self->survey.mounts, path, text, false);
@@ -87,7 +88,8 @@ status file_plan_substitute(file_plan *self, const char *path, const char *text)
     return mounts_cover(&self->survey.mounts, real.text, text, true);
 }
 
-// NULL for what is only a means to an end.
+// The heading under which file_plan_describe lists a mount. NULL for those that it leaves out: anchors, links
+// and stile's own read-only texts.
 static const char *label_of(const mount *item) {
     static const char *const labels[] = {[VIEW_WRITABLE] = "writable",
                                          [VIEW_FRESH] = "private",
@@ -187,7 +189,7 @@ static status make_if_absent(file_plan *self, mount *item) {
     bool is_file = item->if_absent == ABSENT_HOLD_FILE;
     if (item->if_absent == ABSENT_MAKE_FOLDER)
         TRY(file_make_folders_exact(item->path));
-    // Even such a folder is held: it may be another run's placeholder.
+    // A folder that was just made is held too, since it may really be another run's placeholder.
     const char *contents = item->text ? item->text : "";
     status result = placeholders_hold(&self->placeholders, item->path, is_file ? contents : NULL);
     if (result)
@@ -208,7 +210,7 @@ status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments) {
             item->kind = PATH_ABSENT;
         TRY(put_mount(self, item, arguments));
     }
-    // Last, as mount points had to be made in them.
+    // Hidden folders become read-only last, because mount points had to be made in them first.
     for (const mount *item = first; item < end; item++)
         if (is_hidden_folder(item))
             PUT(arguments, "--remount-ro", item->path);

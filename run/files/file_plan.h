@@ -6,8 +6,8 @@
 
 typedef struct file_plan file_plan;
 
-// Changes nothing on disk. STATUS_INVALID, with the reason and the fix, if the command cannot be confined
-// here.
+// Changes nothing on disk. STATUS_INVALID, with the reason and the fix, if the command cannot
+// be confined here.
 MUST_USE status file_plan_new(const file_plan_options *options, file_plan **out);
 // Adds and removes what the plan needs in the command's environment, an object of strings: caches, temporary
 // folders, and variables that name sockets which are gone.
@@ -21,17 +21,17 @@ MUST_USE status file_plan_substitute(file_plan *self, const char *path, const ch
 // Appends whole lines for a person, escaped for a terminal: what can be written, what is read-only, what is
 // hidden.
 void file_plan_describe(const file_plan *self, buffer *out);
-// Makes what must exist, and appends bubblewrap's options to `arguments`, each with a NUL after it. The
-// descriptors that they name are left open, without close-on-exec, until the plan is freed. Without
-// `sets_modes`, what is private to the run has looser modes, which let nobody in: no other user can enter its
-// mounts.
+// Makes what must exist, and appends bubblewrap's options to `arguments`, each with a NUL after it.
+// The descriptors that they name are left open, without close-on-exec, until the plan is freed.
+// Without `sets_modes`, the run's private files get looser modes. That is safe, as no other user can
+// enter its mounts.
 MUST_USE status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments);
-// Once the sandbox whose first process is `first` stands: fails if bubblewrap was led to another path than
-// was planned, as by an agent of another run that swapped a folder for a link.
+// Call once the sandbox is up, with its first process. Fails if bubblewrap mounted another path than was
+// planned, as it would if an agent of another run swapped a folder for a link.
 MUST_USE status file_plan_check(const file_plan *self, pid_t first);
 // Once the sandbox is empty: removes what was made only to be mounted on.
 void file_plan_release(file_plan *self);
-// The same, in place of a process that had prepared its copy of the plan and was killed.
+// The same, on behalf of a process that prepared its own copy of the plan and was then killed.
 void file_plan_clear_up(file_plan *self);
 void file_plan_free(file_plan *self);
 DEFINE_OWNED(file_plan, file_plan_free)

@@ -1,4 +1,5 @@
-// The parts of a file plan. Each looks at the host and adds its wishes to one table of mounts.
+// The parts of a file plan. Each looks at the host and adds the mounts that it wants (its wishes)
+// to one table.
 #pragma once
 
 #include "base/json.h"
@@ -15,7 +16,7 @@ typedef struct {
     file_path user_home;          // real; empty if there is none
     file_path account_home;       // the same, from the user database, if HOME names another
     file_path cache;              // empty with `all_files`
-    text_list git_settings;       // the user's files of them
+    text_list git_settings;       // the user's own git configuration files
     reader reader;                // for all of git's settings
 } file_survey;
 
@@ -45,7 +46,8 @@ MUST_USE status survey_private_files(file_survey *self, const rule_files *rules)
 // agent_files.c: the logins of agents that are not in use.
 MUST_USE status survey_other_agents(file_survey *self, const file_plan_options *options);
 
-// own_files.c: stile's. Call it after all that grants access, which it checks.
+// own_files.c: stile's own files. Call it after every survey that grants access, since it
+// checks those grants.
 MUST_USE status survey_own(file_survey *self, const file_plan_options *options);
 
 // host_files.c: the root, the kernel's folders, the resolver's files and the host's sockets.

@@ -108,7 +108,8 @@ static status guard_checkout(repository *self, const char *common) {
         if (file_stamp(path) && strcmp(path, "/dev/null") != 0)
             TRY(guard_settings(self, file_path_parent(path).text, strrchr(path, '/') + 1, 0));
     }
-    // Git takes hooks and settings from the folder that this file names. The placeholder names its own.
+    // Git takes hooks and settings from the folder that `commondir` names. Its placeholder says "./",
+    // which changes nothing.
     mount pointer = {.role = MOUNT_GUARDED, .if_absent = ABSENT_HOLD_FILE, .text = "./\n"};
     TRY(mounts_add_in(&self->survey->mounts, self->git.text, "commondir", pointer));
     return has(self->checkout.text, ".git", S_IFREG) ? guard(self, self->checkout.text, ".git", ABSENT_SKIP)

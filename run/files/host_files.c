@@ -65,7 +65,8 @@ static bool is_socket(const char *path) {
     return path_walk_follow(path, &walk) == STATUS_OK && walk.kind == PATH_SOCKET;
 }
 
-// A read-only mount does not stop a connection, and neither does a network namespace.
+// Covers the host's Unix sockets. Neither a read-only mount nor a network namespace stops a
+// connection to one.
 static status mask_sockets(file_survey *self) {
     enum { FIELDS_BEFORE_PATH = 7 };
     CLEANUP(buffer_free) buffer listing = {0};

@@ -16,8 +16,9 @@ typedef struct followed_link {
 #define OVER_HOST (OVER(VIEW_READ_ONLY) | OVER(VIEW_WRITABLE))
 #define OVER_EMPTY (OVER(VIEW_FRESH) | OVER(VIEW_HIDDEN))
 
-// A wish is dropped unless what encloses it is among `needed`. So a guard never uncovers anything, wherever
-// a planted link points it.
+// For each role: the view that it gives, and the views that it may be mounted over (`needed`). A mount that
+// is wanted over any other view is dropped. So a read-only guard never uncovers a hidden path, wherever a
+// planted link points it.
 static const struct {
     mount_view view;
     unsigned needed;
@@ -83,7 +84,8 @@ static status note_turns(mounts *self, const path_walk *walk, mount_role role) {
     return STATUS_OK;
 }
 
-// A file can stand where a folder of the path should be. Then it is the file that must stay.
+// If a regular file stands where the path needs a folder, the mount goes on that file, so that it
+// cannot be replaced.
 static void stop_at_file(path_walk *walk) {
     struct stat about;
     file_path above = file_path_parent(walk->real.text);
@@ -141,8 +143,9 @@ static bool is_needed(const mount *item, const mount *around) {
     return OVER(view) & roles[item->role].needed;
 }
 
-// Where the winner for a path is needless, what encloses it is as strict already. A weaker wish could only
-// loosen that, unless it is to see the path at all.
+// Whether a weaker wish may replace the strongest one for its path. If the strongest was dropped, the
+// enclosing mount is already as strict, and a weaker wish could only loosen it. The exception is MOUNT_KEPT,
+// which makes the path visible and leaves it read-only.
 static bool may_stand_in(const mount *item, const mount *winner) {
     return item->role == MOUNT_KEPT && mount_get_view(winner) == VIEW_READ_ONLY;
 }
@@ -196,7 +199,8 @@ static status settle_links(mounts *self) {
     return prune(self);
 }
 
-// A mount moves with a folder that is renamed, and leaves its path free. A mount point cannot be renamed.
+// Makes each writable folder above a guarded path a mount point, which cannot be renamed. Otherwise renaming
+// it would carry the guard away and leave the path free to be made again.
 static status anchor_parents(mounts *self) {
     for (size_t i = 1, settled = self->count; i < settled; i++)
         for (file_path above = file_path_parent(self->items[i].path); above.text[1];

@@ -1,6 +1,7 @@
 // The table of what is wanted for each path, and how it settles into mounts.
 //
-// Wishes come in any order. The deepest one decides for a path, and among those for one path the strongest.
+// A wish is a mount that some part of the plan wants. Wishes come in any order. The deepest one decides for a
+// path, and among those for one path the strongest.
 #pragma once
 
 #include "base/arena.h"

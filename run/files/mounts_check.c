@@ -14,7 +14,7 @@ static bool is_mounted_at_itself(const char *sandbox, const char *path) {
     struct statx outside, inside;
     if (!examine("/", path, &outside) || !examine(sandbox, path, &inside))
         return false;
-    // Linux before 5.8 does not say.
+    // Linux before 5.8 does not report STATX_ATTR_MOUNT_ROOT, and there it is assumed.
     bool is_mount = (inside.stx_attributes | ~inside.stx_attributes_mask) & STATX_ATTR_MOUNT_ROOT;
     return is_mount && inside.stx_ino == outside.stx_ino && inside.stx_dev_major == outside.stx_dev_major &&
            inside.stx_dev_minor == outside.stx_dev_minor;

@@ -50,7 +50,7 @@ static status add_named(file_survey *self, const char *named, mount wish) {
 
 static status hide_passphrase(file_survey *self) {
     const char *named = getenv("STILE_PASSPHRASE_FILE");
-    // A descriptor, as from <(...), is not there inside.
+    // A descriptor's path, as from <(...), does not exist in the sandbox.
     if (!named || !*named || path_is_within(named, "/dev/fd") || path_is_within(named, "/proc") ||
         strcmp(named, "/dev/stdin") == 0)
         return STATUS_OK;
@@ -64,7 +64,7 @@ static status show_binary(file_survey *self) {
     status result = process_find_archive_folder(&libraries);
     if (result)
         return result == STATUS_NOT_FOUND ? STATUS_OK : result;
-    // The owner puts the first on PATH, and a shell takes completions from the second.
+    // The program's folder is on the owner's PATH, and a shell loads completions from the `share` beside it.
     file_path bin = file_path_parent(binary.text);
     TRY(mounts_add(&self->mounts, (mount){bin.text, .role = MOUNT_GUARDED}));
     TRY(mounts_add_in(&self->mounts, file_path_parent(bin.text).text, "share",

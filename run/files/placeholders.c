@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// The sticky bit means nothing on what only its owner can write, so nothing else has these modes.
+// These modes mark a placeholder. The sticky bit is useless where only the owner can write, so nothing
+// else has them.
 enum { FOLDER_MODE = S_IFDIR | S_ISVTX | 0700, FILE_MODE = S_IFREG | S_ISVTX | 0600, OTHERS_READ = 0055 };
 enum { ATTEMPTS_MAX = 200, PAUSE_MICROSECONDS = 5000 };
 
@@ -44,7 +45,7 @@ static bool make_file(int folder, const char *name, const char *contents, mode_t
 }
 
 static status make(const char *path, const char *contents) {
-    // Other users' programs read the system's settings, and must find them empty, not closed.
+    // Other users' programs read the system's settings, so a placeholder there must be readable by all.
     mode_t shared =
         slice_starts_with(slice_of(path), SLICE("/etc/")) || slice_starts_with(slice_of(path), SLICE("/usr/"))
             ? OTHERS_READ

@@ -1,8 +1,8 @@
 // Only what exists can be mounted on, so a path that must not be created gets a placeholder for the run.
 //
 // Removing one would undo its mount in every other run. So each run holds a shared lock on it, and the last
-// to leave removes it. A placeholder is known by its mode, so those that a crash of the machine left
-// go with the next run.
+// to leave removes it. A placeholder is recognized by its mode, so the next run removes any that a crash of
+// the machine left behind.
 #pragma once
 
 #include "base/arena.h"

@@ -27,7 +27,7 @@ typedef struct {
     pid_t foreground; // the group that gets the terminal back: the command may have made others
 } inside;
 
-// Made here, so that they have names in the sandbox's own /dev.
+// The pseudo-terminals are opened in the sandbox, so that they have names in its own /dev.
 static status open_terminals(inside *self, descriptor_list *masters) {
     for (size_t i = 0; i < STREAM_COUNT; i++) {
         if (self->layout[i] != (char)('0' + masters->count))

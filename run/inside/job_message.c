@@ -16,7 +16,7 @@ bool job_message_receive(int socket, job_message *out, descriptor_list *attached
     CLEANUP(descriptor_list_close) descriptor_list dropped = {0};
     attached = attached ? attached : &dropped;
     ssize_t got = unix_socket_receive_list(socket, out, sizeof *out, attached, 0);
-    // A peer that left without reading everything is reported first, ahead of its last words.
+    // If the peer closed with input unread, ECONNRESET comes before its last message, so read again.
     if (got < 0 && errno == ECONNRESET)
         got = unix_socket_receive_list(socket, out, sizeof *out, attached, MSG_DONTWAIT);
     return got == sizeof *out;

@@ -1,5 +1,5 @@
-// What the two ends of a job say to each other: run/job/job.c outside the sandbox, and inside_main.c within
-// it.
+// What the two ends of a job say to each other: run/job/job.c outside the sandbox, and
+// inside_main.c within it.
 //
 // MESSAGE_READY is sent before the command exists, and can be believed. Whatever comes out later may be the
 // agent's own work.

@@ -60,7 +60,7 @@ static bool find_among(slice folders, file_path *out, file_path *distrusted) {
 
 static status locate(file_path *out) {
     file_path distrusted = {""};
-    // The system's come first: an agent that root started writes files that are root's.
+    // The system's folders come before PATH: an agent that root started writes files that belong to root.
     if (find_among(SLICE(SYSTEM_FOLDERS), out, &distrusted) ||
         find_among(slice_of(getenv("PATH")), out, &distrusted))
         return STATUS_OK;
@@ -179,7 +179,8 @@ status engine_explain(slice printed) {
     slice said = slice_head(slice_cut(&printed, '\n'), 300);
     if (!said.length)
         said = SLICE("bubblewrap ended without a word");
-    // Neither shows that this machine cannot confine, so neither is a reason to do without.
+    // A failure with no known advice does not show that this machine cannot confine, so running unconfined
+    // is not suggested.
     if (!advice)
         return failure(STATUS_SYSTEM, "cannot confine (%.*s): %s", SLICE_ARGS(said),
                        mentions(said, "Too many open files") ? MORE_DESCRIPTORS

@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 enum { WATCH_LIFELINE, WATCH_INSIDE, WATCH_SIGNALS, WATCH_QUESTIONS, WATCH_RELAYS };
-// How often to look for what no event tells, while the command is without the keyboard.
+// How often, in milliseconds, to poll for changes that raise no event, while the command does not
+// have the keyboard.
 enum { LOOK_INTERVAL = 200 };
 
 struct job {
@@ -98,7 +99,8 @@ static void follow_foreground(job *self) {
     self->in_foreground = granted;
 }
 
-// A command that waits for input with poll is never stopped for it, as one that reads is.
+// Guesses whether the command wants the keyboard. One that reads its terminal from the background is stopped,
+// which shows it. One that waits in poll is not.
 static void guess_at_keyboard(job *self) {
     if (self->wants_keyboard || self->streams.layout[STDIN_FILENO] != '0' || self->relays->holding)
         return;
@@ -118,8 +120,8 @@ static void leave_terminals(job *self) {
     }
 }
 
-// Returns once continued. False if the kernel would not stop this process, as no shell is left to continue
-// it.
+// Returns once continued. False if the kernel would not stop this process, as no shell is left
+// to continue it.
 static bool stop_self(pid_t process, int number) {
     sigset_t one, pending;
     sigemptyset(&one);
@@ -130,7 +132,8 @@ static bool stop_self(pid_t process, int number) {
     return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT);
 }
 
-// The number comes from inside. It only chooses among the signals that a terminal itself would send.
+// Stops this process because the command has stopped. `number` comes from the sandbox and is not trusted: it
+// only chooses among the signals that a terminal itself would send.
 static void follow_stop(job *self, int number) {
     bool for_terminal = number == SIGTTIN || number == SIGTTOU;
     bool controlled = self->relay_count && tcgetpgrp(self->relays->real) >= 0;
@@ -164,7 +167,7 @@ static bool is_final_status(int state) {
     return (state & ~0xff00) == 0;
 }
 
-// Anything unexpected ends the job, as if the command had been killed. It is about to be.
+// Any unexpected message ends the job. The command is reported as killed, which it is about to be.
 static void hear_inside(job *self) {
     job_message message;
     bool heard = job_message_receive(self->wrapper.socket, &message, NULL);

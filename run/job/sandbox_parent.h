@@ -1,5 +1,5 @@
-// bubblewrap's parent. It makes all that a sandbox needs, and removes it again when its line to `stile run`
-// closes, however that came about. No signal that is meant for the run reaches it.
+// bubblewrap's parent process. It makes all that a sandbox needs, and removes it again when its socket to
+// `stile run` (the line) closes, for whatever reason. No signal that is meant for the run reaches it.
 #pragma once
 
 #include "run/job/job_options.h"

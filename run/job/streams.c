@@ -35,7 +35,7 @@ status streams_survey(streams *out) {
     *out = (streams){0};
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         struct stat about;
-        // One that closes on exec was not inherited: it is stile's own, in the place of a closed stream.
+        // A descriptor with close-on-exec was not inherited: stile opened it in the place of a closed stream.
         if (fcntl(stream, F_GETFD) != 0 || fstat(stream, &about) < 0) {
             out->layout[stream] = STREAM_CLOSED;
         } else if (S_ISDIR(about.st_mode)) {
@@ -55,7 +55,7 @@ status streams_survey(streams *out) {
     return STATUS_OK;
 }
 
-// From its start, so that positions in the copy are those of the file.
+// Reads the file from its start, so that offsets in the copy match those in the file.
 static status read_input(buffer *out) {
     char block[16 << 10];
     for (;;) {

@@ -1,5 +1,5 @@
-// What becomes of each standard stream: a terminal is replaced by a pseudo-terminal, and the rest are passed
-// on.
+// What becomes of each standard stream: a terminal is replaced by a pseudo-terminal, and the rest
+// are passed on.
 #pragma once
 
 #include "run/inside/job_message.h"

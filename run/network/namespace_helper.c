@@ -18,7 +18,7 @@
 
 enum { PUBLISHED_MAX = 64, LINE = 3 };
 
-// Both ends are the same program, so it crosses as it is. The reply is an errno.
+// Both ends are the same program, so the struct is sent as raw bytes. The reply is an errno.
 typedef struct {
     enum { REQUEST_JOIN, REQUEST_LISTEN, REQUEST_SOCKET_QUERY, REQUEST_PUBLISH } kind;
     pid_t process;
@@ -47,7 +47,8 @@ static int connect_inside(const void *port) {
     return -1;
 }
 
-// Joining the user namespace that owns it gives the right to join it, and to bind low ports there.
+// Joins the user namespace that owns the network namespace first. That gives the right to join the network
+// namespace, and to bind low ports there.
 static bool join(pid_t inside) {
     char path[64];
     text_format(path, sizeof path, "/proc/%d/ns/net", inside);

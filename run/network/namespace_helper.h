@@ -8,7 +8,7 @@
 
 // Call it before anything secret is in memory. The namespace helper ends when every copy of *line is closed.
 MUST_USE status namespace_helper_start(int *line, pid_t *process);
-// Joins the namespace that this process is in.
+// Has the helper join the network namespace of the process `inside`.
 MUST_USE status namespace_helper_join(int line, pid_t inside);
 // `type` is SOCK_STREAM or SOCK_DGRAM. With `shared`, the socket may overlap another that is shared.
 MUST_USE status namespace_helper_listen(int line, const endpoint *where, int type, bool shared,

@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 
 enum { USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
-// For a program to notice one size before it gets the next.
+// Milliseconds for a program to notice one window size before it gets the next.
 enum { REDRAW_TIME = 250 };
 
 status asker_open(asker *self, const home *where, const char *session, relay *terminal, bool piped) {
@@ -15,7 +15,8 @@ status asker_open(asker *self, const home *where, const char *session, relay *te
     return question_queue_open(&self->queue, where, session);
 }
 
-// Many programs draw again only if the size has really changed.
+// Makes the command redraw by reporting one extra row. Many programs redraw only if the size
+// has really changed.
 static void grow(asker *self) {
     struct winsize size;
     if (ioctl(self->relay->real, TIOCGWINSZ, &size) < 0)
@@ -26,7 +27,8 @@ static void grow(asker *self) {
     self->shrink_at = 0;
 }
 
-// A program that is blocked, as on the request that was asked about, would miss a size that came and went.
+// Restores the true size only after the command has written something. A program that is blocked, perhaps on
+// the request that was asked about, would miss a size that came and went.
 static void shrink_when_noticed(asker *self, milliseconds now) {
     if (!self->grown || self->relay->outputs == self->outputs_before)
         return;
@@ -55,7 +57,8 @@ void asker_leave(asker *self) {
     self->state = ASKER_IDLE;
 }
 
-// The command names the host, not an id, so it means what it says whoever else can write to the screen.
+// The suggested command names the host and not an id, so the owner can see what it approves even if the agent
+// forged the notice.
 static void announce(asker *self, json_t *question, const char *why) {
     question_queue_mark(question, MARK_ANNOUNCED);
     buffer_put_text(&self->notices, "\r\nstile: ");
@@ -166,7 +169,8 @@ static void take_input(asker *self, milliseconds now) {
     if (self->state == ASKER_FENCING) {
         await_fence(self, typed, now);
     } else {
-        // A terminal that has not taken all of the text is showing something else.
+        // While some of the question is still unwritten, the screen shows something else, so keys must
+        // not count yet.
         if (buffer_length(&self->relay->to_real))
             question_prompt_pause(&self->prompt, now);
         for (size_t i = 0; i < typed.length && self->state == ASKER_SHOWING; i++)

@@ -98,7 +98,8 @@ static void put_private(size_t index, bool flipped, buffer *out) {
                   private_modes[index].usual != flipped ? 'h' : 'l');
 }
 
-// On the main screen the alternate one is borrowed, and the terminal itself puts everything back.
+// If the command is on the main screen, the alternate screen is used, and the terminal itself restores the
+// main one afterwards.
 void display_modes_borrow(const display_modes *self, buffer *out) {
     buffer_put_text(out, END_STRING SAVE_CURSOR);
     if (!self->alternate)
@@ -109,7 +110,8 @@ void display_modes_borrow(const display_modes *self, buffer *out) {
         buffer_put_text(out, CSI ">0u");
     if (self->other_keys[0])
         buffer_put_text(out, CSI ">4;0m");
-    // Only then, since the owner's own theme may have been set the same way.
+    // The palette is reset only if the command changed it, since a reset could also undo the
+    // owner's own theme.
     if (self->recoloured)
         buffer_put_text(out, "\x1b]104\a\x1b]105\a\x1b]110\a\x1b]111\a");
     // ASCII, no origin mode, no insertion and no margins.

@@ -33,7 +33,7 @@ static void start_sequence(escape_filter *self) {
     self->string_escape = false;
 }
 
-// Each of the next three tells whether it took the byte.
+// Each of the next three functions returns whether it consumed the byte.
 static bool add_to_character(escape_filter *self, char byte) {
     if (self->within == WITHIN_CHARACTER && !is_continuation(byte)) {
         self->complete = true;

@@ -7,7 +7,7 @@ enum { QUERY_COUNT = 64, SILENCE_MAX = 2000, WAIT_MAX = 10000 };
 void fence_raise(fence *self, milliseconds now, buffer *out) {
     *self = (fence){.raised = now, .heard = now};
     random_fill(&self->expected, sizeof self->expected);
-    // `seen` starts as zeros, which must not stand for the first replies.
+    // The first bit is always 1, so that the zeros that `seen` starts with cannot match the first replies.
     self->expected |= UINT64_C(1) << (QUERY_COUNT - 1);
     // The cursor's position, whose reply ends in R, or the terminal's status, whose reply ends in n.
     for (int bit = QUERY_COUNT - 1; bit >= 0; bit--)

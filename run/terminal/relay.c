@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-// DRAIN_READS covers more than a pseudo-terminal stores, and ends though something goes on writing.
+// DRAIN_READS is enough to empty a pseudo-terminal, and bounds the drain if something keeps writing.
 enum { READ_SIZE = 4096, DRAIN_READS = 256 };
 
 // Opened afresh where that is permitted: O_NONBLOCK on the stream itself would reach the owner's shell.
@@ -25,7 +25,8 @@ status relay_open(relay *self, int stream, int master, bool shared) {
     if (self->real < 0 || tcgetattr(self->real, &self->modes) < 0 ||
         tcsetattr(master, TCSANOW, &self->modes) < 0 || fcntl(master, F_SETFL, O_NONBLOCK) < 0)
         return failure_errno("cannot use the terminal");
-    // In the background those were the modes of the shell's line editor.
+    // If stile is in the background, the modes just read are those of the shell's line editor, and must be
+    // copied again later.
     self->modes_copied = relay_is_foreground(self);
     self->filter.utf8 = self->modes.c_iflag & IUTF8;
     relay_copy_size(self);

@@ -1,5 +1,5 @@
-// Carries bytes between one of the owner's terminals and the pseudo-terminal that the command has in its
-// place.
+// Carries bytes between one of the owner's terminals and the pseudo-terminal that the command has
+// in its place.
 //
 // Output always flows. Input flows only while the relay holds the keyboard: the real terminal is then raw,
 // and the pseudo-terminal does the echoing, the editing and the signals.
