@@ -15,7 +15,8 @@ static const uint8_t *octets(slice bytes) {
     return (const uint8_t *)bytes.data;
 }
 
-// The checksum protects nothing. It tells a damaged file from a wrong key, before anyone is asked for one.
+// The checksum is not for security. It tells a damaged file from a wrong key, before anyone is asked
+// for a key.
 static bool checksum_holds(slice file) {
     uint8_t digest[SHA256_DIGEST_LENGTH];
     slice summed = slice_take(&file, file.length - sizeof digest);

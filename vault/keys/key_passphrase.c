@@ -32,7 +32,7 @@ static status derive(const derivation *how, slice passphrase, secret_value **key
 static status read_file(const char *path, buffer *out) {
     CLEANUP(descriptor_close) int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     CLEANUP(buffer_free) buffer contents = {.ceiling = PASSPHRASE_FILE_MAX};
-    // The path is not quoted, in case it is the passphrase itself.
+    // The message leaves out the path, in case the variable holds the passphrase itself.
     if (file < 0 ? failure_errno("cannot open it") : descriptor_read_all(file, &contents))
         return failure(STATUS_INVALID,
                        "the passphrase's file (STILE_PASSPHRASE_FILE or --passphrase-file): %s",

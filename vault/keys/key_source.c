@@ -16,7 +16,8 @@ const key_source *key_source_named(slice name) {
     return NULL;
 }
 
-// A keyring that is locked or silent is no reason to settle for a file: its owner can mend that.
+// A keyring that is locked or does not answer is an error, which its owner can fix. Only a missing one falls
+// back to a key file.
 static status make_by_default(const home *where, const key_source **chosen, buffer *parameters,
                               secret_value **key) {
     *chosen = &key_source_keyring;

@@ -24,8 +24,8 @@ MUST_USE status key_passphrase_find(const char *of, const char *file, slice para
 
 // NULL if there is none.
 const key_source *key_source_named(slice name);
-// Calls `make` of the source in STILE_KEY_SOURCE. Unset, that is the keyring, or the file where there is
-// none.
+// Calls `make` of the source that STILE_KEY_SOURCE names. The default is the keyring, or a key file where
+// there is no keyring.
 MUST_USE status key_source_make(const home *where, const key_source **chosen, buffer *parameters,
                                 secret_value **key);
 

@@ -116,8 +116,8 @@ static status failure_no_bus(void) {
                    "there is no D-Bus session to reach a keyring by; run stile in your desktop session");
 }
 
-// An older GLib is turned away in a user namespace, where it claims the wrong user. Another client would not
-// be.
+// Tells a missing bus from one that refused stile. In a user namespace an older GLib claims the wrong user id
+// and is refused, though other clients can connect.
 static status explain_bus(void) {
     const char *address = lib.g_dbus_address_get_for_bus_sync(G_BUS_TYPE_SESSION, NULL, NULL);
     if (!address || !lib.g_dbus_address_get_stream_sync(address, NULL, NULL, NULL))

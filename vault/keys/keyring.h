@@ -12,6 +12,6 @@ MUST_USE status keyring_store(const char *id, const char *label, const char *tex
 MUST_USE status keyring_look_up(const char *id, buffer *out);
 MUST_USE status keyring_remove(const char *id);
 
-// The value of the one item that has all these attributes, each a name and then a value. It may be any
-// program's.
+// The value of the one item that has all these attributes, each a name and then a value. It may
+// be any program's.
 MUST_USE status keyring_search(const text_list *attributes, buffer *out);

@@ -151,7 +151,7 @@ status credentials_new(secret_list *secrets, credentials **out) {
     return STATUS_OK;
 }
 
-// Which sites are wanted, beyond those that hold the host and port.
+// A filter on the sites that match a host and port.
 typedef struct {
     const authority *to;
     enum { WANT_ANY, WANT_CLAIMED, WANT_SIGNED, WANT_HEADER } want;

@@ -56,7 +56,7 @@ void escapes_decode(slice text, escape_kinds kinds, buffer *out) {
     if (!decoded)
         return;
     uint8_t one = kinds & ESCAPES_JSON ? '\\' : '%', other = kinds & ESCAPES_PERCENT ? '%' : '\\';
-    size_t length = 0; // never more than `at`, so what may be read may be written
+    size_t length = 0; // never more than `at`, so writing cannot pass reading
     for (size_t at = 0; at < text.length;) {
         if (at + SIMD_WIDTH < text.length) {
             simd_bytes bytes = simd_load(text.data + at);

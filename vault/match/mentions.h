@@ -1,4 +1,4 @@
-// Finds where a short text, such as a header's value, speaks of a secret.
+// Finds where a short text, such as a header's value, refers to a secret: by value, stand-in or template.
 #pragma once
 
 #include "vault/match/credentials.h"

@@ -52,7 +52,8 @@ static slice private_part(const needle *item) {
     return slice_after(item->text, item->public_length);
 }
 
-// A search for cores uses the first of `tiers`, for the needles whose grams there lie within their core.
+// Whether a needle's core needs grams of its own in `core_tiers`. If not, the needle's grams in `tiers[0]`
+// lie within its core, and a search for cores uses those.
 static bool needs_core_grams(const needle *item) {
     bool ends_alike = item->core.data + item->core.length == item->text.data + item->text.length;
     return item->core.length && (!ends_alike || item->core.length < GRAM_MAX + STRIDE_MAX - 1);

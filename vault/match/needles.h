@@ -28,7 +28,8 @@ typedef void needle_visitor(void *context, const needle *found, size_t offset);
 MUST_USE status needle_set_new(needle_set **out);
 // Copies the needle and its bytes. An empty one is ignored.
 MUST_USE status needle_set_add(needle_set *self, const needle *item);
-// Makes the shape say that a needle is this long, where a true length would tell of a secret's characters.
+// Raises the shape's `longest` to at least this, where the true length would reveal something of
+// a secret's characters.
 void needle_set_round_up(needle_set *self, size_t longest);
 // Call once, after the last needle is added and before any function below.
 MUST_USE status needle_set_index(needle_set *self);

@@ -25,7 +25,7 @@ void scan_plain(const needle_set *needles, slice text, scan_visitor *visit, void
     needle_set_search(needles, text, visit_plain, &(scanner){.visit = visit, .context = context});
 }
 
-// Matches are rare, so the way back from decoded offsets is worked out only when there is one.
+// Maps decoded offsets back to the text. Matches are rare, so the map is built only when there is one.
 static const size_t *map_offsets(scanner *self) {
     if (buffer_length(&self->offsets) == 0) {
         for (size_t at = 0; at < self->run.length;) {

@@ -128,7 +128,8 @@ status spellings_add(needle_set *needles, slice value, slice standin, size_t pub
 }
 
 status spellings_add_client_secret(needle_set *needles, slice value, slice standin, const void *owner) {
-    needle_set_round_up(needles, 4 * value.length); // three bytes for each, and four digits for those
+    // At worst each byte becomes three when escaped, and those become four digits of base64.
+    needle_set_round_up(needles, 4 * value.length);
     CLEANUP(buffer_free) buffer encoded = {0}, fitted = {0};
     percent_encode(value, &encoded);
     TRY(buffer_status(&encoded));

@@ -94,7 +94,7 @@ status admit_target(const target *pinned) {
     return STATUS_OK;
 }
 
-// RFC 6901, 3.
+// Whether the text is a JSON pointer (RFC 6901, 3).
 static bool is_pointer(const char *text) {
     for (const char *c = text; *c; c++)
         if (*c == '~' && c[1] != '0' && c[1] != '1')

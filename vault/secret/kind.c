@@ -82,7 +82,7 @@ static json_t *write_texts(const text_list *texts, bool are_pairs) {
     return TAKE(all);
 }
 
-// null if it is empty, and NULL if out of memory.
+// JSON null if the field is empty, and NULL if out of memory.
 static json_t *write_field(const void *field, field_type type) {
     if (type == FIELD_TEXT)
         return json_from_text(*(char *const *)field);

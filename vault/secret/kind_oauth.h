@@ -13,7 +13,7 @@ typedef struct {
     char *role;                   // "access" or "refresh"
     bool unused;                  // no token has come yet, so its value is random
     milliseconds issued, expires; // of an access token
-    char *answer;                 // likewise: as in oauth_tokens
+    char *answer;                 // of an access token: see oauth_tokens
     milliseconds login_until;     // of a refresh token: the end of the owner's consent to a login
 } oauth_half;
 

@@ -9,7 +9,7 @@ enum { SOURCE_PATIENCE_SECONDS = 20 };
 typedef struct {
     secret_details details;
     milliseconds ttl;
-    text_list keyring;                      // the attributes of its item; or else it has the next three
+    text_list keyring;                      // the keyring item's attributes; empty for a command
     text_list command;                      // its words
     char *program, *digest;                 // the digest is "" for a program of the system's
     milliseconds fresh_until, failed_until; // a running proxy's copy has at most one of these

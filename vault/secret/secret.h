@@ -72,7 +72,7 @@ bool secret_is_of_kind(const secret *self, const secret_kind *kind);
 // Takes details of a kind that it is not yet of, and gives them back. Takes NULL.
 void *secret_add_details(secret *self, void *details);
 void secret_drop_kind(secret *self, const secret_kind *kind);
-// What any of its kinds says.
+// Each of these two gives what any of the secret's kinds says: see secret_kind.
 const char *secret_why_never_swapped(const secret *self);
 bool secret_is_managed(const secret *self);
 

@@ -3,9 +3,9 @@
 
 #include <openssl/crypto.h>
 
-// Pages are locked as they are first touched, so the size costs no time. If the limit on locked memory is
-// lower, the heap is not locked at all. A smaller one would be, but OpenSSL takes each handshake's key from
-// it too, and fails when it is full. For the same reason, values get only half.
+// Pages are locked as they are first touched, so a large heap costs no time. If the limit on locked memory is
+// below HEAP_SIZE, the heap is not locked at all. A smaller heap would fit more limits, but OpenSSL takes
+// each handshake's key from it too, and fails when it is full. For the same reason, values get only half.
 enum { HEAP_SIZE = 4 << 20, HEAP_FOR_VALUES = HEAP_SIZE / 2, HEAP_GRAIN = 32 };
 
 struct secret_value {

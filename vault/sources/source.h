@@ -11,6 +11,6 @@ MUST_USE status source_add_attribute(slice pair, secret_source *source);
 MUST_USE status source_fetch(const secret_source *source, const text_list *unsafe, const secret_list *known,
                              buffer *value);
 
-// Gives the secret this source, which it takes, and a random value that is never sent in place of the one
-// that shaped its stand-in.
+// Gives the secret this source, which it takes. The value that shaped the stand-in is replaced by a random
+// one, which is never sent.
 MUST_USE status source_attach(secret *self, secret_source *source);

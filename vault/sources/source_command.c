@@ -27,7 +27,8 @@ static bool is_under(const char *path, const text_list *folders) {
     return false;
 }
 
-// As it is written, and where each of its folders leads: an agent could change a link on the way.
+// Whether a path is in one of `folders`, as written or through any link along it, since an agent could change
+// such a link.
 static bool is_unsafe(slice path, const text_list *folders) {
     file_path given, real;
     if (!slice_starts_with(path, SLICE("/")) || file_path_format(&given, "%.*s", SLICE_ARGS(path)))
@@ -108,8 +109,8 @@ static bool is_systems(const char *path) {
     return is_under(path, &(text_list){.items = folders, .count = COUNT(folders)});
 }
 
-// An agent in some other project may one day be able to write the program, unless it is the system's. So any
-// other must stay as it was. Gives no digest for the system's, which updates replace.
+// Appends the program's digest, so that a change to it is noticed: an agent in another project may one day be
+// able to write it. The system's programs get no digest, since updates replace them.
 static status put_digest(const char *program, buffer *out) {
     file_path real;
     struct stat about;
@@ -136,8 +137,8 @@ status source_command_describe(slice line, const text_list *unsafe, secret_sourc
     return check_words(source, unsafe);
 }
 
-// In a shell that has run `stile env`, a stand-in would be given back as the value, and the proxy would wait
-// on itself.
+// Whether to keep a variable from the command. In a shell that has run `stile env`, the command could print a
+// stand-in as the value, or go through the proxy that is waiting for it.
 static bool is_unwanted(slice entry, const text_list *unsafe, const secret_list *known) {
     slice name = slice_cut(&entry, '=');
     if (standin_find(known, entry) || (slice_is_any_case(slice_after(name, name.length - 6), "_proxy") &&
@@ -169,7 +170,8 @@ static pid_t spawn(const secret_source *source, slice variables, int output) {
     return environment ? child_spawn(source->program, (char *const *)words, environment, &apart) : -1;
 }
 
-// Until it exits, and not until its output ends: it may leave a helper running that holds the pipe.
+// Reads until the command exits, not until its output ends: it may leave a helper running that
+// holds the pipe.
 static status collect(pid_t child, int output, buffer *printed, int *ending) {
     for (milliseconds deadline = clock_steady() + SECONDS(SOURCE_PATIENCE_SECONDS);
          clock_steady() < deadline;) {

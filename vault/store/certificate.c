@@ -10,8 +10,8 @@
 // For clients whose clocks are behind.
 #define BACKDATING DAYS(1)
 
-// RFC 5280, appendix A.1; and the size of a SubjectPublicKeyInfo with a named curve and an uncompressed
-// point.
+// The longest common name (RFC 5280, appendix A.1), and the size of a SubjectPublicKeyInfo with a named curve
+// and an uncompressed point.
 enum { COMMON_NAME_MAX = 64, P256_PUBLIC_KEY_SIZE = 91 };
 
 DEFINE_OWNED(X509, X509_free)
@@ -152,7 +152,7 @@ status issuer_sign(issuer *self, const host *name, slice public_key, millisecond
         ERR_clear_error();
         return failure(STATUS_REFUSED, "a certificate is signed only for a P-256 key");
     }
-    // A host holds no comma or colon that could add a name here, but for the colons of an IPv6 address.
+    // A host cannot inject a second name here: it has no comma, and no colon outside an IPv6 address.
     char alternative[sizeof "DNS:" + HOST_MAX];
     text_format(alternative, sizeof alternative, "%s:%s", name->is_address ? "IP" : "DNS", name->text);
     const extension extensions[] = {

@@ -22,7 +22,7 @@ bool npmrc_next_registry(slice *lines, slice *key, slice *url) {
     return false;
 }
 
-// This leaves out a user name, a password and a variable.
+// Accepts only the characters of a host and port, so a URL with a login or a variable does not pass.
 static bool suits_an_authority(char c) {
     return ascii_is_alphanumeric(c) || slice_contains(SLICE(".-:[]"), c);
 }

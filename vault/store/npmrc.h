@@ -1,5 +1,5 @@
-// Which registries the owner's npm talks to. A project's .npmrc is never read: an agent could have written
-// it.
+// Which registries the owner's npm talks to. A project's .npmrc is never read: an agent could
+// have written it.
 #pragma once
 
 #include "base/buffer.h"

@@ -18,7 +18,7 @@ void oauth_remove_with_partner(secret_list *all, secret *item) {
         secret_list_remove(all, item);
         return;
     }
-    // A removal moves only what comes after it.
+    // The later half is removed first, since a removal moves the items after it.
     secret_list_remove(all, login.access > login.refresh ? login.access : login.refresh);
     secret_list_remove(all, login.access > login.refresh ? login.refresh : login.access);
 }
@@ -73,7 +73,8 @@ static status pin_to_endpoint(secret *refresh, slice url) {
 
 status oauth_declare(secret_list *all, const oauth_declaration *wanted, milliseconds now) {
     slice url = slice_of(wanted->token_url), hosts = {0};
-    // A provider's hosts are not for another endpoint's tokens.
+    // With a custom token URL the hosts must be given too: the provider's hosts must not get
+    // another endpoint's tokens.
     if (wanted->token_url ? !wanted->hosts[0] : !provider_find_login(wanted->name, &url, &hosts))
         return failure(STATUS_INVALID, "a login needs --token-url, where its tokens come from, and --host, "
                                        "where its access token may go");
@@ -121,7 +122,7 @@ static status store_token(secret *item, const secret_list *all, slice token, mil
     return is_first ? reshape_standin(item, all) : STATUS_OK;
 }
 
-// It stays text, so that nothing in it can make the vault unreadable.
+// The answer is stored only as text, so that nothing in it can make the vault unreadable.
 static status store_answer(oauth_half *access, slice answer) {
     free(TAKE(access->answer));
     if (answer.length > OAUTH_ANSWER_MAX || slice_contains(answer, '\0') || !utf8_is_valid(answer))
@@ -135,12 +136,14 @@ status oauth_store(const oauth_login *self, const secret_list *all, oauth_tokens
         return failure(STATUS_INVALID, "a login must bring an access token");
     if (is_login)
         oauth_expect_login(self, 0);
-    // Otherwise the next refresh would bring the earlier account back.
+    // A new login with no refresh token drops the old one, or the next refresh would bring the
+    // earlier account back.
     if (is_login && !given.refresh.length)
         TRY(set_placeholder(self->refresh, all, now));
     TRY(store_token(self->access, all, given.access, now));
     TRY(store_token(self->refresh, all, given.refresh, now));
-    // A client names the account that it reads in the stand-in, so that must not be the earlier login's.
+    // Clients read the account from a JWT stand-in's claims, so a login to another account needs
+    // a new stand-in.
     bool is_alike = true;
     if (is_login)
         TRY(standin_jwt_compare(slice_of(self->access->standin), given.access, all, &is_alike));

@@ -18,7 +18,8 @@ static void prune_retired(secret *self) {
 }
 
 status rotation_set_value(secret *self, const secret_list *all, slice value, milliseconds now) {
-    // Easily done in a shell that has run `stile env`, and it would push the real key out.
+    // Refuse a stand-in as the value. That is an easy mistake in a shell that has run `stile env`, and would
+    // displace the real key.
     const secret *owner = standin_find(all, value);
     if (owner)
         return failure(STATUS_INVALID, "that is the stand-in of %s; give the real value", owner->name);

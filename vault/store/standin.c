@@ -22,7 +22,7 @@ static bool is_drawn_from(slice text, slice alphabet) {
     return true;
 }
 
-// The alphabet of a short value would be a real help in guessing it.
+// A short value's own alphabet is not copied, since knowing it would be a real help in guessing the value.
 static slice choose_alphabet(slice hidden) {
     for (size_t i = 0; hidden.length >= STANDIN_RANDOM_LEAST && i < COUNT(alphabets); i++) {
         if (is_drawn_from(hidden, slice_of(alphabets[i])))
@@ -86,7 +86,7 @@ status standin_make(secret *self, const secret_list *others) {
     return self->standin ? STATUS_OK : failure_memory();
 }
 
-// No other stand-in has a dot outside its prefix.
+// Only a JWT's stand-in has a dot outside its prefix.
 bool standin_has_shape(const secret *self) {
     return self->public_length || strchr(self->standin, '.');
 }

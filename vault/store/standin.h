@@ -6,11 +6,11 @@
 
 #include "vault/secret/secret.h"
 
-// A stand-in is longer than its value if that is what this takes.
+// The fewest random characters in a stand-in, even if that makes it longer than its value.
 enum { STANDIN_RANDOM_LEAST = 16 };
 
-// Gives `self`, which has a value and no stand-in yet, one that is unlike any in `others`. Sets
-// `public_length`.
+// Gives `self`, which has a value and no stand-in yet, one that is unlike any in
+// `others`. Sets `public_length`.
 MUST_USE status standin_make(secret *self, const secret_list *others);
 // Whether its stand-in has a shape that a client might check: a well-known prefix, or a JWT's.
 bool standin_has_shape(const secret *self);

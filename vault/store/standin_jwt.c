@@ -33,7 +33,8 @@ status standin_jwt_make(slice value, const secret_list *others, buffer *out) {
     if (!is_jwt)
         return STATUS_OK;
     size_t start = buffer_length(out), rest = 0;
-    // No base64 is one longer than a multiple of four. A longer id takes up that character.
+    // The signature fills the remaining length, but base64 is never one longer than a multiple of four. In
+    // that case the id takes the extra character.
     for (size_t id_length = ID_LEAST; id_length <= ID_LEAST + 1 && (!rest || rest % 4 == 1); id_length++) {
         buffer_truncate(out, start);
         TRY(put_signed_part(buffer_view(&claims), id_length, out));

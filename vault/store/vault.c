@@ -60,7 +60,8 @@ static status write_sealed(const vault *self, const vault_contents *contents) {
     CLEANUP(buffer_free) buffer text = {0}, file = {0};
     CLEANUP(contents_free) vault_contents proof = {0};
     TRY(contents_write(contents, &text));
-    // One entry that could not be read back would lock the owner out of all the others.
+    // Parse the text before writing it: one entry that could not be read back would lock the owner out of
+    // all the others.
     TRY(contents_parse(buffer_view(&text), &proof));
     TRY(envelope_seal(slice_of(self->source->name), buffer_view(&self->parameters), self->key,
                       buffer_view(&text), &file));

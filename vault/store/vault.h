@@ -23,8 +23,8 @@ MUST_USE status vault_reload(vault *self);
 // the file and the contents are as they were.
 MUST_USE status vault_change(vault *self, status (*edit)(vault_contents *contents, void *context),
                              void *context);
-// Seals it under a new key from the named source, and then destroys the old key. `passphrase_file` may be
-// NULL.
+// Seals it under a new key from the named source, and then destroys the old key. `passphrase_file`
+// may be NULL.
 MUST_USE status vault_rekey(vault *self, const home *where, slice source, const char *passphrase_file);
 // A copy of the secrets that apply in `project`: its own, and those of the user's that they do not hide.
 MUST_USE status vault_secrets_for(const vault *self, const char *project, secret_list *out);
