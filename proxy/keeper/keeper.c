@@ -39,8 +39,8 @@ static void stop(keeper *self, status outcome) {
     workers->is_stopping = true;
     self->outcome = outcome;
     uv_timer_start(&self->tick, on_stop_overdue, STOP_PATIENCE, 0);
-    if (self->parts.lock
-            .held) // a rotated token may be on its way, so the end of the refresh lock stops the worker
+    // A rotated token may be on its way, so the workers are stopped when the refresh lock is released.
+    if (self->parts.lock.held)
         return;
     if (supervisor_has_workers(workers))
         supervisor_tell_all(workers, MESSAGE_STOP, NULL, -1);
@@ -146,7 +146,7 @@ static status open_listeners(keeper_parts *self, const keeper_options *options) 
 
 static status start_handles(keeper *self) {
     static const int stopping[COUNT(self->signals)] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-    // Both are met as failed writes.
+    // With these ignored, a closed pipe or a file size limit shows as a failed write.
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     for (size_t i = 0; i < COUNT(stopping); i++) {
@@ -176,7 +176,7 @@ static status start_workers(keeper_parts *parts) {
                                             on_worker_gone,
                                             parts};
     TRY(counters_make(&workers->counters));
-    // The stub resolver's names are one worker's own.
+    // A private proxy has one worker, since the stub resolver's table of names is not shared between workers.
     workers->slot_count = parts->identity.is_private ? 1 : policy_get_settings(parts->rules.policy)->workers;
     return supervisor_tend(workers);
 }
@@ -195,7 +195,8 @@ status keeper_start(const keeper_options *options, keeper **out) {
     self->privacy = options->privacy;
     self->registration.file = parts->workers.counters = -1;
     TRY(keeper_parts_load(parts, options->home, options->privacy));
-    // Any passphrase has been asked for. What is made from here on is removed after a signal.
+    // Signals are handled only from here, after any passphrase prompt, so that what is made next
+    // is cleaned up.
     TRY(start_handles(self));
     TRY(open_listeners(parts, options));
     TRY(keeper_parts_connect(parts));

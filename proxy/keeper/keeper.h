@@ -31,8 +31,8 @@ typedef struct {
 } keeper_facts;
 
 keeper_facts keeper_get_facts(const keeper *self);
-// Opens its sockets in the namespace that the namespace helper (namespace_helper.h) has joined. The line
-// stays the caller's.
+// Opens the proxy's sockets in the namespace that the helper has joined (run/network/namespace_helper.h). The
+// caller still owns `namespace_helper`, the socket to the helper.
 MUST_USE status keeper_move_in(keeper *self, int namespace_helper);
 // Makes a port of the host's loopback lead to the same port in that namespace.
 MUST_USE status keeper_publish(keeper *self, uint16_t port);

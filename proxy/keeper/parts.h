@@ -1,5 +1,5 @@
-// The keeper's parts, and the one place where each is handed the others that it uses. No part sees this
-// struct.
+// The keeper's parts, and the one place where each is handed the others that it uses. No part
+// sees this struct.
 #pragma once
 
 #include "proxy/keeper/control/control.h"

@@ -1,4 +1,5 @@
-// All that the worker may ask of the keeper. It may have been taken over, so nothing that it says is trusted.
+// All that the worker may ask of the keeper. The worker may be compromised, so nothing that it
+// says is trusted.
 #pragma once
 
 #include "proxy/channel/channel.h"

@@ -85,7 +85,7 @@ static json_t *text_or_null(const buffer *text) {
 }
 
 json_t *question_to_json(const question *self, const char *session) {
-    // The override is shown with the method, as the answer is tied to it.
+    // A method override is shown beside the method, since the answer applies only with that override.
     slice request = buffer_view(&self->request);
     slice method = self->about_upload ? buffer_view(&self->method) : slice_cut(&request, ' ');
     return json_pack(

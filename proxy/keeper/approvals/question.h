@@ -14,8 +14,8 @@ typedef struct {
     authority to;
     client_name client;
     bool about_request, about_upload; // the second implies the first
-    buffer method, override, path;    // of the first to ask
-    buffer request;                   // as an exception has it
+    buffer method, override, path;    // of the first request that raised it
+    buffer request;                   // see `request` in proxy/policy/exceptions.h
     char *ask_rule;                   // NULL for the default
     program_info program;
     json_t *warnings; // as the control API shows them

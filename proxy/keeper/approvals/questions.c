@@ -1,6 +1,6 @@
 #include "proxy/keeper/approvals/questions.h"
 
-#define QUESTION_COST SECONDS(3) // one new question each, after a burst of
+#define QUESTION_COST SECONDS(3) // the rate limit: one new question per this, after QUESTION_BURST
 #define QUESTION_BURST 20
 #define QUESTION_LIFE HOURS(1)        // since it was last asked for
 #define ONCE_KEPT MINUTES(10)         // for a retry that may never come
@@ -131,7 +131,8 @@ status questions_revoke_answer(question_desk *self, slice id, buffer *text) {
     return failure(STATUS_NOT_FOUND, "that answer is no longer in force");
 }
 
-// An agent can ask for any number of hosts, and must not be able to bury the one question that matters.
+// Enforces the limits on new questions. An agent can ask for any number of hosts, and must not be able to
+// bury the one question that matters.
 static bool make_room(question_desk *self) {
     milliseconds now = clock_steady();
     if (self->allowance_spent_until < now)
@@ -161,7 +162,7 @@ static question *find_alike(const question_desk *self, const approval_request *a
     return NULL;
 }
 
-// An answer for once that came after its client had given up serves the retry.
+// An "allow once" that came after its client had given up is used for the client's retry.
 static bool serve_retry(question_desk *self, const approval_request *asked) {
     const exception *waiting = judge_asked(self, &self->unused, asked).by;
     if (!waiting)
@@ -174,7 +175,8 @@ static bool serve_retry(question_desk *self, const approval_request *asked) {
 status questions_ask(question_desk *self, const approval_request *asked) {
     questions_withdraw(self, asked->waiter);
     decision judged = judge_asked(self, &self->exceptions, asked);
-    // Otherwise the worker asked under older settings, and the new are on their way.
+    // If the verdict is no longer to ask, the worker asked under older settings, and the new ones are on
+    // their way to it.
     if (judged.by_rules.verdict != VERDICT_ASK || serve_retry(self, asked))
         return STATUS_OK;
     CLEANUP(buffer_free) buffer request = {0};
@@ -232,7 +234,8 @@ void questions_review(question_desk *self) {
                                   .client = open->client};
         decision judged = judge_asked(self, &self->exceptions, &asked);
         const rule *by = judged.by_rules.rule;
-        // If it is still asked about, but in another way, those who wait ask anew.
+        // Close the question if it is settled, or if another rule or scope now asks it. In that case its
+        // waiters ask again.
         if (judged.by_rules.verdict != VERDICT_ASK || judged.about_request != open->about_request ||
             !slice_is(slice_of(by ? by->text : NULL), open->ask_rule))
             questions_close(self, open, "settled");

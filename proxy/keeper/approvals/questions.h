@@ -22,8 +22,8 @@ typedef struct {
     size_t count;
     milliseconds allowance_spent_until; // the rate limit
     exception_list exceptions;
-    exception_list unused; // answers for once, which wait for a retry
-    exception_list used;   // and those that a connection may still need a certificate for
+    exception_list unused; // once-only answers that wait for a retry
+    exception_list used;   // spent ones, whose connection may still need a certificate
     uint32_t last_exception_id;
 } question_desk;
 
@@ -40,7 +40,8 @@ json_t *questions_to_json(const question_desk *self);
 // Tells a new subscriber of each that is open.
 void questions_greet(const question_desk *self, subscriber *newcomer);
 
-// Allowing once serves the first who waits, or else a retry. Denying once turns away all who wait now.
+// "Allow once" goes to the first waiter, or if there is none to a retry. "Deny once" refuses all
+// who wait now.
 MUST_USE status questions_answer_once(question_desk *self, const question *open, exception given);
 // Keeps an answer until it ends, or the session does.
 MUST_USE status questions_keep_answer(question_desk *self, exception given);

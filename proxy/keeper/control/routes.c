@@ -5,7 +5,7 @@
 typedef struct {
     slice id; // the part of the path that a route's "*" stands for
     const json_t *body;
-    json_t *reply; // NULL after success is out of memory
+    json_t *reply; // if NULL after a success, memory ran out
 } call;
 
 static status get_status(const route_context *self, call *made) {

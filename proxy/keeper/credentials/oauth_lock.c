@@ -36,7 +36,7 @@ void oauth_lock_abandon(oauth_lock *self, uint64_t serial) {
         oauth_lock_release(self);
 }
 
-// The worker gives up well before this, unless it has been taken over.
+// A sound worker releases the lock well before it expires. The limit is for one that has been compromised.
 void oauth_lock_tend(oauth_lock *self) {
     if (self->held && clock_steady() >= self->held->ends)
         oauth_lock_release(self);
@@ -65,7 +65,8 @@ static status begin(oauth_lock *self, uint64_t holder, slice name, lock_purpose 
         reloader_reload_now(self->reloader);
         return STATUS_OK;
     }
-    // The last holder may have rotated the refresh token. And none is spent if the vault no longer opens.
+    // Reload first: the last holder may have rotated the refresh token. And if the vault no longer opens, no
+    // token must be spent, since its replacement could not be stored.
     TRY(reloader_reload_vault(self->reloader));
     oauth_login login;
     if (oauth_find(&self->secrets->in_use, name, self->secrets->reach.home->project.text, &login))
@@ -78,7 +79,7 @@ static status begin(oauth_lock *self, uint64_t holder, slice name, lock_purpose 
     return STATUS_OK;
 }
 
-// The cause is for the owner alone.
+// The cause of a failure goes to the audit log, and is not sent to the worker.
 static status reply(oauth_lock *self, channel *to, uint64_t holder, status result) {
     if (result && result != STATUS_WAITING)
         audit_event(self->log, "oauth_failed", json_pack("{so}", "detail", json_from_text(status_message())));

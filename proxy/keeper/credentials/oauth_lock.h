@@ -1,5 +1,5 @@
-// Gives one exchange at a time the refresh lock at a token endpoint, and stores the tokens that it brings
-// back.
+// Gives one exchange at a time the refresh lock at a token endpoint, and stores the tokens that
+// it brings back.
 #pragma once
 
 #include "proxy/keeper/settings/reloader.h"
@@ -15,8 +15,8 @@ typedef struct {
     struct held_lock *held; // NULL unless one of the workers' exchanges has it
 } oauth_lock;
 
-// MESSAGE_WANT_LOCK and MESSAGE_UNLOCK. Once the workers are stopping no lock is given, and the end of one
-// that is held tells them to stop.
+// MESSAGE_WANT_LOCK and MESSAGE_UNLOCK. During shutdown no lock is given. If one is held then, the workers
+// are told to stop when it is released.
 MUST_USE status oauth_lock_on_want(oauth_lock *self, channel *from, unpacker *fields);
 MUST_USE status oauth_lock_on_unlock(oauth_lock *self, channel *from, unpacker *fields);
 // Call it often: it ends a lock that has lasted too long.

@@ -36,7 +36,7 @@ static _Noreturn void fetch_in_child(const refresher *self, const secret *item, 
     child_answer(output, result, &value);
 }
 
-// A value counts as old a little early, since a request takes time to arrive.
+// A value is treated as expired a little early, since a request takes time to reach its origin.
 static status take_value(refresher *self, secret *item) {
     CLEANUP(buffer_free) buffer packed = {0}, value = {0};
     TRY(sealed_file_read(self->output, &packed));
@@ -78,8 +78,8 @@ static status start_fetch(refresher *self, const secret *item) {
     TRY(memory_file_make(&output));
     self->started = clock_wall();
     self->secret_changed = item->changed;
-    // It closes no descriptor: at its own next fork, libuv would close whatever had taken the numbers of
-    // libuv's.
+    // The child keeps every descriptor open. If libuv's were closed and their numbers reused, libuv's fork
+    // handler would close the wrong ones at the child's next fork.
     pid_t child = child_fork(&(child_options){.resets_signals = true, .dies_with_parent = true});
     if (child == 0)
         fetch_in_child(self, item, output);
@@ -103,7 +103,8 @@ static void start_next(refresher *self) {
 
 status refresh_want(refresher *self, slice name) {
     const secret *item = secret_table_find_fetched(self->secrets, name);
-    // Otherwise the worker asked under older settings, and the new are on their way.
+    // If the value is not stale, the worker asked under older settings, and the new ones are on their
+    // way to it.
     if (!item || source_state_of(item, clock_wall()) != SOURCE_STALE)
         return STATUS_OK;
     LIST_EACH (link, &self->wanted)

@@ -5,7 +5,7 @@
 
 #define NOTICE_GAP MINUTES(10) // for each subject
 
-// The log has every such request. The agent must not be able to fill the owner's terminal with them.
+// Rate-limits notices, so that an agent cannot fill the owner's terminal. The log still has every request.
 static bool is_news(secret_activity *self, slice subject) {
     milliseconds last = time_table_get(&self->last_notice, subject);
     return (!last || clock_steady() - last >= NOTICE_GAP) &&

@@ -1,4 +1,4 @@
-// The clients that have a token, each with the rules as it has them.
+// The clients that have a token, each with the rules that apply to it.
 #pragma once
 
 #include "config/rule_files.h"
@@ -19,8 +19,8 @@ typedef struct {
     uint64_t stamp;  // of those files, each taken before it was read
 } client_table;
 
-// A client whose rules have a mistake is reported and left out, so that it cannot hold up another's
-// revocation.
+// A client whose rules have a mistake is reported and left out, so that the mistake cannot delay the
+// revocation of another client.
 void client_table_load(client_table *self, const home *where, const vault_contents *contents);
 // NULL if there is no such client.
 const policy *client_table_find_policy(const client_table *self, const client_name *name);

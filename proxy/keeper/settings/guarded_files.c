@@ -79,7 +79,8 @@ static status add_parts(survey *self, guarded_file *file, slice parts) {
     return STATUS_OK;
 }
 
-// What is wrong with the file itself is only complained of. A failure is stile's own, and may pass.
+// A problem with the file itself is reported, and gives STATUS_OK. Only stile's own faults, which may be
+// temporary, give a failure.
 static status read_file(survey *self, guarded_file *file) {
     const char *path = file->path.data;
     CLEANUP(buffer_free) buffer saved = {.ceiling = FILE_MAX}, found = {0};

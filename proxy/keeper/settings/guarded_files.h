@@ -10,7 +10,7 @@
 
 // {0} has none.
 typedef struct {
-    buffer lines; // that these are for
+    buffer lines; // the `guard` lines that these files came from
     list files;
     table by_path;
     size_t part_count;

@@ -35,7 +35,7 @@ static uint64_t system_stamp(void) {
     return file_stamp(SYSTEM_HOSTS) + file_stamp(SYSTEM_RESOLVER);
 }
 
-// Where managed rules forbid routing, a variable may not do it either.
+// If the managed rules forbid routing, HTTPS_PROXY may not set a parent proxy either.
 static status inherit_proxy(reloader *self, policy *rules) {
     const policy_settings *chosen = policy_get_settings(rules);
     if (chosen->upstream.kind || (chosen->forbidden & FORBID_ROUTING))
@@ -57,7 +57,7 @@ void reloader_use_log(reloader *self, audit *log) {
     audit_mirror(log, chosen->logs_to_syslog, chosen->logs_to_stdout && !self->given.secrets->privacy);
 }
 
-// After a failure the old rules stay, and the files of the new are watched for the repair.
+// After a failure the old rules stay in force, and the files of the failed load are watched for a fix.
 static status load_rules(reloader *self) {
     rule_files *in_force = self->given.rules, old = *in_force;
     const keeper_privacy *privacy = self->given.secrets->privacy;
@@ -104,7 +104,7 @@ status reloader_new(reloader_setup setup, reloader **out) {
     TRY(load_rules(self));
     self->system.loaded = system_stamp();
     TRY(secret_table_open(setup.secrets));
-    // Stamped before it is read, so that no change can fall between the two.
+    // The stamp is taken before the read, so that a change in between is noticed at the next look.
     self->vault.loaded = vault_stamp(self);
     return load_vault(self);
 }
@@ -152,7 +152,8 @@ static bool follow_rules(reloader *self) {
         reloader_use_log(self, self->log);
         return is_loaded;
     }
-    // A client's rules include the user's, so they are read only while those are sound and still.
+    // A client's rules include the user's, so they are read only while the user's load cleanly and
+    // are not changing.
     return self->rules.loaded == self->given.rules->stamp &&
            has_settled(&self->clients, stamp_of(&self->given.secrets->clients.paths)) &&
            self->rules.seen == self->rules.loaded;

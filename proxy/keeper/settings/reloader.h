@@ -1,4 +1,4 @@
-// Keeps the rules, the secrets and the guarded files as their files say.
+// Reloads the rules, the secrets and the guarded files when their files change.
 #pragma once
 
 #include "audit/audit.h"

@@ -40,8 +40,8 @@ secret *secret_table_find_fetched(const secret_table *self, slice name) {
     return NULL;
 }
 
-// A value that was fetched from a source is in no file, so it moves to the new list if its secret is
-// unchanged.
+// A value that was fetched from a source is in no file, so it moves to the new list if its
+// secret is unchanged.
 static void keep_fetched_values(secret_table *self, secret_list *loaded) {
     for (size_t i = 0; i < loaded->count; i++) {
         secret *now = &loaded->items[i],

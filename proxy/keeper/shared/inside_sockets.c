@@ -78,7 +78,7 @@ status inside_sockets_open(inside_sockets *self, int namespace_helper, const pol
 status inside_sockets_publish(inside_sockets *self, uint16_t port) {
     if (!self->count)
         return failure(STATUS_REFUSED, "this proxy confines no command, so there is no port to publish");
-    // Its listeners inside trust whoever reaches them.
+    // The proxy's own ports in the sandbox must not be published: those listeners trust whoever reaches them.
     if (has_tried(self, &(endpoint){address_loopback(true), port}) ||
         has_tried(self, &(endpoint){any_address(), port}))
         return failure(STATUS_INVALID,

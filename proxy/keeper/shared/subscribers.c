@@ -38,8 +38,7 @@ void subscribers_announce_traffic(subscriber_list *self, const char *session, co
     }
 }
 
-// libmicrohttpd does not watch a connection that waits for events, so it cannot tell that its caller has
-// left.
+// libmicrohttpd does not watch a suspended connection, so this checks whether each subscriber has hung up.
 void subscribers_tend(subscriber_list *self) {
     LIST_EACH (link, &self->items) {
         subscriber *each = subscriber_at(link);

@@ -79,7 +79,7 @@ static void note_answer(pac_routes *self, pac_outcome outcome, slice text) {
     drop_question(self, asked);
 }
 
-// An earlier script serves on if a newer cannot be had.
+// If a newer script cannot be fetched, the earlier one stays in use.
 static void note_script(pac_routes *self, pac_outcome outcome, slice text) {
     buffer *kept = outcome == PAC_DONE ? &self->fetched : &self->cause;
     buffer_clear(kept);

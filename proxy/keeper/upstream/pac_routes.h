@@ -24,7 +24,7 @@ typedef struct {
     struct {
         child_watch watch;
         int output;
-        bool fetches, is_stale; // the rules have changed since it began
+        bool fetches, is_stale; // `is_stale`: the rules have changed since it began
     } job;
 } pac_routes;
 
