@@ -24,7 +24,7 @@ typedef struct {
 
 // STATUS_INVALID or STATUS_TOO_LARGE if `saved` is not text that fits. Free `out` after a failure too.
 MUST_USE status env_file_read(slice saved, env_file *out);
-// The second half of that, which checks the reader's records.
+// The part of env_file_read that checks and unpacks the reader's records.
 MUST_USE status env_file_unpack(slice records, env_file *out);
 // The entry that counts, which is the last of that name, or NULL.
 const dotenv_entry *env_file_find(const env_file *self, slice name);

@@ -7,5 +7,5 @@ enum { SECRET_PART_MIN = 8, SECRET_PART_MAX = 64 };
 
 // Gives an empty buffer the parts, with a line end after each. A long secret gives several.
 MUST_USE status file_secrets_read(reader *by, slice saved, buffer *out);
-// The second half of that, which checks the reader's records.
+// The part of file_secrets_read that checks the reader's records.
 MUST_USE status file_secrets_check(slice parts);

@@ -13,7 +13,7 @@ typedef struct {
 
 // `by` may be NULL, as for reader_ask. Free `out` after a failure too.
 MUST_USE status git_settings_read(reader *by, slice text, git_settings *out);
-// The second half of that, which checks the reader's `records`.
+// The part of git_settings_read that checks the reader's `records`.
 MUST_USE status git_settings_check(git_settings *self);
 // Moves to the next setting. False at the end.
 bool git_settings_next(git_settings *self);

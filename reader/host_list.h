@@ -25,5 +25,5 @@ typedef struct {
 
 // Tells the format from the contents.
 MUST_USE status host_list_read(slice saved, const host_list_handler *handler);
-// The second half of that, which checks the reader's records.
+// The part of host_list_read that checks and unpacks the reader's records.
 MUST_USE status host_list_unpack(slice records, const host_list_handler *handler);

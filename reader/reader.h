@@ -31,16 +31,16 @@ typedef enum {
     READ_JOBS,
 } reader_job;
 
-// {0} has not started. One process can serve many jobs, and then each could spoil the answers of those after
-// it.
+// {0} has not started. One process can serve many jobs, but then a hostile input in one job could corrupt the
+// answers to later ones.
 typedef struct {
     pid_t process;
     int socket;
 } reader;
 
-// Appends the answer's bytes. STATUS_SYSTEM if the process could not start, died or took too long: the next
-// job then starts another. Any other failure is the parser's. `self` is NULL to give the job a process of its
-// own.
+// Appends the answer's bytes. STATUS_SYSTEM if the process could not start, died or took too long: the
+// next job then starts another. Any other failure is the parser's. `self` is NULL to give the job a
+// process of its own.
 MUST_USE status reader_ask(reader *self, reader_job job, const slice *fields, size_t count, buffer *out);
 // The failure for records that a sound reader would not give.
 MUST_USE status reader_reject(void);

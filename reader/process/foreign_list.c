@@ -5,7 +5,8 @@ static status read_plain(slice text, const host_list_handler *handler) {
         slice line = slice_cut(&text, '\n');
         for (line = slice_cut(&line, '#'); line.length;) {
             slice item = slice_trim(slice_cut(&line, ','));
-            // A hosts file, or a list with a second column, does not say "allow".
+            // A line with a second column, as in a hosts file, is refused: it may not mean that the
+            // host is allowed.
             if (slice_contains(item, ' ') || slice_contains(item, '\t') || slice_contains(item, '='))
                 return failure(
                     STATUS_INVALID,

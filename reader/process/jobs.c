@@ -38,7 +38,8 @@ static status read_git_settings(const slice *fields, buffer *out) {
     CLEANUP(git_config_free) git_config setting = {.rest = fields[0]};
     while (git_config_next(&setting)) {
         TRY(buffer_status(&setting.value));
-        // No name that stile looks for is long, and one section's name is repeated for each of its settings.
+        // The section's name is cut short, since it is repeated for each setting. No section that stile looks
+        // for has a longer name.
         pack_slice(out, slice_head(setting.section, 16));
         pack_slice(out, setting.name);
         pack_slice(out, buffer_view(&setting.value));

@@ -55,7 +55,8 @@ static bool is_token(slice value) {
 }
 
 static void add_parts(slice value, buffer *out) {
-    // The header and the claims of a JWT are common to many, and to its stand-in.
+    // Only a JWT's signature is guarded. Its header and claims can be the same in other tokens, and
+    // in its stand-in.
     while (slice_starts_with(value, SLICE("eyJ")) && slice_contains(value, '.'))
         slice_cut(&value, '.');
     if (value.length < SECRET_PART_MIN || is_ordinary(value))
@@ -66,7 +67,7 @@ static void add_parts(slice value, buffer *out) {
     }
 }
 
-// Its password, and a path or query that is a key, as a webhook's is.
+// Adds the secret parts of a URL: its password, and a path or query that is a key, as a webhook's is.
 static void add_url(slice url, name_kind kind, buffer *out) {
     slice query = url, path = slice_cut(&query, '?'), authority = slice_cut(&url, '/');
     if (slice_contains(authority, '@')) {
@@ -132,7 +133,7 @@ static bool is_pgpass(slice line, slice *password) {
     return password->length && slice_all(line, ascii_is_visible) && !slice_contains(line, '"');
 }
 
-// OpenSSH's: its type, then its digits.
+// Whether the line has an OpenSSH public key: a key type, then base64.
 static bool has_public_key(slice line) {
     for (slice type = SLICE(""), word; (word = slice_next_word(&line)).length; type = word)
         if (slice_starts_with(word, SLICE("AAAA")) && has_any(type, SLICE("ssh-,ecdsa-"), false) &&

@@ -25,8 +25,8 @@ static slice take_digits(slice *body) {
     return SLICE("");
 }
 
-// What also stands in the public key, or in a certificate. For OpenSSH, that is all before the private
-// section.
+// Appends the bytes of a private key that also appear in its public key or a certificate. For OpenSSH, that
+// is all before the private section.
 static void put_public(slice key, buffer *out) {
     unpacker openssh = {.rest = key};
     if (slice_skip(&openssh.rest, SLICE("openssh-key-v1\0"))) {
@@ -62,7 +62,7 @@ static bool is_boilerplate(slice key, slice public, size_t first_digit, size_t d
     return slice_find(public, bytes) != SLICE_NOWHERE || slice_all(bytes, is_comment_or_padding);
 }
 
-// Parts follow the file's lines, so that each line is known by itself.
+// The key is split at the file's line ends, so that a single line of it is recognized too.
 static status add_key(slice body, buffer *out) {
     CLEANUP(buffer_free) buffer digits = {0}, key = {0}, public = {0};
     for (slice rest = body; rest.length;)
