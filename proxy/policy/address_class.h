@@ -1,4 +1,4 @@
-// How much it takes to be allowed to dial an address.
+// Classifies an address by how explicit a rule must be to allow dialling it.
 #pragma once
 
 #include "base/names/address.h"

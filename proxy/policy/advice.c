@@ -62,7 +62,7 @@ static status narrow_to_request(const policy_query *asked, scope *out) {
     return scope_set_request(out, asked->query.method, asked->override, asked->query.path);
 }
 
-// The host's other requests show how its traffic must pass.
+// Copies `private` and `upload=` from the rule that allows the host's other requests, if there is one.
 static void take_passing(const rule *sibling, rule *out) {
     out->private = sibling && sibling->private;
     out->upload = sibling ? sibling->upload : 0;
@@ -114,7 +114,8 @@ typedef struct {
     bool found;
 } spread_search;
 
-// The new rule is the most specific, so its options also reach the requests that this one allows.
+// Notes whether the new rule, being the most specific, would also give `private` or `mask` to the requests
+// that `other` allows.
 static void note_spread(const rule *other, void *context) {
     spread_search *self = context;
     self->found |= other->action == VERDICT_ALLOW && !scope_is_everything(&other->scope) &&

@@ -48,7 +48,8 @@ static bool has(const target *wanted, const char *before, const host *name, cons
     return false;
 }
 
-// A stranger can register a name below a suffix, one that ends as a domain does, or one to put a name below.
+// Tries names near `text` that a stranger could register: one under it if it is a public suffix, one with a
+// longer first label if it is a domain, and `text` as a prefix of the stranger's own domain.
 static bool has_name_near(const target *wanted, slice text, host *example) {
     host name;
     if (host_parse(text, &name) || name.is_address)

@@ -23,8 +23,8 @@ struct directive {
     status (*apply)(directive_use *use);
     const char *form;
     policy_file_kind names; // what its argument is, if it is for whoever reads files
-    policy_author least;    // the last author who may write it
-    bool routes;            // it bears on who can pose as a host
+    policy_author least;    // the least trusted author who may write it
+    bool routes;            // it affects who can pose as a host: see `forbid routing`
 };
 
 static status wrong_form(const directive *self) {
@@ -84,7 +84,7 @@ static status name_path(directive_use *use) {
     return check_path(use->named->path);
 }
 
-// Within the project, a link that the agent planted could lead it anywhere.
+// The path must not be relative: within the project, a link that the agent planted could lead it anywhere.
 static status apply_private(directive_use *use) {
     TRY(name_path(use));
     if (!slice_contains(SLICE("/~$"), use->named->path.data[0]))

@@ -1,6 +1,6 @@
-// The owner's answers that are in force. They decide only what the rules would ask about, so no answer can
-// override a `deny`, and one about a host never covers a request that a rule asks about by its method or
-// path.
+// The owner's answers that are in force. They decide only what the rules would ask about, so no answer
+// can override a `deny`, and one about a host never covers a request that a rule asks about by its
+// method or path.
 #pragma once
 
 #include "base/names/client_name.h"

@@ -100,7 +100,8 @@ static rule_decision decide(const policy *rules, const findings *found) {
             return (rule_decision){
                 .verdict = each, .rule = found->matched[each].rule, .quiet = found->matched[each].quiet};
     verdict otherwise = rules->settings.otherwise;
-    // Some request on this connection may fare better than the default, so the client must get to send it.
+    // A rule with methods or a path may treat some request on this connection better than the default does.
+    // So the connection is allowed, and each request is judged.
     const rule *hope = found->scoped[VERDICT_ALLOW];
     if (!hope && otherwise == VERDICT_DENY)
         hope = found->scoped[VERDICT_ASK];
@@ -140,7 +141,8 @@ rule_decision judge_request(const policy *rules, const judge_query *query) {
         result.verdict = VERDICT_DENY;
     if (result.verdict == VERDICT_DENY)
         return result;
-    // An ask rule says how traffic passes only where no allow rule does.
+    // Options such as `raw` and `inspect` come from the matching allow rule, or only if there is none from
+    // the ask rule.
     const best_match *passing =
         &found.matched[found.matched[VERDICT_ALLOW].rule ? VERDICT_ALLOW : VERDICT_ASK];
     result.inspection = find_inspection(rules, &found, passing, &result.inspection_rule);
@@ -167,7 +169,8 @@ static bool has_request(const rule *self, const address_findings *found) {
     const judge_query *query = found->query;
     if (query->method.length)
         return scope_has(&self->scope, query->method, query->path, purpose_of(self));
-    // An inspected connection is asked about again with each request. A tunnel's requests are never seen.
+    // The request is not known. An inspected connection gets the benefit of the doubt, as each request is
+    // judged later. A tunnel does not, as its requests are never seen.
     return scope_is_everything(&self->scope) || found->inspected == (self->action == VERDICT_ALLOW);
 }
 

@@ -67,7 +67,8 @@ static slice take_word(slice *rest) {
     return word;
 }
 
-// A URL is not taken as a target, since it may mean the host or only that path. This names both lines.
+// A URL is refused as a target, since it may mean the whole host or only that path. The message offers a rule
+// for each meaning.
 static status explain_url(verdict action, const typed_url *url) {
     char line[sizeof(authority_text) + 16];
     text_format(line, sizeof line, "%s %s%s", verdict_name(action), typed_url_target(url).text,

@@ -21,7 +21,7 @@ static status set_until(rule *self, slice value) {
     if (self->until)
         return given_twice("until");
     TRY(clock_parse_time(value, &self->until));
-    // 0 would mean never.
+    // An `until` of 0 means no expiry, so the earliest time is stored as 1.
     if (self->until <= 0)
         self->until = 1;
     return STATUS_OK;
