@@ -35,7 +35,7 @@ static status gather(slice input, buffer *joined, slice *body) {
         if (unpack_number(&message, 1) != MESSAGE_CLIENT_HELLO)
             return malformed();
         *body = unpack_counted(&message, 3);
-        if (!message.failed) // 5.1: no other message shares its last record
+        if (!message.failed) // RFC 8446, 5.1: no other message shares its last record
             return unpack_is_done(&message) ? STATUS_OK : malformed();
     }
 }

@@ -93,7 +93,8 @@ status framing_read(framing *self, slice bytes) {
     }
     if (self->type->is_base64 ? read_base64(self, bytes) : read_frames(self, bytes))
         return STATUS_OK;
-    // These bytes could be the rest of a secret whose start left at the end of a frame.
+    // The body has stopped following its framing. If bytes were already released at the end of a frame, these
+    // could be the rest of a secret, so the body fails.
     if (self->has_ended_a_frame)
         return failure(STATUS_INVALID, "the body is not %s, though its Content-Type says so",
                        self->type->name);

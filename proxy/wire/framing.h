@@ -15,8 +15,8 @@ typedef struct {
 
 // A body of a stated length has no frames: it is no stream, and its end will come.
 framing framing_of(const http_head *head);
-// Takes the body's next bytes. One that does not start as its type says has no frames. Fails if one stops
-// being so later.
+// Takes the body's next bytes. A body that does not start as its Content-Type says is treated as having no
+// frames. One that breaks its framing after a whole frame fails.
 MUST_USE status framing_read(framing *self, slice bytes);
 // Whether the last byte taken ended a frame.
 bool framing_is_at_end(const framing *self);

@@ -12,7 +12,7 @@ http1_body http1_body_start(http1_framing framing, uint64_t length) {
                         .remaining = framing == HTTP1_SIZED ? length : UINT64_MAX};
 }
 
-// 7.1. Extensions are dropped.
+// Reads a chunk's size line (RFC 9112, 7.1). Chunk extensions are dropped.
 static status read_chunk_size(http1_body *self, slice *input) {
     size_t end = slice_find_byte(slice_head(*input, CHUNK_LINE_MAX), '\n');
     if (end == SLICE_NOWHERE)

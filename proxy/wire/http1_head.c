@@ -9,8 +9,8 @@ status http1_find_section(slice input, size_t *scanned, slice *section) {
         if (distance == SLICE_NOWHERE)
             break;
         size_t at = *scanned + distance;
-        // 2.2 lets a reader take a bare LF as a line end. One that does and one that does not see different
-        // fields.
+        // RFC 9112, 2.2 lets a reader take a bare LF as a line end. It is refused here, since a reader that
+        // does and one that does not would see different fields.
         if (at == 0 || window.data[at - 1] != '\r')
             return failure(STATUS_INVALID, "a line ends in a bare LF");
         if (at == 1 || window.data[at - 2] == '\n') {
@@ -31,10 +31,10 @@ static slice take_line(slice *section) {
     return slice_head(line, line.length - slice_ends_with(line, SLICE("\r")));
 }
 
-// A space before the colon (5.1) fails as a bad name, and a bare CR (2.2) as a bad value.
+// A space before the colon (RFC 9112, 5.1) fails as a bad name, and a bare CR (2.2) as a bad value.
 static status read_fields(slice section, http_head *out) {
     for (slice line = take_line(&section); line.length; line = take_line(&section)) {
-        if (ascii_is_blank(line.data[0])) // 5.2
+        if (ascii_is_blank(line.data[0])) // obsolete line folding: RFC 9112, 5.2
             return failure(STATUS_INVALID, "a field is folded over two lines");
         if (!slice_contains(line, ':'))
             return failure(STATUS_INVALID, "a field has no colon");
@@ -60,7 +60,7 @@ static status find_single(const http_head *head, const char *name, const http_fi
     return STATUS_OK;
 }
 
-// 6.1 and 6.3.
+// Works out from Transfer-Encoding and Content-Length how the body is framed (RFC 9112, 6.1 and 6.3).
 static status read_framing(http_head *head, bool *chunked) {
     const http_field *coding = NULL;
     TRY(find_single(head, "Transfer-Encoding", &coding));
@@ -73,7 +73,7 @@ static status read_framing(http_head *head, bool *chunked) {
     return STATUS_OK;
 }
 
-// 3.2.2.
+// Reads a target in absolute form, as sent to a proxy (RFC 9112, 3.2.2).
 static status read_absolute_target(slice target, http_head *out) {
     slice scheme = slice_cut(&target, ':');
     if (!slice_skip(&target, SLICE("//")) ||
@@ -84,7 +84,8 @@ static status read_absolute_target(slice target, http_head *out) {
     TRY(arena_copy(&out->memory, name, &out->authority));
     CLEANUP(buffer_free) buffer path = {0};
     if (!slice_starts_with(target, SLICE("/")))
-        buffer_put_byte(&path, !target.length && slice_is(out->method, "OPTIONS") ? '*' : '/'); // 3.2.4
+        // An empty path means "*" for OPTIONS (RFC 9112, 3.2.4).
+        buffer_put_byte(&path, !target.length && slice_is(out->method, "OPTIONS") ? '*' : '/');
     buffer_put(&path, target);
     TRY(buffer_status(&path));
     return arena_copy(&out->memory, buffer_view(&path), &out->path);
@@ -102,7 +103,7 @@ static status read_target(slice target, http_head *out) {
     return STATUS_OK;
 }
 
-// 3.2. Clients differ over Host on a CONNECT, and leave it out.
+// Reads the Host field (RFC 9112, 3.2). A CONNECT need not have one, since some clients leave it out.
 static status read_host(http_head *out) {
     const http_field *field = NULL;
     TRY(find_single(out, "Host", &field));
@@ -141,7 +142,7 @@ status http1_read_response(slice section, slice request_method, http_head *out) 
     TRY(arena_copy(&out->memory, line, &out->reason));
     TRY(read_fields(section, out));
     if (code / 100 == 2 && slice_is(request_method, "CONNECT"))
-        return STATUS_OK; // 6.3: a tunnel follows, whatever the fields say
+        return STATUS_OK; // RFC 9112, 6.3: a tunnel follows, whatever the fields say
     bool chunked = false;
     TRY(read_framing(out, &chunked));
     if (code < 200 || code == 204)
@@ -157,7 +158,7 @@ status http1_read_trailers(slice section, http_head *out) {
     return http_head_lift_connection_fields(out);
 }
 
-// RFC 2068, 19.7.1.1.
+// Reads `timeout=` from the Keep-Alive field (RFC 2068, 19.7.1.1).
 uint64_t http1_keep_alive_seconds(const http_head *response) {
     for (slice items = response->keep_alive; items.length;) {
         slice value = slice_cut(&items, ','), name = slice_trim(slice_cut(&value, '='));

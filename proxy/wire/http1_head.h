@@ -18,10 +18,10 @@ MUST_USE status http1_read_trailers(slice section, http_head *out);
 
 typedef enum { HTTP1_NO_BODY, HTTP1_SIZED, HTTP1_CHUNKED, HTTP1_UNTIL_CLOSE } http1_framing;
 
-// How the body of a head that was read is framed.
 // How long the origin says that it will keep an idle connection, or UINT32_MAX.
 uint64_t http1_keep_alive_seconds(const http_head *response);
 
+// How the body of a head that was read is framed.
 http1_framing http1_framing_of(const http_head *head);
 
 // Writes a request or a response. `connection` is the value of its Connection field, or NULL for none.

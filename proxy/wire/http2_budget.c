@@ -21,7 +21,8 @@ static status check(const http2_budget *self) {
     return STATUS_OK;
 }
 
-// gRPC measures its bandwidth with a ping for each burst of data, and then changes its settings.
+// Real work earns two idle frames, since gRPC measures its bandwidth with a ping for each burst of data, and
+// then changes its settings.
 static void reward_work(http2_budget *self) {
     refund(&self->idle_frames, 2);
 }
@@ -35,7 +36,7 @@ status http2_budget_read(http2_budget *self, size_t count, milliseconds now) {
         refund(&self->stray_heads, earned);
         refund(&self->dropped_bytes, earned * BYTES_PER_UNIT);
     }
-    // It is below zero while the rest of a reported frame is still to come.
+    // The count is negative while the rest of a reported frame is still to come.
     self->unreported_bytes += (int64_t)count;
     if (self->unreported_bytes > HTTP2_FRAME_HEADER) {
         int64_t dropped = self->unreported_bytes - HTTP2_FRAME_HEADER, unexpected = dropped;
@@ -47,7 +48,7 @@ status http2_budget_read(http2_budget *self, size_t count, milliseconds now) {
     return check(self);
 }
 
-// A window does not count the frames' own headers.
+// Twice the window is expected, since a window does not count the frames' own headers.
 void http2_budget_expect(http2_budget *self, size_t window) {
     self->expected_bytes = (int64_t)size_min((size_t)self->expected_bytes + 2 * window, EXPECTED_MAX);
 }

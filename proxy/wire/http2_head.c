@@ -35,7 +35,7 @@ status http2_arrival_add(http2_arrival *self, slice name, slice value, bool sens
         return failure(STATUS_TOO_LARGE, "the head is larger than %d KiB", HTTP_HEAD_MAX >> 10);
     if (slice_starts_with(name, SLICE(":")))
         return add_pseudo_field(&self->head, name, value);
-    if (slice_is(name, "cookie")) { // 8.2.3: its crumbs are joined again
+    if (slice_is(name, "cookie")) { // RFC 9113, 8.2.3: split cookies are joined again
         buffer_put_text(&self->cookies, buffer_length(&self->cookies) ? "; " : "");
         buffer_put(&self->cookies, slice_trim(value));
         return buffer_status(&self->cookies);
@@ -50,7 +50,8 @@ status http2_arrival_add(http2_arrival *self, slice name, slice value, bool sens
     return STATUS_OK;
 }
 
-// The request may leave in HTTP/1, where a space or a line end in either would make two of it.
+// The request may be forwarded in HTTP/1, where a space or a line end in its method or path would split it
+// into two requests.
 static status check_request(const http_head *head) {
     if (!slice_all(head->method, ascii_is_token))
         return failure(STATUS_INVALID, "the method is not a token");

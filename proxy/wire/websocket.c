@@ -22,17 +22,18 @@ static size_t header_size(const websocket_reader *self) {
 }
 
 static status check_header(const websocket_reader *self) {
-    if (self->header[0] & RESERVED) // 5.2: such as a compressed frame, which could not be searched
+    // RFC 6455, 5.2. A reserved bit may mark a compressed frame, which could not be searched.
+    if (self->header[0] & RESERVED)
         return failure(STATUS_INVALID, "a WebSocket frame uses an extension that was not agreed");
     if ((self->opcode & 7) > 2 || self->remaining > INT64_MAX)
         return failure(STATUS_INVALID, "a WebSocket frame has an unknown type or an impossible length");
-    if (((self->header[1] & MASKED) != 0) != self->masked) // 5.1
+    if (((self->header[1] & MASKED) != 0) != self->masked) // RFC 6455, 5.1
         return failure(STATUS_INVALID, "a client's WebSocket frames must be masked, and a server's must not");
-    if (websocket_is_control(self->opcode)) // 5.5
+    if (websocket_is_control(self->opcode)) // RFC 6455, 5.5
         return self->final && self->remaining <= WEBSOCKET_CONTROL_MAX
                    ? STATUS_OK
                    : failure(STATUS_INVALID, "a WebSocket control frame is split or too long");
-    if ((self->opcode == WEBSOCKET_CONTINUATION) != self->in_message) // 5.4
+    if ((self->opcode == WEBSOCKET_CONTINUATION) != self->in_message) // RFC 6455, 5.4
         return failure(STATUS_INVALID, "the fragments of a WebSocket message are out of order");
     return STATUS_OK;
 }
