@@ -3,10 +3,11 @@
 #include "base/ascii.h"
 
 enum { ESCAPE = 0x1b, PASTE_START = 200, PASTE_END = 201 };
-// After this, what was begun is taken to be over: it may have been the Escape key.
+// After this many milliseconds of silence, an unfinished sequence is dropped: it may have been
+// the Escape key.
 enum { SILENCE = 1000 };
 
-// ECMA-48, 5.4.
+// Takes the next byte of a control sequence (ECMA-48, 5.4).
 static void continue_sequence(keyboard *self, char byte) {
     if (ascii_is_digit(byte) && self->number <= PASTE_END)
         self->number = self->number * 10 + (unsigned)(byte - '0');

@@ -3,7 +3,8 @@
 #include "approver/question_text.h"
 #include "base/os/terminal.h"
 
-// Longer than a person takes to notice a change, and than a held key takes to repeat.
+// Milliseconds for which keys are ignored. Longer than a person takes to notice a change, and than a held key
+// takes to repeat.
 enum { PAUSE = 700 };
 enum { PATH_ROWS = 4, DOMAIN_KEY = 'w' };
 
@@ -197,7 +198,7 @@ json_t *question_prompt_press(question_prompt *self, char byte, milliseconds now
                          "domain", self->whole_domain);
     }
     if (!choose(self, byte)) {
-        // Words that were meant for another window should not go on to answer.
+        // Any other key restarts the pause, so that typing meant for another window cannot go on to answer.
         question_prompt_pause(self, now);
         *unused_key = byte;
     }

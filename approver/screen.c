@@ -17,13 +17,13 @@ bool screen_is_available(void) {
 }
 
 status screen_take(screen *self) {
-    // From the background, the settings would be those of the shell's line editor. Draining waits for our
-    // turn.
+    // In the background, tcdrain stops the process until it is in the foreground. Until then the settings
+    // would be those of the shell's line editor.
     if (!self->taken && (tcdrain(STDIN_FILENO) < 0 || tcgetattr(STDIN_FILENO, &self->usual) < 0))
         return failure_errno("cannot read the terminal's settings");
     struct termios by_key = self->usual;
     by_key.c_lflag = (by_key.c_lflag | ISIG) & ~(tcflag_t)(ICANON | ECHO | ECHONL);
-    // After Ctrl-S, keys would answer a question that the screen does not show.
+    // Flow control is turned off: after Ctrl-S, keys would answer a question that the screen does not show.
     by_key.c_iflag &= ~(tcflag_t)IXON;
     by_key.c_cc[VMIN] = by_key.c_cc[VTIME] = 0;
     if (tcsetattr(STDIN_FILENO, TCSAFLUSH, &by_key) < 0)

@@ -68,7 +68,8 @@ static void show(notifier *self, json_t *question) {
         gio.g_variant_get(reply, "(u)", &shown->id);
     else
         terminal_notice("the desktop did not show a question; answer it with `stile watch`");
-    // A click must have one meaning, even if the service gives a number twice.
+    // If the service reuses a notification's id, only the newest question keeps it, so that a click
+    // has one meaning.
     LIST_EACH (link, &self->shown)
         if (CONTAINER_OF(link, shown_question, link)->id == shown->id)
             CONTAINER_OF(link, shown_question, link)->id = 0;
