@@ -39,7 +39,7 @@ static status sync_part(audit *self) {
     return STATUS_OK;
 }
 
-// A reader takes a new part to mean that the one before is complete.
+// Syncs the current part first, since a reader takes a new part to mean that the one before is complete.
 static status begin_part(audit *self) {
     TRY(sync_part(self));
     file_path path;
@@ -56,7 +56,7 @@ static status begin_part(audit *self) {
     return STATUS_OK;
 }
 
-// A fault in that file is no reason to stop traffic.
+// A fault in the commands' log file is only reported: it is no reason to stop traffic.
 void audit_seal_commands(audit *self) {
     file_path path;
     uint64_t stamp = audit_path(self->folder.text, AUDIT_COMMANDS, 1, &path) ? 0 : file_stamp(path.text);

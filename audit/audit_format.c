@@ -20,7 +20,8 @@ static bool is_plain(char c) {
     return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
 }
 
-// Each other byte is written as the character with its number, so the line is ASCII whatever the worker sent.
+// Writes a JSON string. A byte that is not plain ASCII is escaped as the code point of the same number, so
+// the line is ASCII whatever the worker sent.
 static void put_string(slice text, buffer *out) {
     buffer_put_byte(out, '"');
     while (text.length) {

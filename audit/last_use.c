@@ -14,7 +14,7 @@ json_t *last_use_load(const home *where) {
     return TAKE(uses);
 }
 
-// The stand-in tells apart the secrets of one name, and one that was removed from one that took its name.
+// Uses are keyed by stand-in, which tells apart secrets that share a name, now or after one was removed.
 milliseconds last_use_of(const json_t *uses, const secret *item) {
     return json_integer_value(json_object_get(uses, item->standin));
 }

@@ -6,7 +6,7 @@
 
 #include <dirent.h>
 
-// The agent chooses the hosts, so it must not choose how much memory they take.
+// Caps the tally's memory, since the agent chooses how many hosts appear in the log.
 enum { ROWS_MAX = 5000 };
 
 // Each object maps a key to a row. jansson keeps them in the order that they were added.
@@ -199,7 +199,7 @@ status tally_session(const home *where, const char *session, json_t **out, bool 
     tally self = {json_object(), json_object(), json_object(), json_object(), .open = json_object()};
     TRY(read_parts(&self, where, session));
     *whole = self.stopped && !self.dropped;
-    self.unlisted += !self.stopped; // that event, at least
+    self.unlisted += !self.stopped; // the missing last record counts as one
     const char *id = NULL;
     json_t *unfinished = NULL;
     json_object_foreach (self.open, id, unfinished) {
