@@ -30,7 +30,8 @@ static bool may_follow(const home *where, const text_list *folders, const char *
 
 static status judge_links(agent_reach reach, const path_walk *walk, link_policy links) {
     CLEANUP(text_list_free) text_list folders = {0};
-    // Rules that do not load must not stop a backup. No agent can be started under them.
+    // If the rules do not load, go on without them, so that a backup still works. No agent can be started
+    // under such rules.
     if (agent_reach_list(reach, &folders))
         TRY(agent_reach_list((agent_reach){reach.home, &(rule_files){0}}, &folders));
     for (size_t i = 0; i < walk->link_count; i++) {

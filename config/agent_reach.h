@@ -8,6 +8,5 @@ typedef struct {
     const rule_files *rules; // or NULL, to have them read when they are needed
 } agent_reach;
 
-// Adds this project, those of running commands, the `write` paths, and the
-// caches.
+// Adds this project, those of running commands, the `write` paths, and the caches.
 MUST_USE status agent_reach_list(agent_reach self, text_list *out);

@@ -5,7 +5,7 @@
 
 #include <libpsl.h>
 
-// Short names are all near each other, so a slip counts only in a label this long.
+// Short names are all near each other, so typos count only in a label at least this long.
 enum { LENGTH_FOR_ONE_SLIP = 5, LENGTH_FOR_TWO_SLIPS = 11 };
 
 // What the eye takes for each letter: Latin variants, Cyrillic, Greek and Armenian.
@@ -88,7 +88,8 @@ static slice last_labels(slice name, size_t wanted) {
     return name;
 }
 
-// One owner often has a label under several suffixes, so only a suffix that is itself a slip counts.
+// Whether `domain` is within a typo or two of `allowed`. One owner often has the same label under several
+// suffixes, so another suffix counts only if it is itself one typo away.
 static bool is_slip_of(slice domain, slice allowed) {
     slice suffix = domain, allowed_suffix = allowed;
     slice_cut(&suffix, '.');

@@ -161,7 +161,7 @@ status rule_edit_add_lines(const home *where, const char *path, slice lines, boo
 status rule_edit_add(const home *where, const char *path, slice line, const char *reason, bool *changed) {
     *changed = false;
     CLEANUP(addition_free) addition tried = {0};
-    TRY(parse_addition(line, reason, &tried)); // a slip makes no file
+    TRY(parse_addition(line, reason, &tried)); // first, so that a mistake creates no file
     CLEANUP(edit_free) edit self = {.path = path, .lock = -1};
     TRY(edit_begin(&self));
     TRY(add_line(&self, line, reason, changed));

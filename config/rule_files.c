@@ -31,13 +31,13 @@ static void loader_free(loader *self) {
     text_list_free(&self->finished);
 }
 
-// Stamped before it is read, so that no change can fall between the two.
+// The stamp is taken before the file is read, so that a change in between is noticed later.
 static void watch(rule_files *self, const char *path) {
     text_list_add(&self->paths, slice_of(path));
     self->stamp += file_stamp(path);
 }
 
-// The same for each name of a file.
+// The real path, which is the same through any symbolic link to the file.
 static file_path identity_of(const char *path) {
     file_path real;
     if (!realpath(path, real.text))
@@ -146,7 +146,7 @@ static status read_whole(loader *self, const char *path, buffer *out) {
     return text_file_read(path, out, NULL);
 }
 
-// For all but more rules.
+// Handles what a line names, unless that is more rules to read.
 static status follow(loader *self, const policy_file *named, const open_file *at) {
     rule_files *out = self->out;
     text_list *lists[POLICY_FILE_REGISTRY + 1] = {[POLICY_FILE_HIDDEN] = &out->hidden,

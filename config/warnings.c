@@ -51,7 +51,8 @@ static bool is_code(slice run) {
     return run.length > WORD_MOST || (run.length >= CODE_LEAST && (changes >= 3 || vowels * 6 < run.length));
 }
 
-// Only what is left of the registrable domain can change from one request to the next.
+// Looks only at the labels before the registrable domain, as only those can change from one request
+// to the next.
 static bool seems_to_carry_data(const host *asked, slice kind) {
     slice domain = slice_of(psl_registrable_domain(psl_builtin(), asked->text));
     slice labels = slice_head(host_view(asked), asked->length - domain.length);
@@ -149,7 +150,7 @@ const char *warnings_safe_domain(const host *asked) {
     const char *domain = psl_registrable_domain(psl_builtin(), asked->text);
     if (!domain || open_hosts_has_within(slice_of(domain)))
         return NULL;
-    // A suffix that a company put on the list is one under which it hands out names.
+    // A suffix in the private part of the public suffix list is one under which a company hands out names.
     bool is_hosted = !psl_is_public_suffix2(psl_builtin(), strchr(domain, '.') + 1, PSL_TYPE_ICANN);
     // Some domains are no suffix, but all their subdomains are.
     char child[HOST_MAX + sizeof "x."];
