@@ -29,8 +29,9 @@ static status ask_for_metrics(const char *path, buffer *answer) {
     return STATUS_OK;
 }
 
-// In the proxy's own namespace no token is needed, so it would take every user of this machine for the
-// bridge's own. Its metrics tell: they are shown to the owner, and to nobody else who has no token.
+// Refuses a proxy in this network namespace. It would ask the bridge for no token, and so take everyone
+// who reaches the bridge for the owner. The test is a request for metrics, which only the owner gets
+// without a token.
 static status check_token_is_needed(const char *path) {
     CLEANUP(buffer_free) buffer answer = {.ceiling = 1 << 20};
     const char *advice =

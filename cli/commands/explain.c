@@ -143,7 +143,7 @@ static void print_text(explanation *self) {
 }
 
 static status run(invocation *call) {
-    // 1 means deny, so no failure may end with it.
+    // Exit code 1 means "denied", so failures use another.
     call->exit_code = EXIT_USAGE;
     CLEANUP(explanation_free) explanation self = {0};
     TRY(read_request(call, &self));

@@ -15,7 +15,7 @@ static status run(invocation *call) {
     TRY(vault_open(&call->home, VAULT_EXISTING, &store));
     CLEANUP(buffer_free) buffer sealed = {0};
     TRY(backup_seal(vault_view(store), invocation_value(call, "passphrase-file"), &sealed));
-    // It is a way to read every value, so it must be on record first.
+    // A backup is a way to read every value, so it is logged before it is written.
     TRY(log_change_vault(&call->home, store, "vault_backed_up",
                          json_pack("{so}", "file", json_from_slice(slice_of(path)))));
     TRY(agent_path_replace(reach, real.text, buffer_view(&sealed), 0600));

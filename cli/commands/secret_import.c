@@ -39,7 +39,8 @@ static bool suits_a_key(char c) {
     return ascii_is_alphanumeric(c) || slice_contains(SLICE("-_.+/=~:|"), c);
 }
 
-// An agent may have written the file, so a host that it names is a reason to stop and never becomes a pin.
+// Refuses a key if the file points its service at another host. An agent may have written the file, so that
+// host is never made a pin.
 static status check_not_elsewhere(const env_file *file, const provider *known) {
     for (slice names = known->elsewhere; names.length;) {
         const dotenv_entry *entry = env_file_find(file, slice_next_word(&names));

@@ -20,7 +20,7 @@ static status run(invocation *call) {
     oauth_declaration wanted = {call->operands[0],
                                 invocation_has(call, "project") ? call->home.project.text : NULL,
                                 invocation_value(call, "token-url"), hosts};
-    // A slip should make no vault, and ask for no passphrase.
+    // A trial run first, so that a mistake neither creates a vault nor asks for a passphrase.
     CLEANUP(secret_list_free) secret_list trial = {0};
     TRY(oauth_declare(&trial, &wanted, clock_wall()));
 

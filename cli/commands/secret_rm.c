@@ -4,7 +4,7 @@
 #include "vault/store/oauth.h"
 #include "vault/store/vault.h"
 
-// The name is not quoted until it is known to be one.
+// No message quotes the operand until it is known to be a secret's name: it could be a value.
 static status remove_named(vault_contents *contents, void *context) {
     const invocation *call = context;
     const char *name = call->operands[0], *project = call->home.project.text;

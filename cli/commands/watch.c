@@ -39,7 +39,7 @@ static void stop_watching(watcher *self) {
     descriptor_close(&self->signals);
 }
 
-// They are read from a descriptor, so that the terminal is put back before any takes effect.
+// Signals are read from a descriptor, so that the terminal is restored before any takes effect.
 static status hold_signals(watcher *self, bool all) {
     static const int ending[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
     static const int disturbing[] = {SIGTSTP, SIGCONT, SIGWINCH};

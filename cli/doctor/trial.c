@@ -98,7 +98,7 @@ static status run_inside(trial *self, const home *where, bool needs_terminal, in
     self->errors = memfd_create("errors", MFD_CLOEXEC);
     if (self->output < 0 || self->errors < 0)
         return failure_errno("cannot make a file in memory");
-    // A relative one would name another folder in a scratch workspace.
+    // STILE_HOME is made absolute, since a relative one would name another folder in a scratch workspace.
     if (slice_of(getenv("STILE_HOME")).length && setenv("STILE_HOME", where->config.text, 1) < 0)
         return failure_memory();
     file_path rules = where->rules;

@@ -57,8 +57,8 @@ static void put_traffic(const json_t *record, buffer *out) {
         buffer_printf(out, "; try: %.*s", SLICE_ARGS(json_member_text(record, "fix")));
 }
 
-// A refusal with no escape and no list in it needs no parser, which would take half the time of `log
-// --denied`.
+// A refusal with no escape and no list in it is read without the JSON parser, which would take half the
+// time of `log --denied`.
 static bool is_simple(slice line) {
     return slice_is(log_member(line, "verdict"), "deny") && !slice_contains(line, '\\') &&
            slice_ends_with(line, SLICE("\"}")) && slice_find(line, SLICE("[\"")) == SLICE_NOWHERE &&

@@ -26,11 +26,13 @@ static bool is_alike(const json_t *a, const json_t *b) {
     return about_hosts && json_equal(json_object_get(a, "port"), json_object_get(b, "port"));
 }
 
-// Several proxies may ask the same. Questions that differ are never answered by one name.
+// Finds the questions that the operand names. Several proxies may ask the same one, and all are answered. It
+// is an error if they differ.
 static status find_named(const invocation *call, json_t *named) {
     OWNED(json_decref) json_t *open = NULL;
     TRY(control_list_questions(&call->home, &open));
-    // A refusal tells the agent its question's id, and it can then ask for a host of that name.
+    // An id wins over a host name: a refusal tells the agent its question's id, and it could then ask for a
+    // host of that name.
     slice name = slice_of(call->operands[0]);
     bool by_id = has_id(open, name);
     size_t index = 0;

@@ -58,8 +58,8 @@ static slice up_to_nul(slice value) {
     return slice_cut(&value, '\0');
 }
 
-// Adds to `out`, an object, the stand-in for each short text that has the name of a secret with a short
-// value.
+// Finds variables that have a short value and the name of a secret that has had one. Maps each such value to
+// that secret's stand-in, in the object `out`.
 static status note_short(const survey *self, const secret_list *secrets, const env_file *file, slice path,
                          json_t *out) {
     for (size_t i = 0; i < secrets->count; i++) {

@@ -76,7 +76,7 @@ static void describe_rows(const json_t *rows, row_describer *describe, buffer *o
         buffer_printf(out, "           and %zu more\n", count - ROWS_SHOWN);
 }
 
-// All of them, and bare, so that they can be pasted.
+// Lists every learned rule, with no prefix, so that the lines can be pasted into a rules file.
 static void describe_learned(const json_t *rules, const home *where, buffer *out) {
     if (!json_array_size(rules)) {
         buffer_put_text(out, "stile: this run needed no new rules\n");
@@ -115,7 +115,7 @@ static status write_report(const summary_options *options, json_t *totals) {
     TRY(json_write(report, &text));
     buffer_put_byte(&text, '\n');
     TRY(buffer_status(&text));
-    // The command may have written to it under another name. A pipe has no length.
+    // Empty the report first: the command may have written to it under another name. A pipe gives EINVAL.
     if (ftruncate(options->report, 0) < 0 && errno != EINVAL)
         return failure_errno("cannot empty the report");
     status result = descriptor_write_all(options->report, buffer_view(&text));

@@ -15,7 +15,7 @@ static slice field(struct MHD_Connection *connection, const char *name) {
     return slice_of(web.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name));
 }
 
-// Any other name is a web site's that has been pointed at loopback.
+// Guards against DNS rebinding: any other Host is a web site's name that has been pointed at loopback.
 static bool is_own_host(const ui_server *self, slice host) {
     slice name = slice_cut(&host, ':');
     uint64_t port = 80;

@@ -1,5 +1,5 @@
-// The web server of `stile ui`. It decides who may ask, and leaves what they get to ui_api and ui_page.
-// Each connection has a thread, so a proxy that is suspended or a log that is long holds up no other.
+// The web server of `stile ui`. It decides who may ask, and leaves what they get to api.h and page.h. Each
+// connection has a thread, so a proxy that is suspended or a log that is long holds up no other.
 #pragma once
 
 #include "base/os/home.h"
