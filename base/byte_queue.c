@@ -5,7 +5,7 @@ enum { BULK = 4 << 10 };
 typedef struct {
     list_link link;
     buffer bytes;
-    size_t room; // consuming gives none back, or a block would shift its bytes
+    size_t room; // space left; never reused, or the block would move its bytes
 } block;
 
 static block *block_at(list_link *link) {

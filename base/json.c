@@ -74,7 +74,7 @@ long long json_member_number(const json_t *object, const char *name) {
     return json_integer_value(json_object_get(object, name));
 }
 
-// NULL, which jansson refuses in its turn, for a name that C text would cut short.
+// The name as C text. NULL, which jansson then refuses, if it holds a NUL.
 static const char *name_as_text(slice name, buffer *room) {
     buffer_put(room, name);
     const char *text = buffer_text(room);

@@ -205,8 +205,8 @@ static bool add_next_readings(reading_set *self, reading from, match_purpose pur
 
 static bool has_path(slice pattern, slice path, match_purpose purpose) {
     static const glob_level segments = {take_double_star, take_segments, skip_segment};
-    // One reading settles it: one that is in scope for restricting, one that is not for granting. So does a
-    // doubt.
+    // One reading of the path can decide: for a restriction, any that is in scope, and for a grant, any that
+    // is not. A doubtful path is decided the same way: restricted, and not granted.
     bool settled = purpose == MATCH_TO_RESTRICT;
     if (!slice_starts_with(path, SLICE("/")))
         return settled;

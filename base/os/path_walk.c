@@ -54,7 +54,8 @@ static status step(path_walk *self, slice name, bool is_last, file_path *target)
     if (self->kind == PATH_BARRED) {
         // Nothing further can be seen.
     } else if (lstat(next.text, &about) < 0) {
-        // An agent that locked a folder of the user's can unlock it again.
+        // A folder of this user's does not count as barred, since an agent that locked it can
+        // unlock it again.
         if (errno != ENOENT && errno != ENOTDIR && is_ours(self->real.text))
             return failure_errno("cannot examine %s", next.text);
         self->kind = errno == ENOENT || errno == ENOTDIR ? PATH_ABSENT : PATH_BARRED;

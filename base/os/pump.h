@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-// Set the first two.
+// Set `from` and `to`, and leave the rest zero.
 typedef struct {
     int from, to;
     int error; // an errno

@@ -76,7 +76,7 @@ static status failure_no_filters(int error) {
 }
 
 status syscall_filter_check(void) {
-    // A kernel that has filters gets as far as reading this one.
+    // A kernel that supports filters tries to read this NULL one, and fails with EFAULT.
     bool has_filters = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL, 0, 0) < 0 && errno == EFAULT;
     return has_filters ? STATUS_OK : failure_no_filters(errno);
 }
@@ -112,7 +112,8 @@ status syscall_filter_refuse_rings(void) {
     return load(filter);
 }
 
-// abort() signals its own process. A thread is merely refused, as a library may want one; a process is not.
+// tgkill is allowed on the process itself, for abort(). A clone that makes a thread merely fails, as a
+// library may try one. A clone that makes a process is fatal.
 static status add_common_rules(void *filter) {
     scmp_datum_t self = (scmp_datum_t)getpid();
     TRY(add_rules(filter, SCMP_ACT_ALLOW, ALWAYS));
