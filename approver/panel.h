@@ -12,8 +12,8 @@ typedef struct {
 } panel;
 
 // Each takes text that is already escaped, and the parameters of an SGR sequence or NULL.
-// Adds a space and the text, on the next row if it does not fit on this one. It is split only if it fits on
-// none.
+// Adds a space and the text, on the next row if it does not fit on this one. It is split only if it
+// fits on none.
 void panel_put_whole(panel *self, const char *style, slice text);
 // The same for each word.
 void panel_put_words(panel *self, const char *style, slice text);

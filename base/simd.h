@@ -1,5 +1,5 @@
-// Sixteen bytes at a time. The compiler turns these into SSE2 or NEON, or into plain loops where there is
-// neither.
+// Sixteen bytes at a time. The compiler turns these into SSE2 or NEON, or into plain loops where
+// there is neither.
 #pragma once
 
 #include <stdint.h>

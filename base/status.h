@@ -1,6 +1,6 @@
-// The one way to fail. A function returns a status, and leaves a message for the user beside it, as errno is
-// left beside -1. The message names the cause and, where there is one, the next step. It never holds a
-// secret.
+// The one way to fail. A function returns a status, and leaves a message for the user beside it, as
+// errno is left beside -1. The message names the cause and, where there is one, the next step. It never
+// holds a secret.
 #pragma once
 
 #include "base/language.h"

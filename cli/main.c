@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 int main(int argc, char **argv) {
-    // Most commands hold the vault's key: keep it out of core dumps and away from other processes of this
-    // user.
+    // Most commands hold the vault's key: keep it out of core dumps and away from other processes
+    // of this user.
     process_make_undumpable();
     json_wipe_on_free();
     if (argc == 1 && strcmp(argv[0], WORKER_NAME) == 0)

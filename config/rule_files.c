@@ -21,8 +21,8 @@ typedef struct {
     rule_files *out;
     const rule_draft *draft;
     text_list finished; // the identity of each file that was read
-    // Whose settings a `registry` line reads. For the managed rules, that depends on a line that may come
-    // later.
+    // Whose settings a `registry` line reads. For the managed rules, that depends on a line that
+    // may come later.
     enum { SETTINGS_UNDECIDED, SETTINGS_OF_SYSTEM, SETTINGS_OF_BOTH } registries;
     bool has_skipped_registry;
 } loader;

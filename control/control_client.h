@@ -1,5 +1,5 @@
-// Calls the control API (docs/reference/formats.md) of this user's running proxies. A `proxy` is an item of
-// registry_list.
+// Calls the control API (docs/reference/formats.md) of this user's running proxies. A `proxy` is an
+// item of registry_list.
 #pragma once
 
 #include "base/json.h"

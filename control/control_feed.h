@@ -1,5 +1,5 @@
-// The events (docs/reference/formats.md) of all of this user's proxies as one stream, with those that
-// start later.
+// The events (docs/reference/formats.md) of all of this user's proxies as one stream, with those
+// that start later.
 //
 // Each event gains `session`. Two types are the feed's own: "started", with the proxy's registry entry as
 // `proxy`, and "stopped", after which that session's questions are gone.

@@ -1,5 +1,5 @@
-// OpenSSL's own HTTP client is not used: it hides a cut body, and some releases take an error page for the
-// file.
+// OpenSSL's own HTTP client is not used: it hides a cut body, and some releases take an error page
+// for the file.
 #include "pac/job.h"
 #include "pac/steps.h"
 

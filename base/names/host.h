@@ -23,9 +23,9 @@ typedef struct {
     char text[HOST_MAX + sizeof "[]:65535"];
 } authority_text;
 
-// Reads a name, an IPv4 address, or an IPv6 address with or without brackets. The other spellings that
-// resolvers take for an address (127.1, 0x7f000001) are refused. The message of a failure does not quote
-// `text`.
+// Reads a name, an IPv4 address, or an IPv6 address with or without brackets. The other spellings
+// that resolvers take for an address (127.1, 0x7f000001) are refused. The message of a failure does
+// not quote `text`.
 MUST_USE status host_parse(slice text, host *out);
 // The same for what the owner typed: an international name becomes its punycode.
 MUST_USE status host_parse_typed(slice text, host *out);

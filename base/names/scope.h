@@ -14,9 +14,9 @@ typedef struct {
 
 MUST_USE status scope_set_methods(scope *self, slice list);
 MUST_USE status scope_set_path(scope *self, slice pattern);
-// Exactly one request's method and path, with any query. The agent chose those, so this fails unless in a
-// scope they mean themselves and nothing more. `override` is a second method that the request names, or
-// empty.
+// Exactly one request's method and path, with any query. The agent chose those, so this fails unless
+// in a scope they mean themselves and nothing more. `override` is a second method that the request
+// names, or empty.
 MUST_USE status scope_set_request(scope *self, slice method, slice override, slice path);
 bool scope_is_everything(const scope *self);
 // `path` is as the client sent it. Its query is ignored.

@@ -1,5 +1,5 @@
-// What a rule or a pin is about: a name, *.name, an address, a CIDR range or re:PATTERN, with an optional
-// port.
+// What a rule or a pin is about: a name, *.name, an address, a CIDR range or re:PATTERN, with
+// an optional port.
 #pragma once
 
 #include "base/names/host.h"

@@ -44,8 +44,8 @@ MUST_USE status file_make_folders_exact(const char *real);
 
 // Makes a folder and its parents, for the owner alone.
 MUST_USE status file_make_folders(const char *path);
-// Removes each file that is named as `path` is, then `mark` and six letters or digits, unless its maker
-// lives.
+// Removes each file that is named as `path` is, then `mark` and six letters or digits, unless
+// its maker lives.
 void file_remove_drafts(const char *path, const char *mark);
 // Waits for the lock that guards changes to `path`. Closing the descriptor releases it.
 MUST_USE status file_lock(const char *path, int *descriptor);

@@ -1,6 +1,6 @@
-// A file is replaced by renaming a draft, NAME.stile-draft-XXXXXX, over it. Only SIGKILL or a crash can leave
-// a draft, and it goes when the file is next locked or replaced: a draft of the vault may hold a key that was
-// removed since.
+// A file is replaced by renaming a draft, NAME.stile-draft-XXXXXX, over it. Only SIGKILL or a crash can
+// leave a draft, and it goes when the file is next locked or replaced: a draft of the vault may hold a key
+// that was removed since.
 #include "base/ascii.h"
 #include "base/os/file.h"
 #include "base/os/live_file.h"

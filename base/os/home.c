@@ -12,8 +12,8 @@ static const char *variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
-// The XDG specification says to ignore a relative path, which here could also lead into the agent's
-// workspace.
+// The XDG specification says to ignore a relative path, which here could also lead into
+// the agent's workspace.
 static status find_xdg(const char *name, const char *under_home, file_path *out) {
     const char *folder = variable(name);
     if (folder && *folder == '/')

@@ -21,7 +21,7 @@
 #define LIBRARY_LOAD(table, file, FUNCTIONS)                                                                 \
     library_load(file, (const char *const[]){FUNCTIONS(LIBRARY_NAME) NULL}, &(table))
 
-// Fills `table` with a pointer for each name, which may also be in a library that this one uses. `names` ends
-// with NULL. The library stays loaded, and its symbols serve those that are loaded later. Call it before any
-// sandbox.
+// Fills `table` with a pointer for each name, which may also be in a library that this one uses. `names`
+// ends with NULL. The library stays loaded, and its symbols serve those that are loaded later. Call it
+// before any sandbox.
 MUST_USE status library_load(const char *file, const char *const *names, void *table);

@@ -4,8 +4,8 @@
 
 #include "base/language.h"
 
-// Makes it, for the owner alone, and gives the descriptor that keeps it alive. -1, with errno set, if it
-// fails.
+// Makes it, for the owner alone, and gives the descriptor that keeps it alive. -1, with errno set,
+// if it fails.
 int live_file_make(int folder, const char *name);
 // Removes it if its maker has gone. True if there is now no such file.
 bool live_file_remove_if_dead(int folder, const char *name);

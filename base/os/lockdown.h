@@ -6,7 +6,7 @@
 
 // Afterwards it has no capability, even as root, and can gain none.
 MUST_USE status lockdown_drop_privileges(void);
-// Afterwards it can open no file, and as far as the kernel can say, bind no TCP port, reach no abstract
-// socket and signal no other process. STATUS_NOT_FOUND if the kernel has no Landlock. Call it after
-// lockdown_drop_privileges.
+// Afterwards it can open no file, and as far as the kernel can say, bind no TCP port, reach no
+// abstract socket and signal no other process. STATUS_NOT_FOUND if the kernel has no Landlock. Call
+// it after lockdown_drop_privileges.
 MUST_USE status lockdown_close_files(void);

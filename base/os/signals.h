@@ -2,8 +2,8 @@
 //
 //     HELD_SIGNALS before = signals_hold();
 //
-// One that came meanwhile takes effect when the variable leaves scope. One that the process ignores stays
-// ignored.
+// One that came meanwhile takes effect when the variable leaves scope. One that the process
+// ignores stays ignored.
 #pragma once
 
 #include "base/status.h"

@@ -1,5 +1,5 @@
-// What git needs beyond the proxy variables. None of it reads the vault when git runs, so it works in a
-// sandbox.
+// What git needs beyond the proxy variables. None of it reads the vault when git runs, so it works
+// in a sandbox.
 #pragma once
 
 #include "vault/secret/secret.h"

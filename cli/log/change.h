@@ -7,8 +7,8 @@
 // `event` is rule_added or rule_removed. `rules` has one a line, and may be empty. `reason` may be NULL.
 void log_change_rules(const home *where, const char *event, slice rules, const char *file,
                       const char *reason);
-// Records the secret's pins as `store` now has them, or that it is gone. `project` is NULL for the user's
-// own.
+// Records the secret's pins as `store` now has them, or that it is gone. `project` is NULL for
+// the user's own.
 void log_change_secret(const home *where, const vault *store, const char *name, const char *project);
 // For what is done to the vault as a whole, or shows a value. Takes the reference to `fields`. Unlike the
 // others, it fails if it cannot record.

@@ -1,5 +1,5 @@
-// What `stile watch` knows, and how it words it. It takes the events of control/control_feed.h, and does no
-// I/O.
+// What `stile watch` knows, and how it words it. It takes the events of control/control_feed.h, and
+// does no I/O.
 #pragma once
 
 #include "approver/panel.h"

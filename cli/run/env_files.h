@@ -8,6 +8,6 @@
 
 // For the keeper, which has the values. Appends a record for each file, which holds none of them.
 MUST_USE status env_files_survey(const client_setup *setup, const vault_contents *stored, buffer *out);
-// Masks the files of those records, and points out the keys that stay readable. `files` is NULL for an
-// unconfined command.
+// Masks the files of those records, and points out the keys that stay readable. `files` is NULL for
+// an unconfined command.
 MUST_USE status env_files_apply(slice records, file_plan *files);

@@ -25,8 +25,8 @@ static status pin_to(secret *item, slice hosts) {
     return STATUS_OK;
 }
 
-// `wanted` is NAME@HOST,HOST, or NAME alone for the pins that the vault has under that name, or else the
-// provider's.
+// `wanted` is NAME@HOST,HOST, or NAME alone for the pins that the vault has under that name, or
+// else the provider's.
 static status take_from_environment(slice wanted, secret_list *secrets, json_t *taken) {
     OWNED(free) char *name = text_copy(slice_cut(&wanted, '@'));
     TRY(name ? admit_name(name) : failure_memory());

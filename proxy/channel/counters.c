@@ -29,8 +29,8 @@ status counters_map(int descriptor, counters **out) {
     return *out == MAP_FAILED ? failure_errno("cannot map the counts of uploads") : STATUS_OK;
 }
 
-// FNV-1a, the same in every process. The owner writes the rules, and two that collided would only share a
-// count.
+// FNV-1a, the same in every process. The owner writes the rules, and two that collided would only
+// share a count.
 static uint64_t key_of(slice text) {
     uint64_t key = 0xcbf29ce484222325;
     for (size_t i = 0; i < text.length; i++)

@@ -14,6 +14,6 @@ typedef enum {
     SOCKET_FOR_QUERIES, // for asking the kernel about sockets inside
 } socket_role;
 
-// The address in 127.64.0.0/10 that stands for a name. `attempt` is 0, unless another name has taken that
-// one.
+// The address in 127.64.0.0/10 that stands for a name. `attempt` is 0, unless another name has
+// taken that one.
 ip_address inside_address_of(const host *name, unsigned attempt);

@@ -5,6 +5,6 @@
 
 enum { LISTENERS_MAX = 16 };
 
-// The kernel tells anyone a listener's backlog, so this odd one marks a listener as a stile's, whoever runs
-// it.
+// The kernel tells anyone a listener's backlog, so this odd one marks a listener as a stile's,
+// whoever runs it.
 enum { LISTEN_BACKLOG = 4079 };

@@ -10,8 +10,8 @@ typedef struct {
     bool over_tls;
 } entrance;
 
-// Sets the request's scheme and authority to what will be sent. `to` is left alone unless a valid name was
-// found.
+// Sets the request's scheme and authority to what will be sent. `to` is left alone unless a valid
+// name was found.
 MUST_USE status addressing_settle(const entrance *through, http_head *request, authority *to, refusal *why);
 // The method that a field such as X-HTTP-Method-Override names, or an empty slice. Refuses a field that only
 // some servers would read as framing.

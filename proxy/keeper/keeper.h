@@ -1,5 +1,5 @@
-// The keeper: the process that the owner started. It holds the files and the keys, runs the worker, and reads
-// no traffic.
+// The keeper: the process that the owner started. It holds the files and the keys, runs the worker, and
+// reads no traffic.
 #pragma once
 
 #include "config/rule_files.h"

@@ -25,8 +25,8 @@ typedef struct {
 // Each of these three fails once the peer has overspent.
 // For each frame that nghttp2 reports. `is_live` says that its stream is open, or that it opens one.
 MUST_USE status http2_budget_receive(http2_budget *self, const nghttp2_frame_hd *frame, bool is_live);
-// After nghttp2 has taken `count` bytes. It reports no DATA on a closed stream, so that is found by
-// subtraction.
+// After nghttp2 has taken `count` bytes. It reports no DATA on a closed stream, so that is
+// found by subtraction.
 MUST_USE status http2_budget_read(http2_budget *self, size_t count, milliseconds now);
 // Counts the resets that a peer provokes, as well as those that it sends.
 MUST_USE status http2_budget_send(http2_budget *self, const nghttp2_frame *frame);

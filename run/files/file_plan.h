@@ -18,8 +18,8 @@ bool file_plan_shows(const file_plan *self, const char *path);
 MUST_USE status file_plan_mask(file_plan *self, const char *path, const char *text);
 // Gives the command a writable file of its own, with this text, at the path of one of the host's.
 MUST_USE status file_plan_substitute(file_plan *self, const char *path, const char *text);
-// Appends whole lines for a person, escaped for a terminal: what can be written, what is read-only, what is
-// hidden.
+// Appends whole lines for a person, escaped for a terminal: what can be written, what is read-only,
+// what is hidden.
 void file_plan_describe(const file_plan *self, buffer *out);
 // Makes what must exist, and appends bubblewrap's options to `arguments`, each with a NUL after it.
 // The descriptors that they name are left open, without close-on-exec, until the plan is freed.

@@ -1,5 +1,5 @@
-// The kernel's keyrings belong to the user and not to a namespace. They can hold Kerberos tickets and
-// cached passphrases.
+// The kernel's keyrings belong to the user and not to a namespace. They can hold Kerberos tickets
+// and cached passphrases.
 #pragma once
 
 #include "base/status.h"

@@ -1,5 +1,5 @@
-// The loop outside the sandbox, and job control: this process stops, continues and takes signals in the
-// command's stead.
+// The loop outside the sandbox, and job control: this process stops, continues and takes signals in
+// the command's stead.
 #include "run/job/job.h"
 
 #include "base/os/file.h"

@@ -1,5 +1,5 @@
-// Finds needles in a whole text, as they are and under any mix of percent and JSON escapes, whatever stands
-// beside them.
+// Finds needles in a whole text, as they are and under any mix of percent and JSON escapes, whatever
+// stands beside them.
 #pragma once
 
 #include "vault/match/needles.h"

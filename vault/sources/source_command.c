@@ -137,8 +137,8 @@ status source_command_describe(slice line, const text_list *unsafe, secret_sourc
     return check_words(source, unsafe);
 }
 
-// Whether to keep a variable from the command. In a shell that has run `stile env`, the command could print a
-// stand-in as the value, or go through the proxy that is waiting for it.
+// Whether to withhold a variable from the command. In a shell that has run `stile env`, the command could
+// print a stand-in as the value, or go through the proxy that is waiting for it.
 static bool is_unwanted(slice entry, const text_list *unsafe, const secret_list *known) {
     slice name = slice_cut(&entry, '=');
     if (standin_find(known, entry) || (slice_is_any_case(slice_after(name, name.length - 6), "_proxy") &&

@@ -21,7 +21,7 @@ void oauth_expect_login(const oauth_login *self, milliseconds until);
 // Checks the tokens and makes them the values. A new login uses up the consent, and ends the one before.
 MUST_USE status oauth_store(const oauth_login *self, const secret_list *all, oauth_tokens given,
                             bool is_login, milliseconds now);
-// Declares a login and stores tokens that the owner already has. `out` has their stand-ins. Call it within
-// vault_change.
+// Declares a login and stores tokens that the owner already has. `out` has their stand-ins. Call
+// it within vault_change.
 MUST_USE status oauth_install(secret_list *all, const oauth_declaration *wanted, oauth_tokens given,
                               milliseconds now, oauth_login *out);

@@ -25,8 +25,8 @@ MUST_USE status body_filter_next(body_filter *self, slice *in, slice *out);
 // Call when no more of the body has come for now, until `*out` is empty: the peer may be waiting for what is
 // held. Gives all of it at the end of a frame, and elsewhere what cannot be the start of a match.
 MUST_USE status body_filter_pause(body_filter *self, slice *out);
-// How many held bytes the peer could be waiting for. A response of a stated length has none: its end will
-// come.
+// How many held bytes the peer could be waiting for. A response of a stated length has none: its
+// end will come.
 size_t body_filter_awaited(const body_filter *self);
 // At the true end of the body, never after an abort, gives what was held back. Call it until `*out` is empty.
 MUST_USE status body_filter_finish(body_filter *self, slice *out);

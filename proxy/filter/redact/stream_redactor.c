@@ -86,8 +86,8 @@ static status take_back_edits(stream_redactor *self, size_t kept, slice unedited
 }
 
 // Searches the window up to `searched`, and points `out` at a part of it as edited. A pattern may fit the
-// start of a key, and would not fit the whole once that was blanked. So from `kept` on, the window stays as
-// it came.
+// start of a key, and would not fit the whole once that was blanked. So from `kept` on, the window stays
+// as it came.
 static status sweep_window(stream_redactor *self, size_t searched, size_t kept, slice *out) {
     char *text = buffer_edit(&self->window);
     slice owed = buffer_view(&self->owed);

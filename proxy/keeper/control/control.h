@@ -1,5 +1,5 @@
-// Serves the control API (docs/reference/formats.md) on a Unix socket, with libmicrohttpd inside the
-// keeper's loop.
+// Serves the control API (docs/reference/formats.md) on a Unix socket, with libmicrohttpd inside
+// the keeper's loop.
 #pragma once
 
 #include "proxy/keeper/control/routes.h"

@@ -18,7 +18,7 @@ bool agent_logins_have(const agent_logins *self, const char *name);
 // For one that it has. Keeps the tokens even if they cannot be written: the old ones may be dead.
 MUST_USE status agent_logins_store(agent_logins *self, agent_reach reach, const char *name,
                                    oauth_tokens given);
-// For each login that is among `chosen`, appends three texts (base/pack.h): its name, its path and its file
-// with stand-ins.
+// For each login that is among `chosen`, appends three texts (base/pack.h): its name, its path and its
+// file with stand-ins.
 MUST_USE status agent_logins_disguise(const agent_logins *self, const secret_list *chosen, buffer *out);
 void agent_logins_free(agent_logins *self);

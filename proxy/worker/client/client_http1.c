@@ -3,7 +3,7 @@
 #include "proxy/worker/request/exchange.h"
 
 void client_refuse_in_http1(client *self, const refusal *why) {
-    // A token revoked within a CONNECT is noticed between requests, when there is no request to respond to.
+    // A CONNECT is found to be revoked only between requests, when there is no request to respond to.
     if (why->reason != REASON_REVOKED || !self->connected)
         exchange_respond(&self->http1.stream, why, self->access.to.port ? &self->access.to : NULL, true);
 }

@@ -1,5 +1,5 @@
-// Gets an admitted request a stream to its origin: on a pooled connection, or on one that it dials and
-// verifies.
+// Gets an admitted request a stream to its origin: on a pooled connection, or on one that it
+// dials and verifies.
 #pragma once
 
 #include "proxy/worker/origin/connect_attempt.h"

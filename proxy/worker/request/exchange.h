@@ -6,8 +6,8 @@
 #include "proxy/worker/access/access.h"
 #include "proxy/worker/stream/stream.h"
 
-// Takes the contents of `request`. Unless it fails, the exchange runs by itself and in the end releases
-// `client`.
+// Takes the contents of `request`. Unless it fails, the exchange runs by itself and in the
+// end releases `client`.
 MUST_USE status exchange_start(const access_state *connection, stream *client, const entrance *through,
                                http_head *request);
 // Sends a whole refusal down a client's stream. `to` may be NULL.

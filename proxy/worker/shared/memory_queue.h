@@ -1,5 +1,5 @@
-// Takes turns among the requests that cannot work in small pieces: those that hold a whole body, or a
-// decoder's window.
+// Takes turns among the requests that cannot work in small pieces: those that hold a whole body, or
+// a decoder's window.
 //
 // While the budget lasts, all of them proceed. Once it is spent, one at a time proceeds, using a part of the
 // budget that is kept for this, and the rest wait. That one needs nothing from the others to finish, so they

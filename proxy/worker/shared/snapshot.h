@@ -1,5 +1,5 @@
-// The rules and secrets as of one moment. Whatever was judged or is being redacted under it holds a
-// reference.
+// The rules and secrets as of one moment. Whatever was judged or is being redacted under it
+// holds a reference.
 #pragma once
 
 #include "base/table.h"
