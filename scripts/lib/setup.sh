@@ -106,6 +106,6 @@ build_checked() {
 # Builds the named targets as a user would get them.
 build_release() {
     step "Building for release, in build-release/"
-    quietly cmake -S . -B build-release -G Ninja -DSTILE_STRICT="${STILE_STRICT:-OFF}"
+    quietly cmake -S . -B build-release -G Ninja -DSTILE_STRICT="${STILE_STRICT:-OFF}" -DSTILE_TESTS="${STILE_TESTS:-OFF}"
     quietly ninja -C build-release "$@"
 }

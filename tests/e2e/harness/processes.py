@@ -1,5 +1,6 @@
 """What /proc tells anybody about a process, even an undumpable one."""
 
+import os
 from pathlib import Path
 
 
@@ -19,9 +20,17 @@ def command_line(pid):
         return b""
 
 
+def _state_and_parent(pid):
+    try:
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as stat:
+            return stat.read().rpartition(b")")[2].decode().split()[:2]
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+
+
 def children(parent):
-    pids = (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit())
-    return [pid for pid in pids if status(pid).get("PPid") == str(parent)]
+    pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
+    return [pid for pid in pids if _state_and_parent(pid)[1:] == [str(parent)]]
 
 
 def kibibytes(pid, field):
@@ -29,5 +38,4 @@ def kibibytes(pid, field):
 
 
 def is_stopped(pid):
-    with open(f"/proc/{pid}/stat") as stat:
-        return stat.read().rpartition(")")[2].split()[0] == "T"
+    return _state_and_parent(pid)[0] == "T"
