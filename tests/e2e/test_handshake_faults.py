@@ -90,7 +90,7 @@ class Trial:
 
 
 # A handshake makes thousands of allocations, and to try each takes minutes. So most tests try every nth,
-# unless STILE_EVERY_ALLOCATION is set.
+# unless STILE_EVERY_ALLOCATION is set. tests/unit/test_impostor.c always tries each, with a wrong name.
 SLOW = [pytest.mark.slow, pytest.mark.timeout(900)]
 FINE_STEP = 1 if os.environ.get("STILE_EVERY_ALLOCATION") else 11
 SIDES = ["client", "origin", "resumed origin", "parent"]
@@ -120,9 +120,9 @@ def test_allocations_of_a_handshake_fail_in_turn(proxy, origin, https_parent, si
         ("origin", "name", 199),
         ("origin", "issuer", 199),
         ("parent", "name", 199),
-        pytest.param("origin", "name", 1, marks=SLOW),
+        pytest.param("origin", "name", FINE_STEP, marks=SLOW),
         pytest.param("origin", "issuer", FINE_STEP, marks=SLOW),
-        pytest.param("parent", "name", 1, marks=SLOW),
+        pytest.param("parent", "name", FINE_STEP, marks=SLOW),
     ],
 )
 def test_no_failed_allocation_lets_an_impostor_in(proxy, origin, https_parent, authority, side, flaw, step):

@@ -9,6 +9,8 @@ foreach(source ${tests})
   target_compile_definitions(${name} PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+target_link_options(test_impostor PRIVATE LINKER:--wrap=malloc,--wrap=realloc)
+set_tests_properties(test_impostor PROPERTIES LABELS slow COST 100) # the cost makes it start first
 
 # cli/ is no library, so the parts of it that do no I/O are named.
 set(run ${PROJECT_SOURCE_DIR}/cli/run)
