@@ -37,7 +37,7 @@ def binary(request):
         path = os.environ.get("STILE_RELEASE_BINARY", REPOSITORY / "build-release/stile")
     else:
         path = os.environ.get("STILE_BINARY", REPOSITORY / "build/stile")
-    assert Path(path).is_file(), f"{path} is not built: run scripts/test"
+    assert Path(path).is_file(), f"{path} is not built: run scripts/test --sanitize"
     return Path(path).resolve()
 
 
