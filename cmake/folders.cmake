@@ -12,7 +12,7 @@ function(stile_folder folder)
 endfunction()
 
 stile_folder(base PkgConfig::crypto PkgConfig::json PkgConfig::patterns)
-stile_folder(base/names base PkgConfig::names)
+stile_folder(base/names base Loaded::idn Loaded::suffixes)
 stile_folder(base/os base/names PkgConfig::seccomp)
 
 stile_folder(vault/secret base/names)
@@ -26,7 +26,7 @@ stile_folder(vault/store vault/keys vault/match reader)
 stile_folder(vault/sources vault/store)
 
 stile_folder(proxy/wire base/names PkgConfig::http2)
-stile_folder(proxy/net base/os PkgConfig::tls PkgConfig::dns PkgConfig::loop)
+stile_folder(proxy/net base/os PkgConfig::tls Loaded::dns PkgConfig::loop)
 stile_folder(proxy/channel proxy/policy PkgConfig::loop)
 
 stile_folder(pac proxy/channel proxy/wire Loaded::script PkgConfig::tls)
@@ -41,7 +41,7 @@ stile_folder(approver/notifier approver Loaded::bus)
 stile_folder(proxy/filter proxy/wire)
 stile_folder(proxy/filter/inject proxy/filter vault/match)
 stile_folder(proxy/filter/guard proxy/filter/inject proxy/policy)
-stile_folder(proxy/filter/redact proxy/filter/guard PkgConfig::codings)
+stile_folder(proxy/filter/redact proxy/filter/guard Loaded::brotli Loaded::zlib Loaded::zstd)
 stile_folder(proxy/filter/aws proxy/filter/inject)
 stile_folder(proxy/filter/oauth proxy/filter/redact)
 

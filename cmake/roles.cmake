@@ -26,13 +26,13 @@ endfunction()
 # Sandboxed. These parse what an agent or an origin sent.
 stile_role(worker ENTRIES worker_main
   FOLDERS proxy/worker/* proxy/filter/* proxy/wire proxy/net proxy/channel proxy/policy pac/own vault/secret vault/match
-  LIBRARIES codings crypto dns http2 json loop names patterns seccomp tls)
+  LIBRARIES crypto http2 json loop patterns seccomp tls)
 stile_role(reader ENTRIES reader_main
   FOLDERS reader/* vault/secret
   LIBRARIES crypto json seccomp)
 stile_role(pac ENTRIES pac_job_main
   FOLDERS pac proxy/wire
-  LIBRARIES crypto names patterns seccomp tls)
+  LIBRARIES crypto patterns seccomp tls)
 stile_role(inside ENTRIES inside_main
   FOLDERS run/inside
   LIBRARIES crypto)
@@ -40,11 +40,11 @@ stile_role(inside ENTRIES inside_main
 # Not sandboxed. None of these can call the worker's code, or a parser of the reader's.
 stile_role(keeper ENTRIES keeper_start keeper_move_in keeper_publish keeper_run keeper_free
   FOLDERS proxy/keeper/* proxy/channel proxy/policy audit config control/* reader run/network vault/*
-  LIBRARIES crypto json loop names patterns seccomp)
+  LIBRARIES crypto json loop patterns seccomp)
 stile_role(notifier ENTRIES notifier_main
   FOLDERS approver/* control
   LIBRARIES crypto json)
 stile_role(command ENTRIES command_main
   FOLDERS cli proxy/keeper/* proxy/channel proxy/policy approver audit config control/* pac/own reader run/* vault/*
           proxy/wire # for `stile connect`, which reads the proxy's own answer to CONNECT
-  LIBRARIES crypto json loop names patterns seccomp)
+  LIBRARIES crypto json loop patterns seccomp)

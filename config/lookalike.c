@@ -1,9 +1,8 @@
 #include "config/lookalike.h"
 
+#include "base/names/name_libraries.h"
 #include "base/suggest.h"
 #include "base/utf8.h"
-
-#include <libpsl.h>
 
 // Short names are all near each other, so typos count only in a label at least this long.
 enum { LENGTH_FOR_ONE_SLIP = 5, LENGTH_FOR_TWO_SLIPS = 11 };
@@ -72,7 +71,7 @@ static void put_outline(slice name, buffer *out) {
 static slice domain_of(slice name) {
     char text[HOST_MAX + 1] = {0};
     bytes_copy(text, HOST_MAX, name);
-    return slice_after(name, name.length - slice_of(psl_registrable_domain(psl_builtin(), text)).length);
+    return slice_after(name, name.length - slice_of(name_registrable_domain(text)).length);
 }
 
 static size_t count_labels(slice name) {

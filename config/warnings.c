@@ -1,14 +1,12 @@
 #include "config/warnings.h"
 
 #include "base/ascii.h"
+#include "base/names/name_libraries.h"
 #include "base/os/terminal.h"
 #include "config/lookalike.h"
 #include "config/open_hosts.h"
 #include "proxy/policy/address_class.h"
 #include "proxy/policy/broad_pattern.h"
-
-#include <idn2.h>
-#include <libpsl.h>
 
 enum {
     CODE_LEAST = 8,      // a shorter run of letters and digits may be anything
@@ -54,7 +52,7 @@ static bool is_code(slice run) {
 // Looks only at the labels before the registrable domain, as only those can change from one request
 // to the next.
 static bool seems_to_carry_data(const host *asked, slice kind) {
-    slice domain = slice_of(psl_registrable_domain(psl_builtin(), asked->text));
+    slice domain = slice_of(name_registrable_domain(asked->text));
     slice labels = slice_head(host_view(asked), asked->length - domain.length);
     if (labels.length > SUBDOMAIN_MOST)
         return true;
@@ -71,7 +69,7 @@ static status warn_of_spelling(json_t *warnings, const policy *rules, const host
     OWNED(free) char *decoded = NULL;
     if (is_punycode(host_view(asked))) {
         CLEANUP(buffer_free) buffer shown = {0};
-        if (idn2_to_unicode_8z8z(asked->text, &decoded, 0) == IDN2_OK)
+        if (idn.idn2_to_unicode_8z8z(asked->text, &decoded, 0) == IDN2_OK)
             terminal_escape(slice_of(decoded), &shown);
         TRY(warn(warnings, "punycode", "This name is punycode. It reads as %s.",
                  decoded ? buffer_text(&shown) : "no valid name"));
@@ -89,6 +87,7 @@ static status warn_of_all(json_t *warnings, const policy *rules, const host *ask
         return warn(warnings, "private", "This is your own machine or a private network, not the internet.");
     if (asked->is_address)
         return STATUS_OK;
+    TRY(name_libraries_load());
     TRY(warn_of_spelling(warnings, rules, asked));
     slice kind = open_hosts_kind_of(host_view(asked));
     if (seems_to_carry_data(asked, kind))
@@ -145,15 +144,15 @@ void warnings_print_new_broad(const policy *rules, const policy *before) {
 }
 
 const char *warnings_safe_domain(const host *asked) {
-    if (asked->is_address || host_is_localhost(asked) || open_hosts_kind_of(host_view(asked)).length)
+    if (asked->is_address || host_is_localhost(asked) || open_hosts_kind_of(host_view(asked)).length ||
+        name_libraries_load())
         return NULL;
-    const char *domain = psl_registrable_domain(psl_builtin(), asked->text);
+    const char *domain = name_registrable_domain(asked->text);
     if (!domain || open_hosts_has_within(slice_of(domain)))
         return NULL;
-    // A suffix in the private part of the public suffix list is one under which a company hands out names.
-    bool is_hosted = !psl_is_public_suffix2(psl_builtin(), strchr(domain, '.') + 1, PSL_TYPE_ICANN);
+    bool is_hosted = !name_is_icann_suffix(strchr(domain, '.') + 1);
     // Some domains are no suffix, but all their subdomains are.
     char child[HOST_MAX + sizeof "x."];
     text_format(child, sizeof child, "x.%s", domain);
-    return is_hosted || psl_is_public_suffix(psl_builtin(), child) ? NULL : domain;
+    return is_hosted || name_is_public_suffix(child) ? NULL : domain;
 }

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "proxy/policy/policy.h"
 
-// An array of {"kind", "text"}, as docs/reference/formats.md lists them. NULL if out of memory.
+// An array of {"kind", "text"}, as docs/reference/formats.md lists them. NULL on failure.
 json_t *warnings_about(const policy *rules, const host *asked);
 // The same for a question about sending more than this rule allows.
 json_t *warnings_of_upload(const rule *limit);

@@ -1,8 +1,8 @@
 #include "pac/job.h"
 #include "pac/steps.h"
 
+#include "base/library.h"
 #include "base/names/address.h"
-#include "base/os/library.h"
 #include "base/os/syscall_filter.h"
 #include "base/utf8.h"
 
@@ -110,8 +110,8 @@ static duk_int_t call(duk_context *script, slice url, slice name) {
 status pac_evaluate(slice text, slice url, slice name, slice lookups, buffer *out) {
     known_names = lookups;
     find_own_address();
-    TRY(library_load(LIBM_SO, (const char *const[]){NULL},
-                     NULL)); // which Duktape 2.5 uses, and does not say so
+    // Duktape 2.5 uses libm, and does not say so.
+    TRY(library_load(LIBM_SO, (const char *const[]){NULL}, NULL, &(bool){false}));
     TRY(LIBRARY_LOAD(js, SCRIPT_LIBRARY, SCRIPT_FUNCTIONS));
     TRY(syscall_filter_enter(&(syscall_profile){"write", .report = STDOUT_FILENO}));
     duk_context *script = js.duk_create_heap(allocate, resize, release, NULL, NULL);

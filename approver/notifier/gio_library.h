@@ -1,7 +1,7 @@
 // GLib and its D-Bus client, which only the notifier loads.
 #pragma once
 
-#include "base/os/library.h"
+#include "base/library.h"
 
 #include <gio/gio.h>
 #include <glib-unix.h>

@@ -1,8 +1,7 @@
 #include "base/names/host.h"
 
 #include "base/ascii.h"
-
-#include <idn2.h>
+#include "base/names/name_libraries.h"
 
 enum { LABEL_MAX = 63 };
 
@@ -66,18 +65,17 @@ status host_parse(slice text, host *out) {
     return STATUS_OK;
 }
 
-DEFINE_OWNED(char, idn2_free)
-
 status host_parse_typed(slice text, host *out) {
     if (slice_all(text, ascii_is_visible) || slice_contains(text, '\0'))
         return host_parse(text, out);
     OWNED(free) char *typed = text_copy(text);
     if (!typed)
         return failure_memory();
-    OWNED(idn2_free) char *converted = NULL;
-    int result = idn2_to_ascii_8z(typed, &converted, IDN2_NFC_INPUT | IDN2_NONTRANSITIONAL);
+    TRY(name_libraries_load());
+    OWNED(free) char *converted = NULL;
+    int result = idn.idn2_to_ascii_8z(typed, &converted, IDN2_NFC_INPUT | IDN2_NONTRANSITIONAL);
     if (result != IDN2_OK)
-        return failure(STATUS_INVALID, "not a valid international name (%s)", idn2_strerror(result));
+        return failure(STATUS_INVALID, "not a valid international name (%s)", idn.idn2_strerror(result));
     return host_parse(slice_of(converted), out);
 }
 

@@ -1,9 +1,8 @@
 #include "base/names/target.h"
 
 #include "base/ascii.h"
+#include "base/names/name_libraries.h"
 #include "base/pattern.h"
-
-#include <libpsl.h>
 
 enum { V4_OFFSET = 96, ADDRESS_BITS = 128 };
 
@@ -113,6 +112,8 @@ static status parse(slice text, target *out) {
         TRY(parse_range(text, out, &spelling));
     else
         TRY(parse_host(text, out, &spelling));
+    if (out->kind == TARGET_SUBDOMAINS || out->kind == TARGET_PATTERN)
+        TRY(name_libraries_load()); // for those who ask how broad it is
     if (out->port)
         buffer_printf(&spelling, ":%u", out->port);
     TRY(buffer_status(&spelling));
@@ -178,8 +179,7 @@ bool target_is_broad(const target *self) {
         return false;
     char name[HOST_MAX + 1] = {0};
     bytes_copy(name, HOST_MAX, self->name);
-    // The built-in list needs no file, so the keeper and the worker agree.
-    return psl_is_public_suffix(psl_builtin(), name);
+    return name_is_public_suffix(name);
 }
 
 void target_free(target *self) {

@@ -1,7 +1,7 @@
 // libmicrohttpd, which only the keeper and `stile ui` load.
 #pragma once
 
-#include "base/os/library.h"
+#include "base/library.h"
 
 #include <microhttpd.h>
 

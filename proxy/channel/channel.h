@@ -20,8 +20,7 @@ typedef enum {
     MESSAGE_SOCKET,   // socket_role(1) (inside.h); the socket
     MESSAGE_SETTINGS, // generation(8); a sealed file of settings (settings.h)
     MESSAGE_ROOTS,    // a sealed file of the system's root certificates, as PEM
-    MESSAGE_COUNTERS, // the worker's serial(4), its slot(1), the number of slots(1); the counters
-                      // (counters.h)
+    MESSAGE_COUNTERS, // the worker's serial(4), its slot(1), slot count(1); the counters (counters.h)
     MESSAGE_LEAF,     // name, DER certificate or nothing
     MESSAGE_HEALTH,   // the log cannot be written(1), the guard is over a limit(1)
     MESSAGE_REPLY,    // waiter(8), approval_reply(1), question id

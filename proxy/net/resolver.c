@@ -1,11 +1,19 @@
 #include "proxy/net/resolver.h"
 
+#include "base/library.h"
 #include "base/table.h"
 
 // Debian 12's c-ares lacks the functions that replace the deprecated ones.
 #define CARES_NO_DEPRECATED
 #include <ares.h>
 #include <arpa/nameser.h>
+
+// clang-format off
+#define DNS_FUNCTIONS(X) \
+    X(ares_cancel) X(ares_init_options) X(ares_parse_a_reply) X(ares_parse_aaaa_reply) \
+    X(ares_process_fd) X(ares_query) X(ares_set_servers_ports_csv) X(ares_strerror)
+// clang-format on
+static LIBRARY_TABLE(dns_functions, DNS_FUNCTIONS) dns;
 
 enum {
     NAMES_MAX = 4096,
@@ -57,8 +65,8 @@ static void on_socket_ready(uv_poll_t *handle, int result, int events) {
     // After an error, such as a refused port, libuv has stopped polling. Reading lets c-ares see the error.
     if (result < 0)
         uv_poll_start(handle, UV_READABLE, on_socket_ready);
-    ares_process_fd(self->channel, result < 0 || (events & UV_READABLE) ? socket : ARES_SOCKET_BAD,
-                    events & UV_WRITABLE ? socket : ARES_SOCKET_BAD);
+    dns.ares_process_fd(self->channel, result < 0 || (events & UV_READABLE) ? socket : ARES_SOCKET_BAD,
+                        events & UV_WRITABLE ? socket : ARES_SOCKET_BAD);
 }
 
 static void free_socket(uv_handle_t *handle) {
@@ -94,12 +102,13 @@ static void on_socket_state(void *context, ares_socket_t socket, int readable, i
 
 static void check_timeouts(task *running) {
     resolver *self = CONTAINER_OF(running, resolver, task);
-    ares_process_fd(self->channel, ARES_SOCKET_BAD, ARES_SOCKET_BAD);
+    dns.ares_process_fd(self->channel, ARES_SOCKET_BAD, ARES_SOCKET_BAD);
     if (self->queries)
         task_set_deadline(running, TIMEOUT_CHECK);
 }
 
 status resolver_new(loop *owner, resolver **out) {
+    TRY(LIBRARY_LOAD(dns, DNS_LIBRARY, DNS_FUNCTIONS));
     resolver *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
@@ -110,11 +119,11 @@ status resolver_new(loop *owner, resolver **out) {
                                    .sock_state_cb = on_socket_state,
                                    .sock_state_cb_data = self};
     int result =
-        ares_init_options(&self->channel, &options,
-                          ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB);
+        dns.ares_init_options(&self->channel, &options,
+                              ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB);
     if (result != ARES_SUCCESS) {
         free(self);
-        return failure(STATUS_SYSTEM, "cannot start the resolver: %s", ares_strerror(result));
+        return failure(STATUS_SYSTEM, "cannot start the resolver: %s", dns.ares_strerror(result));
     }
     *out = self;
     return STATUS_OK;
@@ -126,10 +135,10 @@ status resolver_set_servers(resolver *self, slice servers) {
     OWNED(free) char *copy = text_copy(servers);
     if (!copy)
         return failure_memory();
-    ares_cancel(self->channel); // c-ares changes no servers while it has queries out
-    int result = ares_set_servers_ports_csv(self->channel, copy);
+    dns.ares_cancel(self->channel); // c-ares changes no servers while it has queries out
+    int result = dns.ares_set_servers_ports_csv(self->channel, copy);
     if (result != ARES_SUCCESS)
-        return failure(STATUS_SYSTEM, "cannot use the DNS servers %s: %s", copy, ares_strerror(result));
+        return failure(STATUS_SYSTEM, "cannot use the DNS servers %s: %s", copy, dns.ares_strerror(result));
     LIST_EACH (link, &self->by_age)
         CONTAINER_OF(link, entry, age)->expires = 0;
     free(self->servers);
@@ -164,7 +173,7 @@ static void add_address(entry *self, slice bytes, int ttl) {
 
 static void finish_query(entry *self, int result) {
     if (result != ARES_SUCCESS && (!self->error || result != ARES_ENODATA))
-        self->error = ares_strerror(result);
+        self->error = dns.ares_strerror(result);
     self->resolver->queries--;
     if (--self->queries) {
         if (self->addresses.count)
@@ -181,7 +190,7 @@ static void on_v4_reply(void *context, int result, int timeouts, unsigned char *
     struct ares_addrttl records[ADDRESSES_MAX / 2];
     int count = COUNT(records);
     if (result == ARES_SUCCESS)
-        result = ares_parse_a_reply(reply, length, NULL, records, &count);
+        result = dns.ares_parse_a_reply(reply, length, NULL, records, &count);
     for (int i = 0; result == ARES_SUCCESS && i < count; i++)
         add_address(context, slice_bytes(&records[i].ipaddr, 4), records[i].ttl);
     finish_query(context, result);
@@ -192,7 +201,7 @@ static void on_v6_reply(void *context, int result, int timeouts, unsigned char *
     struct ares_addr6ttl records[ADDRESSES_MAX / 2];
     int count = COUNT(records);
     if (result == ARES_SUCCESS)
-        result = ares_parse_aaaa_reply(reply, length, NULL, records, &count);
+        result = dns.ares_parse_aaaa_reply(reply, length, NULL, records, &count);
     for (int i = 0; result == ARES_SUCCESS && i < count; i++)
         add_address(context, slice_bytes(&records[i].ip6addr, 16), records[i].ttl);
     finish_query(context, result);
@@ -208,8 +217,8 @@ static void send_queries(entry *self) {
     if (!owner->queries)
         task_set_deadline(&owner->task, TIMEOUT_CHECK);
     owner->queries += 2;
-    ares_query(owner->channel, self->name.text, ns_c_in, ns_t_a, on_v4_reply, self);
-    ares_query(owner->channel, self->name.text, ns_c_in, ns_t_aaaa, on_v6_reply, self);
+    dns.ares_query(owner->channel, self->name.text, ns_c_in, ns_t_a, on_v4_reply, self);
+    dns.ares_query(owner->channel, self->name.text, ns_c_in, ns_t_aaaa, on_v6_reply, self);
 }
 
 static bool is_busy(const entry *self) {

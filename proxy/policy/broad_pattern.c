@@ -2,8 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/buffer.h"
-
-#include <libpsl.h>
+#include "base/names/name_libraries.h"
 
 // A label that no rule would name.
 #define STRANGER "anyonesname"
@@ -54,10 +53,9 @@ static bool has_name_near(const target *wanted, slice text, host *example) {
     host name;
     if (host_parse(text, &name) || name.is_address)
         return false;
-    if (psl_is_public_suffix(psl_builtin(), name.text))
+    if (name_is_public_suffix(name.text))
         return has(wanted, STRANGER ".", &name, "", example);
-    return (psl_registrable_domain(psl_builtin(), name.text) == name.text &&
-            has(wanted, STRANGER, &name, "", example)) ||
+    return (name_registrable_domain(name.text) == name.text && has(wanted, STRANGER, &name, "", example)) ||
            has(wanted, "", &name, "." STRANGER ".com", example);
 }
 

@@ -1,9 +1,11 @@
 #include "proxy/worker/main.h"
 
+#include "base/names/name_libraries.h"
 #include "base/os/file.h"
 #include "base/os/process.h"
 #include "base/os/sealed_file.h"
 #include "base/os/syscall_filter.h"
+#include "proxy/filter/redact/coding.h"
 #include "proxy/net/peer.h"
 #include "proxy/worker/access/access.h"
 #include "proxy/worker/access/asking.h"
@@ -168,6 +170,8 @@ static status start(worker *self) {
     task_init(&self->expiry, &self->loop, review_everything);
     TRY(reporter_init(&self->reporter, &self->loop, self->keeper));
     self->certificates.keeper = self->keeper;
+    TRY(coding_load_libraries());
+    TRY(name_libraries_load());
     return sandbox_enter();
 }
 

@@ -21,7 +21,7 @@ RAW_COPIES = {"memcpy memmove mempcpy bcopy": "only base/buffer.c copies raw mem
 # Calls that only one file of the program may make. Tests may too.
 KEPT_TO = {
     "base/os/child.c": ("fork vfork clone posix_spawn posix_spawnp uv_spawn", "starts a child"),
-    "base/os/library.c": ("dlopen dlsym", "loads a library"),
+    "base/library.c": ("dlopen dlsym", "loads a library"),
     "base/os/unix_socket.c": ("CMSG_DATA", "passes a descriptor"),
 }
 

@@ -14,7 +14,7 @@ static struct {
     _Atomic int64_t left;   // the step that brings this to 0 pauses
     _Atomic int64_t paused; // until the test clears it
     char only[64];          // if set, no other call is a step
-    char at[256];           // if set, `open` and `access` are steps only for this path
+    char at[256];           // if set, `open`, `access` and `execve` are steps only for this path
 } * steps;
 
 typedef long any_call(long, long, long, long, long, long);
@@ -57,9 +57,9 @@ static int is_chosen(long path) {
 STEP_IF(open, steps && steps->at[0] ? is_chosen(a) : (b & O_CREAT) != 0)
 STEP_IF(openat, (c & O_CREAT) != 0)
 STEP_IF(access, is_chosen(a))
+STEP_IF(execve, !steps || !steps->at[0] || is_chosen(a))
 STEP(bind)
 STEP(eventfd)
-STEP(execve)
 STEP(execvp)
 STEP(fchmod)
 STEP(fdatasync)
@@ -70,7 +70,6 @@ STEP(kill)
 STEP(listen)
 STEP(mkdir)
 STEP(mkdirat)
-STEP(posix_spawn)
 STEP(prctl)
 STEP(rename)
 STEP(renameat)

@@ -205,8 +205,7 @@ def test_a_folder_that_becomes_a_link_while_a_run_starts_opens_nothing(confined)
     confined.inside("true")
     before = sorted(other.iterdir())
     steps = Steps(confined)
-    # The first posix_spawn asks for bubblewrap's version.
-    run = steps.start(2, "run", "--", "touch", shared / "planted", only="posix_spawn")
+    run = steps.start_up_to_bubblewrap("run", "--", "touch", shared / "planted")
     swap_for_link(shared, "home/other")
     steps.resume()
     errors = run.communicate(timeout=PATIENCE)[1]

@@ -11,6 +11,7 @@ from harness.agent import KEY, allow, bearer, fetch
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 LOADED_ON_NEED = {"libduktape", "libgio-2.0", "libglib-2.0", "libmicrohttpd", "libsecret-1"}
+LOADED_BY_THE_WORKER = {"libbrotlidec", "libcares", "libidn2", "libpsl", "libz", "libzstd"}
 
 
 def libraries_in(trace):
@@ -21,18 +22,18 @@ def libraries_in(trace):
 @pytest.mark.release
 def test_a_command_that_needs_none_loads_none(stile):
     mapped = libraries_in(stile.run("--version", env={"LD_DEBUG": "files"}).stderr)
-    assert "libcrypto" in mapped and not mapped & LOADED_ON_NEED
+    assert "libcrypto" in mapped and not mapped & (LOADED_ON_NEED | LOADED_BY_THE_WORKER)
 
 
 @pytest.mark.release
-def test_the_worker_loads_none_and_the_keeper_only_its_web_server(proxy, origin):
+def test_the_worker_and_the_keeper_each_load_only_their_own(proxy, origin):
     proxy.set_secret("API_KEY", KEY, "--host", origin.target)
     server = proxy.serve(allow(origin), env={"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{proxy.root}/trace"})
     assert fetch(proxy, "tls", origin.target, fields=bearer(proxy.variables["API_KEY"])).status == 200
     keeper, worker = (
         libraries_in((proxy.root / f"trace.{pid}").read_text()) for pid in (server.pid, server.worker)
     )
-    assert "libssl" in worker and not worker & LOADED_ON_NEED
+    assert LOADED_BY_THE_WORKER < worker and not worker & LOADED_ON_NEED
     assert keeper & LOADED_ON_NEED == {"libmicrohttpd"}
 
 

@@ -256,7 +256,7 @@ def test_another_users_placeholder_may_go_while_a_run_starts(confined):
         placeholder.touch(0o1644)
         confined.write_rules(f"readonly {placeholder}")
         steps = Steps(confined)
-        run = steps.start(2, "run", "--all-files", "--", "true", only="posix_spawn")
+        run = steps.start_up_to_bubblewrap("run", "--all-files", "--", "true")
         placeholder.unlink()
         steps.resume()
         errors = run.communicate(timeout=PATIENCE)[1]

@@ -1,5 +1,5 @@
 # One program a file.
-stile_dependency(testing cmocka libbrotlienc)
+stile_dependency(testing cmocka libbrotlienc libzstd zlib)
 
 add_library(as_reader OBJECT as_reader.c)
 target_link_libraries(as_reader PUBLIC reader.process)

@@ -3,6 +3,7 @@
 #include "vault/store/certificate.h"
 #include "vault/store/contents.h"
 #include "vault/store/rotation.h"
+#include "vault/store/vault.h"
 
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>

@@ -92,11 +92,11 @@ TEST(the_holder_of_a_socket_is_found) {
     int held = socket(AF_UNIX, SOCK_STREAM, 0);
     struct stat about;
     assert_int_equal(fstat(held, &about), 0);
-    OWNED(json_decref) json_t *program = program_holding((uint32_t)about.st_ino);
-    assert_int_equal(json_integer_value(json_object_get(program, "pid")), getpid());
-    assert_slice(json_view(json_object_get(program, "name")), "test_warnings");
+    program_info program = program_holding((uint32_t)about.st_ino);
+    assert_int_equal(program.pid, getpid());
+    assert_slice(slice_of(program.name), "test_warnings");
     close(held);
-    assert_true(json_is_null(program_holding((uint32_t)about.st_ino)));
+    assert_int_equal(program_holding((uint32_t)about.st_ino).pid, 0);
 }
 
 int main(void) {

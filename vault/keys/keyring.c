@@ -2,8 +2,8 @@
 // vault/secret/secret.h.
 #include "vault/keys/keyring.h"
 
+#include "base/library.h"
 #include "base/os/child.h"
-#include "base/os/library.h"
 #include "base/os/session_bus.h"
 
 #include <libsecret/secret.h>

@@ -1,10 +1,26 @@
 #include "proxy/filter/redact/coding.h"
 
+#include "base/library.h"
+
 #define ZLIB_CONST
 #include <brotli/decode.h>
 #include <malloc.h>
 #include <zlib.h>
 #include <zstd.h>
+
+// clang-format off
+#define ZLIB_FUNCTIONS(X) \
+    X(inflate) X(inflateEnd) X(inflateInit2_) X(inflateReset) \
+    X(zError)
+#define BROTLI_FUNCTIONS(X) \
+    X(BrotliDecoderCreateInstance) X(BrotliDecoderDecompressStream) X(BrotliDecoderDestroyInstance)
+#define ZSTD_FUNCTIONS(X) \
+    X(ZSTD_DCtx_setParameter) X(ZSTD_createDCtx) X(ZSTD_decompressStream) X(ZSTD_freeDCtx) \
+    X(ZSTD_getErrorName) X(ZSTD_isError) X(ZSTD_sizeof_DCtx)
+// clang-format on
+static LIBRARY_TABLE(zlib_functions, ZLIB_FUNCTIONS) zlib;
+static LIBRARY_TABLE(brotli_functions, BROTLI_FUNCTIONS) brotli;
+static LIBRARY_TABLE(zstd_functions, ZSTD_FUNCTIONS) zstd;
 
 enum {
     OUTPUT_MAX = 32 << 10,
@@ -40,7 +56,14 @@ coding coding_named(slice name) {
     return CODING_UNKNOWN;
 }
 
+status coding_load_libraries(void) {
+    TRY(LIBRARY_LOAD(zlib, ZLIB_LIBRARY, ZLIB_FUNCTIONS));
+    TRY(LIBRARY_LOAD(brotli, BROTLI_LIBRARY, BROTLI_FUNCTIONS));
+    return LIBRARY_LOAD(zstd, ZSTD_LIBRARY, ZSTD_FUNCTIONS);
+}
+
 status decoder_new(coding kind, size_t ratio_max, decoder **out) {
+    TRY(coding_load_libraries());
     *out = calloc(1, sizeof **out);
     if (!*out)
         return failure_memory();
@@ -73,33 +96,34 @@ static void brotli_free(void *context, void *memory) {
 
 static status begin(decoder *self, uint8_t first) {
     if (self->kind == CODING_BROTLI) {
-        self->brotli = BrotliDecoderCreateInstance(brotli_allocate, brotli_free, self);
+        self->brotli = brotli.BrotliDecoderCreateInstance(brotli_allocate, brotli_free, self);
         self->has_begun = self->brotli != NULL;
     } else if (self->kind == CODING_ZSTD) {
-        self->zstd = ZSTD_createDCtx();
-        self->has_begun = self->zstd && !ZSTD_isError(ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax,
-                                                                             ZSTD_WINDOW_BITS_MAX));
+        self->zstd = zstd.ZSTD_createDCtx();
+        self->has_begun = self->zstd && !zstd.ZSTD_isError(zstd.ZSTD_DCtx_setParameter(
+                                            self->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_BITS_MAX));
     } else {
-        self->has_begun = inflateInit2(&self->zlib, zlib_window(self->kind, first)) == Z_OK;
+        self->has_begun = zlib.inflateInit2_(&self->zlib, zlib_window(self->kind, first), ZLIB_VERSION,
+                                             sizeof self->zlib) == Z_OK;
     }
     return self->has_begun ? STATUS_OK : failure_memory();
 }
 
 static status step_zlib(decoder *self, slice *in, char *room, size_t *made) {
     z_stream *stream = &self->zlib;
-    if (self->has_ended && (self->kind != CODING_GZIP || inflateReset(stream) != Z_OK))
+    if (self->has_ended && (self->kind != CODING_GZIP || zlib.inflateReset(stream) != Z_OK))
         return damaged("other bytes follow its end");
     size_t offered = size_min(in->length, INPUT_MAX);
     stream->next_in = (const Bytef *)in->data;
     stream->avail_in = (uInt)offered;
     stream->next_out = (Bytef *)room;
     stream->avail_out = OUTPUT_MAX;
-    int result = inflate(stream, Z_SYNC_FLUSH);
+    int result = zlib.inflate(stream, Z_SYNC_FLUSH);
     *made = OUTPUT_MAX - stream->avail_out;
     slice_take(in, offered - stream->avail_in);
     self->has_ended = result == Z_STREAM_END;
     if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
-        return damaged(stream->msg ? stream->msg : zError(result));
+        return damaged(stream->msg ? stream->msg : zlib.zError(result));
     return STATUS_OK;
 }
 
@@ -110,7 +134,7 @@ static status step_brotli(decoder *self, slice *in, char *room, size_t *made) {
     uint8_t *next_out = (uint8_t *)room;
     size_t left_in = in->length, left_out = OUTPUT_MAX;
     BrotliDecoderResult result =
-        BrotliDecoderDecompressStream(self->brotli, &left_in, &next_in, &left_out, &next_out, NULL);
+        brotli.BrotliDecoderDecompressStream(self->brotli, &left_in, &next_in, &left_out, &next_out, NULL);
     *made = OUTPUT_MAX - left_out;
     slice_take(in, in->length - left_in);
     self->has_ended = result == BROTLI_DECODER_RESULT_SUCCESS;
@@ -123,10 +147,10 @@ static status step_zstd(decoder *self, slice *in, char *room, size_t *made) {
     size_t offered = self->was_full ? 0 : size_min(in->length, size_max(self->zstd_wanted, 1));
     ZSTD_inBuffer input = {in->data, offered, 0};
     ZSTD_outBuffer output = {room, OUTPUT_MAX, 0};
-    size_t wanted = ZSTD_decompressStream(self->zstd, &output, &input);
+    size_t wanted = zstd.ZSTD_decompressStream(self->zstd, &output, &input);
     *made = output.pos;
-    if (ZSTD_isError(wanted))
-        return damaged(ZSTD_getErrorName(wanted));
+    if (zstd.ZSTD_isError(wanted))
+        return damaged(zstd.ZSTD_getErrorName(wanted));
     slice_take(in, input.pos);
     self->zstd_wanted = wanted;
     self->has_ended = wanted == 0;
@@ -178,7 +202,7 @@ size_t decoder_undecoded(const decoder *self) {
 // zstd allocates its whole window at once, and touches it only as it fills.
 size_t decoder_window(const decoder *self) {
     if (self->kind == CODING_ZSTD)
-        return sizeof *self + size_min(ZSTD_sizeof_DCtx(self->zstd), self->made);
+        return sizeof *self + size_min(zstd.ZSTD_sizeof_DCtx(self->zstd), self->made);
     return self->kind == CODING_BROTLI ? sizeof *self + self->brotli_size : 0;
 }
 
@@ -190,10 +214,10 @@ void decoder_free(decoder *self) {
     if (!self)
         return;
     if (self->zlib.state)
-        inflateEnd(&self->zlib);
+        zlib.inflateEnd(&self->zlib);
     if (self->brotli)
-        BrotliDecoderDestroyInstance(self->brotli);
-    ZSTD_freeDCtx(self->zstd);
+        brotli.BrotliDecoderDestroyInstance(self->brotli);
+    zstd.ZSTD_freeDCtx(self->zstd);
     buffer_free(&self->output);
     free(self);
 }

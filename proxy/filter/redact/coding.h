@@ -14,6 +14,9 @@ typedef enum {
 
 coding coding_named(slice name);
 
+// decoder_new does this itself. A process calls it before it enters a sandbox.
+MUST_USE status coding_load_libraries(void);
+
 typedef struct decoder decoder;
 
 // `kind` is neither the identity nor unknown. Unless `ratio_max` is 0, decoding fails with STATUS_TOO_LARGE

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import signal
+import shutil
 import time
 
 from harness import processes
@@ -46,6 +47,10 @@ class Steps:
         errors = process.communicate(timeout=PATIENCE)[1]
         assert process.returncode == 0, errors
         return None
+
+    def start_up_to_bubblewrap(self, *arguments):
+        """Its first start only asks for its version."""
+        return self.start(2, *arguments, only="execve", at=shutil.which("bwrap"))
 
     def resume(self):
         self.shared.paused = 0

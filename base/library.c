@@ -1,4 +1,4 @@
-#include "base/os/library.h"
+#include "base/library.h"
 
 #include "base/buffer.h"
 
@@ -10,7 +10,9 @@ static status explain(const char *file) {
                    cause ? cause : "a function is missing");
 }
 
-status library_load(const char *file, const char *const *names, void *table) {
+status library_load(const char *file, const char *const *names, void *table, bool *is_loaded) {
+    if (*is_loaded)
+        return STATUS_OK;
     void *library = dlopen(file, RTLD_NOW | RTLD_GLOBAL);
     if (!library)
         return explain(file);
@@ -21,5 +23,6 @@ status library_load(const char *file, const char *const *names, void *table) {
         bytes_copy((char *)table + i * sizeof function, sizeof function,
                    slice_bytes(&function, sizeof function));
     }
+    *is_loaded = true;
     return STATUS_OK;
 }

@@ -17,11 +17,12 @@
 #define LIBRARY_TABLE(tag, FUNCTIONS)                                                                        \
     struct tag {                                                                                             \
         FUNCTIONS(LIBRARY_MEMBER)                                                                            \
+        bool is_loaded;                                                                                      \
     }
 #define LIBRARY_LOAD(table, file, FUNCTIONS)                                                                 \
-    library_load(file, (const char *const[]){FUNCTIONS(LIBRARY_NAME) NULL}, &(table))
+    library_load(file, (const char *const[]){FUNCTIONS(LIBRARY_NAME) NULL}, &(table), &(table).is_loaded)
 
 // Fills `table` with a pointer for each name, which may also be in a library that this one uses. `names`
 // ends with NULL. The library stays loaded, and its symbols serve those that are loaded later. Call it
-// before any sandbox.
-MUST_USE status library_load(const char *file, const char *const *names, void *table);
+// before any sandbox. Once it has set *is_loaded, it does nothing.
+MUST_USE status library_load(const char *file, const char *const *names, void *table, bool *is_loaded);
