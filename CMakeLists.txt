@@ -30,7 +30,8 @@ list(APPEND STILE_FOLDERS cli)
 add_executable(stile cli/main.c)
 # The loader looks each symbol up in the libraries in turn, and most are in these two. Naming them first saves a tenth
 # of the time that stile takes to start.
-target_link_options(stile PRIVATE LINKER:--push-state,--no-as-needed,${crypto_LINK_LIBRARIES},-lc,--pop-state)
+get_target_property(libcrypto PkgConfig::crypto INTERFACE_LINK_LIBRARIES)
+target_link_options(stile PRIVATE LINKER:--push-state,--no-as-needed,${libcrypto},-lc,--pop-state)
 target_link_libraries(stile PRIVATE cli proxy.worker reader.process pac approver.notifier)
 
 include(cmake/roles.cmake)

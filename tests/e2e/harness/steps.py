@@ -3,8 +3,8 @@
 import contextlib
 import ctypes
 import os
-import signal
 import shutil
+import signal
 import time
 
 from harness import processes
