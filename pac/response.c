@@ -50,7 +50,8 @@ status pac_location_unpack(slice packed, pac_location *out) {
     out->target = unpack_text(&fields);
     char server[sizeof(authority_text)];
     if (!unpack_is_done(&fields) || !text_format(server, sizeof server, "%s:%s", out->host, out->port) ||
-        authority_parse(slice_of(server), 0, &(authority){0}) || !http_is_text(slice_of(out->target)))
+        authority_parse(slice_of(server), 0, &(authority){0}) || !http_is_text(slice_of(out->target)) ||
+        strpbrk(out->target, " \t"))
         return failure_malformed();
     return STATUS_OK;
 }

@@ -168,6 +168,7 @@ status secret_parts_find(slice text, buffer *out) {
     TRY(buffer_status(&lines));
     TRY(secret_parts_of_keys(buffer_view(&lines), out, &rest));
     for (text = buffer_view(&rest); text.length;)
-        TRY(add_line(slice_trim(slice_cut(&text, '\n')), out));
+        for (slice line = slice_cut(&text, '\n'); line.length;) // a NUL ends a line too
+            TRY(add_line(slice_trim(slice_cut(&line, '\0')), out));
     return buffer_status(out);
 }

@@ -232,6 +232,7 @@ DIRECT = b'function FindProxyForURL() { return "DIRECT" }'
         ),
         (b"200 OK\r\nContent-Length: 999\r\n\r\n" + DIRECT, "cut short"),
         (b"302 Found\r\nLocation: /first\r\n\r\n", "too many redirects"),
+        (b"302 Found\r\nLocation: /a b\r\n\r\n", "its URL is malformed"),
         (b"302 Found\r\nLocation: http://localhost:1/\r\n\r\n", "leaves HTTPS"),
     ],
 )

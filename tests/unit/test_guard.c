@@ -79,6 +79,12 @@ static guard *guarding(const char *part, const credentials *secrets) {
 }
 
 // The text is several windows long, so that their edges fall within each kind of match.
+TEST(a_nul_cuts_no_part_short) {
+    CLEANUP(buffer_free) buffer parts = {0};
+    assert_ok(secret_parts_find(SLICE("TOKEN=q7\0TOKEN=q7Lm2Xw9Rt4Kp8Vb\0"), &parts));
+    assert_slice(buffer_view(&parts), "q7Lm2Xw9Rt4Kp8Vb\n");
+}
+
 TEST(any_split_masks_the_same) {
     secret_list list = {0};
     add_usual_secret(&list);
@@ -201,6 +207,7 @@ TEST(a_pause_holds_right_and_wrong_guesses_alike) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_secret_parts_of_a_file_are_picked),
+        cmocka_unit_test(a_nul_cuts_no_part_short),
         cmocka_unit_test(any_split_masks_the_same),
         cmocka_unit_test(a_private_key_at_the_edge_of_a_window_is_masked_whole),
         cmocka_unit_test(a_part_is_masked_whatever_stands_beside_it),
