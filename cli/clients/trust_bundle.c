@@ -91,7 +91,8 @@ status trust_bundle_write(const home *where, const char *ca_certificate, const c
         terminal_notice("%s", status_message());
     for (size_t i = 0; i < count; i++) {
         const char *path = getenv(variables[i]);
-        if (path && *path && !named_earlier(variables, i) && file_read(path, &all))
+        if (path && *path && !named_earlier(variables, i) &&
+            agent_path_read((agent_reach){where, NULL}, path, LINKS_WITHIN, &all))
             terminal_notice("%s is left out of the trust bundle: %s", variables[i], status_message());
     }
     buffer_put_text(&all, ca_certificate);

@@ -144,6 +144,18 @@ def test_settings_that_a_variable_names_are_not_led_to_what_is_hidden(confined):
     assert PASSWORD not in result.stdout and PLANTED in result.stderr
 
 
+@pytest.mark.parametrize("name", ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"])
+@as_user
+def test_promise_10_a_link_leads_no_certificate_into_the_bundle(confined, name):
+    certificate = open(confined.user_roots).read()
+    (confined.directory / "roots.pem").symlink_to(put(confined.user_home / "other.pem", certificate))
+    variables = {"SSL_CERT_FILE": None, name: str(confined.directory / "roots.pem")}
+    confined.serve()
+    result = confined.run("env", "--format", "json", env=variables)
+    bundle = open(json.loads(result.stdout)["SSL_CERT_FILE"]).read()
+    assert PLANTED in result.stderr and certificate.splitlines()[1] not in bundle
+
+
 def test_promise_8_the_roots_do_not_lead_to_the_vaults_key(proxy, origin):
     proxy.set_secret("API_KEY", KEY, "--host", "elsewhere.test")
     (proxy.directory / "roots.pem").symlink_to(proxy.home / "vault.key")
