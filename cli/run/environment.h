@@ -7,12 +7,6 @@
 // Warns of the other variables that look like keys.
 MUST_USE status environment_make(const client_setup *setup, const secret_list *stored, buffer *out);
 
-// Puts each secret's stand-in where `text` has its value or an earlier one. A short value must be
-// the whole text.
-void environment_replace_values(buffer *text, const secret_list *secrets);
-// A guess, mostly from the name.
-bool environment_looks_like_a_key(slice name, slice value);
-
 // Between such entries and an object of strings, whose bytes need not be UTF-8.
 MUST_USE status environment_to_json(slice entries, json_t **out);
 MUST_USE status environment_from_json(json_t *variables, buffer *out);

@@ -4,6 +4,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/encoding.h"
+#include "cli/run/masking.h"
 #include "pac/response.h"
 #include "reader/env_file.h"
 #include "reader/file_secrets.h"
@@ -33,6 +34,10 @@ static bool unpack_env_file(slice records) {
         REQUIRE(written.data >= done && written.data + written.length <= file.text.data + file.text.length);
         done = written.data + written.length;
     }
+    CLEANUP(buffer_free) buffer masked = {0}, unstored = {0};
+    masking secrets = {credentials_secrets(fuzz_secrets()), &(secret_list){0}, "/p"};
+    REQUIRE(!masking_env_file(&secrets, SLICE("/p/.env"), &file, &masked, &unstored));
+    REQUIRE(!fuzz_has_planted(buffer_view(&masked)));
     return true;
 }
 

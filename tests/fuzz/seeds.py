@@ -157,6 +157,7 @@ SEEDS = {
     ],
     "env_file": [
         ENV_FILE,
+        b"KEY=%s # %s\nURL='pg://u:%s@h'\n" % (PLANTED, PLANTED, PLANTED),
         ENV_FILE.decode("utf-8-sig").encode("utf-16"),
         b"\0\0" + texts(b"A=b", b"", b"A", b"b") + bytes(12),
     ],
@@ -183,12 +184,14 @@ SEEDS = {
         b'{"access_token": "a", "refresh_token": "r", "expiry_date": 1, "id_token": "a.b.c"}',
     ],
     "pac_response": [
-        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n",
+        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n"
+        b"Transfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n",
         b"HTTP/1.1 302 Found\r\nLocation: https://b.test:8/p?q\r\nContent-Length: 0\r\n\r\n",
         b"\1" + texts(b"a.test\0", b"443\0", b"/p\0"),
     ],
     "terminal": [
-        b"a\x1b[?1049h\x1b]4;1;red\x07\xc3\xa9\x1bP+q\x1b\\\x1b[2;9r\x1b[>1u\x1b[200~y\x1b[201~\x1b[0n\x1b[1;1R"
+        b"a\x1b[?1049h\x1b]4;1;red\x07\xc3\xa9\x1bP+q\x1b\\\x1b[2;9r"
+        b"\x1b[>1u\x1b[200~y\x1b[201~\x1b[0n\x1b[1;1R"
     ],
     "vault": [vault(), (REPOSITORY / "tests/fixtures/vault-1-clients/vault").read_bytes()],
     "keeper": keeper(),

@@ -1,0 +1,139 @@
+#include "cli/run/masking.h"
+
+#include "base/table.h"
+#include "vault/secret/admission.h"
+#include "vault/store/standin.h"
+
+enum {
+    KEY_SHORTEST = 8,
+    NAMES_MAX = 300, // bytes of them in a warning
+};
+
+// Within longer text, such as a URL, a short value is more likely to be chance.
+static void replace(buffer *text, const secret_value *known, const char *standin) {
+    slice value = secret_value_expose(known), rest = buffer_view(text);
+    if (value.length < SECRET_VALUE_SHORT ? !slice_equal(rest, value)
+                                          : slice_find(rest, value) == SLICE_NOWHERE)
+        return;
+    buffer replaced = {0};
+    while (rest.length) {
+        buffer_put(&replaced, slice_take(&rest, slice_find(rest, value)));
+        buffer_put_text(&replaced, slice_skip(&rest, value) ? standin : "");
+    }
+    buffer_free(text);
+    *text = replaced;
+}
+
+void masking_replace_values(buffer *text, const secret_list *secrets) {
+    for (const secret *each = secrets->items; each && each < secrets->items + secrets->count; each++) {
+        replace(text, each->value, each->standin);
+        for (size_t i = 0; i < each->retired_count; i++)
+            replace(text, each->retired[i], each->standin);
+    }
+}
+
+// As in postgres://user:password@host. A reference such as ${PASSWORD} is none.
+static bool is_url_with_password(slice value) {
+    size_t scheme = slice_find(value, SLICE("://"));
+    if (scheme == SLICE_NOWHERE)
+        return false;
+    slice rest = slice_after(value, scheme + 3), server = slice_cut(&rest, '/');
+    slice password = slice_cut(&server, '@');
+    slice_cut(&password, ':');
+    return server.length && password.length >= KEY_SHORTEST && password.data[0] != '$';
+}
+
+static bool names_a_key(slice word) {
+    // These end longer words too, as in PGPASSWORD and npm's _authToken.
+    static const char *const endings[] = {"APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE"};
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        size_t length = strlen(endings[i]);
+        if (word.length >= length && slice_is_any_case(slice_after(word, word.length - length), endings[i]))
+            return true;
+    }
+    return slice_list_has(SLICE("KEY,PASS,PAT,CREDENTIALS"), word);
+}
+
+bool masking_looks_like_a_key(slice name, slice value) {
+    if (value.length < KEY_SHORTEST || slice_starts_with(value, SLICE("/")) ||
+        slice_starts_with(name, SLICE("GIT_CONFIG_")))
+        return false;
+    while (name.length)
+        if (names_a_key(slice_cut(&name, '_')))
+            return true;
+    return is_url_with_password(value);
+}
+
+// An agent may have written the text. If a short value were looked for, it could fill a file with guesses and
+// see on its next run which was replaced.
+static void replace_values(const masking *self, buffer *text) {
+    if (buffer_length(text) < SECRET_VALUE_SHORT)
+        return;
+    masking_replace_values(text, self->chosen);
+    masking_replace_values(text, self->stored);
+}
+
+static bool is_standin(const secret_list *secrets, slice text) {
+    const secret *owner = standin_find(secrets, text);
+    return owner && slice_is(text, owner->standin);
+}
+
+static bool was_ever_short(const secret *item) {
+    bool found = secret_value_expose(item->value).length < SECRET_VALUE_SHORT;
+    for (size_t i = 0; i < item->retired_count; i++)
+        found |= secret_value_expose(item->retired[i]).length < SECRET_VALUE_SHORT;
+    return found;
+}
+
+static bool may_be_in(const masking *self, const secret *item, slice path) {
+    return !item->project || strcmp(item->project, self->project) == 0 ||
+           (slice_skip(&path, slice_of(item->project)) && slice_starts_with(path, SLICE("/")));
+}
+
+// Finds variables that have a short value and the name of a secret that has had one. Maps each such value to
+// that secret's stand-in, in `out`.
+static status note_short(const masking *self, const secret_list *secrets, const env_file *file, slice path,
+                         table *out) {
+    for (size_t i = 0; i < secrets->count; i++) {
+        const secret *item = &secrets->items[i];
+        if (!was_ever_short(item) || !may_be_in(self, item, path))
+            continue;
+        for (size_t j = 0; j < file->count; j++) {
+            slice value = file->items[j].value;
+            if (slice_is(file->items[j].name, item->name) && value.length &&
+                value.length < SECRET_VALUE_SHORT)
+                TRY(table_put(out, value, item->standin));
+        }
+    }
+    return STATUS_OK;
+}
+
+// A whole value is found even if it is written with escapes. The rest of the text, comments and
+// lines that cannot be parsed among it, is searched as it stands.
+status masking_env_file(const masking *self, slice path, const env_file *file, buffer *masked,
+                        buffer *unstored) {
+    slice text = file->text;
+    CLEANUP(table_free) table by_value = {0};
+    TRY(note_short(self, self->stored, file, path, &by_value));
+    TRY(note_short(self, self->chosen, file, path, &by_value));
+    for (size_t i = 0; i < file->count; i++) {
+        const dotenv_entry *entry = &file->items[i];
+        CLEANUP(buffer_free) buffer value = {0};
+        const char *standin = table_get(&by_value, entry->value);
+        buffer_put(&value, standin ? slice_of(standin) : entry->value);
+        replace_values(self, &value);
+        TRY(buffer_status(&value));
+        slice shown = buffer_view(&value);
+        if (is_standin(self->chosen, shown) || is_standin(self->stored, shown)) {
+            buffer_put(masked, slice_take(&text, (size_t)(entry->written.data - text.data)));
+            slice_take(&text, entry->written.length);
+            buffer_put(masked, shown);
+        } else if (buffer_length(unstored) < NAMES_MAX && masking_looks_like_a_key(entry->name, shown)) {
+            buffer_printf(unstored, "%s%.*s", buffer_length(unstored) ? ", " : "", SECRET_NAME_MAX,
+                          entry->name.data);
+        }
+    }
+    buffer_put(masked, text);
+    replace_values(self, masked);
+    return buffer_status(masked);
+}
