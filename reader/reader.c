@@ -21,7 +21,8 @@ static status start(reader *self) {
                            .dies_with_parent = true};
     pid_t child = child_spawn_role((char *[]){(char[]){READER_NAME}, NULL}, "", apart);
     if (child < 0)
-        return failure(STATUS_SYSTEM, "cannot start the reader: %s", status_error_text(errno));
+        return failure(STATUS_SYSTEM, "cannot start the reader: %s",
+                       errno == ENOENT ? "it needs /proc to be mounted" : status_error_text(errno));
     *self = (reader){child, descriptor_take(&own_end)};
     return STATUS_OK;
 }

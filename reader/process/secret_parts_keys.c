@@ -8,6 +8,9 @@
 #include <openssl/x509.h>
 
 enum { DIGITS_MIN = 16, DIGITS_MAX = 40, ALGORITHM_WITHIN = 16 };
+// Twice the public part of the largest RSA key. Each line is looked for in it, so a made-up key could take
+// minutes.
+enum { PUBLIC_MAX = 4096 };
 
 DEFINE_OWNED(EVP_PKEY, EVP_PKEY_free)
 
@@ -59,7 +62,8 @@ static bool is_boilerplate(slice key, slice public, size_t first_digit, size_t d
     if (first_digit == 0 &&
         slice_find(slice_head(bytes, ALGORITHM_WITHIN), SLICE("\x2a\x86\x48")) != SLICE_NOWHERE)
         return true;
-    return slice_find(public, bytes) != SLICE_NOWHERE || slice_all(bytes, is_comment_or_padding);
+    return slice_find(slice_head(public, PUBLIC_MAX), bytes) != SLICE_NOWHERE ||
+           slice_all(bytes, is_comment_or_padding);
 }
 
 // The key is split at the file's line ends, so that a single line of it is recognized too.

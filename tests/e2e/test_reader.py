@@ -1,5 +1,6 @@
 """What an agent or an origin wrote is parsed in a sandboxed process, and nowhere else."""
 
+import base64
 import json
 
 import pytest
@@ -97,3 +98,14 @@ def test_promise_10_a_pac_file_is_downloaded_in_a_sandbox(confined, watched, ori
     answers = [confined.inside("curl", "-sS", origin.url("/", "http"), env=each).stdout for each in watched]
     assert "its process died" in answers[0]
     assert answers[1] == "hello"
+
+
+def test_a_made_up_key_does_not_hold_the_reader_up(confined):
+    """Each line is searched for in the key's public part, which this one makes as costly as it can."""
+    fields = [b"none", b"none", b"", b"\x81" * 360_000]
+    cipher, derivation, options, public = (len(each).to_bytes(4, "big") + each for each in fields)
+    head = b"openssh-key-v1\0" + cipher + derivation + options + (1).to_bytes(4, "big") + public
+    digits = base64.b64encode(head + (b"\x81" * 9 + b"\x82\x81\x81") * 30_000)
+    body = b"\n".join(digits[at : at + 16] for at in range(0, len(digits), 16))
+    words, _ = guarding(confined, "key", b"-----BEGIN OPENSSH PRIVATE KEY-----\n%s\n" % body)
+    assert "guard" not in confined.run(*words).stderr

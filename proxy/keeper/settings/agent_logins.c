@@ -5,12 +5,15 @@
 #include "reader/login_file.h"
 #include "vault/store/oauth.h"
 
+enum { RETRY_PAUSE = 3000 };
+
 typedef struct {
     list_link link;
     const login_format *format;
     file_path path;
     uint64_t stamp;
-    buffer contents; // the last that had tokens, or empty
+    milliseconds retry_at; // after a failure that may pass, or 0
+    buffer contents;       // the last that had tokens, or empty
 } followed_file;
 
 static followed_file *find_file(const agent_logins *self, const char *name) {
@@ -58,13 +61,18 @@ bool agent_logins_follow(agent_logins *self, agent_reach reach) {
         const login_line *line = &reach.rules->logins[i];
         uint64_t stamp = file_stamp(line->path);
         followed_file *file = find_or_add_file(self, line);
-        if (!file || strcmp(file->path.text, line->path) != 0 || stamp == file->stamp)
+        if (!file || strcmp(file->path.text, line->path) != 0)
+            continue;
+        bool is_new = stamp != file->stamp;
+        if (!is_new && (!file->retry_at || clock_steady() < file->retry_at))
             continue;
         file->stamp = stamp;
         status result = take_tokens(self, reach, file);
-        if (result && result != STATUS_NOT_FOUND)
-            terminal_notice("cannot use the login in %s: %s; log in again, outside stile", line->path,
-                            status_message());
+        file->retry_at =
+            result == STATUS_SYSTEM || result == STATUS_NO_MEMORY ? clock_steady() + RETRY_PAUSE : 0;
+        if (is_new && result && result != STATUS_NOT_FOUND)
+            terminal_notice("cannot use the login in %s: %s; %slog in again, outside stile", line->path,
+                            status_message(), file->retry_at ? "if that lasts, " : "");
         changed |= !result;
     }
     return changed;

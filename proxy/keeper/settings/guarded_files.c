@@ -1,5 +1,6 @@
 #include "proxy/keeper/settings/guarded_files.h"
 
+#include "base/clock.h"
 #include "base/pack.h"
 #include "reader/file_secrets.h"
 
@@ -7,7 +8,7 @@
 #include <glob.h>
 #include <unistd.h>
 
-enum { FILE_MAX = 1 << 20, FILES_MAX = 1024, FILE_PARTS_MAX = 4096, PARTS_MAX = 32768 };
+enum { FILE_MAX = 1 << 20, FILES_MAX = 1024, FILE_PARTS_MAX = 4096, PARTS_MAX = 32768, PAUSE_FACTOR = 30 };
 #define GUARD_LESS "narrow the `guard` lines"
 
 static const unsigned char usual_files[] = {
@@ -19,7 +20,9 @@ typedef struct {
     arena memory;
     slice path;
     uint64_t stamp;
-    bool is_read;  // at that stamp
+    bool is_read;          // at that stamp
+    milliseconds retry_at; // if it is not
+    char cause[200];
     bool is_cut;   // it had more parts than could be kept
     bool was_seen; // by this look
     buffer parts;  // with a line end after each
@@ -110,12 +113,16 @@ static status look_at(survey *self, const char *path, uint64_t stamp) {
     TRY(file ? STATUS_OK : add_file(self->known, path, &file));
     self->seen_count += !was_seen;
     file->was_seen = true;
-    if (!file->is_read || file->stamp != stamp) {
+    milliseconds began = clock_steady();
+    if (file->stamp != stamp || (!file->is_read && began >= file->retry_at)) {
         file->stamp = stamp;
         file->is_read = read_file(self, file) == STATUS_OK;
-        if (!file->is_read)
-            return failure(STATUS_SYSTEM, "%.400s could not be read: %s", path, status_message());
+        text_format(file->cause, sizeof file->cause, "%s", file->is_read ? "" : status_message());
+        // The keeper waits for the reader, so a file that is slow to fail is seldom tried again.
+        file->retry_at = began + (clock_steady() - began) * PAUSE_FACTOR;
     }
+    if (!file->is_read)
+        return failure(STATUS_SYSTEM, "%.400s could not be read: %s; " GUARD_LESS, path, file->cause);
     if (file->is_cut)
         return failure(STATUS_TOO_LARGE,
                        "%.400s has too many secrets: the limit is %d in one file and %d in all; " GUARD_LESS,
