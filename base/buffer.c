@@ -177,3 +177,9 @@ char *text_copy(slice text) {
         bytes_copy(copy, text.length, text);
     return copy;
 }
+
+void text_discard(char *text) {
+    if (text)
+        explicit_bzero(text, strlen(text));
+    free(text);
+}

@@ -75,5 +75,7 @@ void bytes_copy(void *to, size_t room, slice bytes);
 PRINTF(3, 4) bool text_format(char *to, size_t room, const char *format, ...);
 // A copy with a NUL, for free(). NULL if out of memory.
 char *text_copy(slice text);
+// Wipes such a copy and frees it. Takes NULL.
+void text_discard(char *text);
 
 DEFINE_OWNED(char, free)

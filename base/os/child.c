@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { DESCRIPTORS_MAX = 8, VARIABLES_MAX = 32 };
+enum { DESCRIPTORS_MAX = 8, VARIABLES_MAX = 32, ANSWER_MAX = 16 << 20 };
 
 // `report` moves to just past the others.
 static bool arrange_descriptors(const child_options *options, int *report) {
@@ -158,7 +158,7 @@ status child_ask(status (*work)(const void *context, buffer *out), const void *c
         child_answer(writing, work(context, &bytes), &bytes);
     }
     descriptor_close(&writing);
-    CLEANUP(buffer_free) buffer packed = {0};
+    CLEANUP(buffer_free) buffer packed = {.ceiling = ANSWER_MAX};
     status received = descriptor_read_all(reading, &packed);
     descriptor_close(&reading);
     child_wait(child);

@@ -41,7 +41,7 @@ def test_registries_permit_downloads_and_not_publishing(stile):
 def test_npm_and_conda_take_their_hosts_from_the_users_settings_alone(confined):
     home = confined.user_home
     (home / ".npmrc").write_text(
-        "registry = https://npm.test/r/ ; was https://old.test\n@acme:registry=https://acme.test:8443\n"
+        "registry = https://npm.test/r/ ; was https://old.test\n@acme:registry=' https://acme.test:8443'\n"
         f"//npm.test/:_authToken={KEY}\n"
     )
     (home / ".condarc").write_text(

@@ -14,9 +14,9 @@ LOADED_ON_NEED = {"libduktape", "libgio-2.0", "libglib-2.0", "libmicrohttpd", "l
 LOADED_BY_THE_WORKER = {"libbrotlidec", "libcares", "libidn2", "libpsl", "libz", "libzstd"}
 
 
-def libraries_in(trace):
-    """Of what the loader prints under LD_DEBUG=files."""
-    return set(re.findall(r"file=(lib\S+?)\.so", trace))
+def libraries_in(text):
+    """Of a process's maps, or of what the loader prints under LD_DEBUG=files."""
+    return set(re.findall(r"[=/](lib[^\s/]+?)\.so", text))
 
 
 @pytest.mark.release
@@ -25,13 +25,14 @@ def test_a_command_that_needs_none_loads_none(stile):
     assert "libcrypto" in mapped and not mapped & (LOADED_ON_NEED | LOADED_BY_THE_WORKER)
 
 
+@pytest.mark.root  # to see the maps of a process that is undumpable
 @pytest.mark.release
 def test_the_worker_and_the_keeper_each_load_only_their_own(proxy, origin):
     proxy.set_secret("API_KEY", KEY, "--host", origin.target)
-    server = proxy.serve(allow(origin), env={"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{proxy.root}/trace"})
+    server = proxy.serve(allow(origin))
     assert fetch(proxy, "tls", origin.target, fields=bearer(proxy.variables["API_KEY"])).status == 200
     keeper, worker = (
-        libraries_in((proxy.root / f"trace.{pid}").read_text()) for pid in (server.pid, server.worker)
+        libraries_in(Path(f"/proc/{pid}/maps").read_text()) for pid in (server.pid, server.worker)
     )
     assert LOADED_BY_THE_WORKER < worker and not worker & LOADED_ON_NEED
     assert keeper & LOADED_ON_NEED == {"libmicrohttpd"}

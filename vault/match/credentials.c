@@ -10,22 +10,22 @@
 enum { HEADER_NAME_MAX = 256, HTTPS_PORT = 443 };
 
 // All the pins that are written alike.
-typedef struct site {
+typedef struct pin_group {
     const target *target;
     const secret *claimant; // one that is not shared
     const secret *signer;   // one that is not shared, and signs
     table headers;          // from each header that such secrets declare, to one of them
-    struct site *next;      // filed under the same key
-} site;
+    struct pin_group *next; // filed under the same key
+} pin_group;
 
 struct credentials {
     secret_list secrets;
     needle_set *values, *standins;
     arena memory;
     table by_name;
-    table sites;         // by the target's text
-    table sites_by_host; // by a name, a wildcard's parent or an address's bytes
-    site *unkeyed_sites; // ranges and patterns, which must be tried one by one
+    table pin_groups;              // by the target's text
+    table pin_groups_by_host;      // by a name, a wildcard's parent or an address's bytes
+    pin_group *unkeyed_pin_groups; // ranges and patterns, which must be tried one by one
     bool has_declared_headers;
     declared_place *places; // few secrets have any, so they are tried one by one
     size_t place_count;
@@ -40,27 +40,27 @@ static bool is_credential_header(slice name) {
     return false;
 }
 
-static status file_site(credentials *self, site *item) {
+static status file_pin_group(credentials *self, pin_group *item) {
     const target *where = item->target;
-    TRY(table_put(&self->sites, slice_of(where->text), item));
+    TRY(table_put(&self->pin_groups, slice_of(where->text), item));
     if (where->kind == TARGET_RANGE || where->kind == TARGET_PATTERN) {
-        item->next = self->unkeyed_sites;
-        self->unkeyed_sites = item;
+        item->next = self->unkeyed_pin_groups;
+        self->unkeyed_pin_groups = item;
         return STATUS_OK;
     }
     slice key = where->kind == TARGET_ADDRESS ? address_bytes(&where->network) : where->name;
-    item->next = table_get(&self->sites_by_host, key);
-    return table_put(&self->sites_by_host, key, item);
+    item->next = table_get(&self->pin_groups_by_host, key);
+    return table_put(&self->pin_groups_by_host, key, item);
 }
 
 static status index_pin(credentials *self, secret *owner, const target *where) {
-    site *item = table_get(&self->sites, slice_of(where->text));
+    pin_group *item = table_get(&self->pin_groups, slice_of(where->text));
     if (!item) {
         item = arena_allocate(&self->memory, sizeof *item);
         if (!item)
             return failure_memory();
         item->target = where;
-        TRY(file_site(self, item));
+        TRY(file_pin_group(self, item));
     }
     if (owner->shared)
         return STATUS_OK;
@@ -151,14 +151,14 @@ status credentials_new(secret_list *secrets, credentials **out) {
     return STATUS_OK;
 }
 
-// A filter on the sites that match a host and port.
+// A filter on the groups that match a host and port.
 typedef struct {
     const authority *to;
     enum { WANT_ANY, WANT_CLAIMED, WANT_SIGNED, WANT_HEADER } want;
     slice header; // in lower case
-} site_query;
+} pin_group_query;
 
-static const site *search_chain(const site *item, const site_query *query) {
+static const pin_group *search_chain(const pin_group *item, const pin_group_query *query) {
     for (; item; item = item->next) {
         bool is_wanted = query->want == WANT_HEADER   ? table_get(&item->headers, query->header) != NULL
                          : query->want == WANT_SIGNED ? item->signer != NULL
@@ -169,24 +169,24 @@ static const site *search_chain(const site *item, const site_query *query) {
     return NULL;
 }
 
-static const site *find_site(const credentials *self, const site_query *query) {
+static const pin_group *find_pin_group(const credentials *self, const pin_group_query *query) {
     const host *name = &query->to->host;
-    const site *found = NULL;
+    const pin_group *found = NULL;
     if (name->is_address)
-        found = search_chain(table_get(&self->sites_by_host, address_bytes(&name->address)), query);
+        found = search_chain(table_get(&self->pin_groups_by_host, address_bytes(&name->address)), query);
     else
         for (slice suffix = host_view(name); suffix.length && !found; slice_cut(&suffix, '.'))
-            found = search_chain(table_get(&self->sites_by_host, suffix), query);
-    return found ? found : search_chain(self->unkeyed_sites, query);
+            found = search_chain(table_get(&self->pin_groups_by_host, suffix), query);
+    return found ? found : search_chain(self->unkeyed_pin_groups, query);
 }
 
 bool credentials_pin(const credentials *self, const authority *to) {
-    return find_site(self, &(site_query){.to = to, .want = WANT_ANY}) != NULL;
+    return find_pin_group(self, &(pin_group_query){.to = to, .want = WANT_ANY}) != NULL;
 }
 
 const secret *credentials_claimant(const credentials *self, const authority *to, slice header) {
     if (is_credential_header(header)) {
-        const site *found = find_site(self, &(site_query){.to = to, .want = WANT_CLAIMED});
+        const pin_group *found = find_pin_group(self, &(pin_group_query){.to = to, .want = WANT_CLAIMED});
         return found ? found->claimant : NULL;
     }
     if (!self->has_declared_headers)
@@ -195,12 +195,12 @@ const secret *credentials_claimant(const credentials *self, const authority *to,
     slice key = {lower, size_min(header.length, sizeof lower)};
     for (size_t i = 0; i < key.length; i++)
         lower[i] = ascii_lower(header.data[i]);
-    const site *found = find_site(self, &(site_query){to, WANT_HEADER, key});
+    const pin_group *found = find_pin_group(self, &(pin_group_query){to, WANT_HEADER, key});
     return found ? table_get(&found->headers, key) : NULL;
 }
 
 const secret *credentials_signing_claimant(const credentials *self, const authority *to) {
-    const site *found = find_site(self, &(site_query){.to = to, .want = WANT_SIGNED});
+    const pin_group *found = find_pin_group(self, &(pin_group_query){.to = to, .want = WANT_SIGNED});
     return found ? found->signer : NULL;
 }
 
@@ -245,10 +245,10 @@ void credentials_free(credentials *self) {
     if (!self)
         return;
     size_t cursor = 0;
-    for (site *item; (item = table_next(&self->sites, &cursor));)
+    for (pin_group *item; (item = table_next(&self->pin_groups, &cursor));)
         table_free(&item->headers);
-    table_free(&self->sites);
-    table_free(&self->sites_by_host);
+    table_free(&self->pin_groups);
+    table_free(&self->pin_groups_by_host);
     table_free(&self->by_name);
     free(self->places);
     arena_free(&self->memory);

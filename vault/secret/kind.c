@@ -112,7 +112,7 @@ void details_free(secret_details *self) {
     for (const kind_field *each = self->kind->fields; each < self->kind->fields + self->kind->field_count;
          each++) {
         if (each->type == FIELD_TEXT)
-            free(*(char **)field_of(self, each));
+            text_discard(*(char **)field_of(self, each));
         else if (each->type == FIELD_LIST || each->type == FIELD_PAIRS)
             text_list_free(field_of(self, each));
     }

@@ -7,11 +7,12 @@ bool npmrc_next_registry(slice *lines, slice *key, slice *url) {
     while (lines->length) {
         slice value = slice_cut(lines, '\n');
         *key = slice_trim(slice_cut(&value, '='));
-        value = slice_next_word(&value);
+        value = slice_trim(value);
         if (slice_starts_with(value, SLICE("\"")) || slice_starts_with(value, SLICE("'"))) {
             char quote = slice_take(&value, 1).data[0];
-            *url = slice_cut(&value, quote);
+            *url = slice_trim(slice_cut(&value, quote));
         } else { // a comment needs no space before it
+            value = slice_next_word(&value);
             value = slice_cut(&value, '#');
             *url = slice_cut(&value, ';');
         }

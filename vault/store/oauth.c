@@ -124,7 +124,7 @@ static status store_token(secret *item, const secret_list *all, slice token, mil
 
 // The answer is stored only as text, so that nothing in it can make the vault unreadable.
 static status store_answer(oauth_half *access, slice answer) {
-    free(TAKE(access->answer));
+    text_discard(TAKE(access->answer));
     if (answer.length > OAUTH_ANSWER_MAX || slice_contains(answer, '\0') || !utf8_is_valid(answer))
         return failure(STATUS_INVALID, "the endpoint's answer is too long, or is not text");
     return !answer.length || (access->answer = text_copy(answer)) ? STATUS_OK : failure_memory();

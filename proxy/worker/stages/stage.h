@@ -35,7 +35,8 @@ typedef struct {
 } stage_piece;
 
 // What a stage does to a body that streams in one direction. The first stage on the way sets the pace: it may
-// take only some of a piece, and only it is told of a pause. A later one is called until it has taken all.
+// take only some of a piece, and only it is told of a pause. So with `data` it must have `pause` and `end`. A
+// later one is called until it has taken all.
 typedef struct {
     status (*data)(void *state, stage_context *context, stage_piece *piece, refusal *why);
     // Gives some of the output that the stage has queued, before more input is read. STATUS_WAITING if
