@@ -3,8 +3,16 @@
 #include "base/buffer.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 static status explain(const char *file) {
+    // With no descriptor to spare, the loader would send the owner after a package.
+    int probe = open("/", O_RDONLY | O_CLOEXEC);
+    if (probe < 0)
+        return failure(STATUS_SYSTEM, "cannot load %s: %s", file, status_error_text(errno));
+    close(probe);
     const char *cause = dlerror();
     return failure(STATUS_SYSTEM, "cannot load %s (%s); install the package that has it", file,
                    cause ? cause : "a function is missing");

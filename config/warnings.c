@@ -87,7 +87,8 @@ static status warn_of_all(json_t *warnings, const policy *rules, const host *ask
         return warn(warnings, "private", "This is your own machine or a private network, not the internet.");
     if (asked->is_address)
         return STATUS_OK;
-    TRY(name_libraries_load());
+    if (name_libraries_load())
+        return warn(warnings, "unchecked", "This name could not be checked: %s.", status_message());
     TRY(warn_of_spelling(warnings, rules, asked));
     slice kind = open_hosts_kind_of(host_view(asked));
     if (seems_to_carry_data(asked, kind))

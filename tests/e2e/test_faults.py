@@ -115,6 +115,8 @@ def test_descriptors_run_out(proxy, origin, standin, process):
     resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, before[1]))
     waiting = proxy.dial()
     waiting.send(head("GET http://c.test/ HTTP/1.1", {"Host": "c.test"}))
+    if process == "pid":  # its question needs libraries that cannot be loaded now
+        proxy.logged(host="c.test", verdict="deny")
     proxy.write_rules("deny a.test")
     proxy.server.wait_for_output("Too many open files" if process == "pid" else "the worker died")
     resource.prlimit(pid, resource.RLIMIT_NOFILE, before) if process == "pid" else None
