@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/os/child.h"
 #include "base/os/file.h"
+#include "base/os/signals.h"
 #include "base/os/syscall_filter.h"
 
 #include <errno.h>
@@ -73,6 +74,7 @@ static status exchange(int socket, slice request, buffer *out) {
 }
 
 status reader_ask(reader *self, reader_job job, const slice *fields, size_t count, buffer *out) {
+    HELD_SIGNALS before = signals_hold(); // so that a reader of its own is gone before this process is
     CLEANUP(reader_stop) reader own = {0};
     self = self ? self : &own;
     CLEANUP(buffer_free) buffer body = {.ceiling = READER_MESSAGE_MAX}, request = {0};

@@ -1,6 +1,7 @@
 #include "run/files/file_plan.h"
 
 #include "base/os/sealed_file.h"
+#include "base/os/signals.h"
 #include "base/os/terminal.h"
 #include "base/words.h"
 #include "run/files/file_survey.h"
@@ -52,6 +53,7 @@ static status survey_all(file_survey *survey, const file_plan_options *options) 
 }
 
 status file_plan_new(const file_plan_options *options, file_plan **out) {
+    HELD_SIGNALS before = signals_hold(); // so that the survey's reader is gone before this process is
     OWNED(file_plan_free) file_plan *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
