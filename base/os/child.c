@@ -20,11 +20,13 @@ static bool arrange_descriptors(const child_options *options, int *report) {
         return false;
     *report = moved;
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing < 0)
+        return false;
     for (int i = 0; i < count; i++) {
         int given = options->descriptors[i];
         copies[i] =
             given == CHILD_SAME ? i : fcntl(given == CHILD_NULL ? nothing : given, F_DUPFD, count + 1);
-        if (nothing < 0 || copies[i] < 0)
+        if (copies[i] < 0)
             return false;
     }
     for (int i = 0; i < count; i++)
