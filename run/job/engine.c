@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/os/child.h"
 #include "base/os/process.h"
+#include "base/os/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,6 +75,7 @@ static status locate(file_path *out) {
 }
 
 static status ask_version(file_path path, buffer *answer) {
+    HELD_SIGNALS before = signals_hold(); // so that the child is gone before this process is
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return failure_errno("cannot start %s", path.text);
