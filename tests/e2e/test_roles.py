@@ -21,7 +21,10 @@ def libraries_in(text):
 
 @pytest.mark.release
 def test_a_command_that_needs_none_loads_none(stile):
-    mapped = libraries_in(stile.run("--version", env={"LD_DEBUG": "files"}).stderr)
+    printed = stile.run("--version", env={"LD_DEBUG": "files"}).stderr
+    # Debian 13's libcrypto needs zlib and zstd itself.
+    brought = libraries_in("".join(re.findall(r"(file=\S+) \S+ +needed by \S+/libcrypto\.", printed)))
+    mapped = libraries_in(printed) - brought
     assert "libcrypto" in mapped and not mapped & (LOADED_ON_NEED | LOADED_BY_THE_WORKER)
 
 
