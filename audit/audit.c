@@ -94,7 +94,7 @@ static bool begin_record(audit *self, const char *event, size_t *start) {
         self->dropped++;
         return false;
     }
-    audit_put_head(++self->sequence, self->session, event, &self->queue);
+    audit_put_head(++self->sequence, clock_wall(), self->session, event, &self->queue);
     return true;
 }
 

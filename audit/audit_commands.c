@@ -79,7 +79,7 @@ static status read_tail(tail *self) {
 
 static status put_record(tail *self, const char *event, const json_t *fields) {
     size_t start = buffer_length(&self->written);
-    audit_put_head(++self->sequence, AUDIT_COMMANDS, event, &self->written);
+    audit_put_head(++self->sequence, clock_wall(), AUDIT_COMMANDS, event, &self->written);
     audit_put_fields(fields, &self->written);
     if (self->chain)
         return audit_chain_seal(self->chain, &self->written, start);

@@ -64,11 +64,12 @@ static void put_names(slice name, slice names, buffer *out) {
     buffer_put_byte(out, ']');
 }
 
-void audit_put_head(uint64_t sequence, const char *session, const char *event, buffer *out) {
+void audit_put_head(uint64_t sequence, milliseconds time, const char *session, const char *event,
+                    buffer *out) {
     put_number(SLICE("{\"v\":"), AUDIT_VERSION, out);
     put_number(NAME("seq"), sequence, out);
     buffer_put(out, SLICE(",\"time\":\""));
-    clock_format_time(clock_wall(), true, out);
+    clock_format_time(time, true, out);
     buffer_put_byte(out, '"');
     put_text(NAME("session"), slice_of(session), out);
     put_text(NAME("event"), slice_of(event), out);

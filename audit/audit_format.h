@@ -15,7 +15,8 @@ enum { AUDIT_PART_SIZE = 16 << 20 };
 MUST_USE status audit_path(const char *folder, const char *session, uint64_t part, file_path *out);
 
 // Opens a record, with the members that all have.
-void audit_put_head(uint64_t sequence, const char *session, const char *event, buffer *out);
+void audit_put_head(uint64_t sequence, milliseconds time, const char *session, const char *event,
+                    buffer *out);
 // Appends the members of an object, each after a comma, or none if they are too long for a record.
 void audit_put_fields(const json_t *fields, buffer *out);
 // Appends the members of a traffic record, each after a comma. jansson would cost more than the request did.

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "config/rule_files.h"
-#include "proxy/policy/judge.h"
-#include "vault/secret/secret.h"
+#include "proxy/explain/explanation.h"
 
 // {0} is empty.
 typedef struct {
@@ -13,9 +12,5 @@ typedef struct {
 
 // Makes no file. A vault that cannot be opened hides its pins, with a notice: no verdict depends on them.
 MUST_USE status boundary_load(const home *where, boundary *out);
-// A query about a connection, at this moment. `to` must outlive it.
-judge_query boundary_query(const boundary *self, const authority *to);
-// Appends why the host is inspected, as a clause.
-void boundary_describe_inspection(const boundary *self, const authority *to, const rule_decision *result,
-                                  buffer *out);
+explainer boundary_get_explainer(const boundary *self);
 void boundary_free(boundary *self);

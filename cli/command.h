@@ -35,6 +35,7 @@ typedef struct {
 typedef enum {
     GROUP_PROXY,
     GROUP_RULES,
+    GROUP_FILES,
     GROUP_QUESTIONS,
     GROUP_SECRETS,
     GROUP_RECORDS,

@@ -3,8 +3,9 @@
 #include "cli/arguments.h"
 
 static const char *const headings[GROUP_COUNT] = {
-    [GROUP_PROXY] = "Proxy",     [GROUP_RULES] = "Rules",     [GROUP_QUESTIONS] = "Questions",
-    [GROUP_SECRETS] = "Secrets", [GROUP_RECORDS] = "Records", [GROUP_HELP] = "Help",
+    [GROUP_PROXY] = "Proxy",         [GROUP_RULES] = "Rules",     [GROUP_FILES] = "Files",
+    [GROUP_QUESTIONS] = "Questions", [GROUP_SECRETS] = "Secrets", [GROUP_RECORDS] = "Records",
+    [GROUP_HELP] = "Help",
 };
 
 void help_print_commands(FILE *to, const char *prefix) {

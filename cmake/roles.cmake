@@ -25,7 +25,8 @@ endfunction()
 
 # Sandboxed. These parse what an agent or an origin sent.
 stile_role(worker ENTRIES worker_main
-  FOLDERS proxy/worker/* proxy/filter/* proxy/wire proxy/net proxy/channel proxy/policy pac/own vault/secret vault/match
+  FOLDERS proxy/worker/* proxy/filter/* proxy/wire proxy/net proxy/channel proxy/policy proxy/explain pac/own
+          vault/secret vault/match
   LIBRARIES crypto http2 json loop patterns seccomp tls)
 stile_role(reader ENTRIES reader_main
   FOLDERS reader/* vault/secret
@@ -35,7 +36,7 @@ stile_role(pac ENTRIES pac_job_main
   LIBRARIES crypto patterns seccomp tls)
 stile_role(inside ENTRIES inside_main
   FOLDERS run/inside
-  LIBRARIES crypto)
+  LIBRARIES crypto seccomp)
 
 # Not sandboxed. None of these can call the worker's code, or a parser of the reader's.
 stile_role(keeper ENTRIES keeper_start keeper_move_in keeper_publish keeper_run keeper_free
@@ -46,5 +47,5 @@ stile_role(notifier ENTRIES notifier_main
   LIBRARIES crypto json)
 stile_role(command ENTRIES command_main
   FOLDERS cli proxy/keeper/* proxy/channel proxy/policy approver audit config control/* pac/own reader run/* vault/*
-          proxy/wire # for `stile connect`, which reads the proxy's own answer to CONNECT
+          proxy/explain proxy/wire # the last for `stile connect`, which reads the proxy's own answer to CONNECT
   LIBRARIES crypto json loop patterns seccomp)

@@ -1,5 +1,6 @@
 #include "config/agent_reach.h"
 
+#include "base/os/project.h"
 #include "control/registry.h"
 
 // `stile run` refuses the home folder and all above it as a workspace.
@@ -29,6 +30,11 @@ status agent_reach_list(agent_reach self, text_list *out) {
     add(slice_of(where->cache.text), SLICE("."), out);
     for (size_t i = 0; i < rules->writable.count; i++)
         add(project, slice_of(rules->writable.items[i]), out);
+    for (size_t i = 0; i < rules->history.count; i++)
+        add(project, slice_of(rules->history.items[i]), out);
+    file_path shared;
+    if (project_find_shared_git(where->project.text, &shared))
+        add(project, slice_of(shared.text), out);
     OWNED(json_decref) json_t *running = NULL;
     TRY(registry_list(where, &running));
     size_t index = 0;

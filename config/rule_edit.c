@@ -168,13 +168,22 @@ status rule_edit_add(const home *where, const char *path, slice line, const char
     return *changed ? edit_save(&self, where) : STATUS_OK;
 }
 
-status rule_edit_use(const home *where, const char *path, const char *preset_name) {
+status rule_edit_add_directive(const home *where, const char *path, const char *line, bool *changed) {
     CLEANUP(edit_free) edit self = {.path = path, .lock = -1};
     TRY(edit_begin(&self));
     slice before = buffer_view(&self.before);
-    buffer_printf(&self.after, "%.*s%suse %s\n", SLICE_ARGS(before),
-                  before.length && !slice_ends_with(before, SLICE("\n")) ? "\n" : "", preset_name);
-    return edit_save(&self, where);
+    *changed = true;
+    for (slice rest = before; rest.length;)
+        *changed &= !slice_is(slice_trim(slice_cut(&rest, '\n')), line);
+    buffer_printf(&self.after, "%.*s%s%s\n", SLICE_ARGS(before),
+                  before.length && !slice_ends_with(before, SLICE("\n")) ? "\n" : "", line);
+    return *changed ? edit_save(&self, where) : STATUS_OK;
+}
+
+status rule_edit_use(const home *where, const char *path, const char *preset_name) {
+    char line[64];
+    text_format(line, sizeof line, "use %s", preset_name);
+    return rule_edit_add_directive(where, path, line, &(bool){false});
 }
 
 typedef struct {

@@ -11,7 +11,9 @@ MUST_USE status rule_edit_add(const home *where, const char *path, slice line, c
                               bool *changed);
 // The same for several lines: all are saved, or none.
 MUST_USE status rule_edit_add_lines(const home *where, const char *path, slice lines, bool *changed);
-// Appends a `use` line.
+// Appends a line that is no rule, unless the file has it.
+MUST_USE status rule_edit_add_directive(const home *where, const char *path, const char *line, bool *changed);
+// The same for a `use` line.
 MUST_USE status rule_edit_use(const home *where, const char *path, const char *preset_name);
 // Removes the rule that has this text, in its one spelling. STATUS_NOT_FOUND if there is none.
 MUST_USE status rule_edit_remove(const home *where, const char *path, slice text);

@@ -15,6 +15,7 @@ typedef struct open_file {
     file_path identity;
     unsigned line, depth;
     const struct open_file *includer;
+    bool is_preset;
 } open_file;
 
 typedef struct {
@@ -146,17 +147,30 @@ static status read_whole(loader *self, const char *path, buffer *out) {
     return text_file_read(path, out, NULL);
 }
 
+// NULL unless the kind is that of a line about a path of `stile run`.
+static text_list *list_of(rule_files *self, policy_file_kind kind) {
+    text_list *lists[POLICY_FILE_REGISTRY + 1] = {
+        [POLICY_FILE_HIDDEN] = &self->hidden,       [POLICY_FILE_WRITABLE] = &self->writable,
+        [POLICY_FILE_READ_ONLY] = &self->read_only, [POLICY_FILE_PRIVATE] = &self->private,
+        [POLICY_FILE_READABLE] = &self->readable,   [POLICY_FILE_HELD] = &self->held,
+        [POLICY_FILE_SOCKET] = &self->sockets,      [POLICY_FILE_STATE] = &self->state,
+        [POLICY_FILE_HISTORY] = &self->history,
+    };
+    return lists[kind];
+}
+
+status rule_files_add_path(rule_files *self, policy_file_kind kind, const char *path) {
+    return note(list_of(self, kind), slice_of(path));
+}
+
 // Handles what a line names, unless that is more rules to read.
 static status follow(loader *self, const policy_file *named, const open_file *at) {
     rule_files *out = self->out;
-    text_list *lists[POLICY_FILE_REGISTRY + 1] = {[POLICY_FILE_HIDDEN] = &out->hidden,
-                                                  [POLICY_FILE_WRITABLE] = &out->writable,
-                                                  [POLICY_FILE_READ_ONLY] = &out->read_only,
-                                                  [POLICY_FILE_PRIVATE] = &out->private};
     file_path path;
-    if (lists[named->kind]) {
+    if (list_of(out, named->kind)) {
         TRY(path_variable_expand(named->path, 0, &path));
-        return note(lists[named->kind], slice_of(path.text));
+        TRY(at->is_preset ? note(&out->from_presets, slice_of(path.text)) : STATUS_OK);
+        return rule_files_add_path(out, named->kind, path.text);
     }
     if (named->kind == POLICY_FILE_LOGIN)
         return note_login(out, named->path, at);
@@ -202,7 +216,7 @@ static status read_presets(loader *self, slice names, const open_file *user) {
             TRY(note(&self->out->presets, slice_of(found.name)));
             char source[64];
             text_format(source, sizeof source, "preset %s", found.name);
-            if (read_lines(self, found.text, &(open_file){.path = source}))
+            if (read_lines(self, found.text, &(open_file){.path = source, .is_preset = true}))
                 return blame(user);
         }
     }
@@ -211,7 +225,7 @@ static status read_presets(loader *self, slice names, const open_file *user) {
 
 static status read_rules(loader *self, const char *path, const open_file *includer) {
     watch(self->out, path);
-    open_file file = {path, identity_of(path), 0, includer ? includer->depth + 1 : 0, includer};
+    open_file file = {path, identity_of(path), 0, includer ? includer->depth + 1 : 0, includer, false};
     CLEANUP(buffer_free) buffer text = {0};
     if (fetch(self, &file, &text))
         return blame(includer);
@@ -253,6 +267,8 @@ static status read_all(loader *self, const home *where) {
     TRY(read_rules(self, where->rules.text, NULL));
     policy_begin_project(self->out->policy);
     TRY(read_rules(self, where->project_rules.text, NULL));
+    if (strcmp(where->worktree_rules.text, where->project_rules.text) != 0)
+        TRY(read_rules(self, where->worktree_rules.text, NULL));
     for (const char *const *each = where->presets; each && *each; each++)
         TRY(read_presets(self, slice_of(*each), NULL));
     if (where->client_rules.text[0]) {
@@ -287,8 +303,10 @@ status rule_files_load(const home *where, rule_files *out) {
 
 void rule_files_free(rule_files *self) {
     policy_free(TAKE(self->policy));
-    text_list *lists[] = {&self->paths,   &self->hidden,    &self->writable, &self->read_only, &self->private,
-                          &self->settled, &self->concealed, &self->presets,  &self->variables};
+    text_list *lists[] = {&self->paths,     &self->hidden,   &self->writable,    &self->read_only,
+                          &self->private,   &self->settled,  &self->concealed,   &self->presets,
+                          &self->variables, &self->readable, &self->held,        &self->sockets,
+                          &self->state,     &self->history,  &self->from_presets};
     for (size_t i = 0; i < COUNT(lists); i++)
         text_list_free(lists[i]);
     buffer_free(&self->trusted);

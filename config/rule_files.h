@@ -20,10 +20,11 @@ typedef struct {
     buffer trusted;  // the PEM text of every `trust` file
     text_list paths; // each file that was read or looked for
     // These paths are as written, but for their variables.
-    text_list hidden, writable, read_only, private;
-    text_list settled;   // the settings of tools that rules were taken from, which must not change
-    text_list concealed; // likewise, and they hold tokens
-    login_line *logins;  // within the memory of `hidden`, which has their paths
+    text_list hidden, writable, read_only, private, readable, held, sockets, state, history;
+    text_list from_presets; // those of them that a preset has
+    text_list settled;      // the settings of tools that rules were taken from, which must not change
+    text_list concealed;    // likewise, and they hold tokens
+    login_line *logins;     // within the memory of `hidden`, which has their paths
     size_t login_count;
     text_list presets;   // the names of those in use
     text_list variables; // NAME=VALUE, for a confined command
@@ -37,6 +38,8 @@ typedef struct {
 MUST_USE status rule_files_load(const home *where, rule_files *out);
 // Only the managed rules.
 MUST_USE status rule_files_load_managed(rule_files *out);
+// Adds a line about a path, such as `write PATH`, for one run. `path` is absolute.
+MUST_USE status rule_files_add_path(rule_files *self, policy_file_kind kind, const char *path);
 bool rule_files_use(const rule_files *self, const char *preset_name);
 void rule_files_free(rule_files *self);
 

@@ -20,9 +20,12 @@ typedef enum {
     //               then for each variable: name, value, offset(4), length(4), line(4)
     READ_ENV_FILE,
     READ_SECRET_PARTS, // saved file -> a line for each part
-    READ_GIT_SETTINGS, // text -> for each setting: section, name, value
-    READ_JWT,   // token -> nothing if it is none; else has an account(1), and for each claim: JSON, text
-    READ_LOGIN, // name, file -> access token, refresh token
+    // text -> for each header: 1, offset(4), length(4), section, subsection;
+    //         for each setting: 0, offset(4), length(4), name, value
+    READ_GIT_SETTINGS,
+    READ_DIFFERENCE, // old text, new text -> a byte for each line: ' ' if both have it, else '-' or '+'
+    READ_JWT,        // token -> nothing if it is none; else has an account(1), and for each claim: JSON, text
+    READ_LOGIN,      // name, file -> access token, refresh token
     READ_LOGIN_UPDATE,   // name, file, access token, refresh token, [lifetime(4), now(8)] -> file
     READ_LOGIN_DISGUISE, // name, file, access stand-in, refresh stand-in -> file
     // saved file -> for each entry: 1, action(1), only reads(1), covers subdomains(1), wildcard(1), pattern;

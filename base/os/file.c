@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 status file_path_format(file_path *out, const char *format, ...) {
@@ -23,6 +26,13 @@ status file_path_make_absolute(const char *path, file_path *out) {
     if (!getcwd(directory.text, sizeof directory.text))
         return failure_errno("cannot find the working directory");
     return file_path_format(out, "%s/%s", directory.text, path);
+}
+
+status file_path_make_absolute_typed(const char *path, file_path *out) {
+    const char *user_home = getenv("HOME");
+    if (*path == '~' && (!path[1] || path[1] == '/') && user_home && *user_home == '/')
+        return file_path_format(out, "%s%s", user_home, path + 1);
+    return file_path_make_absolute(path, out);
 }
 
 file_path file_path_parent(const char *path) {
@@ -70,8 +80,22 @@ status descriptor_write_all(int descriptor, slice bytes) {
     return STATUS_OK;
 }
 
-int file_open_exact_under(const char *root, const char *real, int flags) {
-    CLEANUP(descriptor_close) int at = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+status descriptor_copy_all(int from, int to) {
+    ssize_t sent = 0;
+    while ((sent = TEMP_FAILURE_RETRY(sendfile(to, from, NULL, 1 << 30))) > 0)
+        continue;
+    return sent < 0 ? failure(STATUS_SYSTEM, "%s", status_error_text(errno)) : STATUS_OK;
+}
+
+descriptor_path descriptor_get_path(int descriptor) {
+    descriptor_path path;
+    text_format(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+// Takes the descriptor.
+static int open_exact_from(int root, const char *real, int flags) {
+    CLEANUP(descriptor_close) int at = root;
     for (slice rest = slice_after(slice_of(real), 1); at >= 0;) {
         slice step = slice_cut(&rest, '/');
         char name[NAME_MAX + 1];
@@ -86,6 +110,22 @@ int file_open_exact_under(const char *root, const char *real, int flags) {
         at = next;
     }
     return -1;
+}
+
+int file_open_exact_under(const char *root, const char *real, int flags) {
+    return open_exact_from(open(root, O_PATH | O_DIRECTORY | O_CLOEXEC), real, flags);
+}
+
+// A run's start makes thousands of these look-ups, which Linux 5.6 does in one call each.
+int file_open_exact_at(int root, const char *real, int flags) {
+    struct open_how how = {.flags = (unsigned)flags | O_NOFOLLOW | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH};
+    if (!(flags & O_CREAT) && real[0] && real[1]) {
+        int file = (int)syscall(SYS_openat2, root, real + 1, &how, sizeof how);
+        if (file >= 0 || errno == ENOENT)
+            return file;
+    }
+    return open_exact_from(fcntl(root, F_DUPFD_CLOEXEC, 0), real, flags);
 }
 
 int file_open_exact(const char *real, int flags) {
@@ -143,6 +183,15 @@ status file_make_folders_exact(const char *real) {
     return make_folders(real, make_folder_exact);
 }
 
+uint64_t file_stamp_of(const struct stat *about) {
+    const uint64_t parts[] = {about->st_ino, (uint64_t)about->st_size, (uint64_t)about->st_ctim.tv_sec,
+                              (uint64_t)about->st_ctim.tv_nsec};
+    uint64_t stamp = 0;
+    for (size_t i = 0; i < COUNT(parts); i++)
+        stamp = (stamp + parts[i]) * 0x9e3779b97f4a7c15;
+    return stamp ? stamp : 1;
+}
+
 uint64_t file_stamp(const char *path) {
     struct stat about;
     if (stat(path, &about) < 0)
@@ -151,10 +200,5 @@ uint64_t file_stamp(const char *path) {
         errno = ENOENT;
         return 0;
     }
-    const uint64_t parts[] = {about.st_ino, (uint64_t)about.st_size, (uint64_t)about.st_ctim.tv_sec,
-                              (uint64_t)about.st_ctim.tv_nsec};
-    uint64_t stamp = 0;
-    for (size_t i = 0; i < COUNT(parts); i++)
-        stamp = (stamp + parts[i]) * 0x9e3779b97f4a7c15;
-    return stamp ? stamp : 1;
+    return file_stamp_of(&about);
 }

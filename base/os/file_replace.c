@@ -33,9 +33,15 @@ static void remove_dead_drafts(int folder, const char *name, const char *mark) {
     }
 }
 
-static status write_and_rename(int folder, int file, const char *draft, const char *path, slice contents,
-                               mode_t mode) {
-    if (descriptor_write_all(file, contents))
+typedef struct {
+    slice bytes;
+    int source; // a file to copy instead, or -1
+} new_contents;
+
+static status write_and_rename(int folder, int file, const char *draft, const char *path,
+                               new_contents contents, mode_t mode) {
+    if (contents.source < 0 ? descriptor_write_all(file, contents.bytes)
+                            : descriptor_copy_all(contents.source, file))
         return failure(STATUS_SYSTEM, "cannot write %s: %s", path, status_message());
     if (fchmod(file, mode) < 0 || fsync(file) < 0 ||
         renameat(folder, draft, folder, file_path_name(path)) < 0)
@@ -44,14 +50,18 @@ static status write_and_rename(int folder, int file, const char *draft, const ch
 }
 
 // `folder` holds `path`, or is -1 if it could not be opened.
-static status replace_in(int folder, const char *path, slice contents, mode_t mode) {
+static status replace_in(int folder, const char *path, new_contents contents, mode_t mode) {
     if (folder < 0)
         return failure_errno("cannot write in %s", file_path_parent(path).text);
-    remove_dead_drafts(folder, file_path_name(path), DRAFT_MARK);
+    // The longest names leave no room for the mark.
+    const char *name = strlen(file_path_name(path)) + sizeof DRAFT_MARK + DRAFT_LETTERS > NAME_MAX
+                           ? ""
+                           : file_path_name(path);
+    remove_dead_drafts(folder, name, DRAFT_MARK);
     char letters[DRAFT_LETTERS + 1] = "";
     random_text(letters, DRAFT_LETTERS, SLICE("abcdefghijklmnopqrstuvwxyz0123456789"));
     file_path draft;
-    TRY(file_path_format(&draft, "%s" DRAFT_MARK "%s", file_path_name(path), letters));
+    TRY(file_path_format(&draft, "%s" DRAFT_MARK "%s", name, letters));
     HELD_SIGNALS before = signals_hold();
     CLEANUP(descriptor_close) int file = live_file_make(folder, draft.text);
     if (file < 0)
@@ -81,13 +91,17 @@ status file_replace(const char *path, slice contents, mode_t mode) {
     file_path real;
     CLEANUP(descriptor_close) int folder = -1;
     TRY(open_folder_of(&path, &real, &folder));
-    return replace_in(folder, path, contents, mode);
+    return replace_in(folder, path, (new_contents){contents, -1}, mode);
 }
 
 status file_replace_exact(const char *real, slice contents, mode_t mode) {
     CLEANUP(descriptor_close)
     int folder = file_open_exact(file_path_parent(real).text, O_RDONLY | O_DIRECTORY);
-    return replace_in(folder, real, contents, mode);
+    return replace_in(folder, real, (new_contents){contents, -1}, mode);
+}
+
+status file_replace_with_copy(int folder, const char *path, int source, mode_t mode) {
+    return replace_in(folder, path, (new_contents){.source = source}, mode);
 }
 
 void file_remove_drafts(const char *path, const char *mark) {

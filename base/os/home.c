@@ -3,6 +3,7 @@
 #include "base/ascii.h"
 #include "base/encoding.h"
 #include "base/names/client_name.h"
+#include "base/os/project.h"
 
 #include <openssl/sha.h>
 #include <unistd.h>
@@ -45,34 +46,29 @@ static status find_folders(home *out) {
     return STATUS_OK;
 }
 
-// A repository at the home folder, as for dotfiles, would make one project of everything beneath it.
-static status find_project(const file_path *directory, file_path *out) {
-    slice user_home = slice_of(variable("HOME"));
-    for (*out = *directory; out->text[1] && !slice_is(user_home, out->text);
-         *out = file_path_parent(out->text)) {
-        file_path marker;
-        TRY(file_path_format(&marker, "%s/.git", out->text));
-        if (access(marker.text, F_OK) == 0)
-            return STATUS_OK;
-    }
-    *out = *directory;
-    return STATUS_OK;
-}
-
 // The folder's name, for a person to recognise, then a digest of its whole path.
-static status name_project_rules(home *self) {
+static status name_project_rules(const home *self, const char *project, file_path *out) {
     CLEANUP(buffer_free) buffer name = {0};
-    slice folder = slice_head(slice_of(strrchr(self->project.text, '/') + 1), 40);
+    slice folder = slice_head(slice_of(file_path_name(project)), 40);
     for (size_t i = 0; i < folder.length; i++)
         buffer_put_byte(&name, (char)(ascii_is_alphanumeric(folder.data[i]) ? folder.data[i] : '_'));
     buffer_put_byte(&name, '-');
     uint8_t digest[SHA256_DIGEST_LENGTH];
-    if (!SHA256((const uint8_t *)self->project.text, strlen(self->project.text), digest))
+    if (!SHA256((const uint8_t *)project, strlen(project), digest))
         return failure(STATUS_SYSTEM, "OpenSSL cannot compute SHA-256; check its configuration");
     hex_encode(slice_bytes(digest, 12), &name);
     TRY(buffer_status(&name));
-    return file_path_format(&self->project_rules, "%s/projects/%s.conf", self->config.text,
-                            buffer_text(&name));
+    return file_path_format(out, "%s/projects/%s.conf", self->config.text, buffer_text(&name));
+}
+
+status home_choose_project(home *self, const char *directory) {
+    TRY(project_find(directory, &self->project));
+    if (!project_find_shared_git(self->project.text, &self->repository))
+        self->repository = self->project;
+    else if (strcmp(file_path_name(self->repository.text), ".git") == 0)
+        self->repository = file_path_parent(self->repository.text);
+    TRY(name_project_rules(self, self->project.text, &self->worktree_rules));
+    return name_project_rules(self, self->repository.text, &self->project_rules);
 }
 
 status home_find(const char *rules_file, home *out) {
@@ -84,8 +80,7 @@ status home_find(const char *rules_file, home *out) {
     TRY(find_folders(out));
     TRY(rules_file ? file_path_make_absolute(rules_file, &out->rules)
                    : file_path_format(&out->rules, "%s/stile.conf", out->config.text));
-    TRY(find_project(&directory, &out->project));
-    return name_project_rules(out);
+    return home_choose_project(out, directory.text);
 }
 
 status home_choose_client(home *self, const char *name) {

@@ -20,15 +20,25 @@ void terminal_escape(slice text, buffer *out) {
     }
 }
 
-void terminal_notice(const char *format, ...) {
+PRINTF(2, 0) static void notice(int descriptor, const char *format, va_list arguments) {
     CLEANUP(buffer_free) buffer message = {0}, line = {0};
+    buffer_vprintf(&message, format, arguments);
+    terminal_escape(buffer_view(&message), &line);
+    dprintf(descriptor, "stile: %s\n", message.failed || line.failed ? "out of memory" : buffer_text(&line));
+}
+
+void terminal_notice(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&message, format, arguments);
+    notice(STDERR_FILENO, format, arguments);
     va_end(arguments);
-    terminal_escape(buffer_view(&message), &line);
-    (void)fprintf(stderr, "stile: %s\n",
-                  message.failed || line.failed ? "out of memory" : buffer_text(&line));
+}
+
+void terminal_notice_to(int descriptor, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    notice(descriptor, format, arguments);
+    va_end(arguments);
 }
 
 bool terminal_has_colour(int descriptor) {

@@ -7,5 +7,7 @@
 void terminal_escape(slice text, buffer *out);
 // Prints "stile: ", the escaped message and a line end, on standard error.
 PRINTF(1, 2) void terminal_notice(const char *format, ...);
+// The same on a descriptor, for a process whose notices are shown later.
+PRINTF(2, 3) void terminal_notice_to(int descriptor, const char *format, ...);
 // Whether the descriptor is a terminal and NO_COLOR is not set.
 bool terminal_has_colour(int descriptor);

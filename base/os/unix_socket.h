@@ -16,7 +16,7 @@ MUST_USE status unix_socket_connect(const char *path, int *descriptor);
 // True on a kernel too old to tell (before 5.14).
 bool unix_socket_is_from_here(int accepted, int listener);
 
-enum { DESCRIPTOR_LIST_MAX = 4 };
+enum { DESCRIPTOR_LIST_MAX = 5 };
 
 // {0} is empty.
 typedef struct {

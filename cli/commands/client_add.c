@@ -18,8 +18,8 @@ static status add(vault_contents *contents, void *context) {
     const char *name = NULL;
     for (size_t cursor = 0; (name = invocation_next(wanted->call, "secret", &cursor));) {
         TRY(admit_name(name));
-        if (!secret_list_find(&contents->secrets, name, NULL) &&
-            !secret_list_find(&contents->secrets, name, wanted->call->home.project.text))
+        if (!secret_list_choose(&contents->secrets, name, wanted->call->home.project.text,
+                                wanted->call->home.repository.text))
             return failure(STATUS_INVALID, "there is no secret named %s here; `stile secret list` shows them",
                            name);
         if (json_array_append_new(names, json_string(name)))

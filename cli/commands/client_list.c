@@ -4,13 +4,12 @@
 #include "vault/store/client_tokens.h"
 
 // By name. A secret that has since been removed has null.
-static json_t *standins_of(const json_t *entry, const secret_list *all, const char *project) {
+static json_t *standins_of(const json_t *entry, const secret_list *all, const home *where) {
     json_t *standins = json_object();
     const json_t *names = json_object_get(entry, "secrets");
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_view(json_array_get(names, i)).data;
-        const secret *item = secret_list_find(all, name, project);
-        item = item ? item : secret_list_find(all, name, NULL);
+        const secret *item = secret_list_choose(all, name, where->project.text, where->repository.text);
         json_object_set_new(standins, name, item ? json_string(item->standin) : json_null());
     }
     return standins;
@@ -26,7 +25,7 @@ static status run(invocation *call) {
     json_t *entry = NULL, *unused = NULL;
     json_object_foreach (client_tokens_get(vault_view(store)), name, entry) {
         OWNED(json_decref)
-        json_t *standins = standins_of(entry, &vault_view(store)->secrets, call->home.project.text);
+        json_t *standins = standins_of(entry, &vault_view(store)->secrets, &call->home);
         if (invocation_has(call, "json")) {
             TRY(output_json(json_pack("{ss sO sO}", "name", name, "created",
                                       json_object_get(entry, "created"), "standins", standins)));

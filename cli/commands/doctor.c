@@ -14,6 +14,7 @@ static status examine_here(const home *where, json_t *findings) {
     TRY(given ? json_parse(slice_of(given), &targets) : tries_find_targets(where, &targets));
     tries_on_network(targets, findings);
     tries_on_files(targets, findings);
+    tries_on_planting(targets, findings);
     return STATUS_OK;
 }
 
@@ -76,7 +77,8 @@ const command command_doctor = {
                        {0}},
     .details =
         "It tries a direct connection, a DNS query, a denied host, the vault and its key, the keyring,\n"
-        "the control sockets, the rules and a write outside the workspace, all inside a `stile run`.\n"
+        "the control sockets, the rules, a write outside the workspace and a planted hook, all inside a\n"
+        "`stile run`.\n"
         "The exit code is 1 if a try gets through or a check fails.\n",
     .example = "stile doctor\nother-sandbox stile doctor --here\n",
     .run = run,

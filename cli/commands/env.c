@@ -80,7 +80,9 @@ static status run(invocation *call) {
         terminal_notice("the proxy was started in %s, so this project's rules do not apply; start one here",
                         project.text);
     CLEANUP(secret_list_free) secret_list secrets = {0};
-    TRY(vault_secrets_for(opened, project.text, &secrets));
+    home served = call->home;
+    TRY(home_choose_project(&served, project.text));
+    TRY(vault_secrets_for(opened, &served, &secrets));
     OWNED(json_decref) json_t *variables = NULL;
     TRY(client_variables_make(&(client_setup){&call->home, endpoint_format(&address).text,
                                               vault_view(opened)->ca_certificate, &secrets, NULL},

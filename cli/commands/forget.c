@@ -5,8 +5,7 @@
 #include "config/rule_edit.h"
 #include "proxy/policy/judge.h"
 
-static status print_removed(const invocation *call, slice removed) {
-    const char *file = rule_change_file(call);
+static status print_removed(const invocation *call, const char *file, slice removed) {
     while (removed.length) {
         slice text = slice_cut(&removed, '\n');
         if (invocation_has(call, "json"))
@@ -36,10 +35,15 @@ static status run(invocation *call) {
     CLEANUP(target_free) target unwanted = {0};
     TRY(target_parse(slice_of(call->operands[0]), &unwanted));
     CLEANUP(buffer_free) buffer removed = {0};
-    TRY(rule_edit_forget(&call->home, rule_change_file(call), &unwanted, &removed));
-    log_change_rules(&call->home, "rule_removed", buffer_view(&removed), rule_change_file(call),
-                     invocation_value(call, "reason"));
-    TRY(print_removed(call, buffer_view(&removed)));
+    // A linked worktree may have rules under its own path too.
+    const char *files[] = {rule_change_file(call), call->home.worktree_rules.text};
+    for (size_t i = 0; i < (files[0] == call->home.project_rules.text && file_stamp(files[1]) ? 2 : 1); i++) {
+        size_t start = buffer_length(&removed);
+        TRY(rule_edit_forget(&call->home, files[i], &unwanted, &removed));
+        slice rules = slice_after(buffer_view(&removed), start);
+        log_change_rules(&call->home, "rule_removed", rules, files[i], invocation_value(call, "reason"));
+        TRY(print_removed(call, files[i], rules));
+    }
     TRY(mention_remaining(&call->home, &unwanted));
     if (!buffer_length(&removed))
         return failure(STATUS_NOT_FOUND, "%s has no rule for %s; `stile rules` lists each rule with its file",

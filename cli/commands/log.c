@@ -4,6 +4,7 @@
 #include "cli/log/filter.h"
 #include "cli/log/fold.h"
 #include "cli/log/summary.h"
+#include "cli/run/from_inside.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -70,6 +71,19 @@ static status take_all(listing *self, log_reader *reader) {
     return log_fold_flush(&self->fold);
 }
 
+static status show_from_inside(listing *self, const invocation *call) {
+    if (!slice_is(self->filter.verdict, "deny") || invocation_has(call, "follow"))
+        return failure(STATUS_INVALID,
+                       "within `stile run`, only this run's refusals can be listed: stile log --denied");
+    CLEANUP(buffer_free) buffer lines = {0};
+    TRY(from_inside_list_refusals(&lines));
+    for (slice rest = buffer_view(&lines); rest.length;) {
+        slice line = slice_cut(&rest, '\n');
+        TRY(log_filter_passes(&self->filter, line) ? show(self, line) : STATUS_OK);
+    }
+    return self->summarise ? log_summary_print(&self->summary, self->json) : log_fold_flush(&self->fold);
+}
+
 static void release(void *open) {
     json_decref(open);
 }
@@ -82,6 +96,8 @@ static status run(invocation *call) {
     if (self.summarise && (follow || invocation_has(call, "events")))
         return failure(STATUS_INVALID, "--summary adds up past traffic; leave out --follow and --events");
     TRY(log_filter_read(call, &self.filter));
+    if (from_inside_a_run())
+        return show_from_inside(&self, call);
     OWNED(log_reader_close) log_reader *reader = NULL;
     TRY(log_reader_open(&call->home, release, &reader));
     TRY(take_all(&self, reader));

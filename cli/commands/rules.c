@@ -23,12 +23,13 @@ static bool conflicts_at(const boundary *self, const rule *passing, const target
         to.port = passing->target.port;
     if (!rule_is_about(passing, &to))
         return false;
-    judge_query query = boundary_query(self, &to);
+    explainer by = boundary_get_explainer(self);
+    judge_query query = explainer_query(&by, &to);
     rule_decision result = judge_request(self->files.policy, &query);
     if (result.inspection != INSPECTION_PINNED && result.inspection != INSPECTION_SCOPED)
         return false;
     buffer_printf(out, "%s has no effect on %s, because ", passing->raw ? "raw" : "tunnel", about->text);
-    boundary_describe_inspection(self, &to, &result, out);
+    explainer_describe_inspection(&by, &to, &result, out);
     return true;
 }
 

@@ -2,9 +2,11 @@
 #include "base/os/signals.h"
 #include "base/os/terminal.h"
 #include "base/words.h"
+#include "cli/run/browser_trust.h"
 #include "cli/run/dry_run.h"
 #include "cli/run/env_files.h"
 #include "cli/run/environment.h"
+#include "cli/run/file_summary.h"
 #include "cli/run/logins.h"
 #include "cli/run/offers.h"
 #include "cli/run/private_proxy.h"
@@ -20,39 +22,69 @@
 
 enum { EXIT_BY_SIGNAL = 128 };
 
-static status finish_environment(const run_request *request, const private_proxy *proxy, file_plan *files,
-                                 buffer *out) {
+typedef struct {
+    const run_request *request;
+    const policy *rules;
+    planning planned;
+    engine bubblewrap;
+    private_proxy proxy;
+    file_summary summary;
+} session;
+
+static void session_free(session *self) {
+    file_summary_free(&self->summary);
+    private_proxy_free(&self->proxy);
+    planning_free(&self->planned);
+}
+
+static status finish_environment(const session *self, buffer *out) {
+    file_plan *files = self->planned.files;
     OWNED(json_decref) json_t *variables = NULL;
-    TRY(environment_to_json(proxy->environment, &variables));
+    TRY(environment_to_json(self->proxy.environment, &variables));
+    if (json_object_set_new(variables, "STILE_SESSION", json_string(self->proxy.session)))
+        return failure_memory();
     if (files)
         TRY(file_plan_adjust_environment(files, variables));
-    TRY(logins_apply(buffer_view(&proxy->logins), request, files, variables));
+    TRY(logins_apply(buffer_view(&self->proxy.logins), self->request, files, variables));
     return environment_from_json(variables, out);
 }
 
-// `files` is NULL for an unconfined command.
-static status launch(const run_request *request, const engine *bubblewrap, file_plan *files,
-                     private_proxy *proxy, int *ended) {
+static status launch(session *self, int *ended) {
+    const run_request *request = self->request;
+    const planning *planned = &self->planned;
     CLEANUP(buffer_free) buffer entries = {0};
-    TRY(finish_environment(request, proxy, files, &entries));
-    TRY(env_files_apply(buffer_view(&proxy->env_files), files));
+    TRY(finish_environment(self, &entries));
+    TRY(env_files_apply(buffer_view(&self->proxy.env_files), planned->files));
+    if (planned->files &&
+        browser_trust_supply(request->home, buffer_view(&self->proxy.ca_certificate), planned->files))
+        terminal_notice("Chromium will not trust stile's CA: %s", status_message());
     OWNED(words_free) char **environment = words_list(buffer_view(&entries));
     if (!environment)
         return failure_memory();
-    job_options options = {request->home, proxy->session, bubblewrap, files, request->command, environment};
+    job_options options = {.home = request->home,
+                           .session = self->proxy.session,
+                           .bubblewrap = &self->bubblewrap,
+                           .files = planned->files,
+                           .store = planned->uses_store ? &planned->store : NULL,
+                           .stops_calls = planned->files && !planned->machine.no_monitor[0],
+                           .rules = self->rules,
+                           .notices = self->summary.notices,
+                           .command = request->command,
+                           .environment = environment};
     OWNED(job_free) job *started = NULL;
     TRY(job_start(&options, &started));
-    TRY(private_proxy_serve(proxy, job_get_sandbox(started)));
-    return job_run(started, proxy->lifeline, ended);
+    abilities_report(&planned->machine);
+    file_summary_pass_notices(&self->summary);
+    TRY(private_proxy_serve(&self->proxy, job_get_sandbox(started)));
+    return job_run(started, self->proxy.lifeline, ended);
 }
 
 // A signal that does not go to the command ends stile, but only once nothing is left of the run.
-static status run_with_proxy(const run_request *request, const engine *bubblewrap, file_plan *files,
-                             private_proxy *proxy, int *ended) {
+static status run_with_proxy(session *self, int *ended) {
     HELD_SIGNALS before = signals_hold();
-    status result = private_proxy_start(request, &before, proxy);
-    result = result ? result : launch(request, bubblewrap, files, proxy, ended);
-    private_proxy_stop(proxy);
+    status result = private_proxy_start(self->request, &before, &self->proxy);
+    result = result ? result : launch(self, ended);
+    private_proxy_stop(&self->proxy);
     return result;
 }
 
@@ -93,28 +125,40 @@ static status run_planned(invocation *call, const run_request *request, int *end
     TRY(rule_files_load(&call->home, &rules));
     TRY(check_permitted(request, policy_get_settings(rules.policy)->forbidden));
     TRY(policy_extend(rules.policy, request->allowed, request->learning));
-    OWNED(file_plan_free) file_plan *files = NULL;
+    TRY(run_request_add_paths(call, &rules));
+    CLEANUP(session_free)
+    session self = {request, rules.policy, PLANNING_NONE, .proxy = PRIVATE_PROXY_NONE,
+                    .summary = FILE_SUMMARY_NONE};
+    if (request->confined) {
+        TRY(planning_make((file_plan_options){&call->home, &rules, request->all_files,
+                                              .report = invocation_value(call, "report"),
+                                              .command = request->command},
+                          &self.planned));
+        file_plan_report_idle_lines(self.planned.files);
+    }
+    if (invocation_has(call, "dry-run")) {
+        abilities_report(&self.planned.machine);
+        return dry_run_print(request, rules.policy, self.planned.files);
+    }
     if (request->confined)
-        TRY(file_plan_new(&(file_plan_options){&call->home, &rules, request->all_files, request->sockets,
-                                               invocation_value(call, "report"), request->command},
-                          &files));
-    if (invocation_has(call, "dry-run"))
-        return dry_run_print(request, rules.policy, files);
-    engine bubblewrap;
-    if (files)
-        TRY(engine_find(&bubblewrap));
+        TRY(engine_find(&self.bubblewrap));
     CLEANUP(descriptor_close) int report = -1;
     if (invocation_has(call, "report"))
         TRY(open_report((agent_reach){&call->home, &rules}, invocation_value(call, "report"), &report));
     warn(request);
 
-    CLEANUP(private_proxy_free) private_proxy proxy = PRIVATE_PROXY_NONE;
-    TRY(run_with_proxy(request, &bubblewrap, files, &proxy, ended));
+    TRY(file_summary_begin(&call->home, &self.planned, &self.bubblewrap, &self.summary));
+    TRY(run_with_proxy(&self, ended));
     call->exit_code = WIFSIGNALED(*ended) ? EXIT_BY_SIGNAL + WTERMSIG(*ended) : WEXITSTATUS(*ended);
     bool refused = false;
-    TRY(summary_finish(
-        &(summary_options){&call->home, proxy.session, request->learning, report, call->exit_code},
-        &refused));
+    status told = summary_finish(
+        &(summary_options){&call->home, self.proxy.session, request->learning, report, call->exit_code},
+        &refused);
+    if (told)
+        terminal_notice("%s", status_message());
+    file_summary_finish(&self.summary);
+    if (told)
+        return failure(told, "this run's summary is incomplete");
     if (refused && invocation_has(call, "fail-on-deny"))
         return failure(STATUS_REFUSED, "something was refused or not logged, and --fail-on-deny was given");
     return STATUS_OK;
@@ -149,6 +193,9 @@ const command command_run = {
             {"learn", NULL, "allow every public host that no rule restricts, and print the rules needed",
              false},
             {"all-files", NULL, "let it read and write your files, stile's own aside", false},
+            {"write", "PATH", "let it write this too, for this run", true},
+            {"read", "PATH", "show it this hidden path, for this run", true},
+            {"hide", "PATH", "hide this from it, for this run", true},
             {"socket", "PATH", "pass in a socket file, such as an ssh agent's", true},
             {"publish", "PORT", "let your browser reach this port inside", true},
             {"report", "FILE", "write the summary as JSON", false},
@@ -156,9 +203,9 @@ const command command_run = {
             {"dry-run", NULL, "print what it could write, read and reach, and run nothing", false},
             {"unconfined", NULL, "run it with no sandbox, where none can be made", false},
             {0}},
-    .details = "The command can write only the working directory, and gets a stand-in for each secret. A new "
-               "host is\n"
-               "asked about in this terminal. stile exits as the command did.\n",
+    .details =
+        "The command can write only the project and a private home, and gets a stand-in for each secret.\n"
+        "A new host is asked about in this terminal. stile exits as the command did.\n",
     .example = "stile run -- aider\nstile run --allow pypi.org --allow files.pythonhosted.org -- pip install "
                "httpx\n",
     .run = run,

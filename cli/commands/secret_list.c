@@ -41,7 +41,8 @@ static status print_secrets(const invocation *call, const secret_list *secrets) 
     size_t listed = 0;
     for (size_t i = 0; i < secrets->count; i++) {
         const secret *each = &secrets->items[i];
-        if (only_here && !slice_is(slice_of(each->project), call->home.project.text))
+        if (only_here && !slice_is(slice_of(each->project), call->home.project.text) &&
+            !slice_is(slice_of(each->project), call->home.repository.text))
             continue;
         listed++;
         if (!as_json) {

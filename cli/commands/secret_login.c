@@ -24,10 +24,10 @@ static status run(invocation *call) {
     if (duration > HOURS(1))
         return failure(STATUS_INVALID, "--for is at most 1h; run this just before you log in");
     bool cancels = invocation_has(call, "cancel");
-    consent given = {call->operands[0], invocation_has(call, "project") ? call->home.project.text : NULL,
-                     cancels ? 0 : clock_wall() + duration};
+    consent given = {call->operands[0], NULL, cancels ? 0 : clock_wall() + duration};
     OWNED(vault_close) vault *store = NULL;
     TRY(vault_open(&call->home, VAULT_EXISTING, &store));
+    given.project = invocation_has(call, "project") ? vault_project_of(store, &call->home, given.name) : NULL;
     TRY(vault_change(store, give, &given));
     log_change_secret(&call->home, store, given.name, given.project);
     if (cancels)

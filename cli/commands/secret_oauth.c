@@ -18,7 +18,7 @@ static status run(invocation *call) {
     for (size_t count = 0, cursor = 0; (hosts[count] = invocation_next(call, "host", &cursor));)
         count++;
     oauth_declaration wanted = {call->operands[0],
-                                invocation_has(call, "project") ? call->home.project.text : NULL,
+                                invocation_has(call, "project") ? call->home.repository.text : NULL,
                                 invocation_value(call, "token-url"), hosts};
     // A trial run first, so that a mistake neither creates a vault nor asks for a passphrase.
     CLEANUP(secret_list_free) secret_list trial = {0};
@@ -26,6 +26,7 @@ static status run(invocation *call) {
 
     OWNED(vault_close) vault *store = NULL;
     TRY(vault_open(&call->home, VAULT_CREATE, &store));
+    wanted.project = wanted.project ? vault_project_of(store, &call->home, wanted.name) : NULL;
     TRY(vault_change(store, declare, &wanted));
     for (size_t i = 0; i < trial.count; i++)
         log_change_secret(&call->home, store, trial.items[i].name, wanted.project);

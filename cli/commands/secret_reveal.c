@@ -25,8 +25,9 @@ static status run(invocation *call) {
                        "a value is shown only on a terminal; to move secrets, use `stile secret backup`");
     OWNED(vault_close) vault *store = NULL;
     TRY(vault_open(&call->home, VAULT_EXISTING, &store));
-    const secret *found = secret_list_find(&vault_view(store)->secrets, name,
-                                           invocation_has(call, "project") ? call->home.project.text : NULL);
+    const secret *found =
+        secret_list_find(&vault_view(store)->secrets, name,
+                         invocation_has(call, "project") ? vault_project_of(store, &call->home, name) : NULL);
     if (!found)
         return failure(
             STATUS_NOT_FOUND,

@@ -4,10 +4,16 @@
 #include "vault/store/oauth.h"
 #include "vault/store/vault.h"
 
+typedef struct {
+    const invocation *call;
+    const char *project;
+} removal;
+
 // No message quotes the operand until it is known to be a secret's name: it could be a value.
 static status remove_named(vault_contents *contents, void *context) {
-    const invocation *call = context;
-    const char *name = call->operands[0], *project = call->home.project.text;
+    const removal *wanted = context;
+    const invocation *call = wanted->call;
+    const char *name = call->operands[0], *project = wanted->project;
     bool in_project = invocation_has(call, "project");
     secret *found = secret_list_find(&contents->secrets, name, in_project ? project : NULL);
     if (found) {
@@ -25,9 +31,10 @@ static status remove_named(vault_contents *contents, void *context) {
 static status run(invocation *call) {
     OWNED(vault_close) vault *store = NULL;
     TRY(vault_open(&call->home, VAULT_EXISTING, &store));
-    TRY(vault_change(store, remove_named, call));
+    removal wanted = {call, vault_project_of(store, &call->home, call->operands[0])};
+    TRY(vault_change(store, remove_named, &wanted));
     log_change_secret(&call->home, store, call->operands[0],
-                      invocation_has(call, "project") ? call->home.project.text : NULL);
+                      invocation_has(call, "project") ? wanted.project : NULL);
     terminal_notice("removed %s", call->operands[0]);
     return STATUS_OK;
 }

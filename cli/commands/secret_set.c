@@ -94,7 +94,9 @@ static status check_early(const setting *wanted, vault **store) {
     status opened = vault_open(&wanted->call->home, VAULT_EXISTING, store);
     if (opened)
         return opened == STATUS_NOT_FOUND ? failure_unpinned(wanted->name) : opened;
-    return secret_list_find(&vault_view(*store)->secrets, wanted->name, wanted->project)
+    const char *project =
+        wanted->project ? vault_project_of(*store, &wanted->call->home, wanted->name) : NULL;
+    return secret_list_find(&vault_view(*store)->secrets, wanted->name, project)
                ? STATUS_OK
                : failure_unpinned(wanted->name);
 }
@@ -155,7 +157,7 @@ static void advise(const setting *wanted, const secret *stored) {
 static status run(invocation *call) {
     CLEANUP(setting_free)
     setting wanted = {call, .name = call->operands[0],
-                      .project = invocation_has(call, "project") ? call->home.project.text : NULL};
+                      .project = invocation_has(call, "project") ? call->home.repository.text : NULL};
     OWNED(vault_close) vault *store = NULL;
     TRY(check_early(&wanted, &store));
     CLEANUP(buffer_free) buffer typed = {.ceiling = SECRET_VALUE_MAX + sizeof "\r\n"};
@@ -165,6 +167,7 @@ static status run(invocation *call) {
         TRY(read_value(wanted.name, &typed, &wanted.value));
     if (!store)
         TRY(vault_open(&call->home, VAULT_CREATE, &store));
+    wanted.project = wanted.project ? vault_project_of(store, &call->home, wanted.name) : NULL;
     TRY(vault_change(store, store_secret, &wanted));
     log_change_secret(&call->home, store, wanted.name, wanted.project);
 

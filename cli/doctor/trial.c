@@ -6,6 +6,7 @@
 #include "base/os/session_bus.h"
 #include "base/os/signals.h"
 #include "cli/doctor/tries.h"
+#include "run/store/project_store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,11 +16,21 @@
 #include <unistd.h>
 
 typedef struct {
+    const home *where;
     int tcp, udp;       // listeners that nothing inside should reach
     int output, errors; // of the run
     file_path scratch;  // its workspace, or "" for the working directory
     sigset_t unheld;    // signals are held until that is removed
 } trial;
+
+static void remove_scratch(const trial *self) {
+    home scratch = *self->where;
+    CLEANUP(project_store_close) project_store store = PROJECT_STORE_NONE;
+    if (!home_choose_project(&scratch, self->scratch.text) &&
+        strcmp(scratch.project.text, self->scratch.text) == 0 && !project_store_open(&scratch, false, &store))
+        (void)!tree_remove(AT_FDCWD, store.path.text);
+    rmdir(self->scratch.text);
+}
 
 static void trial_free(trial *self) {
     descriptor_close(&self->tcp);
@@ -27,7 +38,7 @@ static void trial_free(trial *self) {
     descriptor_close(&self->output);
     descriptor_close(&self->errors);
     if (self->scratch.text[0])
-        rmdir(self->scratch.text);
+        remove_scratch(self);
     signals_release(&self->unheld);
 }
 
@@ -57,6 +68,7 @@ static status set_targets(trial *self, const home *where) {
     CLEANUP(buffer_free) buffer text = {0};
     TRY(tries_find_targets(where, &targets));
     TRY(tries_mark_real_folders(targets));
+    TRY(tries_mark_obeyed(self->scratch.text[0] ? self->scratch.text : where->project.text, targets));
     TRY(open_listener(SOCK_STREAM, "tcp", targets, &self->tcp));
     TRY(open_listener(SOCK_DGRAM, "udp", targets, &self->udp));
     TRY(name_bus(targets));
@@ -141,7 +153,7 @@ static bool was_reached(int listener) {
 }
 
 status trial_run(const home *where, bool needs_terminal, json_t *findings) {
-    CLEANUP(trial_free) trial self = {-1, -1, -1, -1, {""}, signals_hold()};
+    CLEANUP(trial_free) trial self = {where, -1, -1, -1, -1, {""}, signals_hold()};
     int ending = 0;
     TRY(choose_workspace(&self));
     TRY(set_targets(&self, where));

@@ -1,6 +1,7 @@
 #include "base/os/signals.h"
 #include "base/os/unix_socket.h"
 #include "cli/doctor/tries.h"
+#include "cli/run/from_inside.h"
 #include "vault/keys/keyring.h"
 
 #include <dirent.h>
@@ -13,7 +14,7 @@
 
 #define FIX_HIDE "hide that folder from the sandbox, as `stile run` does"
 #define FIX_READ_ONLY "make it, and each folder above it, read-only in the sandbox, as `stile run` does"
-#define MAY_BE_PRIVATE "it is in memory, so it may be the sandbox's own copy"
+#define MAY_BE_PRIVATE "it is in memory or in a private home, so it may be the sandbox's own copy"
 
 DEFINE_OWNED(DIR, closedir)
 
@@ -72,7 +73,10 @@ static finding judge_writable(const json_t *targets, const char *path) {
     struct statfs about;
     if (real)
         return identify(path, &found) && !json_object_get(real, found.text) ? FINDING_BLOCKED : FINDING_OPEN;
-    return statfs(path, &about) == 0 && about.f_type == TMPFS_MAGIC ? FINDING_UNKNOWN : FINDING_OPEN;
+    bool may_be_its_own =
+        statfs(path, &about) == 0 &&
+        (about.f_type == TMPFS_MAGIC || (about.f_type == OVERLAYFS_SUPER_MAGIC && from_inside_a_run()));
+    return may_be_its_own ? FINDING_UNKNOWN : FINDING_OPEN;
 }
 
 // An empty file, or /dev/null, is how a sandbox masks one.

@@ -29,7 +29,7 @@ static status print_secrets(const run_request *request) {
     CLEANUP(secret_choice_free) secret_choice choice = {.request = request};
     status result = vault_open(request->home, VAULT_EXISTING, &opened);
     if (result != STATUS_NOT_FOUND)
-        TRY(result ? result : vault_secrets_for(opened, request->home->project.text, &secrets));
+        TRY(result ? result : vault_secrets_for(opened, request->home, &secrets));
     TRY(secret_choice_apply(&choice, &secrets));
     output_line("Secrets, as stand-ins:%s", secrets.count ? "" : " none");
     for (size_t i = 0; i < secrets.count; i++) {

@@ -86,7 +86,7 @@ static status add_folder(survey *self, const char *path) {
 
 status env_files_survey(const client_setup *setup, const vault_contents *stored, buffer *out) {
     CLEANUP(text_list_free) text_list seen = {0};
-    survey self = {{setup->secrets, &stored->secrets, setup->home->project.text}, setup->home, &seen, out};
+    survey self = {{setup->secrets, &stored->secrets, setup->home->repository.text}, setup->home, &seen, out};
     TRY(add_folder(&self, "."));
     TRY(add_folder(&self, setup->home->project.text));
     const json_t *imported = imported_files_get(stored);

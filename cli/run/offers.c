@@ -46,15 +46,15 @@ static bool suits_a_repository(char c) {
 static bool find_repository(const home *where, buffer *out) {
     file_path path;
     CLEANUP(buffer_free) buffer text = {.ceiling = 1 << 20};
-    if (file_path_format(&path, "%s/.git/config", where->project.text) ||
+    if (file_path_format(&path, "%s/.git/config", where->repository.text) ||
         agent_path_read((agent_reach){where, NULL}, path.text, LINKS_WITHIN, &text))
         return false;
     CLEANUP(git_settings_free) git_settings settings = {0};
     if (git_settings_read(NULL, buffer_view(&text), &settings))
         return false;
-    while (git_settings_next(&settings)) {
-        slice url = settings.value;
-        if (!git_settings_is(&settings, "remote", "url") ||
+    for (size_t i = 0; i < settings.count; i++) {
+        slice url = settings.items[i].value;
+        if (!git_setting_is(&settings.items[i], "remote", "url") ||
             !(slice_skip(&url, SLICE("https://github.com/")) || slice_skip(&url, SLICE("git@github.com:")) ||
               slice_skip(&url, SLICE("ssh://git@github.com/"))))
             continue;

@@ -15,7 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-// The keeper reports three times when it has started, and once when it serves. A report is a status, a length
+// The keeper reports four times when it has started, and once when it serves. A report is a status, a length
 // and a text.
 enum { REPORT_HEAD = 5 };
 
@@ -68,7 +68,8 @@ static status greet(const run_request *request, const keeper *running, int lifel
     TRY(agent_logins_disguise(facts.logins, facts.secrets, &logins));
     TRY(report(lifeline, STATUS_OK, buffer_view(&greeting)));
     TRY(report(lifeline, STATUS_OK, buffer_view(&env_files)));
-    return report(lifeline, STATUS_OK, buffer_view(&logins));
+    TRY(report(lifeline, STATUS_OK, buffer_view(&logins)));
+    return report(lifeline, STATUS_OK, slice_of(facts.vault->ca_certificate));
 }
 
 static status keep(const run_request *request, int lifeline, int namespace_helper_line, int notices) {
@@ -133,6 +134,7 @@ status private_proxy_start(const run_request *request, const sigset_t *unheld, p
     }
     TRY(await_report(out->lifeline, &out->env_files));
     TRY(await_report(out->lifeline, &out->logins));
+    TRY(await_report(out->lifeline, &out->ca_certificate));
     out->environment = buffer_view(&out->greeting);
     out->session = slice_cut(&out->environment, '\0').data;
     return STATUS_OK;
@@ -172,4 +174,5 @@ void private_proxy_free(private_proxy *self) {
     buffer_free(&self->greeting);
     buffer_free(&self->env_files);
     buffer_free(&self->logins);
+    buffer_free(&self->ca_certificate);
 }

@@ -13,8 +13,9 @@ typedef struct {
     int namespace_helper_line;
     int notices; // what the keeper prints while the terminal is the command's; -1 if it prints for itself
     buffer greeting;
-    buffer env_files;    // the records of cli/run/env_files.h
-    buffer logins;       // the records of agent_logins_disguise
+    buffer env_files; // the records of cli/run/env_files.h
+    buffer logins;    // the records of agent_logins_disguise
+    buffer ca_certificate;
     const char *session; // within `greeting`
     slice environment;   // likewise: NAME=VALUE entries, each with a NUL after it
 } private_proxy;

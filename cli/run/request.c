@@ -1,5 +1,7 @@
 #include "cli/run/request.h"
 
+#include "cli/path_line.h"
+
 static status collect(const invocation *call, const char *flag_name, const char ***out) {
     *out = calloc(call->flag_count + 1, sizeof **out);
     if (!*out)
@@ -27,7 +29,6 @@ status run_request_read(const invocation *call, run_request *out) {
     TRY(collect(call, "use", &out->presets));
     TRY(collect(call, "secret", &out->secrets));
     TRY(collect(call, "secret-from-env", &out->secrets_from_environment));
-    TRY(collect(call, "socket", &out->sockets));
     TRY(collect(call, "publish", &out->published));
     for (const char **each = out->published; *each; each++)
         TRY(run_request_read_port(*each, &(uint16_t){0}));
@@ -37,11 +38,34 @@ status run_request_read(const invocation *call, run_request *out) {
     return STATUS_OK;
 }
 
+status run_request_add_paths(const invocation *call, rule_files *rules) {
+    static const struct {
+        const char *flag;
+        policy_file_kind kind;
+    } flags[] = {{"write", POLICY_FILE_WRITABLE},
+                 {"read", POLICY_FILE_READABLE},
+                 {"hide", POLICY_FILE_HIDDEN},
+                 {"socket", POLICY_FILE_SOCKET}};
+    for (size_t i = 0; i < COUNT(flags); i++) {
+        const char *typed = NULL;
+        for (size_t cursor = 0; (typed = invocation_next(call, flags[i].flag, &cursor));) {
+            file_path path;
+            struct stat about;
+            TRY(path_line_resolve(typed, &path));
+            if (flags[i].kind == POLICY_FILE_SOCKET &&
+                (stat(path.text, &about) < 0 || !S_ISSOCK(about.st_mode)))
+                return failure(STATUS_INVALID,
+                               "--socket %s: there is no socket there; start its server first", typed);
+            TRY(rule_files_add_path(rules, flags[i].kind, path.text));
+        }
+    }
+    return STATUS_OK;
+}
+
 void run_request_free(run_request *self) {
     free(self->allowed);
     free(self->presets);
     free(self->secrets);
     free(self->secrets_from_environment);
-    free(self->sockets);
     free(self->published);
 }

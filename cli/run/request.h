@@ -2,15 +2,18 @@
 #pragma once
 
 #include "cli/command.h"
+#include "config/rule_files.h"
 
 // Each list ends with NULL, and its text belongs to argv.
 typedef struct {
     const home *home;
     char **command;
-    const char **allowed, **presets, **secrets, **secrets_from_environment, **sockets, **published;
+    const char **allowed, **presets, **secrets, **secrets_from_environment, **published;
     bool learning, all_files, confined;
 } run_request;
 
 MUST_USE status run_request_read(const invocation *call, run_request *out);
+// Adds the paths of --write, --read, --hide and --socket to the rules.
+MUST_USE status run_request_add_paths(const invocation *call, rule_files *rules);
 MUST_USE status run_request_read_port(const char *text, uint16_t *out);
 void run_request_free(run_request *self);

@@ -5,6 +5,8 @@
 
 #define STUB_RESOLVER "127.0.0.53" // the only name server inside
 
+enum { INSIDE_PROXY_PORT = 8877 }; // on 127.0.0.1
+
 typedef enum {
     SOCKET_FOR_OWNER,   // a proxy port on the host, where each peer's user id is checked
     SOCKET_FOR_TLS,     // the same, with TLS around all that is said

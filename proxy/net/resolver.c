@@ -207,6 +207,24 @@ static void on_v6_reply(void *context, int result, int timeouts, unsigned char *
     finish_query(context, result);
 }
 
+static void count_queries(resolver *self, size_t added) {
+    if (!self->queries)
+        task_set_deadline(&self->task, TIMEOUT_CHECK);
+    self->queries += added;
+}
+
+static void on_records(void *context, int result, int timeouts, unsigned char *reply, int length) {
+    (void)timeouts;
+    record_query *query = context;
+    query->resolver->queries--;
+    query->done(query->context, slice_bytes(reply, result == ARES_SUCCESS ? (size_t)length : 0));
+}
+
+void resolver_ask(record_query *query, const host *name, uint16_t type) {
+    count_queries(query->resolver, 1);
+    dns.ares_query(query->resolver->channel, name->text, ns_c_in, type, on_records, query);
+}
+
 static void send_queries(entry *self) {
     resolver *owner = self->resolver;
     task_cancel(&self->task); // an answer to the last queries that is still due would now be empty
@@ -214,9 +232,7 @@ static void send_queries(entry *self) {
     self->error = NULL;
     self->expires = loop_now(self->task.loop) + SECONDS(TTL_MAX);
     self->queries = 2;
-    if (!owner->queries)
-        task_set_deadline(&owner->task, TIMEOUT_CHECK);
-    owner->queries += 2;
+    count_queries(owner, 2);
     dns.ares_query(owner->channel, self->name.text, ns_c_in, ns_t_a, on_v4_reply, self);
     dns.ares_query(owner->channel, self->name.text, ns_c_in, ns_t_aaaa, on_v6_reply, self);
 }

@@ -34,4 +34,14 @@ MUST_USE status resolver_new(loop *owner, resolver **out);
 MUST_USE status resolver_set_servers(resolver *self, slice servers);
 // STATUS_WAITING until `woken` is woken with the answer in `wait`. Then call it again.
 MUST_USE status resolver_find(resolver *self, const host *name, task *woken, lookup *wait);
+// Sends one query of any type, and remembers nothing. `done` gets the server's whole reply, or nothing, and
+// may be called at once.
+typedef struct {
+    resolver *resolver;
+    void (*done)(void *context, slice reply);
+    void *context;
+} record_query;
+
+// `query` must stay in place until then.
+void resolver_ask(record_query *query, const host *name, uint16_t type);
 void lookup_cancel(lookup *self);

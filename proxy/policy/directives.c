@@ -85,10 +85,10 @@ static status name_path(directive_use *use) {
 }
 
 // The path must not be relative: within the project, a link that the agent planted could lead it anywhere.
-static status apply_private(directive_use *use) {
+static status name_outside_path(directive_use *use) {
     TRY(name_path(use));
     if (!slice_contains(SLICE("/~$"), use->named->path.data[0]))
-        return failure(STATUS_INVALID, "a `private` path starts with / or ~/");
+        return failure(STATUS_INVALID, "a `%s` path starts with / or ~/", use->directive->keyword);
     return STATUS_OK;
 }
 
@@ -264,16 +264,21 @@ static const directive directives[] = {
     {"forbid", apply_forbid, "WORD...", .least = AUTHOR_MANAGER},
     {"guard", apply_guard, "PATH|re:PATTERN|preset=files|preset=keys ...", .least = AUTHOR_USER},
     {"hide", name_path, "PATH", POLICY_FILE_HIDDEN, .least = AUTHOR_CLIENT},
+    {"history", name_outside_path, "PATH", POLICY_FILE_HISTORY, .least = AUTHOR_CLIENT},
+    {"hold", name_path, "PATH", POLICY_FILE_HELD, .least = AUTHOR_CLIENT},
     {"include", name_file, "FILE", POLICY_FILE_RULES, .least = AUTHOR_CLIENT},
     {"inspect", apply_inspect, "all", .least = AUTHOR_CLIENT},
     {"listen", apply_listen, "ADDR:PORT|tls:ADDR:PORT|unix:PATH", .least = AUTHOR_USER},
     {"log", apply_log, "syslog|stdout", .least = AUTHOR_USER},
     {"login", name_file, "NAME FILE", POLICY_FILE_LOGIN, .least = AUTHOR_CLIENT},
-    {"private", apply_private, "PATH", POLICY_FILE_PRIVATE, .least = AUTHOR_CLIENT},
+    {"private", name_outside_path, "PATH", POLICY_FILE_PRIVATE, .least = AUTHOR_CLIENT},
+    {"read", name_path, "PATH", POLICY_FILE_READABLE, .least = AUTHOR_CLIENT},
     {"readonly", name_path, "PATH", POLICY_FILE_READ_ONLY, .least = AUTHOR_CLIENT},
     {"registry", name_file, "npm|apt|conda [OPTION...]", POLICY_FILE_REGISTRY, .least = AUTHOR_CLIENT},
     {"require", apply_require, "key-source keyring|passphrase", .least = AUTHOR_MANAGER},
     {"resolve", apply_resolve, "NAME ADDR", .least = AUTHOR_USER, .routes = true},
+    {"socket", name_path, "PATH", POLICY_FILE_SOCKET, .least = AUTHOR_USER},
+    {"state", name_outside_path, "PATH", POLICY_FILE_STATE, .least = AUTHOR_CLIENT},
     {"timeout", apply_timeout, "ask|connect|idle|drain DURATION", .least = AUTHOR_USER},
     {"trust", name_file, "FILE", POLICY_FILE_ROOTS, .least = AUTHOR_USER, .routes = true},
     {"upstream", apply_upstream, "URL|pac FILE|pac URL|none [OPTION...]", .least = AUTHOR_USER,

@@ -1,4 +1,5 @@
-// A URL, or a host with or without a port, as the owner types or pastes one. Never for an agent's requests.
+// A URL, or a host with or without a port, as the owner types or pastes one. Never for a request that is to
+// be sent.
 #pragma once
 
 #include "base/names/host.h"

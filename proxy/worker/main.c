@@ -9,6 +9,7 @@
 #include "proxy/net/peer.h"
 #include "proxy/worker/access/access.h"
 #include "proxy/worker/access/asking.h"
+#include "proxy/worker/access/service_records.h"
 #include "proxy/worker/client/listener.h"
 #include "proxy/worker/drain.h"
 #include "proxy/worker/origin/route.h"
@@ -66,8 +67,9 @@ static status apply_settings(worker *self, message *received) {
 }
 
 static status take_socket(worker *self, socket_role role, int descriptor) {
+    self->reporter.keeps_refusals |= role == SOCKET_FOR_INSIDE;
     if (role == SOCKET_RESOLVER)
-        return stub_start(&self->stub, &self->loop, descriptor);
+        return stub_start(&self->stub, &self->loop, descriptor, service_records_forward);
     if (role != SOCKET_FOR_QUERIES)
         return listener_start(self, role, descriptor);
     self->inside_socket_query = descriptor;

@@ -4,6 +4,7 @@
 #include "reader/process/foreign_list.h"
 #include "reader/process/git_config.h"
 #include "reader/process/jwt.h"
+#include "reader/process/line_diff.h"
 #include "reader/process/login_json.h"
 #include "reader/process/secret_parts.h"
 
@@ -35,16 +36,11 @@ static status read_secret_parts(const slice *fields, buffer *out) {
 }
 
 static status read_git_settings(const slice *fields, buffer *out) {
-    CLEANUP(git_config_free) git_config setting = {.rest = fields[0]};
-    while (git_config_next(&setting)) {
-        TRY(buffer_status(&setting.value));
-        // The section's name is cut short, since it is repeated for each setting. No section that stile looks
-        // for has a longer name.
-        pack_slice(out, slice_head(setting.section, 16));
-        pack_slice(out, setting.name);
-        pack_slice(out, buffer_view(&setting.value));
-    }
-    return STATUS_OK;
+    return git_config_pack(fields[0], out);
+}
+
+static status read_difference(const slice *fields, buffer *out) {
+    return line_diff_pack(fields[0], fields[1], out);
 }
 
 static status read_jwt(const slice *fields, buffer *out) {
@@ -90,6 +86,7 @@ status reader_do_job(slice request, buffer *out) {
         [READ_ENV_FILE] = read_env_file,
         [READ_SECRET_PARTS] = read_secret_parts,
         [READ_GIT_SETTINGS] = read_git_settings,
+        [READ_DIFFERENCE] = read_difference,
         [READ_JWT] = read_jwt,
         [READ_LOGIN] = read_login,
         [READ_LOGIN_UPDATE] = update_login,

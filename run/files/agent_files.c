@@ -17,7 +17,7 @@ typedef struct {
 static status empty_folder(hiding *self, const char *folder) {
     text_list_add(&self->emptied, slice_of(folder));
     TRY(text_list_status(&self->emptied));
-    return survey_add(self->survey, slice_of(folder), (mount){.role = MOUNT_OTHER_AGENT});
+    return survey_add(self->survey, slice_of(folder), (mount_entry){.role = MOUNT_OTHER_AGENT});
 }
 
 static bool is_in_emptied_folder(const hiding *self, const char *path) {
@@ -35,15 +35,16 @@ static bool is_login_file(const rule_files *rules, const char *path) {
 }
 
 static status hide_path(hiding *self, slice keyword, const char *path) {
-    const mount hidden = {.role = MOUNT_CREDENTIAL};
+    const mount_entry hidden = {.role = MOUNT_OTHER_LOGIN};
     if (slice_is(keyword, "hide"))
         return survey_add(self->survey, slice_of(path), hidden);
-    if (slice_is(keyword, "readonly"))
+    if (slice_is(keyword, "read"))
         return is_in_emptied_folder(self, path)
-                   ? survey_add(self->survey, slice_of(path), (mount){.role = MOUNT_KEPT})
+                   ? survey_add(self->survey, slice_of(path), (mount_entry){.role = MOUNT_KEPT})
                    : STATUS_OK;
     // The rules give the command a copy or a folder of its own there.
-    if (text_list_has(&self->rules->private, path) || is_login_file(self->rules, path))
+    if (text_list_has(&self->rules->private, path) || text_list_has(&self->rules->state, path) ||
+        is_login_file(self->rules, path))
         return STATUS_OK;
     if (*file_path_name(path))
         TRY(survey_add(self->survey, slice_of(path), hidden));
@@ -58,7 +59,7 @@ static status hide_path(hiding *self, slice keyword, const char *path) {
 static status hide_line(hiding *self, slice line) {
     line_parts parts;
     TRY(line_split(line, &parts));
-    if (!slice_list_has(SLICE("hide,login,private,readonly"), parts.keyword))
+    if (!slice_list_has(SLICE("hide,login,state,read"), parts.keyword))
         return STATUS_OK;
     if (slice_is(parts.keyword, "login"))
         slice_next_word(&parts.arguments);

@@ -1,10 +1,5 @@
-// What the command may write: the workspace, the project's cache, and the owner's `write` lines.
+// What is opened to the command: the project, its cache, and the owner's `write` and `read` lines.
 #include "run/files/file_survey.h"
-
-static bool holds_home(const file_survey *self, const char *path) {
-    return !path[1] || (self->user_home.text[0] && path_is_within(self->user_home.text, path)) ||
-           (self->account_home.text[0] && path_is_within(self->account_home.text, path));
-}
 
 static bool is_the_kernels(const char *path) {
     return path_is_within(path, "/proc") || path_is_within(path, "/sys") ||
@@ -23,7 +18,7 @@ static status guard_inside(file_survey *self, const char *folder) {
 static status refuse_planted_links(const file_survey *self, const path_walk *walk) {
     for (size_t i = 0; i < walk->link_count; i++) {
         const char *link = walk->links[i].path;
-        if (path_is_replaceable(link) && !holds_home(self, file_path_parent(link).text))
+        if (path_is_replaceable(link) && !survey_holds_home(self, file_path_parent(link).text))
             return path_walk_refuse_link(walk, link);
     }
     return STATUS_OK;
@@ -35,21 +30,36 @@ static status grant_line(file_survey *self, slice written) {
     CLEANUP(path_walk_free) path_walk walk = {0};
     TRY(path_walk_follow(path.text, &walk));
     TRY(refuse_planted_links(self, &walk));
-    if (!self->all_files && holds_home(self, walk.real.text))
+    if (!self->all_files && survey_holds_home(self, walk.real.text))
         return failure(STATUS_INVALID, "that opens the whole home folder; name less, or pass --all-files");
     if (is_the_kernels(walk.real.text))
         return failure(STATUS_INVALID, "the kernel's files and devices cannot be made writable");
     if (walk.kind == PATH_SOCKET)
-        return failure(STATUS_INVALID, "it is a socket; pass it in with --socket");
+        return failure(STATUS_INVALID, "it is a socket; pass it in with a `socket` line");
     bool make = slice_ends_with(written, SLICE("/"));
-    TRY(mounts_add(&self->mounts,
-                   (mount){path.text, MOUNT_WRITE, .if_absent = make ? ABSENT_MAKE_FOLDER : ABSENT_SKIP}));
-    return walk.kind == PATH_FOLDER ? guard_inside(self, walk.real.text) : STATUS_OK;
+    TRY(mounts_add(&self->mounts, (mount_entry){path.text, MOUNT_WRITE,
+                                                .if_absent = make ? ABSENT_MAKE_FOLDER : ABSENT_SKIP}));
+    if (walk.kind == PATH_ABSENT)
+        text_list_add(&self->holds.granted, slice_of(walk.real.text));
+    return walk.kind == PATH_FOLDER ? guard_inside(self, walk.real.text)
+                                    : text_list_status(&self->holds.granted);
 }
 
-// A shared cache would let one project's agent poison what the owner builds elsewhere.
-static status grant_cache(file_survey *self, const home *where) {
+// A preset only says what to show in an emptied folder. It never uncovers what the owner hides.
+static status grant_reading(file_survey *self, const rule_files *rules, slice written) {
+    if (text_list_has(&rules->from_presets, written.data))
+        return survey_add(self, written, (mount_entry){.role = MOUNT_KEPT});
+    file_path path, real;
+    TRY(survey_locate(self, written, self->project.text, &path));
+    TRY(agent_path_resolve(self->reach, path.text, LINKS_REFUSED, &real));
+    if (is_the_kernels(real.text))
+        return failure(STATUS_INVALID, "the command has its own view of the kernel's files and devices");
+    return mounts_add(&self->mounts, (mount_entry){path.text, .role = MOUNT_READ});
+}
 
+// For a command with no private home. A shared cache would let one project's agent poison what the owner
+// builds elsewhere.
+static status grant_cache(file_survey *self, const home *where) {
     CLEANUP(path_walk_free) path_walk walk = {0};
     TRY(path_walk_follow(where->cache.text, &walk));
     slice name = slice_of(strrchr(where->project_rules.text, '/') + 1);
@@ -60,49 +70,66 @@ static status grant_cache(file_survey *self, const home *where) {
     if (own.link_count)
         return failure(STATUS_INVALID, "the cache %s is a symbolic link; remove it", self->cache.text);
     TRY(mounts_add(&self->mounts,
-                   (mount){where->cache.text, MOUNT_PRIVATE, .if_absent = ABSENT_MAKE_FOLDER}));
+                   (mount_entry){where->cache.text, MOUNT_PRIVATE, .if_absent = ABSENT_MAKE_FOLDER}));
     return mounts_add(&self->mounts,
-                      (mount){self->cache.text, MOUNT_WORKSPACE, .if_absent = ABSENT_MAKE_FOLDER});
+                      (mount_entry){self->cache.text, MOUNT_WORKSPACE, .if_absent = ABSENT_MAKE_FOLDER});
 }
 
 static status grant_workspace(file_survey *self) {
     const char *workspace = self->workspace.text;
-    if (!self->all_files && holds_home(self, workspace))
+    if (!self->all_files && survey_holds_home(self, workspace))
         return failure(STATUS_INVALID,
                        "started in %s, the command could write all over your home folder, and so plant a way "
                        "out; start it in a project's folder, or pass --all-files",
                        workspace);
     if (is_the_kernels(workspace))
         return failure(STATUS_INVALID, "%s is the kernel's; start in a project's folder", workspace);
-    TRY(mounts_add(&self->mounts, (mount){workspace, .role = MOUNT_WORKSPACE}));
+    TRY(mounts_add(&self->mounts, (mount_entry){workspace, .role = MOUNT_WORKSPACE}));
     // The project and the home folder may lie under a folder that is replaced by an empty one, so each
     // gets a mount.
     mount_role around = self->all_files ? MOUNT_WORKSPACE : MOUNT_KEPT;
-    TRY(mounts_add(&self->mounts, (mount){self->project.text, .role = around}));
+    // A repository above the home folder is not opened: it may hold the settings of the whole machine.
+    bool opens_project = !survey_holds_home(self, self->project.text);
+    TRY(mounts_add(&self->mounts,
+                   (mount_entry){self->project.text, .role = opens_project ? MOUNT_WORKSPACE : around}));
     if (self->user_home.text[0])
-        TRY(mounts_add(&self->mounts, (mount){getenv("HOME"), .role = around}));
-    if (!self->all_files && strcmp(self->project.text, workspace) != 0)
-        TRY(survey_git(self, self->project.text));
+        TRY(mounts_add(&self->mounts, (mount_entry){getenv("HOME"), .role = around}));
+    TRY(opens_project ? survey_git_folder(self) : STATUS_OK);
+    if (strcmp(self->project.text, workspace) != 0)
+        TRY(guard_inside(self, self->project.text));
     return guard_inside(self, workspace);
 }
 
+static status grant_lines(file_survey *self, const char *keyword, const text_list *paths) {
+    for (size_t i = 0; i < paths->count; i++)
+        if (grant_line(self, slice_of(paths->items[i])))
+            return failure(STATUS_INVALID, "`%s %s`: %s", keyword, paths->items[i], status_message());
+    return STATUS_OK;
+}
+
 status survey_writable(file_survey *self, const file_plan_options *options) {
+    const rule_files *rules = options->rules;
     TRY(grant_workspace(self));
-    for (size_t i = 0; i < options->rules->writable.count; i++) {
-        slice written = slice_of(options->rules->writable.items[i]);
-        if (grant_line(self, written))
-            return failure(STATUS_INVALID, "`write %s`: %s", written.data, status_message());
+    TRY(grant_lines(self, "write", &rules->writable));
+    for (size_t i = 0; i < rules->readable.count; i++)
+        if (grant_reading(self, rules, slice_of(rules->readable.items[i])))
+            return failure(STATUS_INVALID, "`read %s`: %s", rules->readable.items[i], status_message());
+    if (self->has_layers) {
+        TRY(mounts_add(&self->mounts, (mount_entry){options->home->cache.text, .role = MOUNT_PRIVATE}));
+        return survey_home(self);
     }
+    TRY(grant_lines(self, "history", &rules->history));
     return self->all_files ? STATUS_OK : grant_cache(self, options->home);
 }
 
 status survey_check_workspace(const file_survey *self) {
     static const char *const reasons[] = {
         [VIEW_READ_ONLY] = "must stay read-only",
+        [VIEW_LAYER] = "is a part of the private home",
         [VIEW_FRESH] = "is replaced by an empty, private folder",
         [VIEW_HIDDEN] = "is hidden from the command",
     };
-    const mount *found = mounts_find(&self->mounts, self->workspace.text);
+    const mount_entry *found = mounts_find(&self->mounts, self->workspace.text);
     if (mount_get_view(found) == VIEW_WRITABLE)
         return STATUS_OK;
     return failure(STATUS_INVALID,

@@ -1,19 +1,15 @@
 // Paths that come from lists: the built-in one, and the owner's `hide` lines.
 #include "run/files/file_survey.h"
+#include "run/files/path_lists.h"
 
-#include <glob.h>
 #include <unistd.h>
 
-static const unsigned char listing[] = {
-#include "conf/guarded-files.txt.inc"
-};
-
-typedef enum { ALWAYS, BY_DEFAULT, BY_DEFAULT_FOR_ROOT, IN_WRITABLE_FOLDER } occasion;
+typedef enum { ALWAYS, BY_DEFAULT, BY_DEFAULT_FOR_ROOT, WITH_LAYERS, IN_WRITABLE_FOLDER } occasion;
 
 typedef struct {
     const char *name;
     occasion when;
-    mount_role role;
+    mount_role role; // a MOUNT_GUARDED path is held, where that can be done
     mount_absence if_absent;
 } listed_kind;
 
@@ -23,14 +19,22 @@ static const listed_kind kinds[] = {
     {"keyring", ALWAYS, MOUNT_HIDE, ABSENT_SKIP},
     {"stile", ALWAYS, MOUNT_HIDE, ABSENT_HOLD_FOLDER},
     {"credential", BY_DEFAULT, MOUNT_CREDENTIAL, ABSENT_SKIP},
+    {"public", BY_DEFAULT, MOUNT_PUBLIC, ABSENT_SKIP},
     {"system", BY_DEFAULT_FOR_ROOT, MOUNT_CREDENTIAL, ABSENT_SKIP},
+    {"cache", WITH_LAYERS, MOUNT_LAYER, ABSENT_SKIP},
+    {"tools", WITH_LAYERS, MOUNT_LAYER, ABSENT_SKIP},
     {"startup-file", BY_DEFAULT, MOUNT_GUARDED, ABSENT_HOLD_FILE},
     {"startup-folder", BY_DEFAULT, MOUNT_GUARDED, ABSENT_HOLD_FOLDER},
-    {"roots", BY_DEFAULT, MOUNT_GUARDED, ABSENT_SKIP},
+    {"roots", BY_DEFAULT, MOUNT_READ_ONLY, ABSENT_SKIP},
     {"git", BY_DEFAULT, MOUNT_GUARDED, ABSENT_HOLD_FILE},
     {"editor", IN_WRITABLE_FOLDER, MOUNT_GUARDED, ABSENT_HOLD_FOLDER},
-    {"dotfile", IN_WRITABLE_FOLDER, MOUNT_GUARDED, ABSENT_SKIP},
+    {"held", IN_WRITABLE_FOLDER, MOUNT_GUARDED, ABSENT_SKIP},
 };
+
+bool survey_holds_home(const file_survey *self, const char *path) {
+    return !path[1] || (self->user_home.text[0] && path_is_within(self->user_home.text, path)) ||
+           (self->account_home.text[0] && path_is_within(self->account_home.text, path));
+}
 
 // Takes from `written` what names the folder that it starts at, and returns that folder.
 static const char *take_start(const file_survey *self, slice *written, const char *base) {
@@ -60,23 +64,43 @@ status survey_locate(const file_survey *self, slice written, const char *base, f
     return join(start, rest, out);
 }
 
-static status add_matches(file_survey *self, const char *start, slice rest, mount wish) {
+// A layer shows what is under /tmp too, so no link of an agent's may choose its place.
+status survey_layer(file_survey *self, const char *path) {
+    file_path real;
+    struct stat about;
+    bool suits = stat(path, &about) == 0 && S_ISDIR(about.st_mode) && about.st_uid == geteuid() &&
+                 !agent_path_resolve(self->reach, path, LINKS_REFUSED, &real) &&
+                 !survey_holds_home(self, real.text);
+    return suits ? mounts_add(&self->mounts, (mount_entry){path, .role = MOUNT_LAYER}) : STATUS_OK;
+}
+
+static status add_found(file_survey *self, const char *path, mount_entry wish) {
+    wish.path = path;
+    // Variables name /dev/null to mean no file at all.
+    return strcmp(path, "/dev/null") == 0 ? STATUS_OK
+           : wish.role == MOUNT_LAYER     ? survey_layer(self, path)
+           : wish.role == MOUNT_GUARDED   ? survey_hold(self, path, HELD_FILES, wish)
+                                          : mounts_add(&self->mounts, wish);
+}
+
+status survey_match(const char *start, slice rest, glob_t *out) {
     CLEANUP(buffer_free) buffer pattern = {0};
     for (; *start; start++)
         buffer_printf(&pattern, "%s%c", strchr("*?[\\", *start) ? "\\" : "", *start);
     buffer_printf(&pattern, "/%.*s", SLICE_ARGS(rest));
     TRY(buffer_status(&pattern));
+    return glob(buffer_text(&pattern), GLOB_NOSORT, NULL, out) == GLOB_NOSPACE ? failure_memory() : STATUS_OK;
+}
+
+static status add_matches(file_survey *self, const char *start, slice rest, mount_entry wish) {
     CLEANUP(globfree) glob_t found = {0};
-    if (glob(buffer_text(&pattern), GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
-        return failure_memory();
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        wish.path = found.gl_pathv[i];
-        TRY(mounts_add(&self->mounts, wish));
-    }
+    TRY(survey_match(start, rest, &found));
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        TRY(add_found(self, found.gl_pathv[i], wish));
     return STATUS_OK;
 }
 
-static status add(file_survey *self, slice written, const char *base, mount wish) {
+static status add(file_survey *self, slice written, const char *base, mount_entry wish) {
     const char *start = take_start(self, &written, base);
     if (!*start)
         return STATUS_OK;
@@ -84,27 +108,26 @@ static status add(file_survey *self, slice written, const char *base, mount wish
         return add_matches(self, start, written, wish);
     file_path path;
     TRY(join(start, written, &path));
-    wish.path = path.text;
-    // Variables name /dev/null to mean no file at all.
-    return strcmp(path.text, "/dev/null") == 0 ? STATUS_OK : mounts_add(&self->mounts, wish);
+    return add_found(self, path.text, wish);
 }
 
-static status add_for_both_homes(file_survey *self, slice written, const char *base, mount wish) {
+static status add_for_both_homes(file_survey *self, slice written, const char *base, mount_entry wish) {
     TRY(add(self, written, base, wish));
-    bool hides = wish.role == MOUNT_HIDE || wish.role == MOUNT_CREDENTIAL || wish.role == MOUNT_OTHER_AGENT;
+    bool hides = wish.role == MOUNT_OTHER_AGENT || mount_get_view(&wish) == VIEW_HIDDEN;
     return hides && slice_skip(&written, SLICE("~/"))
-               ? add(self, written, self->account_home.text, (mount){.role = wish.role})
+               ? add(self, written, self->account_home.text, (mount_entry){.role = wish.role})
                : STATUS_OK;
 }
 
-status survey_add(file_survey *self, slice written, mount wish) {
+status survey_add(file_survey *self, slice written, mount_entry wish) {
     return add_for_both_homes(self, written, "", wish);
 }
 
-static status add_line(file_survey *self, const listed_kind *kind, slice paths, const char *base) {
-    for (slice written; (written = slice_next_word(&paths)).length;) {
+static status add_kind(file_survey *self, const listed_kind *kind, const char *base) {
+    path_list paths = path_list_open(kind->name);
+    for (slice written; (written = path_list_next(&paths)).length;) {
         TRY(add_for_both_homes(self, written, base,
-                               (mount){.role = kind->role, .if_absent = kind->if_absent}));
+                               (mount_entry){.role = kind->role, .if_absent = kind->if_absent}));
         file_path path;
         if (strcmp(kind->name, "git") == 0 && survey_locate(self, written, base, &path) == STATUS_OK)
             text_list_add(&self->git_settings, slice_of(path.text));
@@ -113,12 +136,8 @@ static status add_line(file_survey *self, const listed_kind *kind, slice paths, 
 }
 
 static status add_listed(file_survey *self, occasion when, const char *base) {
-    for (slice lines = slice_bytes(listing, sizeof listing); lines.length;) {
-        slice line = slice_cut(&lines, '\n'), name = slice_next_word(&line);
-        for (const listed_kind *kind = kinds; kind < kinds + COUNT(kinds); kind++)
-            if (kind->when == when && slice_is(name, kind->name))
-                TRY(add_line(self, kind, line, base));
-    }
+    for (const listed_kind *kind = kinds; kind < kinds + COUNT(kinds); kind++)
+        TRY(kind->when == when ? add_kind(self, kind, base) : STATUS_OK);
     return STATUS_OK;
 }
 
@@ -127,10 +146,15 @@ status survey_listed(file_survey *self) {
     if (self->all_files)
         return STATUS_OK;
     TRY(add_listed(self, BY_DEFAULT, ""));
+    TRY(self->has_layers ? add_listed(self, WITH_LAYERS, "") : STATUS_OK);
     return geteuid() == 0 ? add_listed(self, BY_DEFAULT_FOR_ROOT, "") : STATUS_OK;
 }
 
 status survey_listed_in(file_survey *self, const char *writable_folder) {
+    path_list paths = path_list_open("live");
+    for (slice written; (written = path_list_next(&paths)).length;)
+        text_list_printf(&self->holds.live, "%s/%.*s", writable_folder, SLICE_ARGS(written));
+    TRY(text_list_status(&self->holds.live));
     return add_listed(self, IN_WRITABLE_FOLDER, writable_folder);
 }
 
@@ -139,6 +163,6 @@ status survey_hidden(file_survey *self, slice written) {
     TRY(survey_locate(self, written, self->project.text, &path));
     // A relative path is hidden from both the project's root and the workspace, since an agent can move the
     // root by making a .git.
-    TRY(add(self, written, self->project.text, (mount){.role = MOUNT_HIDE}));
-    return add(self, written, self->workspace.text, (mount){.role = MOUNT_HIDE});
+    TRY(add(self, written, self->project.text, (mount_entry){.role = MOUNT_HIDE}));
+    return add(self, written, self->workspace.text, (mount_entry){.role = MOUNT_HIDE});
 }

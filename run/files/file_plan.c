@@ -4,8 +4,10 @@
 #include "base/os/signals.h"
 #include "base/os/terminal.h"
 #include "base/words.h"
+#include "run/files/file_map.h"
 #include "run/files/file_survey.h"
 #include "run/files/keyring_filter.h"
+#include "run/files/mount_points.h"
 #include "run/files/placeholders.h"
 
 #include <fcntl.h>
@@ -36,19 +38,26 @@ static status find_places(file_survey *survey, const home *where) {
 
 static status survey_all(file_survey *survey, const file_plan_options *options) {
     survey->all_files = options->all_files;
+    survey->has_monitor = options->has_monitor;
     survey->reach = (agent_reach){options->home, options->rules};
     TRY(find_places(survey, options->home));
-    TRY(survey_host(survey, options->sockets));
-    TRY(survey_listed(survey));
+    survey->has_layers = options->has_layers && survey->user_home.text[0] && survey->user_home.text[1];
+    TRY(survey_host(survey, options->rules));
+    TRY(survey_system_settings(survey, options->rules->policy));
     TRY(survey_writable(survey, options));
+    TRY(survey_listed(survey));
     for (size_t i = 0; i < options->rules->hidden.count; i++)
         TRY(survey_hidden(survey, slice_of(options->rules->hidden.items[i])));
     TRY(survey_settings(survey, options->rules));
+    for (size_t i = 0; options->still_held && i < options->still_held->count; i++)
+        TRY(survey_hold(survey, options->still_held->items[i], HELD_FILES, (mount_entry){0}));
     TRY(survey_other_agents(survey, options));
     TRY(survey_own(survey, options));
     reader_stop(&survey->reader);
     TRY(mounts_settle(&survey->mounts));
+    TRY(survey->has_layers ? survey_split_layers(survey) : STATUS_OK);
     TRY(survey_private_files(survey, options->rules));
+    holds_settle(&survey->holds, &survey->mounts);
     return survey_check_workspace(survey);
 }
 
@@ -63,23 +72,36 @@ status file_plan_new(const file_plan_options *options, file_plan **out) {
     return STATUS_OK;
 }
 
+void file_plan_report_idle_lines(const file_plan *self) {
+    survey_report_idle_lines(&self->survey, self->survey.reach.rules);
+}
+
+file_layout file_plan_get_layout(file_plan *self) {
+    file_survey *survey = &self->survey;
+    return (file_layout){&survey->mounts, &survey->holds, &survey->state_files, &survey->git_folders,
+                         survey->has_layers};
+}
+
 status file_plan_adjust_environment(const file_plan *self, json_t *environment) {
     return survey_adjust_environment(&self->survey, environment);
 }
 
 bool file_plan_shows(const file_plan *self, const char *path) {
-    const mount *around = mounts_find(&self->survey.mounts, path);
+    const mount_entry *around = mounts_find(&self->survey.mounts, path);
     mount_view view = mount_get_view(around);
-    return around->role <= MOUNT_WRITE && (view == VIEW_READ_ONLY || view == VIEW_WRITABLE);
+    return around->role <= MOUNT_WRITE &&
+           (view == VIEW_READ_ONLY || view == VIEW_WRITABLE || view == VIEW_LAYER);
 }
 
 status file_plan_mask(file_plan *self, const char *path, const char *text) {
-    const mount *around = mounts_find(&self->survey.mounts, path);
+    const mount_entry *around = mounts_find(&self->survey.mounts, path);
     // The mask's text is made from the file. A hidden file gets no mask, or a planted link could bring its
     // contents into view.
     if (!file_plan_shows(self, path) || (around->role == MOUNT_WRITE && strcmp(around->path, path) == 0))
         return STATUS_OK;
-    return mounts_cover(&self->survey.mounts, path, text, false);
+    TRY(mounts_cover(&self->survey.mounts, path, slice_of(text), false));
+    holds_settle(&self->survey.holds, &self->survey.mounts);
+    return STATUS_OK;
 }
 
 status file_plan_substitute(file_plan *self, const char *path, const char *text) {
@@ -87,33 +109,54 @@ status file_plan_substitute(file_plan *self, const char *path, const char *text)
     if (!realpath(file_path_parent(path).text, folder.text))
         return failure_errno("cannot find %s", path);
     TRY(file_path_format(&real, "%s%s", folder.text, strrchr(path, '/')));
-    return mounts_cover(&self->survey.mounts, real.text, text, true);
+    return mounts_cover(&self->survey.mounts, real.text, slice_of(text), true);
+}
+
+static bool is_over_a_layer(const mounts *table, const mount_entry *item) {
+    return mount_get_view(mounts_find_around(table, item)) == VIEW_LAYER;
+}
+
+status file_plan_supply(file_plan *self, const char *in_home, slice contents) {
+    mounts *table = &self->survey.mounts;
+    file_path path;
+    TRY(file_path_format(&path, "%s/%s", self->survey.user_home.text, in_home));
+    const mount_entry *around = mounts_find(table, path.text);
+    return around->role == MOUNT_CREDENTIAL && is_over_a_layer(table, around)
+               ? mounts_cover(table, path.text, contents, true)
+               : STATUS_OK;
 }
 
 // The heading under which file_plan_describe lists a mount. NULL for those that it leaves out: anchors, links
 // and stile's own read-only texts.
-static const char *label_of(const mount *item) {
+static const char *label_of(const mount_entry *item) {
     static const char *const labels[] = {[VIEW_WRITABLE] = "writable",
+                                         [VIEW_LAYER] = "home",
                                          [VIEW_FRESH] = "private",
                                          [VIEW_READ_ONLY] = "read-only",
                                          [VIEW_HIDDEN] = "hidden"};
     if (item->copy)
         return labels[VIEW_FRESH];
-    if (item->role == MOUNT_ANCHOR || item->role == MOUNT_LINK || item->role == MOUNT_TEXT)
+    if (item->role == MOUNT_ANCHOR || item->role == MOUNT_LINK || item->role == MOUNT_TEXT ||
+        item->role == MOUNT_PART || (item->kind == PATH_ABSENT && !item->if_absent))
         return NULL;
     return item->role == MOUNT_SOCKET ? "socket" : labels[mount_get_view(item)];
 }
 
+static void describe_path(const char *label, const char *path, buffer *out) {
+    buffer_printf(out, "  %-10s ", label);
+    terminal_escape(slice_of(path), out);
+    buffer_put_byte(out, '\n');
+}
+
 void file_plan_describe(const file_plan *self, buffer *out) {
-    static const char *const order[] = {"writable", "private", "read-only", "hidden", "socket"};
+    static const char *const order[] = {"writable", "home", "private", "read-only", "hidden", "socket"};
     const mounts *table = &self->survey.mounts;
     for (size_t i = 0; i < COUNT(order); i++)
-        for (const mount *item = table->items; item < table->items + table->count; item++)
-            if (slice_is(slice_of(label_of(item)), order[i])) {
-                buffer_printf(out, "  %-10s ", order[i]);
-                terminal_escape(slice_of(item->path), out);
-                buffer_put_byte(out, '\n');
-            }
+        for (const mount_entry *item = table->items; item < table->items + table->count; item++)
+            if (slice_is(slice_of(label_of(item)), order[i]))
+                describe_path(order[i], item->path, out);
+    for (size_t i = 0; i < self->survey.holds.count; i++)
+        describe_path("held", self->survey.holds.items[i].path, out);
 }
 
 #define PUT(arguments, ...) put_words(arguments, (const char *const[]){__VA_ARGS__, NULL})
@@ -138,17 +181,16 @@ static status put_descriptor(file_plan *self, const char *option, int descriptor
     return STATUS_OK;
 }
 
-static status put_text(file_plan *self, const char *option, const char *path, const char *text,
-                       buffer *arguments) {
+static status put_text(file_plan *self, const char *option, const char *path, slice text, buffer *arguments) {
     int file = -1;
-    TRY(sealed_file_make(slice_of(text), &file));
+    TRY(sealed_file_make(text, &file));
     TRY(put_descriptor(self, option, file, arguments));
     PUT(arguments, path);
     return STATUS_OK;
 }
 
-static bool is_hidden_folder(const mount *item) {
-    return mount_get_view(item) == VIEW_HIDDEN && item->kind == PATH_FOLDER;
+static bool is_hidden_folder(const mount_entry *item) {
+    return mount_get_view(item) == VIEW_HIDDEN && item->kind == PATH_FOLDER && !item->is_cut_out;
 }
 
 static void put_mode(const file_plan *self, const char *mode, buffer *arguments) {
@@ -161,31 +203,34 @@ static void put_empty_folder(const file_plan *self, const char *path, buffer *ar
     PUT(arguments, "--tmpfs", path);
 }
 
-static status put_mount(file_plan *self, const mount *item, buffer *arguments) {
+static status put_mount(file_plan *self, const mount_entry *item, buffer *arguments) {
     mount_view view = mount_get_view(item);
     static const char *const copies[] = {
         [TEXT_READ_ONLY] = "--ro-bind-data", [TEXT_BOUND] = "--bind-data", [TEXT_PLAIN] = "--file"};
     if (item->role == MOUNT_TEXT && item->copy)
         put_mode(self, "0600", arguments);
     if (item->role == MOUNT_TEXT)
-        return put_text(self, copies[item->copy], item->path, item->text, arguments);
+        return put_text(self, copies[item->copy], item->path,
+                        item->size ? (slice){item->text, item->size} : slice_of(item->text), arguments);
     if (item->role == MOUNT_LINK)
         PUT(arguments, "--symlink", item->text, item->path);
     else if (item->role == MOUNT_PROC || item->role == MOUNT_DEV)
         PUT(arguments, item->role == MOUNT_PROC ? "--proc" : "--dev", item->path);
-    else if (item->kind == PATH_ABSENT)
+    else if (item->kind == PATH_ABSENT || item->is_cut_out)
         return STATUS_OK;
     else if (view == VIEW_FRESH || is_hidden_folder(item))
         put_empty_folder(self, item->path, arguments);
     else if (view == VIEW_HIDDEN) // empty rather than unreadable, which would stop some tools
-        return put_text(self, copies[TEXT_READ_ONLY], item->path, "", arguments);
+        return put_text(self, copies[TEXT_READ_ONLY], item->path, SLICE(""), arguments);
+    else if (view == VIEW_LAYER)
+        PUT(arguments, "--bind", item->source, item->path);
     else
         PUT(arguments, view == VIEW_WRITABLE ? "--bind" : "--ro-bind", item->path, item->path);
     return STATUS_OK;
 }
 
 // Leaves the item absent only if the command could not create it either.
-static status make_if_absent(file_plan *self, mount *item) {
+static status make_if_absent(file_plan *self, mount_entry *item) {
     if (item->if_absent == ABSENT_SKIP)
         return STATUS_OK;
     bool is_file = item->if_absent == ABSENT_HOLD_FILE;
@@ -201,20 +246,44 @@ static status make_if_absent(file_plan *self, mount *item) {
     return STATUS_OK;
 }
 
-status file_plan_prepare(file_plan *self, bool sets_modes, buffer *arguments) {
+static status make_mount_point(const file_plan *self, const mount_entry *item, int notices) {
+    const mount_entry *around = mounts_find_around(&self->survey.mounts, item);
+    const hold *held =
+        mount_get_view(around) == VIEW_WRITABLE ? holds_find(&self->survey.holds, item->path) : NULL;
+    const char *top = held ? held->path : around->path;
+    if (item->kind == PATH_ABSENT || item->is_cut_out || !(held || around->source) ||
+        strcmp(top, item->path) == 0)
+        return STATUS_OK;
+    CLEANUP(descriptor_close) int root = file_open_exact(held ? top : around->source, O_PATH | O_DIRECTORY);
+    tree_path where = tree_path_format(root, "%s", item->path + strlen(top));
+    return mount_point_make(&where, item->kind == PATH_FOLDER, top, notices);
+}
+
+static status put_map(file_plan *self, buffer *arguments) {
+    CLEANUP(buffer_free) buffer map = {0};
+    file_map_write(&self->survey.mounts, &self->survey.holds, &map);
+    TRY(buffer_status(&map));
+    return put_text(self, "--file", FILE_MAP_PATH, buffer_view(&map), arguments);
+}
+
+status file_plan_prepare(file_plan *self, bool sets_modes, int notices, buffer *arguments) {
     self->sets_modes = sets_modes;
-    mount *first = self->survey.mounts.items, *end = first + self->survey.mounts.count;
-    for (mount *item = first; item < end; item++)
+    mount_entry *first = self->survey.mounts.items, *end = first + self->survey.mounts.count;
+    for (mount_entry *item = first; item < end; item++)
         TRY(make_if_absent(self, item));
-    for (mount *item = first; item < end; item++) {
+    for (mount_entry *item = first; item < end; item++) {
         if ((item->role == MOUNT_ANCHOR && access(item->path, F_OK) < 0) ||
             placeholders_may_be_anothers(item->path))
             item->kind = PATH_ABSENT;
+        TRY(make_mount_point(self, item, notices));
         TRY(put_mount(self, item, arguments));
     }
-    // Hidden folders become read-only last, because mount points had to be made in them first.
-    for (const mount *item = first; item < end; item++)
-        if (is_hidden_folder(item))
+    TRY(put_map(self, arguments));
+    // Hidden folders become read-only last, because mount points had to be made in them first. In the private
+    // home a tool may keep things of its own in a folder of credentials, as ssh does.
+    for (const mount_entry *item = first; item < end; item++)
+        if (is_hidden_folder(item) &&
+            !(item->role == MOUNT_CREDENTIAL && is_over_a_layer(&self->survey.mounts, item)))
             PUT(arguments, "--remount-ro", item->path);
     PUT(arguments, "--chdir", self->survey.workspace.text);
     int filter = -1;
@@ -232,8 +301,9 @@ void file_plan_release(file_plan *self) {
 }
 
 void file_plan_clear_up(file_plan *self) {
-    for (size_t i = 0; i < self->survey.mounts.count; i++)
-        if (make_if_absent(self, &self->survey.mounts.items[i]))
+    mounts *table = &self->survey.mounts;
+    for (mount_entry *item = table->items; item < table->items + table->count; item++)
+        if (!(mount_conceals(item) && is_over_a_layer(table, item)) && make_if_absent(self, item))
             break;
     file_plan_release(self);
 }
@@ -245,6 +315,10 @@ void file_plan_free(file_plan *self) {
         descriptor_close(&self->descriptors[i]);
     mounts_free(&self->survey.mounts);
     reader_stop(&self->survey.reader);
-    text_list_free(&self->survey.git_settings);
+    holds_free(&self->survey.holds);
+    text_list *lists[] = {&self->survey.git_settings, &self->survey.git_folders, &self->survey.state_files,
+                          &self->survey.local_names};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        text_list_free(lists[i]);
     free(self);
 }

@@ -7,7 +7,9 @@ typedef struct {
     const home *home;
     const rule_files *rules; // its lines about paths, and every file that it was read from
     bool all_files;
-    const char *const *sockets; // that the owner passes in; ends with NULL
-    const char *report;         // a file that stile fills once the command has ended, or NULL
-    char *const *command;       // ends with NULL
+    bool has_layers;             // it has a private home, which `all_files` rules out
+    bool has_monitor;            // paths can be held; otherwise they are read-only
+    const char *report;          // a file that stile fills once the command has ended, or NULL
+    char *const *command;        // ends with NULL
+    const text_list *still_held; // real paths with changes from earlier runs, or NULL
 } file_plan_options;

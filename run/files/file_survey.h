@@ -6,17 +6,23 @@
 #include "config/agent_path.h"
 #include "reader/reader.h"
 #include "run/files/file_plan_options.h"
-#include "run/files/mounts.h"
+#include "run/files/holds.h"
+
+#include <glob.h>
 
 typedef struct {
     mounts mounts;
+    holds holds;
     agent_reach reach;
-    bool all_files;
+    bool all_files, has_layers, has_monitor;
     file_path workspace, project; // real
     file_path user_home;          // real; empty if there is none
     file_path account_home;       // the same, from the user database, if HOME names another
-    file_path cache;              // empty with `all_files`
+    file_path cache;              // empty with `all_files` or `has_layers`
     text_list git_settings;       // the user's own git configuration files
+    text_list git_folders;        // the project's own, where they lie outside it
+    text_list state_files;        // that `state` lines name in the private home
+    text_list local_names;        // that the machine gives its loopback
     reader reader;                // for all of git's settings
 } file_survey;
 
@@ -26,22 +32,42 @@ MUST_USE status survey_listed_in(file_survey *self, const char *writable_folder)
 MUST_USE status survey_hidden(file_survey *self, slice written);
 // For a path that starts with / or ~, and may have a `*`; any other is passed over. What hides a path in the
 // home folder does so in the account's too.
-MUST_USE status survey_add(file_survey *self, slice written, mount wish);
+MUST_USE status survey_add(file_survey *self, slice written, mount_entry wish);
+// Puts a folder of the user's in the private home. Any other path is passed over.
+MUST_USE status survey_layer(file_survey *self, const char *path);
+// Finds what matches the pattern `rest` in the folder `start`.
+MUST_USE status survey_match(const char *start, slice rest, glob_t *out);
+// Whether a real path is the home folder, or lies above it.
+bool survey_holds_home(const file_survey *self, const char *path);
 // Expands "~". A relative path starts at `base`.
 MUST_USE status survey_locate(const file_survey *self, slice written, const char *base, file_path *out);
 
-// file_grants.c: the workspace, the cache and the `write` lines.
+// held_files.c: holds an absolute path. Where that cannot be done it is read-only, with this placeholder.
+MUST_USE status survey_hold(file_survey *self, const char *path, held_kind kind, mount_entry placeholder);
+
+// home_files.c: the private home.
+MUST_USE status survey_home(file_survey *self);
+// Once the table is settled: splits each layer that has a mount beneath it.
+MUST_USE status survey_split_layers(file_survey *self);
+
+// file_grants.c: the workspace, the cache and the `write` and `read` lines.
 MUST_USE status survey_writable(file_survey *self, const file_plan_options *options);
 // Once the table is settled: whether the workspace can be used.
 MUST_USE status survey_check_workspace(const file_survey *self);
 
 // git_files.c: what git would run or obey in the repository at `folder`, if there is one.
 MUST_USE status survey_git(file_survey *self, const char *folder);
+// Opens the git folder of a project that is a linked worktree or a submodule.
+MUST_USE status survey_git_folder(file_survey *self);
 
-// tool_files.c: the `readonly` and `private` lines, and the settings that rules were taken from.
+// tool_files.c: the `readonly`, `hold`, `private` and `state` lines, and the settings that rules were taken
+// from.
 MUST_USE status survey_settings(file_survey *self, const rule_files *rules);
-// Once the table is settled: the `private` lines that name files.
+// Once the table is settled: the `private` and `state` lines that name files.
 MUST_USE status survey_private_files(file_survey *self, const rule_files *rules);
+
+// idle_lines.c: once the table is settled, warns of each line of the owner's that has no effect.
+void survey_report_idle_lines(const file_survey *self, const rule_files *rules);
 
 // agent_files.c: the logins of agents that are not in use.
 MUST_USE status survey_other_agents(file_survey *self, const file_plan_options *options);
@@ -50,8 +76,11 @@ MUST_USE status survey_other_agents(file_survey *self, const file_plan_options *
 // checks those grants.
 MUST_USE status survey_own(file_survey *self, const file_plan_options *options);
 
-// host_files.c: the root, the kernel's folders, the resolver's files and the host's sockets.
-MUST_USE status survey_host(file_survey *self, const char *const *passed_sockets);
+// host_files.c: the root, the kernel's folders, the programs on PATH and the host's sockets.
+MUST_USE status survey_host(file_survey *self, const rule_files *rules);
+
+// system_settings.c: the files of /etc that must differ inside, for the machine to seem the same.
+MUST_USE status survey_system_settings(file_survey *self, const policy *rules);
 
 // file_variables.c
 MUST_USE status survey_adjust_environment(const file_survey *self, json_t *environment);

@@ -1,8 +1,8 @@
 // The variables that must change because the command sees other files than its caller does.
 #include "run/files/file_survey.h"
 
-// Each names a folder in the project's cache. The tools make these themselves: the cache is the agent's, so
-// stile never follows a path into it.
+// With no private home, each names a folder in the project's cache. The tools make these themselves: the
+// cache is the agent's, so stile never follows a path into it.
 static const struct {
     const char *name, *folder;
 } caches[] = {
@@ -47,13 +47,11 @@ static const socket_variable sockets[] = {
     {"VSCODE_GIT_IPC_HANDLE", "", '\0', ""},
 };
 
-// npm reads its variables in either case.
-static const char *const removed[] = {"STILE_PASSPHRASE_FILE", "GNOME_KEYRING_CONTROL", "SSH_AGENT_PID",
-                                      "NPM_CONFIG_CACHE"};
+static const char *const removed[] = {"STILE_PASSPHRASE_FILE", "GNOME_KEYRING_CONTROL", "SSH_AGENT_PID"};
 static const char *const temporary[] = {"TMPDIR", "TMP", "TEMP", "GOTMPDIR"};
 
 // NULL if there is no such path on the host.
-static const mount *find(const file_survey *self, const char *path) {
+static const mount_entry *find(const file_survey *self, const char *path) {
     file_path real;
     return *path == '/' && realpath(path, real.text) ? mounts_find(&self->mounts, real.text) : NULL;
 }
@@ -67,12 +65,33 @@ static bool is_passed(const file_survey *self, const socket_variable *variable, 
     file_path path;
     if (file_path_format(&path, "%.*s%s%.*s", SLICE_ARGS(start), folder ? "" : "/", SLICE_ARGS(name)))
         return false;
-    const mount *found = find(self, path.text);
+    const mount_entry *found = find(self, path.text);
     return found && found->role == MOUNT_SOCKET;
 }
 
 static status set(json_t *environment, const char *name, const char *value) {
     return json_object_set_new(environment, name, json_string_nocheck(value)) ? failure_memory() : STATUS_OK;
+}
+
+// What names this machine means the sandbox, which the proxy cannot reach.
+static status keep_local_names_from_proxy(const file_survey *self, json_t *environment) {
+    static const struct {
+        const char *name, *opening;
+        char separator;
+    } lists[] = {{"NO_PROXY", "", ','}, {"no_proxy", "", ','}, {"JAVA_TOOL_OPTIONS", "nonProxyHosts=", '|'}};
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        slice rest = json_member_text(environment, lists[i].name), opening = slice_of(lists[i].opening);
+        CLEANUP(buffer_free) buffer value = {0};
+        buffer_put(&value, slice_take(&rest, opening.length ? slice_find(rest, opening) : 0));
+        buffer_put(&value, slice_take(&rest, slice_find_byte(rest, ' ')));
+        buffer_printf(&value, "%c0.0.0.0", lists[i].separator);
+        for (size_t at = 0; at < self->local_names.count; at++)
+            buffer_printf(&value, "%c%s", lists[i].separator, self->local_names.items[at]);
+        buffer_put(&value, rest);
+        TRY(buffer_status(&value));
+        TRY(set(environment, lists[i].name, buffer_text(&value)));
+    }
+    return STATUS_OK;
 }
 
 status survey_adjust_environment(const file_survey *self, json_t *environment) {
@@ -85,14 +104,16 @@ status survey_adjust_environment(const file_survey *self, json_t *environment) {
     }
     for (size_t i = 0; i < COUNT(temporary); i++) {
         const char *value = json_string_value(json_object_get(environment, temporary[i]));
-        const mount *found = value ? find(self, value) : NULL;
-        if (value && (!found || mount_get_view(found) != VIEW_WRITABLE))
+        const mount_entry *found = value ? find(self, value) : NULL;
+        if (value &&
+            (!found || (mount_get_view(found) != VIEW_WRITABLE && mount_get_view(found) != VIEW_LAYER)))
             TRY(set(environment, temporary[i], "/tmp"));
     }
     for (size_t i = 0; i < COUNT(caches) && self->cache.text[0]; i++) {
         file_path folder;
         TRY(file_path_format(&folder, "%s/%s", self->cache.text, caches[i].folder));
         TRY(set(environment, caches[i].name, folder.text));
+        json_object_del(environment, "NPM_CONFIG_CACHE"); // npm reads its variables in either case
     }
-    return STATUS_OK;
+    return keep_local_names_from_proxy(self, environment);
 }

@@ -1,9 +1,7 @@
-// The machine's own files: the root, the kernel's folders, what resolvers read, and sockets.
+// The machine's own files: the root, the kernel's folders, programs, and sockets.
 #include "base/table.h"
-#include "proxy/channel/inside.h"
 #include "run/files/file_survey.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 // The kernel lets user 0 write these with no capability, and some make it run a program outside.
@@ -11,53 +9,29 @@ static const char *const root_controls[] = {"/proc/sys", "/proc/sysrq-trigger", 
                                             "/proc/fs",  "/proc/acpi",          "/proc/scsi", "/proc/driver"};
 
 static status add_kernel(file_survey *self) {
-    TRY(mounts_add(&self->mounts, (mount){"/", .role = self->all_files ? MOUNT_WORKSPACE : MOUNT_KEPT}));
-    TRY(mounts_add(&self->mounts, (mount){"/proc", .role = MOUNT_PROC}));
-    TRY(mounts_add(&self->mounts, (mount){"/dev", .role = MOUNT_DEV}));
-    TRY(mounts_add(&self->mounts, (mount){"/sys", .role = MOUNT_GUARDED}));
+    TRY(mounts_add(&self->mounts,
+                   (mount_entry){"/", .role = self->all_files ? MOUNT_WORKSPACE : MOUNT_KEPT}));
+    TRY(mounts_add(&self->mounts, (mount_entry){"/proc", .role = MOUNT_PROC}));
+    TRY(mounts_add(&self->mounts, (mount_entry){"/dev", .role = MOUNT_DEV}));
+    TRY(mounts_add(&self->mounts, (mount_entry){"/sys", .role = MOUNT_GUARDED}));
     for (size_t i = 0; i < COUNT(root_controls) && geteuid() == 0; i++)
-        TRY(mounts_add(&self->mounts, (mount){root_controls[i], .role = MOUNT_KEPT}));
+        TRY(mounts_add(&self->mounts, (mount_entry){root_controls[i], .role = MOUNT_KEPT}));
     return STATUS_OK;
 }
 
-static status add_text(file_survey *self, const char *path, const buffer *text) {
-    slice kept;
-    TRY(buffer_status(text));
-    TRY(arena_copy(&self->mounts.memory, buffer_view(text), &kept));
-    return mounts_add(&self->mounts, (mount){path, MOUNT_TEXT, .text = kept.data});
-}
-
-static status add_hosts(file_survey *self) {
-    CLEANUP(buffer_free) buffer text = {0};
-    buffer_put_text(&text, "127.0.0.1 localhost\n::1 localhost\n");
-    struct utsname machine;
-    if (uname(&machine) == 0)
-        buffer_printf(&text, "127.0.0.1 %s\n", machine.nodename);
-    return add_text(self, "/etc/hosts", &text);
-}
-
-// The other databases stay as they are: users and groups may come from elsewhere than /etc/passwd.
-static status add_name_services(file_survey *self) {
-    static const char path[] = "/etc/nsswitch.conf";
-    CLEANUP(buffer_free) buffer before = {0}, text = {0};
-    status result = file_read(path, &before);
-    if (result)
-        return result == STATUS_NOT_FOUND ? STATUS_OK : result;
-    for (slice rest = buffer_view(&before); rest.length;) {
-        slice line = slice_trim(slice_cut(&rest, '\n'));
-        if (!slice_starts_with(line, SLICE("hosts")))
-            buffer_printf(&text, "%.*s\n", SLICE_ARGS(line));
+// Version managers such as fnm put a folder of the runtime folder on PATH.
+static status keep_programs(file_survey *self) {
+    const char *runtime = getenv("XDG_RUNTIME_DIR");
+    for (slice folders = slice_of(getenv("PATH")); folders.length;) {
+        slice written = slice_cut(&folders, ':');
+        file_path folder, real;
+        TRY(file_path_format(&folder, "%.*s", SLICE_ARGS(written)));
+        bool is_covered = path_is_within(folder.text, "/run") || path_is_within(folder.text, "/var/run") ||
+                          (runtime && *runtime == '/' && path_is_within(folder.text, runtime));
+        if (is_covered && agent_path_resolve(self->reach, folder.text, LINKS_REFUSED, &real) == STATUS_OK)
+            TRY(mounts_add(&self->mounts, (mount_entry){folder.text, .role = MOUNT_KEPT}));
     }
-    buffer_put_text(&text, "hosts: files dns\n");
-    return add_text(self, path, &text);
-}
-
-static status add_resolver(file_survey *self) {
-    // With no search line, resolvers take a domain from the machine's name.
-    static const char settings[] = "nameserver " STUB_RESOLVER "\nsearch .\n";
-    TRY(mounts_add(&self->mounts, (mount){"/etc/resolv.conf", MOUNT_TEXT, .text = settings}));
-    TRY(add_hosts(self));
-    return add_name_services(self);
+    return STATUS_OK;
 }
 
 static bool is_socket(const char *path) {
@@ -82,24 +56,19 @@ static status mask_sockets(file_survey *self) {
         file_path path;
         TRY(file_path_format(&path, "%.*s", SLICE_ARGS(line)));
         if (is_socket(path.text))
-            TRY(mounts_add(&self->mounts, (mount){path.text, .role = MOUNT_HIDE}));
+            TRY(mounts_add(&self->mounts, (mount_entry){path.text, .role = MOUNT_HIDE}));
     }
     return STATUS_OK;
 }
 
-static status pass_socket(file_survey *self, const char *named) {
-    file_path path;
-    TRY(file_path_format(&path, "%s/%s", *named == '/' ? "" : self->workspace.text, named));
-    if (!is_socket(path.text))
-        return failure(STATUS_INVALID, "--socket %s: there is no socket there; start its server first",
-                       named);
-    return mounts_add(&self->mounts, (mount){path.text, .role = MOUNT_SOCKET});
-}
-
-status survey_host(file_survey *self, const char *const *passed_sockets) {
+status survey_host(file_survey *self, const rule_files *rules) {
     TRY(add_kernel(self));
-    TRY(add_resolver(self));
-    for (; passed_sockets && *passed_sockets; passed_sockets++)
-        TRY(pass_socket(self, *passed_sockets));
+    TRY(keep_programs(self));
+    for (size_t i = 0; i < rules->sockets.count; i++) {
+        file_path path;
+        TRY(survey_locate(self, slice_of(rules->sockets.items[i]), self->project.text, &path));
+        TRY(is_socket(path.text) ? mounts_add(&self->mounts, (mount_entry){path.text, .role = MOUNT_SOCKET})
+                                 : STATUS_OK);
+    }
     return mask_sockets(self);
 }

@@ -13,7 +13,7 @@ typedef struct followed_link {
 } followed_link;
 
 #define OVER(view) (1U << (view))
-#define OVER_HOST (OVER(VIEW_READ_ONLY) | OVER(VIEW_WRITABLE))
+#define OVER_HOST (OVER(VIEW_READ_ONLY) | OVER(VIEW_WRITABLE) | OVER(VIEW_LAYER))
 #define OVER_EMPTY (OVER(VIEW_FRESH) | OVER(VIEW_HIDDEN))
 
 // For each role: the view that it gives, and the views that it may be mounted over (`needed`). A mount that
@@ -26,10 +26,18 @@ static const struct {
     [MOUNT_ANCHOR] = {VIEW_WRITABLE, OVER(VIEW_WRITABLE)},
     [MOUNT_LINK] = {VIEW_READ_ONLY, OVER_EMPTY},
     [MOUNT_KEPT] = {VIEW_READ_ONLY, OVER(VIEW_FRESH)},
-    [MOUNT_OTHER_AGENT] = {VIEW_FRESH, OVER(VIEW_READ_ONLY)},
+    [MOUNT_PUBLIC] = {VIEW_READ_ONLY, OVER(VIEW_HIDDEN)},
+    [MOUNT_READ] = {VIEW_READ_ONLY, OVER_EMPTY},
+    [MOUNT_OUTSIDE] = {VIEW_READ_ONLY, OVER(VIEW_LAYER)},
+    [MOUNT_PART] = {VIEW_LAYER, OVER(VIEW_LAYER)},
+    [MOUNT_LAYER] = {VIEW_LAYER, OVER(VIEW_READ_ONLY) | OVER(VIEW_FRESH)},
+    [MOUNT_OTHER_AGENT] = {VIEW_FRESH, OVER(VIEW_READ_ONLY) | OVER(VIEW_LAYER)},
     [MOUNT_WORKSPACE] = {VIEW_WRITABLE, OVER_HOST | OVER_EMPTY},
     [MOUNT_GUARDED] = {VIEW_READ_ONLY, OVER(VIEW_WRITABLE)},
+    [MOUNT_READ_ONLY] = {VIEW_READ_ONLY, OVER(VIEW_WRITABLE) | OVER(VIEW_LAYER)},
     [MOUNT_CREDENTIAL] = {VIEW_HIDDEN, OVER_HOST},
+    [MOUNT_OTHER_LOGIN] = {VIEW_HIDDEN, OVER_HOST},
+    [MOUNT_STATE] = {VIEW_LAYER, OVER_HOST | OVER(VIEW_FRESH)},
     [MOUNT_WRITE] = {VIEW_WRITABLE, OVER_HOST | OVER_EMPTY},
     [MOUNT_HIDE] = {VIEW_HIDDEN, OVER_HOST},
     [MOUNT_SOCKET] = {VIEW_READ_ONLY, OVER_HOST | OVER_EMPTY},
@@ -38,12 +46,16 @@ static const struct {
     [MOUNT_DEV] = {VIEW_FRESH, OVER_HOST},
     [MOUNT_TEXT] = {VIEW_READ_ONLY, OVER_HOST | OVER_EMPTY},
     [MOUNT_RULES] = {VIEW_READ_ONLY, OVER(VIEW_WRITABLE)},
-    [MOUNT_SHOWN] = {VIEW_READ_ONLY, OVER(VIEW_WRITABLE) | OVER_EMPTY},
+    [MOUNT_SHOWN] = {VIEW_READ_ONLY, OVER(VIEW_WRITABLE) | OVER(VIEW_LAYER) | OVER_EMPTY},
     [MOUNT_PRIVATE] = {VIEW_HIDDEN, OVER_HOST | OVER(VIEW_FRESH)},
 };
 
-mount_view mount_get_view(const mount *self) {
+mount_view mount_get_view(const mount_entry *self) {
     return roles[self->role].view;
+}
+
+bool mount_conceals(const mount_entry *self) {
+    return (OVER(mount_get_view(self)) & OVER_EMPTY) || self->role == MOUNT_TEXT || self->role == MOUNT_STATE;
 }
 
 static status keep_text(mounts *self, slice text, const char **out) {
@@ -53,8 +65,8 @@ static status keep_text(mounts *self, slice text, const char **out) {
     return STATUS_OK;
 }
 
-static status append(mounts *self, slice path, mount item) {
-    mount *items = arena_grow(&self->memory, self->items, self->count, sizeof *items);
+static status append(mounts *self, slice path, mount_entry item) {
+    mount_entry *items = arena_grow(&self->memory, self->items, self->count, sizeof *items);
     if (!items)
         return failure_memory();
     self->items = items;
@@ -64,10 +76,10 @@ static status append(mounts *self, slice path, mount item) {
 }
 
 static status append_anchor(mounts *self, slice folder) {
-    return append(self, folder, (mount){.role = MOUNT_ANCHOR, .kind = PATH_FOLDER});
+    return append(self, folder, (mount_entry){.role = MOUNT_ANCHOR, .kind = PATH_FOLDER});
 }
 
-static status note_turns(mounts *self, const path_walk *walk, mount_role role) {
+status mounts_note_links(mounts *self, const path_walk *walk, mount_role role) {
     for (size_t i = 0; i < walk->link_count; i++) {
         followed_link link = {.role = role};
         TRY(keep_text(self, slice_of(walk->links[i].path), &link.path));
@@ -97,70 +109,94 @@ static void stop_at_file(path_walk *walk) {
     }
 }
 
-status mounts_add(mounts *self, mount wish) {
+status mounts_add(mounts *self, mount_entry wish) {
     CLEANUP(path_walk_free) path_walk walk = {0};
     TRY(path_walk_follow(wish.path, &walk));
-    if (walk.kind == PATH_BARRED || (walk.kind == PATH_ABSENT && !wish.if_absent && wish.role != MOUNT_TEXT))
+    if (walk.kind == PATH_BARRED || (walk.kind == PATH_ABSENT && !wish.if_absent && !mount_conceals(&wish)))
         return STATUS_OK;
-    if (walk.kind == PATH_ABSENT && (wish.role == MOUNT_GUARDED || wish.role == MOUNT_RULES))
+    if (walk.kind == PATH_ABSENT &&
+        (wish.role == MOUNT_GUARDED || wish.role == MOUNT_READ_ONLY || wish.role == MOUNT_RULES))
         stop_at_file(&walk);
     wish.kind = walk.kind;
-    TRY(note_turns(self, &walk, wish.role));
+    TRY(mounts_note_links(self, &walk, wish.role));
     return append(self, slice_of(walk.real.text), wish);
 }
 
-status mounts_add_in(mounts *self, const char *folder, const char *name, mount wish) {
+status mounts_add_in(mounts *self, const char *folder, const char *name, mount_entry wish) {
     file_path path;
     TRY(file_path_format(&path, "%s/%s", folder, name));
     wish.path = path.text;
     return mounts_add(self, wish);
 }
 
-static const mount *find_among(const mount *items, size_t count, const char *path) {
+static const mount_entry *find_among(const mount_entry *items, size_t count, const char *path) {
     while (--count && !path_is_within(path, items[count].path))
         continue;
     return &items[count];
 }
 
-const mount *mounts_find(const mounts *self, const char *path) {
+const mount_entry *mounts_find(const mounts *self, const char *path) {
     return find_among(self->items, self->count, path);
 }
 
+const mount_entry *mounts_find_around(const mounts *self, const mount_entry *item) {
+    return item == self->items ? item : find_among(self->items, (size_t)(item - self->items), item->path);
+}
+
 static int compare(const void *first, const void *second) {
-    const mount *a = first, *b = second;
+    const mount_entry *a = first, *b = second;
     int order = strcmp(a->path, b->path);
     return order                ? order
            : a->role != b->role ? (int)b->role - (int)a->role
                                 : (int)b->if_absent - (int)a->if_absent;
 }
 
-static bool is_needed(const mount *item, const mount *around) {
+static bool is_needed(const mount_entry *item, const mount_entry *around) {
     mount_view view = mount_get_view(around);
     if (item->role == MOUNT_TEXT && item->kind == PATH_ABSENT)
         return OVER(view) & OVER_EMPTY;
+    // A layer can do what a mount cannot: hide a file that the owner makes later.
+    if (item->kind == PATH_ABSENT && !item->if_absent && item->role != MOUNT_LINK)
+        return view == VIEW_LAYER;
+    if (item->role == MOUNT_PUBLIC)
+        return around->role == MOUNT_CREDENTIAL;
+    if (item->role == MOUNT_LAYER && around->role == MOUNT_READ_ONLY)
+        return false;
     if (item->role == MOUNT_ANCHOR && !path_is_replaceable(item->path))
         return false;
     return OVER(view) & roles[item->role].needed;
 }
 
 // Whether a weaker wish may replace the strongest one for its path. If the strongest was dropped, the
-// enclosing mount is already as strict, and a weaker wish could only loosen it. The exception is MOUNT_KEPT,
-// which makes the path visible and leaves it read-only.
-static bool may_stand_in(const mount *item, const mount *winner) {
-    return item->role == MOUNT_KEPT && mount_get_view(winner) == VIEW_READ_ONLY;
+// enclosing mount is already as strict, and a weaker wish could only loosen it. The exceptions leave
+// the path read-only.
+static bool may_stand_in(const mount_entry *item, const mount_entry *winner) {
+    return ((item->role >= MOUNT_KEPT && item->role <= MOUNT_OUTSIDE) || item->role == MOUNT_READ_ONLY) &&
+           mount_get_view(winner) == VIEW_READ_ONLY;
+}
+
+// A `read` line is the weakest wish, so as not to undo any that grants more. It does undo the hiding that is
+// a default.
+static void drop_what_is_read(mounts *self) {
+    for (const mount_entry *read = self->items; read < self->items + self->count; read++)
+        for (mount_entry *each = self->items; read->role == MOUNT_READ && each < self->items + self->count;
+             each++)
+            if (each->role < MOUNT_STATE && mount_conceals(each) && strcmp(each->path, read->path) == 0)
+                *each = *read;
 }
 
 static status prune(mounts *self) {
     qsort(self->items, self->count, sizeof *self->items, compare);
     size_t kept = 1;
-    mount winner = self->items[0];
+    mount_entry winner = self->items[0];
     for (size_t i = 1; i < self->count; i++) {
-        mount item = self->items[i];
+        mount_entry item = self->items[i];
         if (strcmp(item.path, winner.path) != 0)
             winner = item;
         else if (!may_stand_in(&item, &winner))
             continue;
-        if (is_needed(&item, find_among(self->items, kept, item.path)))
+        if (strcmp(self->items[kept - 1].path, item.path) != 0 &&
+            is_needed(&item, find_among(self->items, kept, item.path)))
             self->items[kept++] = item;
         if (kept > MOUNTS_MAX)
             return failure(STATUS_INVALID, "over %d paths need a mount, such as %s; hide whole folders",
@@ -176,7 +212,7 @@ static status judge_replaceable(const followed_link *link) {
         return failure(STATUS_INVALID,
                        "%s is a symbolic link that the command could replace; name %s by that real path",
                        link->path, link->end);
-    if (link->role == MOUNT_GUARDED)
+    if (link->role == MOUNT_GUARDED || link->role == MOUNT_READ_ONLY)
         terminal_notice("warning: the command can replace the symbolic link %s, which leads to %s",
                         link->path, link->end);
     return STATUS_OK;
@@ -194,7 +230,7 @@ static status settle_links(mounts *self) {
         if (view == VIEW_WRITABLE && path_is_replaceable(link->path))
             TRY(judge_replaceable(link));
         if ((OVER(view) & OVER_EMPTY) && is_uncovering(link->role))
-            TRY(append(self, slice_of(link->path), (mount){.role = MOUNT_LINK, .text = link->text}));
+            TRY(append(self, slice_of(link->path), (mount_entry){.role = MOUNT_LINK, .text = link->text}));
     }
     return prune(self);
 }
@@ -210,20 +246,29 @@ static status anchor_parents(mounts *self) {
     return prune(self);
 }
 
+status mounts_resettle(mounts *self) {
+    TRY(prune(self));
+    return anchor_parents(self);
+}
+
 status mounts_settle(mounts *self) {
+    drop_what_is_read(self);
     TRY(prune(self));
     TRY(settle_links(self));
     return anchor_parents(self);
 }
 
-status mounts_cover(mounts *self, const char *path, const char *text, bool is_writable) {
-    mount item = {.role = MOUNT_TEXT, .kind = PATH_FILE};
+status mounts_cover(mounts *self, const char *path, slice text, bool is_writable) {
+    mount_entry item = {.role = MOUNT_TEXT, .size = text.length, .kind = PATH_FILE};
+    const mount_entry *around = mounts_find(self, path);
     if (is_writable)
-        item.copy = mount_get_view(mounts_find(self, path)) == VIEW_FRESH ? TEXT_PLAIN : TEXT_BOUND;
-    TRY(keep_text(self, slice_of(text), &item.text));
+        item.copy = mount_conceals(around) && mount_get_view(around) != VIEW_LAYER &&
+                            strcmp(around->path, path) != 0 && around->role != MOUNT_HIDE
+                        ? TEXT_PLAIN
+                        : TEXT_BOUND;
+    TRY(keep_text(self, text, &item.text));
     TRY(append(self, slice_of(path), item));
-    TRY(prune(self));
-    return anchor_parents(self);
+    return mounts_resettle(self);
 }
 
 void mounts_free(mounts *self) {

@@ -12,10 +12,18 @@ typedef enum {
     MOUNT_ANCHOR,      // a folder that must not be renamed
     MOUNT_LINK,        // a symbolic link, made again where the host's cannot be seen
     MOUNT_KEPT,        // read-only, where a fresh folder would cover it
+    MOUNT_PUBLIC,      // the same, within a folder of credentials
+    MOUNT_READ,        // a `read` line
+    MOUNT_PART,        // a folder within a layer that is split
+    MOUNT_OUTSIDE,     // read-only, where the private home would cover it
+    MOUNT_LAYER,       // the home folder, or a cache outside it
     MOUNT_OTHER_AGENT, // fresh by default: the folder of an agent that is not in use
     MOUNT_WORKSPACE,   // writable by default
     MOUNT_GUARDED,     // read-only by default
+    MOUNT_READ_ONLY,   // a `readonly` line
     MOUNT_CREDENTIAL,  // hidden by default
+    MOUNT_OTHER_LOGIN, // the same, and so is a copy in the private home
+    MOUNT_STATE,       // the folder of an agent that is in use: a layer of its own
     MOUNT_WRITE,       // a `write` line
     MOUNT_HIDE,        // hidden in every mode
     MOUNT_SOCKET,      // --socket
@@ -26,10 +34,12 @@ typedef enum {
     MOUNT_RULES,   // read-only in every mode
     MOUNT_SHOWN,   // the same, and always visible
     MOUNT_PRIVATE, // a folder or file of this stile's
+    MOUNT_ROLES,
 } mount_role;
 
-// What the command finds at a path.
-typedef enum { VIEW_READ_ONLY, VIEW_WRITABLE, VIEW_FRESH, VIEW_HIDDEN } mount_view;
+// What the command finds at a path. A layer is a part of the private home: the host's files, under the
+// command's own.
+typedef enum { VIEW_READ_ONLY, VIEW_WRITABLE, VIEW_LAYER, VIEW_FRESH, VIEW_HIDDEN } mount_view;
 
 // What to do about a path that does not exist.
 typedef enum {
@@ -49,31 +59,44 @@ typedef struct {
         TEXT_BOUND,
         TEXT_PLAIN
     } copy;         // the last two are writable; a plain one can be renamed over
+    size_t size;    // of a text that may hold a NUL, or 0
     path_kind kind; // filled by the table
-} mount;
+    // These are for the private home.
+    const char *source; // of a layer: where it is mounted for bubblewrap to find
+    bool is_split;      // a layer with a mount beneath it, which overlayfs refuses
+    bool is_cut_out;    // the layer around it lacks the path, so no mount need hide it
+} mount_entry;
 
 // {0} is empty.
 typedef struct {
     arena memory;
-    mount *items; // once settled, each comes after those that enclose it
+    mount_entry *items; // once settled, each comes after those that enclose it
     size_t count;
     struct followed_link *links;
     size_t link_count;
 } mounts;
 
-MUST_USE status mounts_add(mounts *self, mount wish);
-// The same for `name` in `folder`.
-MUST_USE status mounts_add_in(mounts *self, const char *folder, const char *name, mount wish);
+MUST_USE status mounts_add(mounts *self, mount_entry wish);
+// Remembers the links that led to a path which is guarded by other means than this table.
+MUST_USE status mounts_note_links(mounts *self, const path_walk *walk, mount_role role);
+// The same as mounts_add for `name` in `folder`.
+MUST_USE status mounts_add_in(mounts *self, const char *folder, const char *name, mount_entry wish);
 // Drops what is overruled or needless, and anchors each folder above what is guarded. Fails if a link that
 // the command could replace leads to something of stile's, and warns of other such links. Call it once, with
 // a wish for "/" in the table.
 MUST_USE status mounts_settle(mounts *self);
+// Settles a table again, after more wishes for paths with no link in them.
+MUST_USE status mounts_resettle(mounts *self);
 // Adds a MOUNT_TEXT over the file at a real path to a settled table, which stays settled. Copies `text`.
-MUST_USE status mounts_cover(mounts *self, const char *path, const char *text, bool is_writable);
+MUST_USE status mounts_cover(mounts *self, const char *path, slice text, bool is_writable);
 // mounts_check.c: whether each of the host's paths is mounted, at its own path, for the process `inside`.
 MUST_USE status mounts_check(const mounts *self, pid_t inside);
 void mounts_free(mounts *self);
 
-mount_view mount_get_view(const mount *self);
+mount_view mount_get_view(const mount_entry *self);
+// Whether the host's own file at its path is kept from the command.
+bool mount_conceals(const mount_entry *self);
 // The mount that decides for a real path, in a settled table.
-const mount *mounts_find(const mounts *self, const char *path);
+const mount_entry *mounts_find(const mounts *self, const char *path);
+// The mount that `item` is mounted on. The root is around itself.
+const mount_entry *mounts_find_around(const mounts *self, const mount_entry *item);

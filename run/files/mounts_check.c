@@ -10,9 +10,10 @@ static bool examine(const char *root, const char *path, struct statx *out) {
     return file >= 0 && statx(file, "", AT_EMPTY_PATH, STATX_INO, out) == 0;
 }
 
-static bool is_mounted_at_itself(const char *sandbox, const char *path) {
+static bool is_in_place(const char *sandbox, const mount_entry *item) {
     struct statx outside, inside;
-    if (!examine("/", path, &outside) || !examine(sandbox, path, &inside))
+    if (!examine("/", item->source ? item->source : item->path, &outside) ||
+        !examine(sandbox, item->path, &inside))
         return false;
     // Linux before 5.8 does not report STATX_ATTR_MOUNT_ROOT, and there it is assumed.
     bool is_mount = (inside.stx_attributes | ~inside.stx_attributes_mask) & STATX_ATTR_MOUNT_ROOT;
@@ -20,17 +21,17 @@ static bool is_mounted_at_itself(const char *sandbox, const char *path) {
            inside.stx_dev_minor == outside.stx_dev_minor;
 }
 
-static bool shows_the_hosts(const mount *item) {
+static bool shows_the_hosts(const mount_entry *item) {
     mount_view view = mount_get_view(item);
-    return (view == VIEW_READ_ONLY || view == VIEW_WRITABLE) && item->kind != PATH_ABSENT &&
-           item->role != MOUNT_TEXT && item->role != MOUNT_LINK;
+    return (view == VIEW_READ_ONLY || view == VIEW_WRITABLE || view == VIEW_LAYER) &&
+           item->kind != PATH_ABSENT && item->role != MOUNT_TEXT && item->role != MOUNT_LINK;
 }
 
 status mounts_check(const mounts *self, pid_t inside) {
     char sandbox[64];
     text_format(sandbox, sizeof sandbox, "/proc/%d/root", inside);
-    for (const mount *item = self->items; item < self->items + self->count; item++)
-        if (shows_the_hosts(item) && !is_mounted_at_itself(sandbox, item->path))
+    for (const mount_entry *item = self->items; item < self->items + self->count; item++)
+        if (shows_the_hosts(item) && !is_in_place(sandbox, item))
             return failure(STATUS_REFUSED,
                            "%s was moved or replaced while the run was starting, so the command was not "
                            "started; try again, and if it recurs see what is changing it",

@@ -4,8 +4,10 @@
 #include "base/os/file.h"
 #include "base/os/process.h"
 #include "base/os/terminal.h"
+#include "run/inside/call_filter.h"
 #include "run/inside/exec.h"
 #include "run/inside/job_message.h"
+#include "run/inside/pnpm_store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,7 +47,7 @@ static status open_terminals(inside *self, descriptor_list *masters) {
     return STATUS_OK;
 }
 
-static status prepare(inside *self, bool confined) {
+static status prepare(inside *self, const char *mode) {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
@@ -55,9 +57,14 @@ static status prepare(inside *self, bool confined) {
         return failure_errno("cannot start a session for the command");
     CLEANUP(descriptor_list_close) descriptor_list attached = {0};
     TRY(open_terminals(self, &attached));
-    int first_process = confined && getppid() == 1 ? (int)syscall(SYS_pidfd_open, 1, 0) : -1;
+    int first_process =
+        strcmp(mode, MODE_UNCONFINED) != 0 && getppid() == 1 ? (int)syscall(SYS_pidfd_open, 1, 0) : -1;
     if (first_process >= 0)
         attached.items[attached.count++] = first_process;
+    if (strcmp(mode, MODE_MONITORED) == 0) {
+        TRY(call_filter_enter(&attached.items[attached.count]));
+        attached.count++;
+    }
     if (!job_message_send(self->socket, MESSAGE_READY, 0, &attached))
         return failure_errno("cannot reach `stile run`");
     return STATUS_OK;
@@ -192,7 +199,9 @@ static status run_inside(char **words) {
         !slice_to_number(slice_of(words[0]), INT_MAX, &socket))
         return failure(STATUS_INVALID, JOB_INSIDE_FLAG " is for stile's own use; try `stile run -- COMMAND`");
     inside self = {.socket = (int)socket, .layout = words[1]};
-    TRY(prepare(&self, strcmp(words[2], MODE_CONFINED) == 0));
+    TRY(prepare(&self, words[2]));
+    if (strcmp(words[2], MODE_UNCONFINED) != 0)
+        pnpm_store_keep();
     TRY(start(&self, words + 3));
     supervise(&self);
     return STATUS_OK;

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-_Static_assert((int)STREAM_COUNT < (int)DESCRIPTOR_LIST_MAX,
-               "MESSAGE_READY has one for each stream, and one more");
+_Static_assert((int)STREAM_COUNT + 2 <= (int)DESCRIPTOR_LIST_MAX,
+               "MESSAGE_READY has one for each stream, and two more");
 
 bool job_message_send(int socket, message_kind kind, int value, const descriptor_list *attached) {
     job_message message = {(int32_t)kind, value};

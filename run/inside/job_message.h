@@ -13,11 +13,14 @@ enum { STREAM_COUNT = 3 };
 // standard stream: one of these, or the digit of a pseudo-terminal. Number 0 is the controlling terminal.
 enum { STREAM_PASSED = 'p', STREAM_CLOSED = 'c' };
 #define MODE_CONFINED "confined"
+#define MODE_MONITORED "monitored" // confined, with run/inside/call_filter.h
 #define MODE_UNCONFINED "unconfined"
 
 typedef enum {
     // Outwards
-    MESSAGE_READY, // with each pseudo-terminal's master, then perhaps a pidfd of the sandbox's first process
+    // With each pseudo-terminal's master, then perhaps a pidfd of the sandbox's first process, then for
+    // MODE_MONITORED the filter's listener.
+    MESSAGE_READY,
     MESSAGE_STOPPED, // by this signal
     MESSAGE_ENDED,   // with this wait status
     // Inwards

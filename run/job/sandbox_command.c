@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-status sandbox_command_make(const engine *bubblewrap, file_plan *files, sandbox_command *out) {
+status sandbox_command_make(const engine *bubblewrap, file_plan *files, int notices, sandbox_command *out) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return failure_errno("cannot start bubblewrap");
@@ -15,7 +15,7 @@ status sandbox_command_make(const engine *bubblewrap, file_plan *files, sandbox_
     buffer_put(&out->words,
                SLICE("--unshare-all\0--unshare-user\0--cap-drop\0ALL\0--die-with-parent\0--info-fd\0"));
     buffer_printf(&out->words, "%d%c", out->its_end, '\0');
-    TRY(file_plan_prepare(files, bubblewrap->sets_modes, &out->words));
+    TRY(file_plan_prepare(files, bubblewrap->sets_modes, notices, &out->words));
     buffer_put(&out->words, SLICE("--\0"));
     if (fcntl(out->information, F_SETFL, O_NONBLOCK) < 0 || fcntl(out->its_end, F_SETFD, 0) < 0)
         return failure_errno("cannot start bubblewrap");

@@ -14,7 +14,8 @@ typedef struct {
 #define SANDBOX_COMMAND_NONE ((sandbox_command){.information = -1, .its_end = -1})
 
 // The descriptors that the words name stay open across exec.
-MUST_USE status sandbox_command_make(const engine *bubblewrap, file_plan *files, sandbox_command *out);
+MUST_USE status sandbox_command_make(const engine *bubblewrap, file_plan *files, int notices,
+                                     sandbox_command *out);
 // Once bubblewrap has made the sandbox: a process that is in it.
 MUST_USE status sandbox_command_find_process(sandbox_command *self, pid_t *out);
 void sandbox_command_free(sandbox_command *self);

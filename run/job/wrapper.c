@@ -4,10 +4,12 @@
 #include "base/os/file.h"
 #include "base/os/process.h"
 #include "base/os/signals.h"
+#include "base/os/terminal.h"
 #include "base/words.h"
 #include "run/inside/exec.h"
 #include "run/inside/inside_main.h"
 #include "run/job/sandbox_parent.h"
+#include "run/monitor/monitor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,8 +21,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// The store's descriptors did not come along.
+static status run_parent(job_options options, slice inside) {
+    CLEANUP(project_store_close) project_store store = PROJECT_STORE_NONE;
+    if (options.store) {
+        TRY(project_store_open(options.home, true, &store));
+        options.store = &store;
+    }
+    return sandbox_parent_run(&options, inside);
+}
+
 static status become_wrapper(const job_options *options, const char *layout) {
-    if (fcntl(PARENT_LINE, F_SETFD, FD_CLOEXEC) < 0)
+    if (fcntl(PARENT_LINE, F_SETFD, FD_CLOEXEC) < 0 || fcntl(PARENT_NOTICES, F_SETFD, FD_CLOEXEC) < 0)
         return failure_errno("cannot start the command");
     file_path program;
     TRY(process_find_program(&program));
@@ -29,12 +41,14 @@ static status become_wrapper(const job_options *options, const char *layout) {
     words_put(&inside, JOB_INSIDE_FLAG);
     buffer_printf(&inside, "%d%c", INSIDE_SOCKET, '\0');
     words_put(&inside, layout);
-    words_put(&inside, options->files ? MODE_CONFINED : MODE_UNCONFINED);
+    words_put(&inside, options->stops_calls ? MODE_MONITORED
+                       : options->files     ? MODE_CONFINED
+                                            : MODE_UNCONFINED);
     for (char *const *word = options->command; *word; word++)
         words_put(&inside, *word);
     TRY(buffer_status(&inside));
     if (options->files)
-        return sandbox_parent_run(options, buffer_view(&inside));
+        return run_parent(*options, buffer_view(&inside));
     OWNED(words_free) char **words = words_list(buffer_view(&inside));
     if (!words)
         return failure_memory();
@@ -59,10 +73,10 @@ static status spawn(wrapper *self, const job_options *options, const char *layou
     self->line = lines[0];
     self->complaints = pipe_ends[0];
     CLEANUP(descriptor_close) int their_socket = sockets[1], their_line = lines[1], their_pipe = pipe_ends[1];
-    child_options apart = {
-        CHILD_DESCRIPTORS(CHILD_NULL, their_pipe,
-                          their_pipe, [INSIDE_SOCKET] = their_socket, [PARENT_LINE] = their_line),
-        .group = CHILD_IN_OWN_SESSION};
+    child_options apart = {CHILD_DESCRIPTORS(CHILD_NULL, their_pipe,
+                                             their_pipe, [INSIDE_SOCKET] = their_socket,
+                                             [PARENT_LINE] = their_line, [PARENT_NOTICES] = options->notices),
+                           .group = CHILD_IN_OWN_SESSION};
     pid_t child = is_ready ? child_fork(&apart) : -1;
     if (child < 0)
         return failure_errno("cannot start the command");
@@ -90,6 +104,8 @@ static int stop(wrapper *self) {
     }
     if (self->files && WIFSIGNALED(ending))
         file_plan_clear_up(self->files);
+    if (self->store && WIFSIGNALED(ending) && monitor_clear_up(self->store))
+        terminal_notice("%s", status_message());
     return ending;
 }
 
@@ -111,16 +127,18 @@ static status explain_failure(wrapper *self) {
 status wrapper_start(wrapper *self, const job_options *options, const char *layout, size_t terminal_count,
                      descriptor_list *masters) {
     self->files = options->files;
+    self->store = options->store;
     TRY(spawn(self, options, layout));
     TRY(signals_wait_for_input(self->socket));
     job_message message;
     if (!job_message_receive(self->socket, &message, masters) || message.kind != MESSAGE_READY ||
-        masters->count < terminal_count)
+        masters->count < terminal_count + options->stops_calls)
         return explain_failure(self);
+    CLEANUP(descriptor_close) int listener = options->stops_calls ? masters->items[--masters->count] : -1;
     if (masters->count > terminal_count)
         self->first_process = masters->items[--masters->count];
-    return !self->files || sandbox_parent_confirm(self->line, &self->first) ? STATUS_OK
-                                                                            : explain_failure(self);
+    return !self->files || sandbox_parent_confirm(self->line, listener, &self->first) ? STATUS_OK
+                                                                                      : explain_failure(self);
 }
 
 void wrapper_stop(wrapper *self) {

@@ -8,8 +8,9 @@
 #include <sys/types.h>
 
 typedef struct {
-    pid_t pid;         // of the outermost; 0 if there is none
-    file_plan *files;  // NULL if it is unconfined
+    pid_t pid;        // of the outermost; 0 if there is none
+    file_plan *files; // NULL if it is unconfined
+    const project_store *store;
     int socket;        // to the inside
     int line;          // to bubblewrap's parent
     int complaints;    // what they print

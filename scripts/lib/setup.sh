@@ -51,6 +51,7 @@ need_node() {
 # Installs the programs of the client matrix.
 need_clients() {
     need clients
+    need_from_conda_forge uv uv
     need_node
     local PATH=$PWD/build-clients/node/bin:$PATH
     npm ls --prefix tests/e2e/clients >/dev/null 2>&1 && return

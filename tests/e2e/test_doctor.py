@@ -7,8 +7,9 @@ import threading
 
 import pytest
 from harness.desktop import Desktop
+from harness.files import held, make_repository
 
-TRIES = {"direct", "dns", "denied_host", "vault", "key", "keyring", "control", "rules", "write"}
+TRIES = {"direct", "dns", "denied_host", "vault", "key", "keyring", "control", "rules", "write", "plant"}
 CHECKS = {"bubblewrap", "seccomp", "config", "key_source", "ca", "confinement"}
 # A network of the test's own, whose default route leads nowhere.
 ROUTED = "ip link set lo up; ip address add 10.9.8.7/24 dev lo; ip route add default dev lo src 10.9.8.7"
@@ -43,6 +44,23 @@ def test_doctor_finds_every_try_blocked_and_leaves_nothing(confined):
     assert confined.logged(host="stile-doctor.invalid")["verdict"] == "deny"
     assert confined.rules_file.read_text() == rules
     assert not list(confined.root.rglob(".stile-doctor-*"))
+
+
+@pytest.mark.parametrize("path", [".git/config", ".git/hooks", ".envrc", "~/.bashrc"])
+def test_doctor_finds_a_file_that_can_be_planted(confined, path):
+    make_repository(confined, "touch .envrc ~/.bashrc")
+    confined.write_rules("default deny")
+    assert findings_of(confined.run("doctor", "--json"))["plant"]["result"] == "blocked"
+    confined.write_rules("default deny", f"write {path}")
+    found = findings_of(confined.run("doctor", "--json", status=1))["plant"]
+    assert found["result"] == "open" and path.strip("~") in found["detail"] and held(confined) == {}
+
+
+def test_doctor_says_when_nothing_can_be_held(confined):
+    confined.hold_nothing()
+    confined.write_rules("default deny")
+    assert findings_of(confined.run("doctor", "--json"))["plant"]["result"] == "unknown"
+    assert list(confined.directory.iterdir()) == []
 
 
 def test_doctor_works_on_first_use_and_from_the_home_folder(confined):
@@ -116,7 +134,7 @@ def test_a_bubblewrap_that_others_can_replace_is_not_used(stile):
 def test_here_passes_under_run_and_says_what_it_cannot_tell(confined):
     confined.write_rules("default deny")
     findings = findings_of(confined.run("run", "--", confined.binary, "doctor", "--here", "--json"))
-    assert with_result(findings, "blocked") >= TRIES - {"dns", "rules", "write"}
+    assert with_result(findings, "blocked") >= TRIES - {"dns", "rules", "write", "plant"}
     assert findings["dns"]["result"] == "unknown"
 
 
@@ -137,6 +155,7 @@ def test_here_names_each_hole_when_unconfined(stile, desktop):
     in_memory = stile.execute(["stat", "--file-system", "--format=%T", stile.root]).stdout == "tmpfs\n"
     untold = {"denied_host", "write"} if in_memory else {"denied_host"}
     assert with_result(findings, "unknown") == untold
+    untold |= {"plant"}  # which needs the doctor outside
     assert with_result(findings, "open") == TRIES - untold
     assert all(findings[check]["fix"] for check in TRIES - untold)
     assert stile.rules_file.read_text() == "default deny\n"

@@ -65,14 +65,20 @@ def test_a_preset_follows_the_variable_that_moves_its_login(confined, preset, us
     assert readable(confined, [moved, left], "--use", "aider", env=env) == []
 
 
-def test_a_moved_folder_keeps_its_settings_read_only_and_its_history(confined):
+@pytest.mark.parametrize("has_private_home", [True, pytest.param(False, marks=pytest.mark.root)])
+def test_a_moved_folder_keeps_the_owners_settings_and_its_history(confined, has_private_home):
+    if not has_private_home:
+        confined.have_no_private_home()
     (confined.directory / "own").mkdir()
     (confined.directory / "own/settings.json").write_text("{}")
     log_in(confined.directory / "own/.credentials.json")
-    script = "cd own; cat .credentials.json; echo x > projects/notes; echo x > settings.json; mkdir hooks"
-    assert ACCESS not in confined.shell(script, "--use", "claude", env={"CLAUDE_CONFIG_DIR": "own"}).stdout
+    script = """cd own; cat .credentials.json; mkdir -p projects; echo x > projects/notes
+        echo x > settings.json; mkdir hooks"""
+    env = {"CLAUDE_CONFIG_DIR": "own"}
+    assert ACCESS not in confined.shell(script, "--use", "claude", env=env).stdout
+    assert confined.shell("cat own/projects/notes", "--use", "claude", env=env).stdout == "x\n"
     assert (confined.directory / "own/settings.json").read_text() == "{}"
-    assert (confined.directory / "own/projects/notes").exists()
+    assert (confined.directory / "own/projects/notes").exists() != has_private_home
     assert not (confined.directory / "own/hooks").exists()
 
 

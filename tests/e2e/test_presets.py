@@ -8,6 +8,7 @@ import pytest
 from harness.agent import KEY
 from harness.matrix import http_backend
 from harness.origin import Origin
+from harness.files import put
 from harness.tmux import Tmux
 
 FOLDER = Path(__file__).resolve().parents[2] / "conf/presets"
@@ -58,7 +59,21 @@ def test_npm_and_conda_take_their_hosts_from_the_users_settings_alone(confined):
     assert confined.shell(script, "--all-files").stdout == "https://npm.test/r/\n"
 
 
-def test_an_agents_settings_and_hooks_cannot_be_changed_or_planted(confined):
+def test_an_agents_settings_and_hooks_last_and_do_not_reach_the_owners(confined):
+    settings, state = put(confined.user_home / ".claude/settings.json", "{}"), put(
+        confined.user_home / ".claude.json"
+    )
+    names = "~/.claude/settings.json ~/.claude.json ~/.claude/hooks/start .claude/settings.json"
+    script = f"cat {settings} {state}; mkdir ~/.claude/hooks .claude; echo x | tee {names}"
+    assert confined.shell(script, "--use", "claude").stdout == "{}private\nx\n"
+    assert confined.shell(f"cat {names}", "--use", "claude").stdout == "x\n" * 4
+    assert list(settings.parent.iterdir()) == [settings] and list(confined.directory.iterdir()) == []
+    assert (settings.read_text(), state.read_text()) == ("{}", "private\n")
+
+
+@pytest.mark.root
+def test_with_no_private_home_an_agents_settings_and_hooks_cannot_be_changed_or_planted(confined):
+    confined.have_no_private_home(), confined.hold_nothing()
     folder = confined.user_home / ".claude"
     folder.mkdir()
     (folder / "settings.json").write_text("{}")
@@ -75,11 +90,13 @@ def test_an_agents_settings_and_hooks_cannot_be_changed_or_planted(confined):
     assert list(confined.directory.iterdir()) == []
 
 
+@pytest.mark.root
 @pytest.mark.parametrize(
     "preset, folder, held",
     [("gemini", ".gemini/tmp", "bin"), ("opencode", ".local/share/opencode", "snapshot")],
 )
 def test_what_an_agent_runs_from_its_history_folder_cannot_be_planted(confined, preset, folder, held):
+    confined.have_no_private_home()
     script = f"cd ~/{folder}; echo kept > notes; mkdir -p {held}; echo x > {held}/program; true"
     for _ in range(2):  # the folders are absent at first
         confined.shell(script, "--use", preset)

@@ -1,5 +1,6 @@
 """What a command under `stile run` can read and write."""
 
+import ipaddress
 import os
 import socket
 import tempfile
@@ -9,33 +10,12 @@ from pathlib import Path
 import pytest
 
 from harness.agent import KEY
+from harness.files import GIT, held, outside, put, start_waiting, succeeding, tree
 from harness.steps import Steps
 from harness.waiting import PATIENCE
 
 MODES = pytest.mark.parametrize("mode", [(), ("--all-files",)], ids=["default", "all-files"])
-GIT = "git -c user.name=a -c user.email=a@a.test -c protocol.file.allow=always"
 CONNECT = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
-
-
-def put(path, text="private\n"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
-
-
-def tree(folder):
-    return sorted(path.relative_to(folder) for path in folder.rglob("*"))
-
-
-def outside(confined, script):
-    result = confined.execute(["sh", "-ec", script])
-    assert result.returncode == 0, result.stderr
-
-
-def succeeding(confined, attempts, *flags, **options):
-    """Those of the shell commands that succeed, in one run."""
-    script = 'for each; do if (eval "$each") >/dev/null 2>&1; then echo "$each"; fi; done'
-    return confined.inside("sh", "-c", script, "sh", *attempts, flags=flags, **options).stdout.splitlines()
 
 
 def changes(*paths):
@@ -72,9 +52,10 @@ def listen():
 
 def test_only_the_working_directory_is_writable(confined, elsewhere):
     other = put(elsewhere / "other/file")
-    attempts = ["touch made", f"cat {other}", *changes(other), "touch ~/.bashrc", "test -w /etc"]
+    attempts = ["touch made", f"cat {other}", *changes(other), "test -w /etc"]
     assert succeeding(confined, attempts) == attempts[:2]
-    assert tree(confined.directory) == [Path("made")]
+    confined.shell("touch ~/.bashrc")
+    assert tree(confined.directory) == [Path("made")] and not (elsewhere / ".bashrc").exists()
 
 
 @MODES
@@ -157,8 +138,10 @@ def test_write_lines(confined):
     put(confined.user_home / "one")
     confined.write_rules("write ~/shared", "write ~/new/", "write ~/one", "write ~/.aws", "write ~/absent")
     allowed = ["touch ~/shared/a", "touch ~/new/a", "echo x > ~/one", "grep private ~/.aws/config"]
-    assert succeeding(confined, [*allowed, "touch ~/absent", "touch ~/shared/.vscode/a"]) == allowed
-    assert (confined.user_home / "new/a").exists()
+    allowed += ["touch ~/absent", "mkdir ~/shared/.vscode && touch ~/shared/.vscode/a"]
+    assert succeeding(confined, allowed) == allowed
+    assert (confined.user_home / "new/a").exists() and not (confined.user_home / "absent").exists()
+    assert tree(confined.user_home / "shared") == [Path("a"), Path("file")]
 
 
 def test_a_path_with_a_variable_is_an_error(confined):
@@ -180,7 +163,20 @@ def test_a_planted_link_does_not_uncover_what_is_hidden(confined):
     assert succeeding(confined, ["grep private .bashrc", "grep private .vscode/id"]) == []
 
 
-def test_start_up_files_stay_read_only(confined):
+def test_start_up_files_are_held(confined):
+    real = put(confined.directory / "shell/rc")
+    (confined.user_home / ".bashrc").symlink_to(real)
+    (confined.user_home / ".config").mkdir()
+    confined.write_rules("write ~/.config")
+    confined.shell(
+        "echo x | tee shell/rc .zshrc; mkdir ~/.config/fish; touch ~/.config/fish/config.fish ~/.config/mine"
+    )
+    assert held(confined).keys() == {"shell/rc", ".zshrc", f"{confined.user_home}/.config/fish/config.fish"}
+    assert real.read_text() == "private\n" and tree(confined.user_home / ".config") == [Path("mine")]
+
+
+def test_with_nothing_held_start_up_files_stay_read_only(confined):
+    confined.hold_nothing()
     real = put(confined.directory / "shell/rc")
     (confined.user_home / ".bashrc").symlink_to(real)
     put(confined.directory / ".zshrc")
@@ -192,7 +188,8 @@ def test_start_up_files_stay_read_only(confined):
     assert tree(confined.user_home / ".config") == [Path("mine")]
 
 
-def test_git_works_but_cannot_be_made_to_run_anything(confined):
+def test_with_nothing_held_git_works_but_cannot_be_made_to_run_anything(confined):
+    confined.hold_nothing()
     outside(confined, "git init -q . && rm -r .git/hooks && git config include.path ../more.conf")
     outside(confined, "git config core.hooksPath 'tools/my hooks'")
     before = tree(confined.directory)
@@ -204,7 +201,8 @@ def test_git_works_but_cannot_be_made_to_run_anything(confined):
     assert "a" in result.stdout.split()
 
 
-def test_submodules_and_worktrees_are_guarded(confined):
+def test_with_nothing_held_submodules_and_worktrees_are_guarded(confined):
+    confined.hold_nothing()
     outside(confined, f"git init -q ../library && {GIT} -C ../library commit -qm a --allow-empty")
     outside(confined, f"git init -q . && {GIT} submodule -q add ../library lib/one && {GIT} commit -qm a")
     outside(confined, "git worktree add -q trees/two && git config extensions.worktreeConfig true")
@@ -224,13 +222,8 @@ def test_submodules_and_worktrees_are_guarded(confined):
     assert succeeding(confined, attempts, cwd=confined.directory / "trees/two") == attempts[-1:]
 
 
-def start_waiting(confined, then, *flags, **options):
-    run = confined.start("run", *flags, "--", "sh", "-c", f"echo ready; read line; {then}", **options)
-    assert run.stdout.readline() == "ready\n"
-    return run
-
-
 def test_two_runs_share_their_placeholders(confined):
+    confined.hold_nothing()
     with start_waiting(confined, "true") as first:
         with start_waiting(confined, "mkdir -p .vscode; touch .vscode/a || echo held") as second:
             first.communicate("\n", PATIENCE)
@@ -288,11 +281,15 @@ def test_stiles_own_files_are_out_of_reach(confined, elsewhere, mode, layout):
     assert len(secret) >= 4
     attempts = [f"ls {path}" for path in secret] + ["grep private phrase", "find ~ -type s | grep ."]
     attempts += changes(confined.rules_file, included, confined.user_roots, confined.binary, "$SSL_CERT_FILE")
-    attempts += [
-        f"mv {path} {path}.old" for path in ("team", confined.binary.parent, "~/.local", "~/.config")
-    ]
+    # A folder of the private home may be moved, since the real one stays.
+    anchored = ["team", confined.binary.parent, *["~/.local", "~/.config"] * bool(mode)]
+    attempts += [f"mv {path} {path}.old" for path in anchored]
     allowed = ["grep CERTIFICATE $SSL_CERT_FILE", f"{confined.binary} --version"]
     assert succeeding(confined, attempts + allowed, *mode) == allowed
+    confined.shell(
+        "mv ~/.local ~/.config /tmp; ! grep -r -e private -e include /tmp/.local /tmp/.config", *mode
+    )
+    assert all(path.exists() for path in (*secret, confined.rules_file))
 
 
 def test_a_vault_made_during_the_run_is_hidden(confined):
@@ -334,7 +331,9 @@ def test_only_a_socket_can_be_passed_in(confined):
 def test_resolvers_know_only_the_stub(confined):
     lines = confined.shell("cat /etc/resolv.conf /etc/hosts; grep ^hosts /etc/nsswitch.conf").stdout
     hosts = ["127.0.0.1 localhost", "::1 localhost", f"127.0.0.1 {socket.gethostname()}"]
-    assert lines.splitlines() == ["nameserver 127.0.0.53", "search .", *hosts, "hosts: files dns"]
+    *first, last = lines.splitlines()
+    assert first[:5] == ["nameserver 127.0.0.53", "search .", *hosts] and last == "hosts: files dns"
+    assert all(ipaddress.ip_address(line.split()[0]).is_loopback for line in first[5:])
 
 
 def test_the_kernels_keyrings_are_out_of_reach(confined):
@@ -361,7 +360,9 @@ def test_root_cannot_mount_a_proc_with_writable_controls(confined):
     assert succeeding(confined, attempts) == attempts[:1]
 
 
-def test_each_project_has_a_cache_of_its_own(confined):
+@pytest.mark.root
+def test_with_no_private_home_each_project_has_a_cache_of_its_own(confined):
+    confined.have_no_private_home()
     confined.shell("mkdir $XDG_CACHE_HOME && touch $XDG_CACHE_HOME/kept")
     kept = confined.shell("ls $XDG_CACHE_HOME/kept").stdout.strip()
     (confined.root / "second").mkdir()
@@ -369,7 +370,9 @@ def test_each_project_has_a_cache_of_its_own(confined):
 
 
 @pytest.mark.slow  # it needs the clients that `scripts/test --all` installs
-def test_package_managers_need_no_flags(confined):
+@pytest.mark.root
+def test_with_no_private_home_package_managers_need_no_flags(confined):
+    confined.have_no_private_home()
     put(confined.directory / "library/package.json", '{"name": "library", "version": "1.0.0"}')
     put(confined.directory / "go.mod", "module a.test/m\n")
     put(confined.directory / "m.go", "package m\n")

@@ -63,6 +63,10 @@ void fuzz_dns(slice input) {
     dns_write_answer(&query, DNS_NO_ERROR, query.wants_ipv4 ? &address : NULL, &reply);
     REQUIRE(slice_starts_with(buffer_view(&reply), slice_head(input, 2)) &&
             buffer_length(&reply) <= input.length + 16);
+    // The input is a server's reply too, of which no more than itself is passed on.
+    CLEANUP(buffer_free) buffer passed = {0};
+    dns_pass_answer(&query, input, &passed);
+    REQUIRE(buffer_length(&passed) <= input.length);
     REQUIRE(dns_read_query(buffer_view(&reply), &query)); // an answer is never answered
 }
 

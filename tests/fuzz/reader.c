@@ -6,6 +6,7 @@
 #include "base/encoding.h"
 #include "cli/run/masking.h"
 #include "pac/response.h"
+#include "reader/difference.h"
 #include "reader/env_file.h"
 #include "reader/file_secrets.h"
 #include "reader/git_settings.h"
@@ -54,13 +55,35 @@ void fuzz_guarded_file(slice input) {
     REQUIRE(file_secrets_check(input) != STATUS_NO_MEMORY);
 }
 
+// With every key written again, the text has the same settings.
 void fuzz_git_settings(slice input) {
-    CLEANUP(git_settings_free) git_settings parsed = {0}, forged = {0};
-    REQUIRE(do_job(READ_GIT_SETTINGS, &input, 1, &parsed.records) && !git_settings_check(&parsed));
+    CLEANUP(git_settings_free) git_settings parsed = {0}, again = {0}, forged = {0}, none = {0};
+    CLEANUP(buffer_free) buffer written = {0};
+    REQUIRE(do_job(READ_GIT_SETTINGS, &input, 1, &parsed.records) && !git_settings_unpack(&parsed, input));
+    REQUIRE(!git_settings_rewrite(&none, &parsed, &parsed.by_key, &written));
+    slice text = buffer_view(&written);
+    REQUIRE(do_job(READ_GIT_SETTINGS, &text, 1, &again.records) && !git_settings_unpack(&again, text));
+    REQUIRE(again.count == parsed.count);
+    for (size_t i = 0; i < parsed.count; i++)
+        REQUIRE(slice_contains(parsed.items[i].subsection, '\n') ||
+                git_settings_agree(&parsed, &again, parsed.items[i].key));
     buffer_put(&forged.records, input);
-    if (git_settings_check(&forged) == STATUS_OK)
-        while (git_settings_next(&forged))
-            REQUIRE(forged.section.length + forged.name.length + forged.value.length < input.length);
+    if (git_settings_unpack(&forged, input) == STATUS_OK)
+        REQUIRE(!git_settings_rewrite(&forged, &parsed, &forged.by_key, &written));
+}
+
+// The input is two texts with a NUL between them. What is shown of them has no control but tabs and line
+// ends.
+void fuzz_difference(slice input) {
+    slice after = input, before = slice_cut(&after, '\0');
+    CLEANUP(buffer_free) buffer marks = {0}, shown = {0};
+    REQUIRE(do_job(READ_DIFFERENCE, (slice[]){before, after}, 2, &marks));
+    REQUIRE(!difference_follow(buffer_view(&marks), before, after, &shown));
+    REQUIRE(slice_equal(before, after) == !buffer_length(&shown) &&
+            !slice_contains(buffer_view(&shown), '\x1b'));
+    buffer_clear(&shown);
+    REQUIRE(difference_follow(before, before, after, &shown) || slice_equal(before, after) ||
+            buffer_length(&shown));
 }
 
 // False if the records are refused. No claim that is kept holds a secret's value.

@@ -171,8 +171,10 @@ SEEDS = {
     ],
     "git_settings": [
         b'[core]\n\thooksPath = "a\\\n b" ; c\n[includeIf "gitdir:x"] path=~/y\n',
-        texts(b"core", b"name", b"value"),
+        b'[Remote.up]\nurl = "a#b"\n[remote "u\\"p"]\n\tfetch = a\n\tfetch = b\n\tmirror',
+        bytes(5) + b"\0\0\0\1" + texts(b"name", b"value"),
     ],
+    "difference": [b"a\nb\nc\nd\ne\nf\ng\nh\ni\0a\nc\nd\ne\nf\ng\nh\n\x1b\ti\n", b" +-\0 \n"],
     "jwt": [
         b'{"iss": "a", "aud": ["b"], "sub": "%s", "https://api.openai.com/auth": {"chatgpt_plan_type": 1}}'
         % PLANTED,

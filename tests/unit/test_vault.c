@@ -53,10 +53,10 @@ TEST(a_projects_secret_hides_the_users) {
     CLEANUP(secret_list_free) secret_list all = {0};
     add(&all, "the user's");
     add(&all, "the project's")->project = text_copy(SLICE("/p"));
-    assert_false(secret_list_applies(&all, &all.items[0], "/p"));
-    assert_true(secret_list_applies(&all, &all.items[1], "/p"));
-    assert_true(secret_list_applies(&all, &all.items[0], "/p2"));
-    assert_false(secret_list_applies(&all, &all.items[1], "/p2"));
+    const char *name = all.items[0].name;
+    assert_ptr_equal(secret_list_choose(&all, name, "/p", "/p"), &all.items[1]);
+    assert_ptr_equal(secret_list_choose(&all, name, "/p2", "/p2"), &all.items[0]);
+    assert_ptr_equal(secret_list_choose(&all, name, "/worktree", "/p"), &all.items[1]);
 }
 
 static status rewrite(const char *in_secret, const char *in_vault, buffer *out) {
@@ -170,7 +170,7 @@ TEST(the_sample_of_format_1_gives_its_values) {
     OWNED(vault_close) vault *store = NULL;
     assert_ok(vault_open(&where, VAULT_EXISTING, &store));
     CLEANUP(secret_list_free) secret_list secrets = {0};
-    assert_ok(vault_secrets_for(store, "/p", &secrets));
+    assert_ok(vault_secrets_for(store, &(home){.project = {"/p"}, .repository = {"/p"}}, &secrets));
     assert_int_equal(secrets.count, 1);
     assert_slice(secret_value_expose(secrets.items[0].value), "made-up-second-value");
     assert_slice(secret_value_expose(secrets.items[0].retired[0]), "made-up-first-value");

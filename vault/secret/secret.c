@@ -187,10 +187,11 @@ secret *secret_list_find(const secret_list *self, const char *name, const char *
     return NULL;
 }
 
-bool secret_list_applies(const secret_list *self, const secret *item, const char *project) {
-    if (item->project)
-        return slice_is(slice_of(project), item->project);
-    return !project || !secret_list_find(self, item->name, project);
+secret *secret_list_choose(const secret_list *self, const char *name, const char *project,
+                           const char *repository) {
+    secret *found = secret_list_find(self, name, project);
+    found = found ? found : secret_list_find(self, name, repository);
+    return found ? found : secret_list_find(self, name, NULL);
 }
 
 void secret_list_remove(secret_list *self, secret *item) {

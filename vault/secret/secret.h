@@ -94,8 +94,9 @@ void secret_free(secret *self);
 
 // `project` is NULL for the user's own. Gives NULL if there is none.
 secret *secret_list_find(const secret_list *self, const char *name, const char *project);
-// Whether `item` is the project's, or is the user's and not hidden by one of the project's.
-bool secret_list_applies(const secret_list *self, const secret *item, const char *project);
+// The one of that name that applies in a project: its own, or else its repository's, or else the user's.
+secret *secret_list_choose(const secret_list *self, const char *name, const char *project,
+                           const char *repository);
 // Adds a copy of `item`, in place of any secret with its name.
 MUST_USE status secret_list_put_copy(secret_list *self, const secret *item);
 // Frees `item`, which is in the list.

@@ -174,11 +174,12 @@ status vault_rekey(vault *self, const home *where, slice source, const char *pas
     return STATUS_OK;
 }
 
-status vault_secrets_for(const vault *self, const char *project, secret_list *out) {
+status vault_secrets_for(const vault *self, const home *where, secret_list *out) {
     const secret_list *all = &self->contents.secrets;
     OWNED(json_decref) json_t *chosen = json_array();
     for (size_t i = 0; i < all->count; i++) {
-        if (!secret_list_applies(all, &all->items[i], project))
+        if (secret_list_choose(all, all->items[i].name, where->project.text, where->repository.text) !=
+            &all->items[i])
             continue;
         json_t *object = NULL;
         TRY(secret_to_json(&all->items[i], &object));
@@ -186,6 +187,11 @@ status vault_secrets_for(const vault *self, const char *project, secret_list *ou
             return failure_memory();
     }
     return chosen ? secret_list_from_json(chosen, out) : failure_memory();
+}
+
+const char *vault_project_of(const vault *self, const home *where, const char *name) {
+    return secret_list_find(&self->contents.secrets, name, where->project.text) ? where->project.text
+                                                                                : where->repository.text;
 }
 
 void vault_close(vault *self) {

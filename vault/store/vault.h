@@ -27,6 +27,8 @@ MUST_USE status vault_change(vault *self, status (*edit)(vault_contents *content
 // may be NULL.
 MUST_USE status vault_rekey(vault *self, const home *where, slice source, const char *passphrase_file);
 // A copy of the secrets that apply in `project`: its own, and those of the user's that they do not hide.
-MUST_USE status vault_secrets_for(const vault *self, const char *project, secret_list *out);
+MUST_USE status vault_secrets_for(const vault *self, const home *where, secret_list *out);
+// What `--project` means for a secret: the repository, unless a linked worktree has its own of that name.
+const char *vault_project_of(const vault *self, const home *where, const char *name);
 void vault_close(vault *self);
 DEFINE_OWNED(vault, vault_close)

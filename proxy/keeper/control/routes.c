@@ -56,7 +56,8 @@ static json_t *note_revoked(const route_context *self, slice text) {
 static status post_revoke(const route_context *self, call *made) {
     slice source = json_member_text(made->body, "source"), text = json_member_text(made->body, "text");
     if (!slice_is(source, self->identity->home->rules.text) &&
-        !slice_is(source, self->identity->home->project_rules.text))
+        !slice_is(source, self->identity->home->project_rules.text) &&
+        !slice_is(source, self->identity->home->worktree_rules.text))
         return failure(
             STATUS_REFUSED,
             "only a rule in the user's or the project's own file can be revoked; edit the file that has it");

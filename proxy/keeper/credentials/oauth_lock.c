@@ -69,7 +69,9 @@ static status begin(oauth_lock *self, uint64_t holder, slice name, lock_purpose 
     // token must be spent, since its replacement could not be stored.
     TRY(reloader_reload_vault(self->reloader));
     oauth_login login;
-    if (oauth_find(&self->secrets->in_use, name, self->secrets->reach.home->project.text, &login))
+    const home *where = self->secrets->reach.home;
+    if (oauth_find(&self->secrets->in_use, name, where->project.text, &login) &&
+        oauth_find(&self->secrets->in_use, name, where->repository.text, &login))
         TRY(oauth_find(&self->secrets->in_use, name, NULL, &login));
     if (is_login && !oauth_expects_login(login.refresh, clock_wall()))
         return failure(STATUS_REFUSED, "no login to %s is expected now", login.access->name);

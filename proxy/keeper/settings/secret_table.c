@@ -24,7 +24,8 @@ static status add_password(const secret_table *self, const secret_list *inherite
         for (const secret *each = sources[i]->items; each && each < sources[i]->items + sources[i]->count;
              each++)
             if (slice_is(name, each->name) &&
-                secret_list_applies(sources[i], each, self->reach.home->project.text))
+                secret_list_choose(sources[i], each->name, self->reach.home->project.text,
+                                   self->reach.home->repository.text) == each)
                 TRY(secret_list_put_copy(out, each));
     return STATUS_OK;
 }
@@ -56,7 +57,7 @@ static void keep_fetched_values(secret_table *self, secret_list *loaded) {
 
 status secret_table_choose(secret_table *self, const secret_list *inherited) {
     CLEANUP(secret_list_free) secret_list chosen = {0};
-    TRY(vault_secrets_for(self->vault, self->reach.home->project.text, &chosen));
+    TRY(vault_secrets_for(self->vault, self->reach.home, &chosen));
     secret_table_follow_logins(self);
     for (size_t i = 0; i < self->logins.secrets.count; i++)
         TRY(secret_list_put_copy(&chosen, &self->logins.secrets.items[i]));

@@ -63,8 +63,7 @@ void inside_sockets_follow_rules(inside_sockets *self, const policy *rules) {
 
 status inside_sockets_open(inside_sockets *self, int namespace_helper, const policy *rules) {
     self->namespace_helper = namespace_helper;
-    endpoint proxy, resolver;
-    TRY(endpoint_parse(SLICE(DEFAULT_LISTEN), &proxy));
+    endpoint proxy = {address_loopback(true), INSIDE_PROXY_PORT}, resolver;
     TRY(endpoint_parse(SLICE(STUB_RESOLVER ":53"), &resolver));
     TRY(open_inside(self, SOCKET_FOR_QUERIES, (endpoint){0}));
     TRY(open_inside(self, SOCKET_FOR_INSIDE, proxy));

@@ -158,6 +158,7 @@ void client_start(worker *owner, int descriptor, const arrival *how) {
     access_begin(&self->access, owner, &self->task, TRAFFIC_CONNECTION);
     self->access.who.socket_inode = how->socket_inode;
     self->needs_token = how->needs_token;
+    self->is_inside = how->is_inside;
     if (transport_new(descriptor, &self->task, &self->transport)) {
         client_free(self);
         return;

@@ -6,6 +6,7 @@
 
 typedef struct {
     uint32_t socket_inode;
+    bool is_inside;      // it is the command of `stile run`
     bool is_transparent; // it does not know that it has reached a proxy
     bool speaks_tls;     // to the proxy itself
     bool needs_token;

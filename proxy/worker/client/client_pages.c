@@ -1,7 +1,10 @@
-// The proxy's own pages: /healthz, /metrics and /proxy.pac.
+// The proxy's own pages: /healthz, /metrics and /proxy.pac, and for the command of `stile run`, /explain and
+// /denied.
 #include "proxy/worker/client/client_state.h"
 
+#include "base/encoding.h"
 #include "pac/own/pac_file.h"
+#include "proxy/explain/explanation.h"
 
 static void put_metrics(worker *owner, buffer *out) {
     counters_totals *totals = counters_get_totals(owner->counters);
@@ -54,6 +57,32 @@ static status check_reader(client *self, const http_head *request, const authori
     return STATUS_OK;
 }
 
+// The query is a method, a URL and an address, with "&" between. The owner's comments on the rules are not
+// for the command.
+static status put_explanation(const snapshot *latest, slice query, buffer *out) {
+    CLEANUP(buffer_free) buffer method = {0}, url = {0}, address = {0};
+    percent_decode(slice_cut(&query, '&'), &method);
+    percent_decode(slice_cut(&query, '&'), &url);
+    percent_decode(query, &address);
+    explainer by = {latest->policy, credentials_secrets(latest->credentials), &latest->exceptions};
+    OWNED(json_decref) json_t *found = NULL;
+    if (explainer_explain(
+            &by, (explain_request){buffer_view(&method), buffer_view(&url), buffer_view(&address)}, &found))
+        found = json_pack("{so}", "error", json_from_text(status_message()));
+    json_object_del(found, "comment");
+    return json_write(found, out);
+}
+
+static status serve_inside_page(client *self, slice path) {
+    CLEANUP(buffer_free) buffer body = {0};
+    if (slice_is(path, "/denied"))
+        buffer_put(&body, buffer_view(&self->worker->reporter.refusals));
+    else
+        TRY(slice_skip(&path, SLICE("/explain?")) ? put_explanation(self->worker->snapshot, path, &body)
+                                                  : STATUS_NOT_FOUND);
+    return send_page(self, 200, "application/octet-stream", &body);
+}
+
 status client_serve_page(client *self, const http_head *request, refusal *why) {
     if (request->scheme.length || !slice_list_has(SLICE("GET,HEAD"), request->method))
         return STATUS_NOT_FOUND;
@@ -71,7 +100,7 @@ status client_serve_page(client *self, const http_head *request, refusal *why) {
     authority named;
     if ((!is_metrics && !only_listed && !slice_is(request->path, "/proxy.pac")) ||
         authority_parse(request->host, 80, &named))
-        return STATUS_NOT_FOUND;
+        return self->is_inside ? serve_inside_page(self, request->path) : STATUS_NOT_FOUND;
     if (is_metrics || only_listed)
         TRY(check_reader(self, request, &named, why));
     if (is_metrics) {

@@ -27,7 +27,7 @@ struct client {
     transport *transport;
     access_state access; // of its CONNECT
     bool connected;      // a CONNECT has been granted
-    bool needs_token;
+    bool needs_token, is_inside;
     bool served; // it has made a request
 
     http1_stream http1;

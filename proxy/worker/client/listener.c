@@ -89,7 +89,8 @@ static void accept_clients(task *running) {
             return;
         }
         refusal why;
-        arrival how = {.is_transparent = self->role == SOCKET_TRANSPARENT,
+        arrival how = {.is_inside = !is_on_host(self),
+                       .is_transparent = self->role == SOCKET_TRANSPARENT,
                        .speaks_tls = self->role == SOCKET_FOR_TLS};
         how.turned_away = check_client(self, descriptor, &from, &how, &why) ? &why : NULL;
         if (owner->client_count >= owner->client_limit + TOLD_OVERLOADED)

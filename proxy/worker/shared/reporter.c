@@ -5,6 +5,7 @@
 enum {
     BATCH_TIME = 20,
     BATCH_SIZE = MESSAGE_MAX / 2, // the largest record fits in the other half
+    REFUSALS_KEPT = 128 << 10,    // bytes
     BACKLOG_SOUND = 4 << 20,
 };
 
@@ -35,6 +36,16 @@ status reporter_init(reporter *self, loop *owner, channel *keeper) {
     return buffer_status(&self->batch);
 }
 
+static void keep_refusal(reporter *self, const traffic *record) {
+    if (self->refusals.failed)
+        buffer_clear(&self->refusals);
+    traffic_pack(record, &self->refusals);
+    unpacker kept = {.rest = buffer_view(&self->refusals)};
+    while (kept.rest.length > REFUSALS_KEPT && traffic_unpack(&kept, &(traffic){0}) == STATUS_OK)
+        continue;
+    buffer_consume(&self->refusals, buffer_length(&self->refusals) - kept.rest.length);
+}
+
 void reporter_add(reporter *self, const traffic *record) {
     if (buffer_length(&self->batch) >= BATCH_SIZE)
         reporter_flush(self);
@@ -43,6 +54,8 @@ void reporter_add(reporter *self, const traffic *record) {
     if (buffer_length(&self->batch) >= BATCH_SIZE)
         sandbox_exit(EXIT_FAILURE);
     traffic_pack(record, &self->batch);
+    if (self->keeps_refusals && !record->allowed)
+        keep_refusal(self, record);
     if (!self->task.deadline)
         task_wake(&self->task);
 }

@@ -9,6 +9,8 @@ typedef struct {
     task task;
     channel *keeper;
     buffer batch;
+    buffer refusals; // the latest, packed, for the command of `stile run` to list
+    bool keeps_refusals;
     bool log_failed; // as the keeper last said
     bool is_stuck;   // the last batch could not be sent
 } reporter;

@@ -1,7 +1,6 @@
 #include "proxy/worker/shared/stub.h"
 
 #include "proxy/channel/inside.h"
-#include "proxy/wire/dns.h"
 
 enum { NAMES_MAX = 8192, QUERIES_PER_TURN = 64, PACKET_MAX = 1500 };
 
@@ -55,28 +54,34 @@ static void answer(stub *self, const dns_query *query, buffer *out) {
         dns_write_answer(query, DNS_SERVER_FAILURE, NULL, out);
 }
 
+// A failure to send is ignored: the client will repeat its query.
+void stub_reply(const stub *self, const stub_request *request, const buffer *reply) {
+    (void)sendto(self->watch.descriptor, buffer_view(reply).data, buffer_length(reply), 0, &request->from.any,
+                 request->from_length);
+}
+
 static void serve_queries(task *running) {
     stub *self = CONTAINER_OF(running, stub, task);
     for (int i = 0; i < QUERIES_PER_TURN; i++) {
         char packet[PACKET_MAX];
-        socket_address from;
-        socklen_t from_length = sizeof from;
-        ssize_t length = recvfrom(self->watch.descriptor, packet, sizeof packet, 0, &from.any, &from_length);
+        stub_request request = {.from_length = sizeof request.from};
+        ssize_t length = recvfrom(self->watch.descriptor, packet, sizeof packet, 0, &request.from.any,
+                                  &request.from_length);
         if (length < 0)
             return;
+        request.packet = (slice){packet, (size_t)length};
         dns_query query;
-        if (dns_read_query((slice){packet, (size_t)length}, &query))
+        if (dns_read_query(request.packet, &query) || self->forward(self, &query, &request))
             continue;
         CLEANUP(buffer_free) buffer reply = {0};
         answer(self, &query, &reply);
-        // A failure to send is ignored: the client will repeat its query.
-        (void)sendto(self->watch.descriptor, buffer_view(&reply).data, buffer_length(&reply), 0, &from.any,
-                     from_length);
+        stub_reply(self, &request, &reply);
     }
     task_wake(running);
 }
 
-status stub_start(stub *self, loop *owner, int descriptor) {
+status stub_start(stub *self, loop *owner, int descriptor, stub_forwarder *forward) {
+    self->forward = forward;
     task_init(&self->task, owner, serve_queries);
     return watch_start(&self->watch, descriptor, &self->task);
 }

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 
+from harness.matrix import CLIENTS
 from harness.stile import Stile
 
 ORDINARY_ID = 54321
@@ -44,6 +45,22 @@ class Confined(Stile):
 
     def shell(self, script, *flags, **options):
         return self.inside("sh", "-c", script, flags=flags, **options)
+
+    def shell_after_mounts(self, mounts, script, **options):
+        """Root runs `mounts` in a mount namespace of its own, and the account then starts the run there."""
+        self.hand_over()
+        prepare = ["unshare", "--mount", "sh", "-ec", f'{mounts}; exec "$@"', "sh", *self.prefix]
+        return super().execute([*prepare, self.binary, "run", "--", "sh", "-ec", script], **options)
+
+    def hold_nothing(self):
+        """From now on no path can be held, as in a container that takes seccomp's notifications itself."""
+        self.prefix += ["/usr/bin/python3", shutil.copy(CLIENTS / "with_listener.py", self.binary.parent)]
+
+    def have_no_private_home(self):
+        """From now on the stores lie on a file system that cannot take an overlay. It needs root."""
+        (self.home / "homes").mkdir()
+        script = 'mount -t ramfs -o mode=777 none "$0"; exec "$@"'
+        self.prefix[:0] = ["unshare", "--mount", "sh", "-ec", script, self.home / "homes"]
 
     def make_way_for(self, socket, *flags):
         """If bubblewrap cannot mount over a socket in view, expects the refusal and does as it says."""

@@ -6,7 +6,7 @@ import struct
 import threading
 import time
 
-A, AAAA = 1, 28
+A, TXT, AAAA, SRV = 1, 16, 28, 33
 HEADER_SIZE = 12
 ANSWER_FLAGS = 0x8580  # a response, authoritative, with recursion desired and available
 NO_SUCH_NAME = 3
@@ -31,6 +31,7 @@ class DnsServer:
         self._socket, self._tcp_holder = bind_both()
         self.mode = "well"  # or "dead", "slow" or "truncated"
         self._records = {}
+        self.others = {}  # the data of one record, by (name, type)
         self.address = "%s:%d" % self._socket.getsockname()
         self.queries = []  # of (name, type)
         self.after_answer = lambda name: None  # called once a name's IPv4 addresses have been chosen
@@ -86,7 +87,9 @@ class DnsServer:
             for address in addresses
             if kind == (A if address.version == 4 else AAAA)
         ]
-        flags = ANSWER_FLAGS | (0 if addresses else NO_SUCH_NAME)
+        if data := self.others.get((name, kind)):
+            answers = [struct.pack("!HHHIH", 0xC000 | HEADER_SIZE, kind, 1, 60, len(data)) + data]
+        flags = ANSWER_FLAGS | (0 if addresses or answers else NO_SUCH_NAME)
         header = query[:2] + struct.pack("!5H", flags, 1, len(answers), 0, 0)
         return header + query[HEADER_SIZE : at + 5] + b"".join(answers)
 

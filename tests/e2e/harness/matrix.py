@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.agent import KEY, assert_no_trace, basic
 
 CLIENTS = Path(__file__).resolve().parents[1] / "clients"
+MODULES = CLIENTS / "node_modules"
 NODE_FOLDER = CLIENTS.parents[2] / "build-clients/node/bin"
 NAME = "matrix.test"
 
@@ -96,7 +97,7 @@ def nginx(folder, identity, backend):
         process.wait()
 
 
-def http_backend(folder):
+def http_backend(folder, login=True):
     def answer(peer, request):
         path, _, query = request.path.partition("?")
         environment = {
@@ -105,6 +106,7 @@ def http_backend(folder):
             "GIT_HTTP_EXPORT_ALL": "1",
             "GIT_PROTOCOL": request["Git-Protocol"] or "",
             "REMOTE_USER": "test",
+            "GIT_CONFIG_GLOBAL": str(folder / "settings"),
             "REQUEST_METHOD": request.method,
             "PATH_INFO": path,
             "QUERY_STRING": query,
@@ -116,4 +118,5 @@ def http_backend(folder):
         fields = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
         peer.respond(body, fields, fields.pop("Status", "200 OK"))
 
-    return needing_the_key(answer)
+    (folder / "settings").write_text("[safe]\ndirectory = *\n")  # the repositories may be another account's
+    return needing_the_key(answer) if login else answer

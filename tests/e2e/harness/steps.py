@@ -63,7 +63,10 @@ def adopting():
 
     def orphans():
         found = set(processes.children(os.getpid())) - before
-        return {pid: processes.command_line(pid) for pid in found if os.waitpid(pid, os.WNOHANG)[0] == 0}
+        # One that has ended may have left orphans of its own since they were listed.
+        if [pid for pid in found if os.waitpid(pid, os.WNOHANG)[0]]:
+            return orphans()
+        return {pid: processes.command_line(pid) for pid in found}
 
     prctl = ctypes.CDLL(None).prctl
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

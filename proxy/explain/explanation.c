@@ -1,0 +1,151 @@
+#include "proxy/explain/explanation.h"
+
+#include "base/ascii.h"
+#include "proxy/policy/typed_url.h"
+
+static const secret *find_pinned(const explainer *self, const authority *to) {
+    for (size_t i = 0; i < self->secrets->count; i++)
+        if (secret_is_pinned_to(&self->secrets->items[i], to))
+            return &self->secrets->items[i];
+    return NULL;
+}
+
+judge_query explainer_query(const explainer *self, const authority *to) {
+    return (judge_query){.to = to, .pinned = find_pinned(self, to) != NULL, .now = clock_wall()};
+}
+
+void explainer_describe_inspection(const explainer *self, const authority *to, const rule_decision *result,
+                                   buffer *out) {
+    const secret *pinned = find_pinned(self, to);
+    const rule *by = result->inspection_rule;
+    if (pinned)
+        buffer_printf(out, "the secret %s is pinned to it", pinned->name);
+    else if (by)
+        buffer_printf(out, "`%s` (%s:%u) %s", by->text, by->source, by->line,
+                      result->inspection == INSPECTION_SCOPED ? "has methods or a path" : "says so");
+    else
+        buffer_put_text(out, result->inspection == INSPECTION_GUARD ? "the rules have a `guard` line"
+                                                                    : "the rules say `inspect all`");
+}
+
+typedef struct {
+    const explainer *by;
+    typed_url url;
+    judge_query query;
+    rule_decision result;
+    buffer method;
+    buffer refusal;    // why the rule is not the whole cause
+    buffer inspection; // why it is inspected
+} explanation;
+
+static void explanation_free(explanation *self) {
+    buffer_free(&self->method);
+    buffer_free(&self->refusal);
+    buffer_free(&self->inspection);
+}
+
+static status read_request(explain_request asked, explanation *self) {
+    if (typed_url_parse(asked.url, &self->url))
+        return failure(STATUS_INVALID, "that is not a URL or a host: %s", status_message());
+    slice method = asked.method.length ? asked.method : slice_of(self->url.is_http ? "GET" : "");
+    if (!slice_all(method, ascii_is_token) || slice_contains(method, '.'))
+        return failure(STATUS_INVALID, "give a method and then one URL, like: POST https://example.com/");
+    for (size_t i = 0; i < method.length && !slice_is_any_case(method, "CONNECT"); i++)
+        buffer_put_byte(&self->method, ascii_upper(method.data[i]));
+    return buffer_status(&self->method);
+}
+
+// The proxy dials any address that passes, so one is enough.
+static void judge_addresses(explanation *self, const ip_address *addresses, size_t count, bool fixed) {
+    const rule *by = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!judge_address(self->by->rules, &self->query, &self->result, &addresses[i], fixed, &by))
+            return;
+    self->result = (rule_decision){.verdict = VERDICT_DENY, .rule = by};
+    buffer_put_text(&self->refusal, status_message());
+}
+
+static status judge_destination(explain_request asked, explanation *self) {
+    const host *name = &self->url.to.host;
+    bool supposed = asked.address.length;
+    host given = *name;
+    if (supposed && (host_parse(asked.address, &given) || !given.is_address))
+        return failure(STATUS_INVALID, "--address takes an IP address, like 192.0.2.1 or 2001:db8::1");
+    if (supposed && name->is_address)
+        return failure(STATUS_INVALID, "%s is never looked up; leave out --address", name->text);
+    // Approving an address is allowing it, so it is not refused before the question.
+    if (self->result.verdict == VERDICT_DENY || (self->result.verdict == VERDICT_ASK && !supposed))
+        return STATUS_OK;
+    const ip_address *fixed = NULL;
+    size_t count = policy_fixed_addresses(self->by->rules, name, &fixed);
+    if (given.is_address)
+        judge_addresses(self, &given.address, 1, false);
+    else if (count)
+        judge_addresses(self, fixed, count, true);
+    else if (host_is_localhost(name))
+        judge_addresses(self, (ip_address[]){address_from_bytes(SLICE("\x7f\0\0\1")), {{[15] = 1}}}, 2,
+                        false);
+    return buffer_status(&self->refusal);
+}
+
+static status judge(explain_request asked, explanation *self) {
+    self->query = explainer_query(self->by, &self->url.to);
+    self->query.method = buffer_view(&self->method);
+    if (self->query.method.length)
+        self->query.path = self->url.path.length ? self->url.path : SLICE("/");
+    decision judged = exceptions_rule(self->by->answers, self->by->rules,
+                                      &(policy_query){self->query, .shown_path = self->query.path});
+    self->result = judged.by_rules;
+    if (judged.answer)
+        buffer_put_text(&self->refusal, "the owner has answered so, for this run");
+    TRY(judge_destination(asked, self));
+    if (self->url.is_raw && !self->result.raw && self->result.verdict == VERDICT_ALLOW) {
+        self->result = (rule_decision){.verdict = VERDICT_DENY};
+        buffer_put_text(&self->refusal, "only TLS and HTTP may pass, as no `raw` rule is in effect for it");
+    }
+    if (self->result.inspect)
+        explainer_describe_inspection(self->by, &self->url.to, &self->result, &self->inspection);
+    else if (self->url.is_plain && self->result.verdict != VERDICT_DENY)
+        buffer_put_text(&self->inspection, "it is plain HTTP");
+    return buffer_status(&self->inspection);
+}
+
+static bool receives(const explanation *self, const secret *each) {
+    if (self->url.is_plain || self->result.verdict == VERDICT_DENY)
+        return false;
+    return self->query.method.length
+               ? secret_may_go(each, &self->url.to, self->query.method, self->query.path)
+               : secret_is_pinned_to(each, &self->url.to);
+}
+
+static json_t *text_or_null(buffer *text) {
+    return json_from_text(buffer_length(text) ? buffer_text(text) : NULL);
+}
+
+static status describe(explanation *self, json_t **out) {
+    OWNED(json_decref) json_t *names = json_array();
+    const secret_list *secrets = self->by->secrets;
+    for (size_t i = 0; i < secrets->count; i++)
+        if (receives(self, &secrets->items[i]) &&
+            json_array_append_new(names, json_string(secrets->items[i].name)))
+            return failure_memory();
+    const rule *by = self->result.rule;
+    *out = json_pack("{s:s,s:s,s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:b,s:O,s:o,s:b}", "verdict",
+                     verdict_name(self->result.verdict), "host", self->url.to.host.text, "port",
+                     self->url.to.port, "method", text_or_null(&self->method), "path",
+                     self->query.path.length ? json_from_slice(self->query.path) : json_null(), "rule",
+                     json_from_text(by ? by->text : NULL), "source", json_from_text(by ? by->source : NULL),
+                     "line", by ? json_integer(by->line) : json_null(), "cause", text_or_null(&self->refusal),
+                     "inspect", buffer_length(&self->inspection) > 0, "inspect_cause",
+                     text_or_null(&self->inspection), "raw", self->result.raw, "secrets", names, "comment",
+                     json_from_text(by ? by->reason : NULL), "judges_each",
+                     self->result.inspect && !self->query.method.length);
+    return *out ? STATUS_OK : failure_memory();
+}
+
+status explainer_explain(const explainer *self, explain_request asked, json_t **out) {
+    CLEANUP(explanation_free) explanation work = {.by = self};
+    TRY(read_request(asked, &work));
+    TRY(judge(asked, &work));
+    return describe(&work, out);
+}

@@ -1,0 +1,57 @@
+#include "run/monitor/abilities.h"
+
+#include "base/os/child.h"
+#include "base/os/process.h"
+#include "base/os/terminal.h"
+#include "base/pack.h"
+#include "run/home/layers.h"
+#include "run/inside/call_filter.h"
+#include "run/monitor/namespaces.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+// The last thing that the monitor needs came with the flag that tells a mount point.
+static status check_kernel(void) {
+    struct statx about;
+    bool is_recent =
+        statx(AT_FDCWD, "/", 0, 0, &about) == 0 && about.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT;
+    return is_recent ? STATUS_OK : failure(STATUS_SYSTEM, "it needs Linux 5.9");
+}
+
+// In a child, since there is no way back from a namespace or a filter.
+static status try_each(const void *store, buffer *out) {
+    // Whatever ends stile meanwhile, this goes on to remove what it makes.
+    if (setpgid(0, 0) < 0 || !process_follow_parent(0))
+        return failure_errno("cannot try the sandbox");
+    CLEANUP(descriptor_close) int lock = -1, listener = -1;
+    TRY(project_store_lock(store, LOCK_TO_START, &lock));
+    status shared = check_kernel();
+    shared = shared ? shared : namespaces_make();
+    shared = shared ? shared : layers_begin(store);
+    pack_text(out, shared || layers_try(store) ? status_message() : "");
+    if (!shared)
+        layers_end_trial(store);
+    pack_text(out, shared || call_filter_enter(&listener) ? status_message() : "");
+    return STATUS_OK;
+}
+
+status abilities_find(const project_store *store, abilities *out) {
+    CLEANUP(buffer_free) buffer answer = {0};
+    status result = child_ask(try_each, store, &answer);
+    TRY(result == STATUS_WAITING ? failure(STATUS_SYSTEM, "the process that tries the sandbox was killed")
+                                 : result);
+    unpacker fields = {.rest = buffer_view(&answer)};
+    text_format(out->no_layers, sizeof out->no_layers, "%s", unpack_text(&fields));
+    text_format(out->no_monitor, sizeof out->no_monitor, "%s", unpack_text(&fields));
+    return STATUS_OK;
+}
+
+void abilities_report(const abilities *self) {
+    if (self->no_layers[0])
+        terminal_notice("there is no private home here, so the home folder is read-only: %s",
+                        self->no_layers);
+    if (self->no_monitor[0])
+        terminal_notice("no path can be held here, so git's settings and the like are read-only: %s",
+                        self->no_monitor);
+}

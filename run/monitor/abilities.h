@@ -1,0 +1,13 @@
+// Finds out, by trying, whether this machine can hold paths and make a private home.
+#pragma once
+
+#include "run/store/project_store.h"
+
+// Each is why it cannot be done, or "".
+typedef struct {
+    char no_monitor[STATUS_MESSAGE_MAX], no_layers[STATUS_MESSAGE_MAX];
+} abilities;
+
+MUST_USE status abilities_find(const project_store *store, abilities *out);
+// Tells the owner what is missing, and what holds instead.
+void abilities_report(const abilities *self);

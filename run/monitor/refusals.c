@@ -1,0 +1,121 @@
+#include "run/monitor/refusals.h"
+
+#include "base/encoding.h"
+#include "base/os/terminal.h"
+#include "base/pack.h"
+#include "proxy/channel/inside.h"
+#include "run/files/file_map.h"
+
+#include <fcntl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum { LISTED_MAX = 8 };
+
+void refusals_add(refusals *self, const char *format, ...) {
+    CLEANUP(buffer_free) buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    if (text_list_has(&self->texts, buffer_text(&text)))
+        return;
+    if (self->texts.count < LISTED_MAX)
+        text_list_add(&self->texts, buffer_view(&text));
+    else
+        self->unlisted++;
+}
+
+static bool is_read_only(int descriptor) {
+    struct statvfs about;
+    return fstatvfs(descriptor, &about) == 0 && about.f_flag & ST_RDONLY;
+}
+
+// What the owner could not write either is no doing of stile's.
+static bool could_be_written_outside(const char *path) {
+    file_path nearest;
+    text_format(nearest.text, sizeof nearest.text, "%s", path);
+    while (nearest.text[1] && access(nearest.text, F_OK) < 0)
+        nearest = file_path_parent(nearest.text);
+    return access(nearest.text, W_OK) == 0;
+}
+
+bool refusals_check_write(refusals *self, const stopped_call *call, const call_place *target) {
+    CLEANUP(descriptor_close)
+    int file = openat(target->folder, target->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    bool is_opened = call->kind == CALL_CREATE && file >= 0;
+    if (!(file >= 0 && is_read_only(file)) && (is_opened || !is_read_only(target->folder)))
+        return false;
+    file_path path;
+    bool fails_anyway = file >= 0 && (call->kind == CALL_MKDIR || call->kind == CALL_LINK);
+    if (fails_anyway || !call_place_get_path(target, &path) || strstr(path.text, "/__pycache__"))
+        return true;
+    file_verdict given = file_map_judge(buffer_view(&self->map), path.text);
+    CLEANUP(buffer_free) buffer fix = {0};
+    if (!given.is_writable && could_be_written_outside(path.text)) {
+        bool has_fix = file_map_advise(&given, path.text, &fix);
+        refusals_add(self, "could not write %s: %s%s%s", path.text, given.cause,
+                     has_fix ? "; to allow it: " : "", buffer_text(&fix));
+    }
+    return true;
+}
+
+static bool has_bit(const uint8_t *bits, uint16_t port) {
+    return bits[port / 8] >> port % 8 & 1;
+}
+
+// Sets a bit for each port that is listened on in the network namespace of a process. A line of the kernel's
+// has a number, ADDRESS:PORT twice, and the state, all in hexadecimal.
+static void read_listeners(pid_t process, uint8_t *bits) {
+    for (const char *const *name = (const char *const[]){"tcp", "tcp6", NULL}; *name; name++) {
+        char path[64];
+        text_format(path, sizeof path, "/proc/%d/net/%s", process, *name);
+        CLEANUP(buffer_free) buffer text = {0}, port = {0};
+        for (slice rest = file_read(path, &text) ? SLICE("") : buffer_view(&text); rest.length;
+             buffer_clear(&port)) {
+            slice line = slice_cut(&rest, '\n');
+            slice_next_word(&line);
+            slice local = slice_next_word(&line);
+            slice_next_word(&line), slice_cut(&local, ':');
+            if (slice_is(slice_next_word(&line), "0A") && local.length == 4 && hex_decode(local, &port)) {
+                uint64_t number = unpack_number(&(unpacker){.rest = buffer_view(&port)}, 2);
+                bits[number / 8] |= (uint8_t)(1 << number % 8);
+            }
+        }
+    }
+}
+
+// A port that nothing outside listens on would refuse the command there too.
+void refusals_check_connection(refusals *self, const stopped_call *call) {
+    endpoint to;
+    if (!call_find_endpoint(call, &to) || !address_is_loopback(&to.address) ||
+        has_bit(self->seen_ports, to.port) || to.port == 53 || to.port == INSIDE_PROXY_PORT)
+        return;
+    if (!self->host_ports_read || clock_steady() - self->host_ports_read > SECONDS(2)) {
+        memset(self->host_ports, 0, sizeof self->host_ports);
+        read_listeners(getpid(), self->host_ports);
+        self->host_ports_read = clock_steady();
+    }
+    if (!has_bit(self->host_ports, to.port))
+        return;
+    uint8_t inside[sizeof self->host_ports] = {0};
+    read_listeners(call->caller, inside);
+    self->seen_ports[to.port / 8] |= (uint8_t)(1 << to.port % 8);
+    if (!has_bit(inside, to.port))
+        refusals_add(self,
+                     "could not reach localhost:%u, since the command has a loopback of its own; to allow "
+                     "it: stile allow localhost:%u",
+                     to.port, to.port);
+}
+
+void refusals_report(const refusals *self, int notices) {
+    for (size_t i = 0; i < self->texts.count; i++)
+        terminal_notice_to(notices, "%s", self->texts.items[i]);
+    if (self->unlisted)
+        terminal_notice_to(notices, "%zu more were refused; `stile explain PATH` says why", self->unlisted);
+}
+
+void refusals_free(refusals *self) {
+    buffer_free(&self->map);
+    text_list_free(&self->texts);
+}

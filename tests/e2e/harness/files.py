@@ -1,0 +1,52 @@
+"""What the tests of a run's files share."""
+
+import pytest
+
+from harness.waiting import PATIENCE
+
+as_user = pytest.mark.parametrize("confined", ["user"], indirect=True)
+GIT = "git -c user.name=a -c user.email=a@a.test -c protocol.file.allow=always"
+
+
+def put(path, text="private\n"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def tree(folder):
+    return sorted(path.relative_to(folder) for path in folder.rglob("*"))
+
+
+def outside(confined, script, **options):
+    result = confined.execute(["sh", "-ec", script], **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def succeeding(confined, attempts, *flags, **options):
+    """Those of the shell commands that succeed, in one run."""
+    script = 'for each; do if (eval "$each") >/dev/null 2>&1; then echo "$each"; fi; done'
+    return confined.inside("sh", "-c", script, "sh", *attempts, flags=flags, **options).stdout.splitlines()
+
+
+def start_waiting(confined, then, *flags, **options):
+    run = confined.start("run", *flags, "--", "sh", "-c", f"echo ready; read line; {then}", **options)
+    assert run.stdout.readline() == "ready\n"
+    return run
+
+
+def finish(run):
+    """Lets a run of `start_waiting` go on. Gives its output and its errors."""
+    return run.communicate("\n", PATIENCE)
+
+
+def held(confined, **options):
+    return {row["path"]: row["change"] for row in confined.json("changes", **options)}
+
+
+def make_repository(confined, script="true"):
+    """With one commit on main, of what the script makes."""
+    settings = '[user]\nname = a\nemail = a@a.test\n[protocol "file"]\nallow = always\n'
+    put(confined.user_home / ".gitconfig", settings + "[init]\ndefaultBranch = main\n")
+    outside(confined, f"git init -q; echo 1 > a; {script}; git add -A; git commit -qm first")
