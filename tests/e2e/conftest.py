@@ -151,3 +151,20 @@ def remote(authority):
     server = Origin("far.test", authority.server_context("far.test"))
     yield server
     server.close()
+
+
+@pytest.fixture
+def service(confined, authority, dns):
+    """Starts a mock on port 443, under a service's own names."""
+    servers = []
+
+    def start(*names):
+        address = f"127.77.{os.getpid() >> 8 & 255}.{os.getpid() & 255}"
+        servers.append(Origin(names[0], authority.server_context(*names), address, 443))
+        for name in names:
+            dns.set(name, address)
+        return servers[-1], f"allow {' '.join(names)} private mask"
+
+    yield start
+    for server in servers:
+        server.close()

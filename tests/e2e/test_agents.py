@@ -10,13 +10,10 @@ import pytest
 
 from harness import models
 from harness.agent import KEY, allow, assert_no_trace
-from harness.matrix import CLIENTS, NODE_FOLDER
-from harness.origin import Origin
+from harness.matrix import MODULES, NODE_FOLDER
+from harness.models import API_KEY
 
 pytestmark = pytest.mark.slow
-
-MODULES = CLIENTS / "node_modules"
-API_KEY = "sk-ant-api03-" + "Zq7Xw2Lm9Rt4Kp8Vb3Nc6Hd1Gf5Js0Ye" * 3
 
 
 @pytest.fixture
@@ -41,23 +38,6 @@ def agent(confined):
         return output
 
     return run
-
-
-@pytest.fixture
-def service(confined, authority, dns):
-    """Starts a mock on port 443, under a service's own names."""
-    servers = []
-
-    def start(*names):
-        address = f"127.77.{os.getpid() >> 8 & 255}.{os.getpid() & 255}"
-        servers.append(Origin(names[0], authority.server_context(*names), address, 443))
-        for name in names:
-            dns.set(name, address)
-        return servers[-1], f"allow {' '.join(names)} private mask"
-
-    yield start
-    for server in servers:
-        server.close()
 
 
 def test_claude_code_finishes_a_prompt_with_a_stand_in(confined, agent, origin):

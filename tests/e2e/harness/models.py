@@ -1,8 +1,10 @@
-"""Mocks of the model APIs, which answer any prompt with one word."""
+"""Mocks of the model APIs. Each calls the shell tool with the next of `calls`, or else says one word."""
 
 import json
+import uuid
 
 WORD = "pomegranate"
+API_KEY = "sk-ant-api03-" + "Zq7Xw2Lm9Rt4Kp8Vb3Nc6Hd1Gf5Js0Ye" * 3
 
 
 def respond_with_events(peer, events):
@@ -10,7 +12,9 @@ def respond_with_events(peer, events):
     peer.respond(text, {"Content-Type": "text/event-stream"})
 
 
-def anthropic(peer, request):
+def anthropic(peer, request, calls=()):
+    if request.path.endswith("/hello"):
+        return peer.respond("{}")
     if not request.path.startswith("/v1/messages"):
         return peer.respond("{}", status="404 Not Found") if request.method != "HEAD" else peer.respond()
     usage = {"input_tokens": 1, "output_tokens": 1}
@@ -22,20 +26,24 @@ def anthropic(peer, request):
         "content": [],
         "usage": usage,
     }
+    block, delta, ending = {"type": "text", "text": ""}, {"type": "text_delta", "text": WORD}, "end_turn"
+    if calls and b'"name":"Bash"' in request.body:
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": "Bash", "input": {}}
+        delta, ending = {"type": "input_json_delta", "partial_json": json.dumps(calls.pop(0))}, "tool_use"
     respond_with_events(
         peer,
         [
             {"type": "message_start", "message": message},
-            {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-            {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": WORD}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
             {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage},
+            {"type": "message_delta", "delta": {"stop_reason": ending}, "usage": usage},
             {"type": "message_stop"},
         ],
     )
 
 
-def openai(peer, request):
+def openai(peer, request, calls=()):
     if request["Upgrade"]:
         return peer.respond(status="426 Upgrade Required")
     if request.path.endswith("/accounts/check"):
@@ -52,6 +60,9 @@ def openai(peer, request):
         "id": "msg_1",
         "content": [{"type": "output_text", "text": WORD}],
     }
+    if calls and b'"name":"exec"' in request.body and b'"json_schema"' not in request.body:
+        program = f"text(await tools.exec_command({json.dumps(calls.pop(0))}))"
+        item = {"type": "custom_tool_call", "name": "exec", "call_id": uuid.uuid4().hex, "input": program}
     respond_with_events(
         peer,
         [
