@@ -58,6 +58,36 @@ def start_up_time(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
     ]
 
 
+def file_costs(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
+    """Of calls that the monitor sees, and of the start in a repository with many submodules."""
+    run = [str(stage.build / "stile"), "run", "--"]
+    with stile_home(stage, False) as variables, tempfile.TemporaryDirectory(dir=stage.folder) as workspace:
+
+        def medians(*commands: list[str]) -> list[float]:
+            timer = ["env", f"--chdir={workspace}", sys.executable, __file__, str(rounds)]
+            return list(json.loads(stage.run(timer, json.dumps(commands), **variables)))
+
+        churn = ["sh", "-c", "mkdir a; cd a; seq 20000 | xargs touch; cd ..; cp -r a b; rm -r a b"]
+        outside, inside, empty = medians(churn, run + churn, run + ["true"])
+        rows = [
+            (
+                "making, copying and removing 20,000 files, inside over outside",
+                (inside - empty) / outside,
+                "times",
+            )
+        ]
+        stage.run(["git", "init", "-q", workspace])
+        costs = {}
+        for count in (100, 1000):
+            for number in range(count):
+                module = Path(workspace, f".git/modules/{number}")
+                (module / "hooks").mkdir(parents=True, exist_ok=True)
+                (module / "config").write_text("[core]\n")
+            costs[count] = (medians(run + ["true"])[0] - empty) / count
+            rows.append((f"start and end of a run, for each of {count} submodules", costs[count], "ms"))
+    return [*rows, ("for each of 1,000, over each of 100", costs[1000] / costs[100], "times")]
+
+
 class Inside(Stage):
     """The stage as a confined shell sees it: `run` has that shell run the command."""
 
