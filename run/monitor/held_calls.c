@@ -253,6 +253,10 @@ static status move_by_copying(const request *self, const request *from) {
         (self->item && !S_ISDIR(moved.st_mode)) || faccessat(source.root, ".", W_OK, 0) < 0 ||
         faccessat(place.root, ".", W_OK, 0) < 0)
         return finish(self, EXDEV);
+    file_path outer, inner;
+    if (!call_place_get_path(from->destination, &outer) || !call_place_get_path(self->destination, &inner) ||
+        path_is_within(inner.text, outer.text))
+        return finish(self, EINVAL);
     if (is_there && S_ISDIR(moved.st_mode) != S_ISDIR(replaced.st_mode))
         return finish(self, S_ISDIR(moved.st_mode) ? ENOTDIR : EISDIR);
     // An empty held folder stands for one that was removed.

@@ -132,6 +132,24 @@ def test_what_is_held_can_be_moved_out_in_and_back(confined):
     }
 
 
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        (".vscode", ".vscode/b"),
+        ("full", ".vscode"),
+        (".vscode", "full"),
+        (".envrc", "full"),
+        (".vscode", "file"),
+    ],
+)
+def test_a_move_that_fails_outside_fails_alike_and_changes_nothing(confined, old, new):
+    for name in (".vscode/a", ".envrc", "full/a", "file"):
+        put(confined.directory / name)
+    script = f"""python3 -c 'import os; os.rename("{old}", "{new}")' 2>&1; find . | sort"""
+    assert confined.shell(script).stdout == confined.execute(["sh", "-c", script]).stdout
+    assert held(confined) == {}
+
+
 def test_promise_8_a_move_brings_out_nothing_hidden(confined):
     secret = put(confined.directory / ".vscode/inner/secret")
     confined.write_rules("hide .vscode/inner/secret")
