@@ -36,8 +36,24 @@ static status try_each(const void *store, buffer *out) {
     return STATUS_OK;
 }
 
+static status try_joining(const void *store, buffer *out) {
+    (void)out;
+    return namespaces_try_joining(store);
+}
+
+static bool has_open_runs(const project_store *store) {
+    tree_path doors = tree_path_format(store->folder, "/runs");
+    return !tree_path_is_empty(&doors);
+}
+
 status abilities_find(const project_store *store, abilities *out) {
     CLEANUP(buffer_free) buffer answer = {0};
+    status joined = has_open_runs(store) ? child_ask(try_joining, store, &answer) : STATUS_OK;
+    if (joined && joined != STATUS_WAITING) {
+        text_format(out->no_layers, sizeof out->no_layers, "%s", status_message());
+        text_format(out->no_monitor, sizeof out->no_monitor, "%s", status_message());
+        return STATUS_OK;
+    }
     status result = child_ask(try_each, store, &answer);
     TRY(result == STATUS_WAITING ? failure(STATUS_SYSTEM, "the process that tries the sandbox was killed")
                                  : result);

@@ -56,8 +56,10 @@ static status knock(void *context, const tree_entry *entry) {
             STATUS_INVALID,
             "a run of this project is open in another container or mount namespace; end that one first");
     if (setns(given.items[0], CLONE_NEWUSER) < 0 || setns(given.items[1], CLONE_NEWNS) < 0)
-        return failure(STATUS_SYSTEM, "cannot join the other run of this project: %s; end that one first",
-                       status_error_text(errno));
+        return failure(
+            STATUS_SYSTEM,
+            "a run of this project is open in namespaces that this one cannot join (%s); end that one first",
+            status_error_text(errno));
     return STATUS_NOT_FOUND;
 }
 
@@ -72,12 +74,25 @@ static status try_to_enter(namespaces *self) {
     return result == STATUS_NOT_FOUND ? STATUS_OK : result ? result : STATUS_WAITING;
 }
 
-status namespaces_enter(const project_store *store, namespaces *out) {
+static status note_origin(const project_store *store, namespaces *out) {
     struct stat about;
     if (stat("/proc/self/ns/mnt", &about) < 0)
         return failure_errno("cannot examine this process's namespaces");
     out->store = store;
     out->origin = about.st_ino;
+    return STATUS_OK;
+}
+
+status namespaces_try_joining(const project_store *store) {
+    CLEANUP(namespaces_close) namespaces trial = NAMESPACES_NONE;
+    TRY(note_origin(store, &trial));
+    TRY(project_store_lock(store, LOCK_TO_START, &trial.starting));
+    status result = tree_walk(store->folder, "runs", knock, &trial);
+    return result == STATUS_NOT_FOUND ? STATUS_OK : result;
+}
+
+status namespaces_enter(const project_store *store, namespaces *out) {
+    TRY(note_origin(store, out));
     for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
         status result = try_to_enter(out);
         if (result != STATUS_WAITING)

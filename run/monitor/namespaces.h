@@ -20,6 +20,8 @@ typedef struct {
 MUST_USE status namespaces_make(void);
 // Into the project's, which it makes if no run is open.
 MUST_USE status namespaces_enter(const project_store *store, namespaces *out);
+// For a child: whether the open runs, if there are any, can be joined from here.
+MUST_USE status namespaces_try_joining(const project_store *store);
 // Once all is mounted.
 MUST_USE status namespaces_admit_others(namespaces *self);
 // When `door` is readable.

@@ -245,6 +245,17 @@ def test_where_there_can_be_none_the_home_folder_is_read_only_and_stile_says_why
     assert "no extended attributes" in result.stderr and not (confined.directory / ".envrc").exists()
 
 
+@pytest.mark.parametrize("flags", [["--mount"], []], ids=["mount", "user"])
+def test_a_run_that_cannot_join_another_goes_without_and_says_why(confined, flags):
+    put(confined.directory / ".envrc")
+    confined.prefix += ["unshare", "--map-root-user", *flags]
+    with start_waiting(confined, "echo 1 | tee ~/.toolrc .envrc") as first:
+        said = confined.shell("! touch ~/.toolrc && ! touch .envrc").stderr
+        assert said.count("a run of this project is open in") == 2
+        assert finish(first)[0] == "1\n"
+    assert confined.shell("cat ~/.toolrc .envrc").stdout == "1\n1\n"
+
+
 def test_the_first_version_of_the_store_opens(confined):
     confined.inside("true")
     (store,) = confined.home.glob("homes/*")

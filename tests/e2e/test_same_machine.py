@@ -140,7 +140,9 @@ def test_promise_1_srv_and_txt_are_answered_only_for_a_host_that_a_rule_names(co
         *(word for name in refused for word in (name, TXT)),
     ]
     answers = confined.inside("python3", "-c", ASK_DNS, *queries).stdout.split("\n")
-    assert answers[0].endswith(server.hex()) and answers[1].endswith(text.hex()) and not any(answers[2:])
+    expanded = server[:-2] + b"\x08_mongodb\x04_tcp\x02db\x04test\0"  # by a newer c-ares
+    assert answers[0].endswith((server.hex(), expanded.hex()))
+    assert answers[1].endswith(text.hex()) and not any(answers[2:])
     assert dns.queries == list(dns.others)
     logged = [(each["method"], each["host"], each["path"]) for each in confined.json("log")]
     assert logged == [("SRV", "db.test", "/_mongodb._tcp.db.test"), ("TXT", "db.test", "/db.test")]
