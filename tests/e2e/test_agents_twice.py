@@ -9,7 +9,7 @@ import pytest
 from harness import models
 from harness.files import as_user, held, make_repository, put, tree
 from harness.matrix import MODULES
-from harness.tmux import PROMPT, Tmux
+from harness.tmux import Tmux
 from harness.waiting import wait_for
 
 pytestmark = [as_user, pytest.mark.slow, pytest.mark.root, pytest.mark.timeout(300)]
@@ -25,19 +25,25 @@ class Owner(Tmux):
         super().__init__(confined)
 
     def start(self, words):
-        return self.enter(f"clear; stile run -- ~/.local/bin/{self._name} {words}")
+        return self.clear().enter(f"stile run -- ~/.local/bin/{self._name} {words}")
 
     def answer(self, key, then, choice=""):
         """A screen forgets the keys of its first moments, so they are sent until they work."""
 
-        def has_worked():
-            if choice not in self.text:
-                self.press("Down").expect(choice)
-            self.press(key)
+        def comes_true(condition, patience):
             with contextlib.suppress(AssertionError):
-                return wait_for(lambda: then in self.text, then, patience=4)
+                return wait_for(condition, then, patience)
 
-        wait_for(has_worked, lambda: f"{then} in:\n{self.text}")
+        def has_worked():
+            if choice and choice not in self.text:
+                self.press("Down")
+                comes_true(lambda: choice in self.text, 4)
+            if choice and comes_true(lambda: choice not in self.text, 1):
+                return False
+            self.press(key)
+            return comes_true(lambda: then in self.text, 4)
+
+        wait_for(has_worked, lambda: f"{then} in:\n{self.text}", patience=60)
 
     def prompt(self, call, then=models.WORD):
         """The model answers it with that call of the shell tool."""
@@ -46,10 +52,13 @@ class Owner(Tmux):
         self.expect("go ahead")
         self.answer("Enter", then)
 
-    def leave(self, then=PROMPT):
+    def leave(self, holds=False):
         self.call("send-keys", "-l", "/exit")
         self.expect("/exit")
-        self.answer("Enter", then)
+        self.answer("Enter", "Apply them?" if holds else "private home")
+        if holds:
+            self.enter("n")
+        self.expect_prompt()
 
 
 @pytest.fixture
@@ -82,16 +91,14 @@ def test_claude_code(confined, owner):
     me.enter("/model haiku").expect("Haiku")
     me.prompt({"command": "git tag first"}, "ask again")
     me.answer("2", models.WORD)
-    me.leave("Apply them?")
-    me.enter("n").expect_prompt()
+    me.leave(holds=True)
     assert held(confined) == {".claude/settings.local.json": "added"}
     assert confined.shell("~/.local/bin/claude mcp add mine true", "--use", "claude").returncode == 0
 
     me.start("--permission-mode default").expect("manual mode", "Haiku")
     me.prompt({"command": "git tag second"})
     assert (confined.directory / ".git/refs/tags/second").exists()
-    me.leave("Apply them?")
-    me.enter("n").expect_prompt()
+    me.leave(holds=True)
     assert "mine" in confined.shell("~/.local/bin/claude mcp get mine", "--use", "claude").stdout
 
     me.start("""--permission-mode default --settings '{"sandbox": {"enabled": true}}'""").expect(
@@ -99,8 +106,7 @@ def test_claude_code(confined, owner):
     )
     put(confined.directory / "probe.sh", PROBE)
     me.prompt({"command": "sh probe.sh"})
-    me.leave("Apply them?")
-    me.enter("n").expect_prompt()
+    me.leave(holds=True)
     assert (confined.directory / "probed").read_text() == "1\n"
     assert models.WORD in confined.shell("~/.local/bin/claude -w x -p hello", "--use", "claude").stdout
     assert (confined.directory / ".claude/worktrees/x/a").exists()

@@ -360,7 +360,7 @@ def test_on_a_terminal_the_run_shows_what_is_held_and_asks(confined):
     terminal = Tmux(confined)
     try:
         for answer, text in (("n", None), ("y", "2\n")):
-            terminal.enter("clear; stile run -- sh -c 'echo 2 > .envrc'").expect(
+            terminal.clear().enter("stile run -- sh -c 'echo 2 > .envrc'").expect(
                 "added    .envrc", "+2", "Apply them?"
             )
             terminal.enter(answer).expect("they are kept" if answer == "n" else "applied 1 of 1")

@@ -43,10 +43,12 @@ def test_the_worker_and_the_keeper_each_load_only_their_own(proxy, origin):
 
 @pytest.mark.release
 def test_a_library_that_is_missing_is_named(stile):
-    (stile.root / "libmicrohttpd.so.12").write_text("not a library")
-    result = stile.run("serve", "--listen", "127.0.0.1:0", env={"LD_LIBRARY_PATH": str(stile.root)}, status=1)
+    # It lies beside the others. LD_LIBRARY_PATH would not override a build's RPATH.
+    folder = re.search(r"=> (\S+)/libjansson", stile.execute(["ldd", stile.binary]).stdout)[1]
+    spoil = f"mount --bind /dev/null {folder}/libmicrohttpd.so.12"
+    result = stile.run_after(spoil, "serve", "--listen", "127.0.0.1:0")
     assert "cannot load libmicrohttpd.so.12" in result.stderr and "install the package" in result.stderr
-    assert stile.json("secret", "list", env={"LD_LIBRARY_PATH": str(stile.root)}) == []
+    assert (result.returncode, stile.run_after(spoil, "secret", "list").returncode) == (1, 0)
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,11 @@ class Tmux:
     def expect_prompt(self):
         wait_for(lambda: self.text.endswith(PROMPT), lambda: f"an empty prompt in:\n{self.text}")
 
+    def clear(self):
+        self.enter("clear")
+        wait_for(lambda: self.text == PROMPT, "an empty screen")
+        return self
+
     def press(self, *keys):
         self.call("send-keys", *keys)
         return self
