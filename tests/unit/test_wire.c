@@ -2,6 +2,7 @@
 
 #include "base/pack.h"
 #include "proxy/wire/client_hello.h"
+#include "proxy/wire/dns.h"
 #include "proxy/wire/http1_body.h"
 #include "proxy/wire/sniff.h"
 
@@ -160,6 +161,33 @@ TEST(protocols_are_told_apart) {
     assert_int_equal(sniff_protocol(SLICE("\0\0\0\x08")), PROTOCOL_OTHER);
 }
 
+#define DNS_QUESTION(name) "\2" name "\4test\0\0\x10\0\1"
+#define DNS_RECORD "\xc0\x0c\0\x10\0\1\0\0\0\x3c\0\2\1x"
+
+TEST(only_the_answers_to_the_same_dns_question_are_passed_on) {
+    const slice asked = SLICE("\0\7\1\0\0\1\0\0\0\0\0\0" DNS_QUESTION("DB"));
+    const struct {
+        slice reply;
+        bool is_passed;
+    } cases[] = {
+        {SLICE("\0\1\x81\x80\0\1\0\1\0\0\0\1" DNS_QUESTION("db") DNS_RECORD DNS_RECORD), true},
+        {SLICE("\0\1\x81\x80\0\1\0\1\0\0\0\0" DNS_QUESTION("no") DNS_RECORD), false},
+        {SLICE("\0\1\x81\x80\0\1\0\2\0\0\0\0" DNS_QUESTION("db") DNS_RECORD), false},
+        {SLICE(""), false},
+    };
+    dns_query query;
+    assert_int_equal(dns_read_query(asked, &query), STATUS_OK);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        CLEANUP(buffer_free) buffer answer = {0};
+        dns_pass_answer(&query, cases[i].reply, &answer);
+        slice sent = buffer_view(&answer);
+        assert_true(slice_starts_with(sent, SLICE("\0\7")));
+        assert_true(slice_equal(slice_after(sent, 6),
+                                cases[i].is_passed ? SLICE("\0\1\0\0\0\0" DNS_QUESTION("DB") DNS_RECORD)
+                                                   : SLICE("\0\0\0\0\0\0" DNS_QUESTION("DB"))));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(doubtful_requests_are_refused),
@@ -171,6 +199,7 @@ int main(void) {
         cmocka_unit_test(a_hello_is_read_only_once_it_is_whole),
         cmocka_unit_test(a_hello_with_two_names_or_a_bad_one_is_refused),
         cmocka_unit_test(protocols_are_told_apart),
+        cmocka_unit_test(only_the_answers_to_the_same_dns_question_are_passed_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
