@@ -14,6 +14,6 @@ const command command_write = {
     .flags = path_line_flags,
     .details = "A path that ends in a slash is made as a folder if it is absent. The line holds from the "
                "next run.\n",
-    .example = "stile write ../shared-library --project\n",
+    .example = "stile write ../other-project --project\n",
     .run = run,
 };
