@@ -88,14 +88,18 @@ static status mount_copy(const held_mounts *self, const held_mount *item) {
     return bind_mount(&copy, &seen);
 }
 
-status held_mount_open(held_mount *self) {
-    if (self->is_open)
-        return STATUS_OK;
+static status mark_open(held_mount *self) {
     tree_path open = held_path_note(&self->held, "open");
-    TRY(held_path_save(&self->held));
     TRY(tree_path_write(&open, SLICE("")));
     self->is_open = true;
     return STATUS_OK;
+}
+
+status held_mount_open(held_mount *self) {
+    if (self->is_open)
+        return STATUS_OK;
+    TRY(held_path_save(&self->held));
+    return mark_open(self);
 }
 
 // An owner who saves a file that the command has removed wants it back.
@@ -152,7 +156,7 @@ static status open_one(held_mounts *self, file_layout layout, const hold *wanted
     // What the owner has changed since the last run is followed before it would be reported.
     TRY(held_path_save(&item->held));
     TRY(follow(item));
-    TRY(held_mount_open(item));
+    TRY(mark_open(item));
     return held_mounts_settle(self, item);
 }
 
