@@ -1,7 +1,8 @@
 // The part of the audit log that commands write: one file, which they append to in turn.
 //
-// A command that changes rules has no key, and must not ask for one. It leaves each record's link blank.
-// Whoever next comes with the key fills the blanks in place, and adds a `sealed` record that says when.
+// A command that changes rules or held files has no key, and must not ask for one. It leaves each record's
+// link blank. Whoever next comes with the key fills the blanks in place, and adds a `sealed` record that says
+// when.
 #pragma once
 
 #include "vault/secret/secret.h"

@@ -88,8 +88,10 @@ void audit_put_blank_link(buffer *out) {
 }
 
 bool audit_awaits_seal(slice line) {
+    slice event = slice_after(line, slice_find(line, NAME("event")));
     return slice_ends_with(line, SLICE(BLANK_LINK)) &&
-           slice_starts_with(slice_after(line, slice_find(line, NAME("event"))), SLICE(",\"event\":\"rule_"));
+           (slice_starts_with(event, SLICE(",\"event\":\"rule_")) ||
+            slice_starts_with(event, SLICE(",\"event\":\"changes_")));
 }
 
 slice audit_text(slice line) {

@@ -26,7 +26,7 @@ const char *audit_traffic_event(const traffic *record);
 // Closes a record with a blank in place of its link, for someone who has the key to fill.
 void audit_put_blank_link(buffer *out);
 // Each of these takes a line without its line end.
-// Only a change of rules may be written without the key.
+// Only a change of rules, or what is done with held changes, may be written without the key.
 bool audit_awaits_seal(slice line);
 // The part that the link covers.
 slice audit_text(slice line);

@@ -14,10 +14,7 @@ static bool is_near_a_change(slice marks, size_t at) {
 static void put_line(char mark, slice line, buffer *out) {
     bool is_whole = slice_ends_with(line, SLICE("\n"));
     buffer_put_byte(out, mark);
-    for (line.length -= is_whole; line.length;) {
-        terminal_escape(slice_take(&line, slice_find_byte(line, '\t')), out);
-        buffer_put(out, slice_take(&line, 1));
-    }
+    terminal_escape_line(slice_head(line, line.length - is_whole), out);
     buffer_put_text(out, is_whole ? "\n" : "\n\\ no line end\n");
 }
 

@@ -111,3 +111,13 @@ void path_walk_free(path_walk *self) {
     arena_free(&self->memory);
     text_list_free(&self->folders);
 }
+
+static int rank(char c) {
+    return c == '/' ? 1 : c ? 1 + (unsigned char)c : 0;
+}
+
+int path_compare(const char *one, const char *other) {
+    while (*one && *one == *other)
+        one++, other++;
+    return rank(*one) - rank(*other);
+}

@@ -37,3 +37,5 @@ void path_walk_free(path_walk *self);
 bool path_is_within(const char *path, const char *folder);
 // Whether this user can replace what is at `path`, if only after a chmod of its folder.
 bool path_is_replaceable(const char *path);
+// As strcmp, but all that is within a folder comes straight after it.
+int path_compare(const char *one, const char *other);

@@ -77,14 +77,16 @@ status prompt_hidden(const char *question, buffer *out) {
     }
 }
 
-bool prompt_agrees(const char *question) {
+bool prompt_line(const char *question, buffer *out) {
     CLEANUP(descriptor_close) int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY);
     if (terminal < 0 || tcgetpgrp(terminal) != getpgrp() || tcflush(terminal, TCIFLUSH) < 0)
         return false;
     dprintf(terminal, "%s", question);
+    return read_line(terminal, -1, out) == STATUS_OK;
+}
+
+bool prompt_agrees(const char *question) {
     CLEANUP(buffer_free) buffer line = {0};
-    if (read_line(terminal, -1, &line))
-        return false;
-    slice answer = slice_trim(buffer_view(&line));
+    slice answer = prompt_line(question, &line) ? slice_trim(buffer_view(&line)) : SLICE("");
     return slice_is_any_case(answer, "y") || slice_is_any_case(answer, "yes");
 }

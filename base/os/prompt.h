@@ -6,5 +6,7 @@
 // Asks on the controlling terminal, whatever the standard streams are. Appends the answer without its line
 // end. STATUS_NOT_FOUND if there is no terminal.
 MUST_USE status prompt_hidden(const char *question, buffer *out);
-// Asks likewise, with echo. True only for y or yes, typed after the question, to a job in the foreground.
+// Asks likewise, with echo. False unless a line was typed after the question, to a job in the foreground.
+bool prompt_line(const char *question, buffer *out);
+// Whether that line is y or yes.
 bool prompt_agrees(const char *question);

@@ -45,3 +45,10 @@ bool terminal_has_colour(int descriptor) {
     const char *refused = getenv("NO_COLOR");
     return isatty(descriptor) && !(refused && *refused) && !slice_is(slice_of(getenv("TERM")), "dumb");
 }
+
+void terminal_escape_line(slice line, buffer *out) {
+    while (line.length) {
+        terminal_escape(slice_take(&line, slice_find_byte(line, '\t')), out);
+        buffer_put(out, slice_take(&line, 1));
+    }
+}

@@ -5,6 +5,8 @@
 
 // Appends `text`, with each byte of a character that is not printable written as \xNN. Line ends too.
 void terminal_escape(slice text, buffer *out);
+// The same for a line of a file, which keeps its tabs.
+void terminal_escape_line(slice line, buffer *out);
 // Prints "stile: ", the escaped message and a line end, on standard error.
 PRINTF(1, 2) void terminal_notice(const char *format, ...);
 // The same on a descriptor, for a process whose notices are shown later.

@@ -20,7 +20,7 @@ int tree_path_open(const tree_path *self, int flags) {
                               flags & O_PATH ? flags : flags | O_NONBLOCK | O_NOCTTY);
 }
 
-static int open_parent(const tree_path *self, int flags) {
+int tree_path_open_parent(const tree_path *self, int flags) {
     return file_open_exact_at(self->root, file_path_parent(self->path.text).text, flags | O_DIRECTORY);
 }
 
@@ -118,7 +118,7 @@ bool tree_path_is_same(const tree_path *one, const tree_path *other) {
 }
 
 status tree_path_make_parents(const tree_path *self, const tree_path *model) {
-    CLEANUP(descriptor_close) int there = open_parent(self, O_PATH);
+    CLEANUP(descriptor_close) int there = tree_path_open_parent(self, O_PATH);
     tree_path partial = *self;
     for (char *slash = partial.path.text; there < 0 && (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
@@ -129,7 +129,7 @@ status tree_path_make_parents(const tree_path *self, const tree_path *model) {
                 '\0';
             tree_path_examine(&alike, &about);
         }
-        CLEANUP(descriptor_close) int folder = open_parent(&partial, O_PATH);
+        CLEANUP(descriptor_close) int folder = tree_path_open_parent(&partial, O_PATH);
         mode_t mode = S_ISDIR(about.st_mode) ? (about.st_mode & ACCESSPERMS) | S_IRWXU : ACCESSPERMS;
         if (folder < 0 || (mkdirat(folder, name_of(&partial), mode) < 0 && errno != EEXIST))
             return failure_errno("cannot make the folder %s", partial.path.text);
@@ -176,7 +176,7 @@ status tree_path_copy(const tree_path *from, const tree_path *to, copy_manner ma
     if (!tree_path_examine(to, &before) && !exists)
         return STATUS_OK;
     TRY(tree_path_make_parents(to, NULL));
-    CLEANUP(descriptor_close) int folder = open_parent(to, O_RDONLY);
+    CLEANUP(descriptor_close) int folder = tree_path_open_parent(to, O_RDONLY);
     bool is_renamed_over =
         (S_ISLNK(wanted.st_mode) || (S_ISREG(wanted.st_mode) && manner == COPY_ATOMICALLY)) &&
         !S_ISDIR(before.st_mode);
@@ -206,7 +206,8 @@ status tree_path_copy_all(const tree_path *from, const tree_path *to) {
 
 status tree_path_move(const tree_path *from, const tree_path *to) {
     TRY(tree_path_make_parents(to, NULL));
-    CLEANUP(descriptor_close) int source = open_parent(from, O_PATH), destination = open_parent(to, O_PATH);
+    CLEANUP(descriptor_close)
+    int source = tree_path_open_parent(from, O_PATH), destination = tree_path_open_parent(to, O_PATH);
     if (renameat(source, name_of(from), destination, name_of(to)) == 0)
         return STATUS_OK;
     TRY(tree_path_copy(from, to, COPY_ATOMICALLY));
@@ -214,12 +215,12 @@ status tree_path_move(const tree_path *from, const tree_path *to) {
 }
 
 status tree_path_remove(const tree_path *self) {
-    CLEANUP(descriptor_close) int folder = open_parent(self, O_PATH);
+    CLEANUP(descriptor_close) int folder = tree_path_open_parent(self, O_PATH);
     return folder < 0 ? STATUS_OK : tree_remove(folder, name_of(self));
 }
 
 status tree_path_walk(const tree_path *self, tree_visitor *visit, void *context) {
-    CLEANUP(descriptor_close) int folder = open_parent(self, O_PATH);
+    CLEANUP(descriptor_close) int folder = tree_path_open_parent(self, O_PATH);
     return folder < 0 ? STATUS_OK : tree_walk(folder, name_of(self), visit, context);
 }
 

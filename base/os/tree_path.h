@@ -12,6 +12,7 @@ typedef struct {
 PRINTF(2, 3) tree_path tree_path_format(int root, const char *format, ...);
 // Like open().
 int tree_path_open(const tree_path *self, int flags);
+int tree_path_open_parent(const tree_path *self, int flags);
 // `out` is all zero, and so has no type, if there is nothing there.
 bool tree_path_examine(const tree_path *self, struct stat *out);
 // Whether it is a regular file or a link.

@@ -10,9 +10,7 @@
 // Each level holds a descriptor, and the path must leave room for that of the top.
 enum { DEPTH_MAX = 64, LENGTH_MAX = PATH_MAX / 2 };
 
-DEFINE_OWNED(DIR, closedir)
-
-static DIR *open_listing(int folder, const char *name) {
+DIR *listing_open(int folder, const char *name) {
     CLEANUP(descriptor_close)
     int opened = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *listing = opened < 0 ? NULL : fdopendir(opened);
@@ -21,12 +19,16 @@ static DIR *open_listing(int folder, const char *name) {
     return listing;
 }
 
-static const struct dirent *next_entry(DIR *listing) {
+const struct dirent *listing_next(DIR *listing) {
     const struct dirent *entry = NULL;
     while ((entry = readdir(listing)) &&
            (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
         continue;
     return entry;
+}
+
+void listing_close(DIR *listing) {
+    closedir(listing);
 }
 
 typedef struct {
@@ -46,14 +48,14 @@ static status walk(walker *self, tree_entry entry, unsigned depth) {
         return result == STATUS_WAITING ? STATUS_OK : result;
     size_t length = strlen(self->path);
     errno = ENAMETOOLONG;
-    OWNED(closedir)
-    DIR *listing = depth < DEPTH_MAX && length < LENGTH_MAX ? open_listing(entry.folder, entry.name) : NULL;
+    OWNED(listing_close)
+    DIR *listing = depth < DEPTH_MAX && length < LENGTH_MAX ? listing_open(entry.folder, entry.name) : NULL;
     if (!listing) {
         entry.type = DT_UNKNOWN;
         result = errno == ENOENT ? STATUS_OK : self->visit(self->context, &entry);
         return result == STATUS_WAITING ? STATUS_OK : result;
     }
-    for (const struct dirent *each; (each = next_entry(listing));) {
+    for (const struct dirent *each; (each = listing_next(listing));) {
         text_format(self->path + length, sizeof self->path - length, "/%s", each->d_name);
         TRY(walk(self, (tree_entry){dirfd(listing), each->d_name, self->path, each->d_type}, depth + 1));
     }
@@ -78,8 +80,8 @@ bool tree_entry_unlock(const tree_entry *self, struct stat *about) {
 // Removes what it can at once. A folder with something in it moves up to `top`, so that no depth is too
 // great.
 static bool empty_into(int top, int folder, const char *name) {
-    OWNED(closedir) DIR *listing = open_listing(folder, name);
-    for (const struct dirent *each; listing && (each = next_entry(listing));) {
+    OWNED(listing_close) DIR *listing = listing_open(folder, name);
+    for (const struct dirent *each; listing && (each = listing_next(listing));) {
         tree_entry entry = {dirfd(listing), .name = each->d_name};
         char moved[24] = "";
         if (unlinkat(entry.folder, entry.name, 0) == 0 ||
@@ -99,8 +101,8 @@ static bool remove_flat(int folder, const char *name) {
 
 static bool empty_folder(int folder, const char *name) {
     tree_entry_unlock(&(tree_entry){folder, .name = name}, &(struct stat){0});
-    OWNED(closedir) DIR *listing = open_listing(folder, name);
-    for (const struct dirent *each; listing && (each = next_entry(listing));) {
+    OWNED(listing_close) DIR *listing = listing_open(folder, name);
+    for (const struct dirent *each; listing && (each = listing_next(listing));) {
         int top = dirfd(listing);
         if (!remove_flat(top, each->d_name) &&
             !(tree_entry_unlock(&(tree_entry){top, .name = each->d_name}, &(struct stat){0}) &&

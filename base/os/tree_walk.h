@@ -23,3 +23,10 @@ MUST_USE status tree_walk(int folder, const char *name, tree_visitor *visit, voi
 bool tree_entry_unlock(const tree_entry *self, struct stat *about);
 // Removes `name` in `folder`, if it exists, whatever its depth and modes.
 MUST_USE status tree_remove(int folder, const char *name);
+
+// One folder, for a walk of another shape. NULL, with errno set, if it cannot be listed.
+DIR *listing_open(int folder, const char *name);
+// Passes over "." and "..". NULL at the end.
+const struct dirent *listing_next(DIR *listing);
+void listing_close(DIR *listing);
+DEFINE_OWNED(DIR, listing_close)

@@ -1,8 +1,9 @@
-// What `stile run` does about held changes as it ends.
+// What `stile run` does about held changes as it starts and as it ends. `reviews` is for a run under review.
 #pragma once
 
 #include "run/store/project_store.h"
 
-// Lists them on standard error. If that is a terminal and they are few, shows them whole and asks whether to
-// apply them.
-MUST_USE status changes_offer(const home *where, const project_store *store);
+// Finishes or reverses what was cut short, and says if changes under review are waiting.
+MUST_USE status changes_prepare(const home *where, bool reviews);
+// Lists them on standard error. If that is a terminal, asks what to do with them.
+MUST_USE status changes_offer(const home *where, const project_store *store, bool reviews);

@@ -2,9 +2,76 @@
 
 #include "base/os/path_walk.h"
 #include "base/os/terminal.h"
+#include "base/os/user_namespace.h"
 #include "cli/run/from_inside.h"
-#include "run/files/file_plan.h"
+#include "run/git/git_merge.h"
 #include "run/monitor/monitor.h"
+#include "run/review/folder_move.h"
+#include "run/review/git_records.h"
+#include "run/review/ledger.h"
+#include "run/review/upper.h"
+
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+// Without it, what cannot be read or written is refused one by one.
+static void outrank_modes(void) {
+    static bool has_tried;
+    if (!has_tried && geteuid() != 0)
+        (void)!user_namespace_enter(0);
+    has_tried = true;
+}
+
+status selection_lock(const home *where, selection *out) {
+    out->home = where;
+    (void)signal(SIGXFSZ, SIG_IGN); // so that a limit on a file's size shows as a failed write
+    TRY(from_inside_refuse("held changes are the owner's to see and apply"));
+    TRY(project_store_open(where, false, &out->store));
+    TRY(monitor_clear_up(&out->store));
+    TRY(project_store_lock(&out->store, LOCK_TO_REVIEW, &out->lock));
+    status found = review_open(&out->store, where->project.text, &out->review);
+    if (found != STATUS_NOT_FOUND || journal_exists(&out->store, where->project.text))
+        outrank_modes();
+    TRY(found == STATUS_NOT_FOUND ? STATUS_OK : found);
+    return undoing_recover(where, &out->store, &out->recovery);
+}
+
+static status find_reviewed(selection *self) {
+    review_changes *found = &self->reviewed;
+    TRY(review_changes_find(&self->review, !self->is_in_use, found));
+    TRY(git_records_classify(&self->review, found));
+    TRY(git_records_watch(&self->review, found));
+    TRY(ledger_read(&self->review, found));
+    git_merge_settle(&self->review, found);
+    return STATUS_OK;
+}
+
+static bool discard_dropped(const selection *self) {
+    bool has_any = false;
+    for (size_t i = 0; i < self->reviewed.count; i++)
+        has_any |= self->reviewed.items[i].role == GIT_DROPPED &&
+                   !upper_discard(&self->review, self->reviewed.items[i].path);
+    return has_any;
+}
+
+status selection_reload(selection *self) {
+    if (self->review.files < 0)
+        return STATUS_OK;
+    struct timespec began;
+    clock_gettime(CLOCK_REALTIME, &began);
+    self->is_in_use = review_is_in_use(&self->review);
+    TRY(self->is_in_use ? STATUS_OK : folder_move_recover(&self->review));
+    TRY(find_reviewed(self));
+    TRY(!self->is_in_use && discard_dropped(self) ? find_reviewed(self) : STATUS_OK);
+    if (!self->is_in_use && !self->reviewed.count)
+        return review_remove(&self->review);
+    // On a full disk the mark stays, and the changes can still be discarded.
+    if (ledger_write(&self->review, &self->reviewed) ||
+        (!self->is_in_use && review_set_mark(&self->review, began)))
+        terminal_notice("warning: %s", status_message());
+    return STATUS_OK;
+}
 
 // The last name is not followed, since a change may be a link.
 static status resolve(const char *typed, file_path *out) {
@@ -17,108 +84,120 @@ static status resolve(const char *typed, file_path *out) {
     return file_path_format(out, "%s%s%s", walk.real.text, is_plain ? "/" : "", is_plain ? name : "");
 }
 
-// A path may also be as it is listed, from a subfolder.
-static status choose(const selection *self, const char *typed, bool *chosen) {
-    file_path path;
-    TRY(resolve(typed, &path));
-    bool has_any = false;
-    for (int as_listed = 0; as_listed <= 1 && !has_any; as_listed++) {
-        for (size_t i = 0; i < self->held.count; i++) {
-            const change *each = &self->held.items[i];
-            bool is_meant =
-                as_listed ? *typed && typed[1] && path_is_within(change_get_name(self->home, each), typed)
-                          : path_is_within(each->path, path.text);
-            chosen[i] |= is_meant;
-            has_any |= is_meant;
-        }
-    }
-    return has_any ? STATUS_OK
-                   : failure(STATUS_INVALID, "nothing is held at %s; `stile changes` lists what is", typed);
+static bool is_a_change(const review_change *item) {
+    return item->role < GIT_WATCHED;
 }
 
-status selection_open(const home *where, char *const *paths, selection *out) {
-    out->home = where;
-    TRY(from_inside_refuse("held changes are the owner's to see and apply"));
-    status result = project_store_open(where, false, &out->store);
-    if (result != STATUS_NOT_FOUND) {
-        TRY(result);
-        TRY(monitor_clear_up(&out->store));
-        TRY(changes_load(&out->store, &out->held));
-    }
-    bool *chosen = arena_allocate(&out->held.memory, out->held.count + 1);
+// The project's root stands for its git folder too.
+static bool is_under(const selection *self, const char *path, const char *named) {
+    return path_is_within(path, named) ||
+           (strcmp(named, self->home->project.text) == 0 && review_find_top(&self->review, path));
+}
+
+static bool choose_under(selection *self, const char *named, bool *chosen) {
+    bool has_any = false;
+    for (size_t i = 0; i < self->held.count; i++)
+        if (is_under(self, self->held.items[i].path, named))
+            has_any = chosen[i] = true;
+    for (size_t i = 0; i < self->reviewed.count; i++)
+        if (is_a_change(&self->reviewed.items[i]) && is_under(self, self->reviewed.items[i].path, named))
+            has_any = self->reviewed.items[i].is_chosen = true;
+    if (has_any)
+        text_list_add(&self->named, slice_of(named));
+    return has_any;
+}
+
+// A path may also be as it is listed, from a subfolder.
+static status choose(selection *self, const char *typed, bool *chosen) {
+    file_path path, listed;
+    TRY(resolve(typed, &path));
+    if (*typed && choose_under(self, path.text, chosen))
+        return text_list_status(&self->named);
+    TRY(file_path_format(&listed, "%s/%s", self->home->project.text, typed));
+    TRY(resolve(listed.text, &path));
+    return *typed && *typed != '/' && !slice_list_has(SLICE(".,..,./,../"), slice_of(typed)) &&
+                   choose_under(self, path.text, chosen)
+               ? text_list_status(&self->named)
+               : failure(STATUS_INVALID, "nothing is held at %s; `stile changes` lists what is", typed);
+}
+
+// A repository's records go together.
+static status choose_whole_repositories(review_changes *found) {
+    CLEANUP(text_list_free) text_list repositories = {0};
+    TRY(git_records_list_repositories(found, &repositories));
+    for (size_t i = 0; i < found->count; i++)
+        if (found->items[i].role > GIT_OBEYED && found->items[i].role < GIT_DROPPED)
+            found->items[i].is_chosen = text_list_has(&repositories, found->items[i].repository);
+    return STATUS_OK;
+}
+
+static void add_to_stamp(selection *self, const char *path, uint64_t stamp) {
+    for (self->stamp ^= stamp; *path; path++)
+        self->stamp = (self->stamp + (uint8_t)*path) * 0x9e3779b97f4a7c15;
+}
+
+static status choose_all(selection *self, char *const *paths) {
+    bool *chosen = arena_allocate(&self->held.memory, self->held.count + 1);
     if (!chosen)
         return failure_memory();
     for (char *const *each = paths; *each; each++)
-        TRY(choose(out, *each, chosen));
+        TRY(choose(self, *each, chosen));
     size_t kept = 0;
-    for (size_t i = 0; i < out->held.count; i++)
+    for (size_t i = 0; i < self->held.count; i++) {
+        const change *each = &self->held.items[i];
+        tree_path copy = held_path_at(each->held, VERSION_COPY, each->within);
+        struct stat about;
+        tree_path_examine(&copy, &about);
+        add_to_stamp(self, each->path, file_stamp_of(&about));
         if (chosen[i] || !*paths)
-            out->held.items[kept++] = out->held.items[i];
-    out->held.count = kept;
-    return STATUS_OK;
+            self->held.items[kept++] = *each;
+    }
+    self->held.count = kept;
+    for (size_t i = 0; i < self->reviewed.count; i++) {
+        review_change *each = &self->reviewed.items[i];
+        each->is_chosen |= !*paths && is_a_change(each);
+        if (is_a_change(each))
+            add_to_stamp(self, each->path, each->stamp);
+    }
+    return choose_whole_repositories(&self->reviewed);
+}
+
+static status open_some(const home *where, char *const *paths, bool has_review, selection *out) {
+    status result = selection_lock(where, out);
+    if (result != STATUS_NOT_FOUND) {
+        TRY(result);
+        TRY(has_review ? selection_reload(out) : STATUS_OK);
+        TRY(changes_load(&out->store, &out->held));
+    }
+    return choose_all(out, paths);
+}
+
+status selection_open(const home *where, char *const *paths, selection *out) {
+    return open_some(where, paths, true, out);
+}
+
+status selection_open_held(const home *where, selection *out) {
+    return open_some(where, (char *[]){NULL}, false, out);
+}
+
+bool selection_has_reviewed(const selection *self) {
+    for (size_t i = 0; i < self->reviewed.count; i++)
+        if (self->reviewed.items[i].is_chosen)
+            return true;
+    return false;
+}
+
+status selection_check_unused(const selection *self) {
+    return self->is_in_use && selection_has_reviewed(self)
+               ? failure(STATUS_REFUSED, "a run under review is still working on these files; end it first")
+               : STATUS_OK;
 }
 
 void selection_close(selection *self) {
     changes_free(&self->held);
+    review_changes_free(&self->reviewed);
+    review_close(&self->review);
+    text_list_free(&self->named);
+    descriptor_close(&self->lock);
     project_store_close(&self->store);
-}
-
-const char *change_get_name(const home *where, const change *item) {
-    const char *project = where->project.text;
-    return project[1] && path_is_within(item->path, project) ? item->path + strlen(project) + 1 : item->path;
-}
-
-static void put_heading(const home *where, const change *item, buffer *out) {
-    buffer_printf(out, "%-8s ", change_kind_name(item->kind));
-    terminal_escape(slice_of(change_get_name(where, item)), out);
-    buffer_put_text(out, item->conflicts ? "  (you have changed it too)\n" : "\n");
-}
-
-status changes_list(const home *where, const changes *held, size_t most, buffer *out) {
-    for (size_t i = 0; i < held->count; i++) {
-        TRY(change_show(&held->items[i], SHOWN_BY_NAME, NULL));
-        if (i < most)
-            put_heading(where, &held->items[i], out);
-    }
-    if (held->count > most)
-        buffer_printf(out, "and %zu more\n", held->count - most);
-    return buffer_status(out);
-}
-
-status changes_describe(const home *where, const changes *held, buffer *out) {
-    for (size_t i = 0; i < held->count; i++) {
-        put_heading(where, &held->items[i], out);
-        TRY(change_show(&held->items[i], SHOWN_IN_FULL, out));
-    }
-    return buffer_status(out);
-}
-
-static status apply_unless_hidden(file_plan *files, const change *item) {
-    return mount_get_view(mounts_find(file_plan_get_layout(files).mounts, item->path)) != VIEW_HIDDEN
-               ? change_apply(item)
-               : failure(STATUS_REFUSED, "the rules now keep it hidden; discard the change");
-}
-
-status changes_apply(const home *where, const changes *held, buffer *out, size_t *failed) {
-    CLEANUP(rule_files_free) rule_files rules = {0};
-    OWNED(file_plan_free) file_plan *files = NULL;
-    TRY(rule_files_load(where, &rules));
-    // The widest plan, so that only the owner's lines and stile's own needs keep a path out of it.
-    TRY(file_plan_new(&(file_plan_options){where, &rules, .all_files = true, .has_monitor = true,
-                                           .command = (char *[]){NULL}},
-                      &files));
-    for (int removes = 1; removes >= 0; removes--) {
-        for (size_t i = 0; i < held->count; i++) {
-            const change *each = &held->items[i];
-            if ((each->kind == CHANGE_REMOVED) != removes)
-                continue;
-            if (apply_unless_hidden(files, each) == STATUS_OK) {
-                put_heading(where, each, out);
-                continue;
-            }
-            terminal_notice("%s was not applied: %s", change_get_name(where, each), status_message());
-            ++*failed;
-        }
-    }
-    return STATUS_OK;
 }

@@ -1,28 +1,47 @@
-// The held changes that a command line names, and how they are shown.
+// The held changes that a command line names: those to held paths, and those of runs under review.
 #pragma once
 
 #include "base/os/home.h"
+#include "cli/changes/undoing.h"
 #include "run/held/changes.h"
+#include "run/review/review_changes.h"
 
 // Start from SELECTION_NONE.
 typedef struct {
     const home *home;
+    const char *by; // for the log: command or page
     project_store store;
-    changes held;
+    int lock;
+    reversal recovery; // of what was cut short
+    changes held;      // only those that are chosen
+    review review;
+    review_changes reviewed; // all, each with whether it is chosen
+    bool is_in_use;          // a run under review is open
+    text_list named;         // the real paths that chose them
+    uint64_t stamp;          // changes when any change does, chosen or not
 } selection;
 
-#define SELECTION_NONE ((selection){.store = PROJECT_STORE_NONE, .held = CHANGES_NONE})
+#define SELECTION_NONE                                                                                       \
+    ((selection){.by = "command",                                                                            \
+                 .store = PROJECT_STORE_NONE,                                                                \
+                 .lock = -1,                                                                                 \
+                 .held = CHANGES_NONE,                                                                       \
+                 .review = REVIEW_NONE})
 
-// All changes if `paths` is empty, and else those at or under one. It ends with NULL. A path with none is an
-// error.
+// Locks the project's store, and first finishes or reverses what was cut short. STATUS_NOT_FOUND if it has no
+// store. Never wait for the owner until it is closed.
+//
+// A command can take any right to its files away, so from here on this process may be in a user namespace.
+MUST_USE status selection_lock(const home *where, selection *out);
+// The same, with all changes if `paths` is empty, and else those at or under one. It ends with NULL. A path
+// with none is an error.
 MUST_USE status selection_open(const home *where, char *const *paths, selection *out);
+// With those to held paths alone.
+MUST_USE status selection_open_held(const home *where, selection *out);
+// Finds the review's changes again, none of them chosen, and removes a review that has none left.
+MUST_USE status selection_reload(selection *self);
+// STATUS_REFUSED if a run is open that what is chosen cannot be changed under.
+MUST_USE status selection_check_unused(const selection *self);
+// Whether anything of the review's is chosen.
+bool selection_has_reviewed(const selection *self);
 void selection_close(selection *self);
-
-// From the project's root, or whole if it lies elsewhere.
-const char *change_get_name(const home *where, const change *item);
-// Each of these appends whole lines, escaped for a terminal.
-MUST_USE status changes_list(const home *where, const changes *held, size_t most, buffer *out);
-MUST_USE status changes_describe(const home *where, const changes *held, buffer *out);
-// Removals go first, so that a folder can take a file's place. Goes on after a failure, which it prints, and
-// counts in *failed.
-MUST_USE status changes_apply(const home *where, const changes *held, buffer *out, size_t *failed);

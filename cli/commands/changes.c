@@ -1,24 +1,34 @@
-#include "cli/changes/selection.h"
+#include "cli/changes/dialogue.h"
+#include "cli/changes/showing.h"
 #include "cli/command.h"
+#include "cli/output.h"
 
-#include <stdio.h>
+#include <unistd.h>
+
+static status print_objects(selection *chosen) {
+    OWNED(json_decref) json_t *objects = NULL;
+    TRY(showing_json(chosen, false, &objects));
+    selection_close(chosen);
+    for (size_t i = 0; i < json_array_size(objects); i++)
+        TRY(output_json(json_incref(json_array_get(objects, i))));
+    return STATUS_OK;
+}
 
 static status run(invocation *call) {
     CLEANUP(selection_close) selection chosen = SELECTION_NONE;
-    CLEANUP(buffer_free) buffer text = {0}, objects = {0};
+    CLEANUP(buffer_free) buffer text = {0};
     TRY(selection_open(&call->home, call->operands, &chosen));
-    TRY(changes_list(&call->home, &chosen.held, SIZE_MAX, &text));
-    for (size_t i = 0; i < chosen.held.count && invocation_has(call, "json"); i++) {
-        const change *each = &chosen.held.items[i];
-        OWNED(json_decref)
-        json_t *object = json_pack("{so,ss,sb}", "path", json_from_text(change_get_name(&call->home, each)),
-                                   "change", change_kind_name(each->kind), "conflicts", each->conflicts);
-        TRY(json_write(object, &objects));
-        buffer_put_byte(&objects, '\n');
-    }
+    if (invocation_has(call, "json"))
+        return print_objects(&chosen);
+    TRY(showing_list(&chosen, SIZE_MAX, &text));
+    bool asks =
+        selection_has_reviewed(&chosen) && !chosen.is_in_use && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     selection_close(&chosen);
-    (void)fputs(buffer_text(invocation_has(call, "json") ? &objects : &text), stdout);
-    return buffer_status(&objects);
+    TRY(descriptor_write_all(STDOUT_FILENO, buffer_view(&text)));
+    size_t failed = 0;
+    TRY(asks ? dialogue_hold(&call->home, STDOUT_FILENO, &failed) : STATUS_OK);
+    call->exit_code = failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return STATUS_OK;
 }
 
 const command command_changes = {
@@ -28,7 +38,8 @@ const command command_changes = {
     .flags = (const flag[]){{"json", NULL, "print one JSON object a change", false}, {0}},
     .details =
         "Under `stile run`, a change to a file that your own tools obey, such as .vscode or a git hook, is\n"
-        "held: the command sees it, and you do not until you apply it.\n",
+        "held: the command sees it, and you do not until you apply it. Under `stile run --review`, every\n"
+        "change to the project is. On a terminal this goes on to the diff of those, and asks what to do.\n",
     .example = "stile changes\n",
     .run = run,
 };

@@ -1,17 +1,14 @@
-#include "cli/changes/selection.h"
+#include "cli/changes/applying.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
-// Additions go first, since one may stand where a removed file's folder was.
 static status run(invocation *call) {
     CLEANUP(selection_close) selection chosen = SELECTION_NONE;
+    CLEANUP(outcome_free) outcome result = {0};
     TRY(selection_open(&call->home, call->operands, &chosen));
-    size_t count = chosen.held.count;
-    for (int additions = 1; additions >= 0; additions--)
-        for (const change *each = chosen.held.items; each && each < chosen.held.items + count; each++)
-            TRY((each->kind == CHANGE_ADDED) == additions ? change_discard(each) : STATUS_OK);
+    TRY(applying_discard(&chosen, &result));
     selection_close(&chosen);
-    output_line("discarded %zu", count);
+    output_line("discarded %zu", result.done);
     return STATUS_OK;
 }
 
@@ -21,7 +18,7 @@ const command command_changes_discard = {
     .summary = "Drop the held changes",
     .operands = "[PATH...]",
     .most_operands = SIZE_MAX,
-    .details = "The command sees your own files again.\n",
+    .details = "The command sees your own files again. This cannot be undone.\n",
     .example = "stile changes discard\nstile changes discard .envrc\n",
     .run = run,
 };

@@ -2,6 +2,7 @@
 #include "base/os/signals.h"
 #include "base/os/terminal.h"
 #include "base/words.h"
+#include "cli/changes/offer.h"
 #include "cli/run/browser_trust.h"
 #include "cli/run/dry_run.h"
 #include "cli/run/env_files.h"
@@ -120,17 +121,30 @@ static status check_permitted(const run_request *request, unsigned set) {
     return request->confined ? STATUS_OK : forbidden_check(set, FORBID_UNCONFINED, "--unconfined");
 }
 
+static status choose_review(const invocation *call, const run_request *request,
+                            const policy_settings *settings, bool *out) {
+    *out = settings->requires_review || invocation_has(call, "review");
+    if (*out && (request->all_files || !request->confined))
+        return failure(STATUS_INVALID, "%s, and with %s the command could get round it; leave that flag out",
+                       settings->requires_review ? "the managed rules require review"
+                                                 : "--review holds every change to the project",
+                       request->all_files ? "--all-files" : "--unconfined");
+    return invocation_has(call, "dry-run") ? STATUS_OK : changes_prepare(&call->home, *out);
+}
+
 static status run_planned(invocation *call, const run_request *request, int *ended) {
     CLEANUP(rule_files_free) rule_files rules = {0};
     TRY(rule_files_load(&call->home, &rules));
     TRY(check_permitted(request, policy_get_settings(rules.policy)->forbidden));
+    bool reviews = false;
+    TRY(choose_review(call, request, policy_get_settings(rules.policy), &reviews));
     TRY(policy_extend(rules.policy, request->allowed, request->learning));
     TRY(run_request_add_paths(call, &rules));
     CLEANUP(session_free)
     session self = {request, rules.policy, PLANNING_NONE, .proxy = PRIVATE_PROXY_NONE,
                     .summary = FILE_SUMMARY_NONE};
     if (request->confined) {
-        TRY(planning_make((file_plan_options){&call->home, &rules, request->all_files,
+        TRY(planning_make((file_plan_options){&call->home, &rules, request->all_files, .reviews = reviews,
                                               .report = invocation_value(call, "report"),
                                               .command = request->command},
                           &self.planned));
@@ -146,8 +160,10 @@ static status run_planned(invocation *call, const run_request *request, int *end
     if (invocation_has(call, "report"))
         TRY(open_report((agent_reach){&call->home, &rules}, invocation_value(call, "report"), &report));
     warn(request);
+    if (reviews && !invocation_has(call, "review"))
+        terminal_notice("the managed rules require review, so every change to the project is held");
 
-    TRY(file_summary_begin(&call->home, &self.planned, &self.bubblewrap, &self.summary));
+    TRY(file_summary_begin(&call->home, &self.planned, &self.summary));
     TRY(run_with_proxy(&self, ended));
     call->exit_code = WIFSIGNALED(*ended) ? EXIT_BY_SIGNAL + WTERMSIG(*ended) : WEXITSTATUS(*ended);
     bool refused = false;
@@ -192,6 +208,7 @@ const command command_run = {
             {"secret-from-env", "NAME[@HOST]", "take a key from the environment, and store it nowhere", true},
             {"learn", NULL, "allow every public host that no rule restricts, and print the rules needed",
              false},
+            {"review", NULL, "hold every change to the project until you apply it", false},
             {"all-files", NULL, "let it read and write your files, stile's own aside", false},
             {"write", "PATH", "let it write this too, for this run", true},
             {"read", "PATH", "show it this hidden path, for this run", true},

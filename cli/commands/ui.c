@@ -34,10 +34,11 @@ static status run(invocation *call) {
 const command command_ui = {
     .name = "ui",
     .group = GROUP_QUESTIONS,
-    .summary = "Answer questions and see traffic, rules and secrets in a browser",
+    .summary = "Answer questions, review changes, and see traffic and rules in a browser",
     .flags =
         (const flag[]){{"port", "PORT", "listen on this port of 127.0.0.1, not a random one", false}, {0}},
-    .details = "Prints the page's address. It holds a token: whoever has it can answer questions.\n"
+    .details = "Prints the page's address. It holds a token: whoever has it can answer questions and apply "
+               "changes.\n"
                "Connections wait for an answer only while the page is open.\n",
     .example = "stile ui\nstile ui --port 7070\n",
     .run = run,

@@ -44,6 +44,18 @@ void log_change_secret(const home *where, const vault *store, const char *name, 
     publish(where, contents->audit_key, stored ? "secret_set" : "secret_removed", records);
 }
 
+void log_change_files(const home *where, const char *event, size_t count, const text_list *names,
+                      const char *by) {
+    OWNED(json_decref) json_t *paths = json_array();
+    for (size_t i = 0; i < names->count; i++)
+        if (json_array_append_new(paths, json_from_text(names->items[i])))
+            json_decref(TAKE(paths));
+    OWNED(json_decref)
+    json_t *records = json_pack("[{so,sI,sO,ss}]", "project", json_from_text(where->project.text), "count",
+                                (json_int_t)count, "paths", paths, "by", by);
+    publish(where, NULL, event, records);
+}
+
 status log_change_vault(const home *where, const vault *store, const char *event, json_t *fields) {
     OWNED(json_decref) json_t *records = json_pack("[o]", fields);
     control_reload_all(where);

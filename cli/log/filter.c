@@ -5,7 +5,8 @@
 
 #define CHANGES                                                                                              \
     "answer,revoke,rule_added,rule_removed,rules_unlisted,default_changed,secret_set,secret_removed,"        \
-    "secret_revealed,vault_rekeyed,vault_backed_up,vault_restored,ca_rotated,oauth_login,log_lost"
+    "secret_revealed,vault_rekeyed,vault_backed_up,vault_restored,ca_rotated,oauth_login,log_lost,"          \
+    "changes_applied,changes_discarded,changes_undone"
 
 static status read_time(const invocation *call, const char *name, buffer *out) {
     slice text = slice_of(invocation_value(call, name));

@@ -17,9 +17,10 @@ async function send(method, path, body) {
   throw response.status === 401 ? new Locked(error) : new Error(error);
 }
 
-export async function callProxy(session, method, route, body) {
-  return (await send(method, `proxies/${session}/v1/${route}`, body)).json();
-}
+export const call = async (method, path, body) => (await send(method, path, body)).json();
+
+export const callProxy = (session, method, route, body) =>
+  call(method, `proxies/${session}/v1/${route}`, body);
 
 function parse(line) {
   try {

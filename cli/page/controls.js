@@ -1,6 +1,7 @@
 // The tabs and the keyboard.
 
 import { SPANS } from "./card.js";
+import { loadChanges } from "./changes.js";
 import { byId } from "./dom.js";
 import { cardForKey, moveSelection } from "./questions.js";
 
@@ -12,6 +13,7 @@ function showPanel(name) {
     panel.hidden = panel.id !== name;
     tab.ariaSelected = String(!panel.hidden);
   }
+  if (name === "changes") loadChanges();
 }
 
 const KEYS = new Map([
@@ -25,6 +27,7 @@ const KEYS = new Map([
   ["t", () => showPanel("traffic")],
   ["u", () => showPanel("rules")],
   ["s", () => showPanel("secrets")],
+  ["c", () => showPanel("changes")],
   ["?", () => byId("keys").showModal()],
   [
     "/",

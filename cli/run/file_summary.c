@@ -41,8 +41,8 @@ static status list_folders(file_summary *self, file_layout layout) {
     const mounts *table = layout.mounts;
     for (const mount_entry *each = table->items + 1;
          each < table->items + table->count && table->items->role != MOUNT_WORKSPACE; each++) {
-        bool is_open =
-            (each->role == MOUNT_WORKSPACE || each->role == MOUNT_WRITE) && each->kind == PATH_FOLDER;
+        bool is_open = (each->role == MOUNT_WORKSPACE || each->role == MOUNT_WRITE) &&
+                       each->kind == PATH_FOLDER && !each->is_reviewed;
         if (is_open && mount_get_view(mounts_find_around(table, each)) != VIEW_WRITABLE &&
             !path_is_within(each->path, self->home->cache.text))
             text_list_add(&self->writable, slice_of(each->path));
@@ -66,15 +66,14 @@ static status tell_of_masked(const project_store *store, struct timespec now) {
     return project_store_set_mark(store, "compared", now);
 }
 
-status file_summary_begin(const home *where, const planning *planned, const engine *bubblewrap,
-                          file_summary *out) {
-    *out = (file_summary){where, planned, bubblewrap, -1, .began = store_time_now()};
+status file_summary_begin(const home *where, const planning *planned, file_summary *out) {
+    *out = (file_summary){where, planned, -1, .began = store_time_now()};
     TRY(memory_file_make(&out->notices));
     if (!planned->files)
         return STATUS_OK;
     HELD_SIGNALS before = signals_hold(); // so that a reader is gone before this process is
     file_layout layout = file_plan_get_layout(planned->files);
-    out->git_stamp = head_check_stamp(where->project.text, layout);
+    out->git_stamp = layout.reviewed->count ? 0 : head_check_stamp(where->project.text, layout);
     TRY(list_folders(out, layout));
     repository_search search = get_search(out);
     TRY(new_repositories_begin(&search));
@@ -125,7 +124,8 @@ static status tell_of_moved(const file_summary *self) {
 }
 
 static status offer_changes(const file_summary *self) {
-    return changes_offer(self->home, &self->planned->store);
+    return changes_offer(self->home, &self->planned->store,
+                         file_plan_get_layout(self->planned->files).reviewed->count != 0);
 }
 
 static status tell_of_head(const file_summary *self) {
@@ -134,7 +134,7 @@ static status tell_of_head(const file_summary *self) {
     file_layout layout = file_plan_get_layout(self->planned->files);
     if (!self->git_stamp || head_check_stamp(project, layout) == self->git_stamp)
         return STATUS_OK;
-    if (head_check_run(self->bubblewrap, project, layout, &differing))
+    if (head_check_run(project, layout, &differing))
         return failure(STATUS_SYSTEM,
                        "cannot compare the held paths with HEAD: %s; look at `git status` before you commit",
                        status_message());

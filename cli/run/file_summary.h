@@ -2,13 +2,11 @@
 #pragma once
 
 #include "cli/run/planning.h"
-#include "run/job/engine.h"
 
 // Start from FILE_SUMMARY_NONE.
 typedef struct {
     const home *home;
     const planning *planned;
-    const engine *bubblewrap;
     int notices; // where the sandbox's parent writes
     size_t notices_shown;
     struct timespec began;
@@ -19,8 +17,7 @@ typedef struct {
 #define FILE_SUMMARY_NONE ((file_summary){.notices = -1})
 
 // Before the run. Names the settings that the private home masks.
-MUST_USE status file_summary_begin(const home *where, const planning *planned, const engine *bubblewrap,
-                                   file_summary *out);
+MUST_USE status file_summary_begin(const home *where, const planning *planned, file_summary *out);
 // Prints what the sandbox's parent has said since the last call.
 void file_summary_pass_notices(file_summary *self);
 // Prints on standard error, and nothing if there is nothing to tell. On a terminal, offers to apply the held

@@ -1,14 +1,12 @@
 #include "cli/run/head_check.h"
 
-#include "base/os/child.h"
 #include "base/os/tree_walk.h"
 #include "base/words.h"
+#include "run/git/git_sandbox.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
 
-enum { PATIENCE = 20000, OUTPUT_MAX = 1 << 20 };
+enum { PATIENCE_SECONDS = 20 };
 
 static status add_stamp(void *sum, const tree_entry *entry) {
     struct stat about;
@@ -45,57 +43,30 @@ static void list_candidates(const char *project, file_layout layout, text_list *
             add_if_in_checkout(project, each->path, out);
 }
 
-static void put_command(const engine *bubblewrap, const char *project, file_layout layout,
-                        const text_list *candidates, buffer *out) {
-    words_put(out, bubblewrap->path.text);
-    buffer_put(out,
-               SLICE("--unshare-all\0--unshare-user\0--cap-drop\0ALL\0--die-with-parent\0--dev\0/dev\0"));
-    const char *shown[] = {"/usr",       "/bin",
-                           "/lib",       "/lib64",
-                           "/nix/store", "/run/current-system",
-                           project,      layout.git_folders->count ? layout.git_folders->items[0] : NULL};
-    for (size_t i = 0; i < COUNT(shown) && shown[i]; i++)
-        buffer_printf(out, "--ro-bind-try%c%s%c%s%c", '\0', shown[i], '\0', shown[i], '\0');
-    buffer_printf(out, "--chdir%c%s%c", '\0', project, '\0');
-    buffer_put(out, SLICE("--\0git\0--literal-pathspecs\0--no-optional-locks\0-c\0core.fsmonitor=\0status\0--"
-                          "porcelain\0-z\0"
-                          "--no-renames\0--untracked-files=no\0--ignore-submodules=all\0--\0"));
+static status ask_git(const char *project, file_layout layout, const text_list *candidates, buffer *out) {
+    CLEANUP(buffer_free) buffer options = {0}, words = {0};
+    git_sandbox_show(project, project, &options);
+    for (size_t i = 0; i < layout.git_folders->count; i++)
+        git_sandbox_show(layout.git_folders->items[i], layout.git_folders->items[i], &options);
+    buffer_printf(&options, "--chdir%c%s%c", '\0', project, '\0');
+    buffer_put(&words,
+               SLICE("--literal-pathspecs\0status\0--porcelain\0-z\0--no-renames\0--untracked-files=no\0"
+                     "--ignore-submodules=all\0--\0"));
     for (size_t i = 0; i < candidates->count; i++)
-        words_put(out, candidates->items[i]);
+        words_put(&words, candidates->items[i]);
+    TRY(buffer_status(&options));
+    TRY(buffer_status(&words));
+    return git_sandbox_run(
+        &(git_call){buffer_view(&options), .words = buffer_view(&words), .patience = PATIENCE_SECONDS}, out);
 }
 
-static status run_git(char *const *words, buffer *out) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return failure_errno("cannot run git");
-    CLEANUP(descriptor_close) int reading = ends[0], writing = ends[1];
-    char *environment[] = {(char[]){"PATH=/usr/bin:/usr/local/bin:/bin:/run/current-system/sw/bin"}, NULL};
-    pid_t child = child_spawn(words[0], words, environment,
-                              &(child_options){CHILD_DESCRIPTORS(CHILD_NULL, writing, CHILD_NULL),
-                                               .group = CHILD_IN_OWN_SESSION, .dies_with_parent = true});
-    if (child < 0)
-        return failure_errno("cannot run git");
-    descriptor_close(&writing);
-    char block[4096];
-    ssize_t got = -1;
-    while (!out->failed && poll(&(struct pollfd){reading, POLLIN, 0}, 1, PATIENCE) > 0 &&
-           (got = read(reading, block, sizeof block)) > 0)
-        buffer_put(out, (slice){block, (size_t)got});
-    if (got)
-        kill(-child, SIGKILL);
-    return child_wait(child) ? failure(STATUS_SYSTEM, "git failed or took too long") : buffer_status(out);
-}
-
-status head_check_run(const engine *bubblewrap, const char *project, file_layout layout, text_list *out) {
+status head_check_run(const char *project, file_layout layout, text_list *out) {
     CLEANUP(text_list_free) text_list candidates = {0};
-    CLEANUP(buffer_free) buffer line = {0}, printed = {.ceiling = OUTPUT_MAX};
+    CLEANUP(buffer_free) buffer printed = {0};
     list_candidates(project, layout, &candidates);
     if (!candidates.count)
         return text_list_status(&candidates);
-    put_command(bubblewrap, project, layout, &candidates, &line);
-    TRY(buffer_status(&line));
-    OWNED(words_free) char **words = words_list(buffer_view(&line));
-    TRY(words ? run_git(words, &printed) : failure_memory());
+    TRY(ask_git(project, layout, &candidates, &printed));
     // Each record is two letters, a blank and a path.
     for (slice rest = buffer_view(&printed); slice_contains(rest, '\0');) {
         slice path = slice_after(slice_cut(&rest, '\0'), 3);

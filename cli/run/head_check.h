@@ -4,11 +4,8 @@
 #pragma once
 
 #include "run/files/file_plan.h"
-#include "run/job/engine.h"
 
 // A number that changes when git's index or HEAD does. 0 if the project is no repository.
 uint64_t head_check_stamp(const char *project, file_layout layout);
-// Adds each real file that is held or read-only and that differs from HEAD or the index. Git reads what the
-// command wrote, so it runs in a sandbox, with nothing to write and no network.
-MUST_USE status head_check_run(const engine *bubblewrap, const char *project, file_layout layout,
-                               text_list *out);
+// Adds each real file that is held or read-only and that differs from HEAD or the index.
+MUST_USE status head_check_run(const char *project, file_layout layout, text_list *out);

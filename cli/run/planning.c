@@ -22,6 +22,10 @@ status planning_make(file_plan_options options, planning *out) {
     HELD_SIGNALS before = signals_hold(); // so that the process that tries is gone before this one is
     TRY(project_store_open(options.home, true, &out->store));
     TRY(abilities_find(&out->store, &out->machine));
+    if (options.reviews && (out->machine.no_layers[0] || out->machine.no_monitor[0]))
+        return failure(STATUS_INVALID,
+                       "changes cannot be held for review here, so the command was not started: %s",
+                       out->machine.no_layers[0] ? out->machine.no_layers : out->machine.no_monitor);
     options.has_layers = !out->machine.no_layers[0] && !options.all_files;
     if (options.all_files) // which wants none, and need not hear why there can be none
         out->machine.no_layers[0] = '\0';

@@ -2,6 +2,7 @@
 
 #include "audit/log_reader.h"
 #include "base/ascii.h"
+#include "cli/ui/changes.h"
 #include "cli/ui/events.h"
 #include "control/control_client.h"
 
@@ -101,6 +102,10 @@ enum MHD_Result ui_api_serve(const home *where, const ui_request *request) {
                       : ui_reply_bytes(connection, MHD_HTTP_OK, UI_JSON_LINES, buffer_view(&lines));
     }
     OWNED(json_decref) json_t *reply = NULL;
-    status result = forward(where, request, &reply);
+    slice verb = request->path;
+    status result = is_get_of(request, "/api/changes") ? ui_changes_list(where, &reply)
+                    : slice_is(slice_of(request->method), "POST") && slice_skip(&verb, SLICE("/api/changes/"))
+                        ? ui_changes_call(where, verb, request->body, &reply)
+                        : forward(where, request, &reply);
     return result ? ui_reply_failure(connection, result) : ui_reply_json(connection, MHD_HTTP_OK, reply);
 }

@@ -235,6 +235,10 @@ static status apply_forbid(directive_use *use) {
 
 static status apply_require(directive_use *use) {
     slice what = slice_next_word(&use->arguments), source = slice_trim(use->arguments);
+    if (slice_is(what, "review") && !source.length) {
+        use->policy->settings.requires_review = true;
+        return STATUS_OK;
+    }
     if (!slice_is(what, "key-source") || !(slice_is(source, "keyring") || slice_is(source, "passphrase")))
         return wrong_form(use->directive);
     use->policy->settings.key_source = slice_is(source, "keyring") ? "keyring" : "passphrase";
@@ -275,7 +279,7 @@ static const directive directives[] = {
     {"read", name_path, "PATH", POLICY_FILE_READABLE, .least = AUTHOR_CLIENT},
     {"readonly", name_path, "PATH", POLICY_FILE_READ_ONLY, .least = AUTHOR_CLIENT},
     {"registry", name_file, "npm|apt|conda [OPTION...]", POLICY_FILE_REGISTRY, .least = AUTHOR_CLIENT},
-    {"require", apply_require, "key-source keyring|passphrase", .least = AUTHOR_MANAGER},
+    {"require", apply_require, "key-source keyring|key-source passphrase|review", .least = AUTHOR_MANAGER},
     {"resolve", apply_resolve, "NAME ADDR", .least = AUTHOR_USER, .routes = true},
     {"socket", name_path, "PATH", POLICY_FILE_SOCKET, .least = AUTHOR_USER},
     {"state", name_outside_path, "PATH", POLICY_FILE_STATE, .least = AUTHOR_CLIENT},

@@ -30,6 +30,7 @@ typedef struct {
     unsigned workers;
     unsigned forbidden;     // a set of `forbidden`
     const char *key_source; // that is required, or NULL
+    bool requires_review;
     bool logs_to_syslog, logs_to_stdout;
 } policy_settings;
 

@@ -3,8 +3,8 @@
 #include "base/arena.h"
 #include "reader/difference.h"
 
-// Past this many pairs of lines, all between the common start and the common end counts as changed.
-enum { PAIRS_MAX = 4 << 20 };
+// Past this many changed lines, all between the common start and the common end counts as changed.
+enum { EDITS_MAX = 2000 };
 
 typedef struct {
     slice *items;
@@ -26,30 +26,58 @@ static void repeat(char mark, size_t count, buffer *out) {
         buffer_put_byte(out, mark);
 }
 
-// By the longest common subsequence. `common` has its length for each pair of tails.
+// Myers, "An O(ND) Difference Algorithm and Its Variations", from the end of the texts towards their start.
+// `reached[edits][added]` is how many of the old lines can be got through with that many edits, of which
+// that many are additions.
+static bool ends_by_adding(uint32_t *const *reached, size_t edits, size_t added) {
+    return added == edits || (added && reached[edits - 1][added] < reached[edits - 1][added - 1]);
+}
+
+// How far it is just after its last edit.
+static size_t find_start(uint32_t *const *reached, size_t edits, size_t added) {
+    return !edits                                  ? 0
+           : ends_by_adding(reached, edits, added) ? reached[edits - 1][added - 1]
+                                                   : reached[edits - 1][added] + 1;
+}
+
+// Each run of changed lines has its removals first.
+static void put_path(uint32_t *const *reached, size_t edits, size_t added, buffer *out) {
+    for (size_t waiting = 0;; edits--) {
+        size_t common = reached[edits][added] - find_start(reached, edits, added);
+        if (common || !edits) {
+            repeat('+', waiting, out);
+            repeat(' ', common, out);
+            waiting = 0;
+        }
+        if (!edits)
+            return;
+        if (ends_by_adding(reached, edits, added))
+            added--, waiting++;
+        else
+            buffer_put_byte(out, '-');
+    }
+}
+
 static status put_middle(arena *memory, lines a, lines b, buffer *out) {
-    size_t i = 0, j = 0, width = b.count + 1;
-    if ((a.count + 1) * width <= PAIRS_MAX) {
-        uint16_t *common = arena_allocate(memory, (a.count + 1) * width * sizeof *common);
-        if (!common)
+    uint32_t *reached[EDITS_MAX];
+    for (size_t edits = 0; edits < EDITS_MAX && a.count && b.count; edits++) {
+        reached[edits] = arena_allocate(memory, (edits + 1) * sizeof **reached);
+        if (!reached[edits])
             return failure_memory();
-        for (size_t x = a.count; x--;)
-            for (size_t y = b.count, at = x * width + y; at--, y--;)
-                common[at] = (uint16_t)(slice_equal(a.items[x], b.items[y])
-                                            ? common[at + width + 1] + 1U
-                                            : size_max(common[at + width], common[at + 1]));
-        while (i < a.count && j < b.count) {
-            size_t at = i * width + j;
-            char mark = (char)(slice_equal(a.items[i], b.items[j])    ? ' '
-                               : common[at + width] >= common[at + 1] ? '-'
-                                                                      : '+');
-            buffer_put_byte(out, mark);
-            i += mark != '+';
-            j += mark != '-';
+        for (size_t added = 0; added <= edits; added++) {
+            size_t x = find_start(reached, edits, added), y = x + 2 * added - edits;
+            while (x < a.count && y < b.count &&
+                   slice_equal(a.items[a.count - 1 - x], b.items[b.count - 1 - y]))
+                x++, y++;
+            reached[edits][added] = (uint32_t)x;
+            if (x == a.count && y == b.count) {
+                put_path(reached, edits, added, out);
+                return STATUS_OK;
+            }
         }
     }
-    repeat('-', a.count - i, out);
-    repeat('+', b.count - j, out);
+    repeat('-', a.count, out);
+    repeat('+', b.count, out);
     return STATUS_OK;
 }
 

@@ -95,6 +95,11 @@ static status grant_workspace(file_survey *self) {
     if (self->user_home.text[0])
         TRY(mounts_add(&self->mounts, (mount_entry){getenv("HOME"), .role = around}));
     TRY(opens_project ? survey_git_folder(self) : STATUS_OK);
+    if (self->reviews) {
+        text_list_add(&self->reviewed, slice_of(self->project.text));
+        text_list_add_all(&self->reviewed, &self->git_folders);
+        TRY(text_list_status(&self->reviewed));
+    }
     if (strcmp(self->project.text, workspace) != 0)
         TRY(guard_inside(self, self->project.text));
     return guard_inside(self, workspace);

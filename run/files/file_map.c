@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-enum { ROLE_HELD = MOUNT_ROLES };
+enum { ROLE_REVIEWED = MOUNT_ROLES, ROLE_HELD };
 
 static const file_verdict outside = {"read-only", false, "it is outside the project", .keyword = "write"};
 static const file_verdict project = {"writable", true, "it is in the project", .keyword = NULL};
@@ -53,6 +53,10 @@ static const file_verdict *const verdicts[ROLE_HELD + 1] = {
     [MOUNT_RULES] = &stiles,
     [MOUNT_SHOWN] = &stiles,
     [MOUNT_PRIVATE] = &(const file_verdict){"hidden", false, "it is stile's own", .keyword = NULL},
+    [ROLE_REVIEWED] =
+        &(const file_verdict){"held", true,
+                              "this run is under review, so changes wait for `stile changes apply`",
+                              .keyword = NULL},
     [ROLE_HELD] = &(const file_verdict){"held", true,
                                         "your own tools obey it, so changes wait for `stile changes apply`",
                                         .keyword = "write"},
@@ -67,7 +71,10 @@ static void put_line(unsigned role, const char *path, buffer *out) {
 void file_map_write(const mounts *table, const holds *held, buffer *out) {
     for (const mount_entry *each = table->items; each < table->items + table->count; each++)
         if (verdicts[each->role])
-            put_line(each->copy ? MOUNT_FRESH : each->role, each->path, out);
+            put_line(each->is_reviewed ? ROLE_REVIEWED
+                     : each->copy      ? MOUNT_FRESH
+                                       : each->role,
+                     each->path, out);
     for (size_t i = 0; i < held->count; i++)
         put_line(ROLE_HELD, held->items[i].path, out);
     for (size_t i = 0; i < held->live.count; i++)

@@ -39,6 +39,7 @@ static status find_places(file_survey *survey, const home *where) {
 static status survey_all(file_survey *survey, const file_plan_options *options) {
     survey->all_files = options->all_files;
     survey->has_monitor = options->has_monitor;
+    survey->reviews = options->reviews;
     survey->reach = (agent_reach){options->home, options->rules};
     TRY(find_places(survey, options->home));
     survey->has_layers = options->has_layers && survey->user_home.text[0] && survey->user_home.text[1];
@@ -55,6 +56,7 @@ static status survey_all(file_survey *survey, const file_plan_options *options) 
     TRY(survey_own(survey, options));
     reader_stop(&survey->reader);
     TRY(mounts_settle(&survey->mounts));
+    TRY(survey->reviews ? survey_review(survey, options->home) : STATUS_OK);
     TRY(survey->has_layers ? survey_split_layers(survey) : STATUS_OK);
     TRY(survey_private_files(survey, options->rules));
     holds_settle(&survey->holds, &survey->mounts);
@@ -78,8 +80,8 @@ void file_plan_report_idle_lines(const file_plan *self) {
 
 file_layout file_plan_get_layout(file_plan *self) {
     file_survey *survey = &self->survey;
-    return (file_layout){&survey->mounts, &survey->holds, &survey->state_files, &survey->git_folders,
-                         survey->has_layers};
+    return (file_layout){&survey->mounts,   &survey->holds,  &survey->state_files, &survey->git_folders,
+                         &survey->reviewed, &survey->obeyed, survey->has_layers};
 }
 
 status file_plan_adjust_environment(const file_plan *self, json_t *environment) {
@@ -134,6 +136,8 @@ static const char *label_of(const mount_entry *item) {
                                          [VIEW_FRESH] = "private",
                                          [VIEW_READ_ONLY] = "read-only",
                                          [VIEW_HIDDEN] = "hidden"};
+    if (item->is_reviewed)
+        return "held";
     if (item->copy)
         return labels[VIEW_FRESH];
     if (item->role == MOUNT_ANCHOR || item->role == MOUNT_LINK || item->role == MOUNT_TEXT ||
@@ -149,7 +153,8 @@ static void describe_path(const char *label, const char *path, buffer *out) {
 }
 
 void file_plan_describe(const file_plan *self, buffer *out) {
-    static const char *const order[] = {"writable", "home", "private", "read-only", "hidden", "socket"};
+    static const char *const order[] = {"writable", "home",   "private", "read-only",
+                                        "hidden",   "socket", "held"};
     const mounts *table = &self->survey.mounts;
     for (size_t i = 0; i < COUNT(order); i++)
         for (const mount_entry *item = table->items; item < table->items + table->count; item++)
@@ -222,7 +227,7 @@ static status put_mount(file_plan *self, const mount_entry *item, buffer *argume
         put_empty_folder(self, item->path, arguments);
     else if (view == VIEW_HIDDEN) // empty rather than unreadable, which would stop some tools
         return put_text(self, copies[TEXT_READ_ONLY], item->path, SLICE(""), arguments);
-    else if (view == VIEW_LAYER)
+    else if (item->source)
         PUT(arguments, "--bind", item->source, item->path);
     else
         PUT(arguments, view == VIEW_WRITABLE ? "--bind" : "--ro-bind", item->path, item->path);
@@ -252,7 +257,7 @@ static status make_mount_point(const file_plan *self, const mount_entry *item, i
         mount_get_view(around) == VIEW_WRITABLE ? holds_find(&self->survey.holds, item->path) : NULL;
     const char *top = held ? held->path : around->path;
     if (item->kind == PATH_ABSENT || item->is_cut_out || !(held || around->source) ||
-        strcmp(top, item->path) == 0)
+        survey_is_reviewed(&self->survey, item->path) || strcmp(top, item->path) == 0)
         return STATUS_OK;
     CLEANUP(descriptor_close) int root = file_open_exact(held ? top : around->source, O_PATH | O_DIRECTORY);
     tree_path where = tree_path_format(root, "%s", item->path + strlen(top));
@@ -272,8 +277,9 @@ status file_plan_prepare(file_plan *self, bool sets_modes, int notices, buffer *
     for (mount_entry *item = first; item < end; item++)
         TRY(make_if_absent(self, item));
     for (mount_entry *item = first; item < end; item++) {
-        if ((item->role == MOUNT_ANCHOR && access(item->path, F_OK) < 0) ||
-            placeholders_may_be_anothers(item->path))
+        if (!survey_is_reviewed(&self->survey, item->path) &&
+            ((item->role == MOUNT_ANCHOR && access(item->path, F_OK) < 0) ||
+             placeholders_may_be_anothers(item->path)))
             item->kind = PATH_ABSENT;
         TRY(make_mount_point(self, item, notices));
         TRY(put_mount(self, item, arguments));
@@ -317,7 +323,7 @@ void file_plan_free(file_plan *self) {
     reader_stop(&self->survey.reader);
     holds_free(&self->survey.holds);
     text_list *lists[] = {&self->survey.git_settings, &self->survey.git_folders, &self->survey.state_files,
-                          &self->survey.local_names};
+                          &self->survey.local_names,  &self->survey.reviewed,    &self->survey.obeyed};
     for (size_t i = 0; i < COUNT(lists); i++)
         text_list_free(lists[i]);
     free(self);

@@ -13,6 +13,8 @@ typedef struct {
     const holds *holds;
     const text_list *state_files; // that must be visible in the private home
     const text_list *git_folders; // the project's own, where they lie outside it
+    const text_list *reviewed;    // the project and those, or none if its changes are live
+    const text_list *obeyed;      // the paths in them that the owner's tools obey
     bool has_layers;
 } file_layout;
 

@@ -9,6 +9,7 @@ typedef struct {
     bool all_files;
     bool has_layers;             // it has a private home, which `all_files` rules out
     bool has_monitor;            // paths can be held; otherwise they are read-only
+    bool reviews;                // every change to the project is held
     const char *report;          // a file that stile fills once the command has ended, or NULL
     char *const *command;        // ends with NULL
     const text_list *still_held; // real paths with changes from earlier runs, or NULL

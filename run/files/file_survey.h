@@ -14,13 +14,15 @@ typedef struct {
     mounts mounts;
     holds holds;
     agent_reach reach;
-    bool all_files, has_layers, has_monitor;
+    bool all_files, has_layers, has_monitor, reviews;
     file_path workspace, project; // real
     file_path user_home;          // real; empty if there is none
     file_path account_home;       // the same, from the user database, if HOME names another
     file_path cache;              // empty with `all_files` or `has_layers`
     text_list git_settings;       // the user's own git configuration files
     text_list git_folders;        // the project's own, where they lie outside it
+    text_list reviewed;           // the project, and then those, if they are under review
+    text_list obeyed;             // the paths in them that would otherwise be held
     text_list state_files;        // that `state` lines name in the private home
     text_list local_names;        // that the machine gives its loopback
     reader reader;                // for all of git's settings
@@ -44,6 +46,11 @@ MUST_USE status survey_locate(const file_survey *self, slice written, const char
 
 // held_files.c: holds an absolute path. Where that cannot be done it is read-only, with this placeholder.
 MUST_USE status survey_hold(file_survey *self, const char *path, held_kind kind, mount_entry placeholder);
+
+// review_files.c: whether a real path is in a folder under review.
+bool survey_is_reviewed(const file_survey *self, const char *path);
+// Once the table is settled: makes each such folder one mount, or says why its changes cannot be held.
+MUST_USE status survey_review(file_survey *self, const home *where);
 
 // home_files.c: the private home.
 MUST_USE status survey_home(file_survey *self);

@@ -52,6 +52,10 @@ status survey_hold(file_survey *self, const char *path, held_kind kind, mount_en
     TRY(path_walk_follow(path, &walk));
     if (walk.kind == PATH_BARRED)
         return STATUS_OK;
+    if (survey_is_reviewed(self, walk.real.text)) {
+        text_list_add(&self->obeyed, slice_of(walk.real.text));
+        return text_list_status(&self->obeyed);
+    }
     placeholder.path = path;
     placeholder.role = MOUNT_GUARDED;
     if (!self->has_monitor || (kind != HELD_MODULE_HOOKS && !can_be_copied(self, walk.real.text)))

@@ -35,17 +35,9 @@ static void settle_worktrees(text_list *pairs, const mounts *table) {
     pairs->count = kept;
 }
 
-static int rank(char c) {
-    return c == '/' ? 1 : c ? 1 + (unsigned char)c : 0;
-}
-
-// All that is within a folder comes straight after it.
 static int compare(const void *first, const void *second) {
     const hold *a = first, *b = second;
-    size_t at = 0;
-    while (a->path[at] && a->path[at] == b->path[at])
-        at++;
-    int order = rank(a->path[at]) - rank(b->path[at]);
+    int order = path_compare(a->path, b->path);
     return order ? order : (int)a->kind - (int)b->kind;
 }
 

@@ -58,6 +58,12 @@ bool mount_conceals(const mount_entry *self) {
     return (OVER(mount_get_view(self)) & OVER_EMPTY) || self->role == MOUNT_TEXT || self->role == MOUNT_STATE;
 }
 
+void mount_settle_absence(mount_entry *self) {
+    if (self->kind == PATH_ABSENT)
+        self->kind = self->if_absent == ABSENT_HOLD_FILE ? PATH_FILE : PATH_FOLDER;
+    self->if_absent = ABSENT_SKIP;
+}
+
 static status keep_text(mounts *self, slice text, const char **out) {
     slice copy;
     TRY(arena_copy(&self->memory, text, &copy));

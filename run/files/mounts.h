@@ -58,13 +58,14 @@ typedef struct {
         TEXT_READ_ONLY,
         TEXT_BOUND,
         TEXT_PLAIN
-    } copy;         // the last two are writable; a plain one can be renamed over
-    size_t size;    // of a text that may hold a NUL, or 0
-    path_kind kind; // filled by the table
+    } copy;             // the last two are writable; a plain one can be renamed over
+    size_t size;        // of a text that may hold a NUL, or 0
+    path_kind kind;     // filled by the table
+    bool is_reviewed;   // the changes in it are held for review
+    const char *source; // of a layer, or of a part of one: where bubblewrap finds it
     // These are for the private home.
-    const char *source; // of a layer: where it is mounted for bubblewrap to find
-    bool is_split;      // a layer with a mount beneath it, which overlayfs refuses
-    bool is_cut_out;    // the layer around it lacks the path, so no mount need hide it
+    bool is_split;   // a layer with a mount beneath it, which overlayfs refuses
+    bool is_cut_out; // the layer around it lacks the path, so no mount need hide it
 } mount_entry;
 
 // {0} is empty.
@@ -96,6 +97,8 @@ void mounts_free(mounts *self);
 mount_view mount_get_view(const mount_entry *self);
 // Whether the host's own file at its path is kept from the command.
 bool mount_conceals(const mount_entry *self);
+// For a path that is given an empty place in a layer if it is absent, and so needs no placeholder.
+void mount_settle_absence(mount_entry *self);
 // The mount that decides for a real path, in a settled table.
 const mount_entry *mounts_find(const mounts *self, const char *path);
 // The mount that `item` is mounted on. The root is around itself.

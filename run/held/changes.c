@@ -1,6 +1,6 @@
 #include "run/held/changes.h"
 
-#include "reader/difference.h"
+#include "run/held/sample.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,57 +55,15 @@ void changes_free(changes *self) {
     *self = CHANGES_NONE;
 }
 
-// One version of a file, as far as it is shown.
-typedef struct {
-    buffer title; // its kind and size
-    buffer bytes;
-    bool is_text;
-} sample;
-
-static void sample_free(sample *self) {
-    buffer_free(&self->title);
-    buffer_free(&self->bytes);
-}
-
-static status sample_take(const tree_path *file, sample *out) {
-    struct stat about;
-    tree_path_examine(file, &about);
-    out->is_text = true;
-    if (!S_ISREG(about.st_mode) && !S_ISLNK(about.st_mode)) {
-        buffer_put_text(&out->title, "nothing");
-        return buffer_status(&out->title);
-    }
-    bool is_small = about.st_size <= CHANGE_SHOWN_SIZE_MAX;
-    out->bytes.ceiling = 2 * CHANGE_SHOWN_SIZE_MAX;
-    TRY(is_small ? tree_path_read(file, &out->bytes) : STATUS_OK);
-    out->is_text = is_small && !slice_contains(buffer_view(&out->bytes), '\0');
-    buffer_put_text(&out->title, S_ISLNK(about.st_mode)    ? "a symbolic link"
-                                 : about.st_mode & S_IXUSR ? "an executable file"
-                                                           : "a file");
-    if (!out->is_text)
-        buffer_printf(&out->title, " of %lld bytes, which are not shown", (long long)about.st_size);
-    return buffer_status(&out->title);
-}
-
 static shown_file sample_view(const sample *self) {
     return (shown_file){buffer_view(&self->title), buffer_view(&self->bytes)};
-}
-
-static bool is_ordinary(const sample *self) {
-    return slice_list_has(SLICE("nothing,a file"), buffer_view(&self->title));
 }
 
 static status describe(const change *self, const sample *after, buffer *out) {
     CLEANUP(sample_free) sample before = {0};
     tree_path base = held_path_at(self->held, VERSION_BASE, self->within);
     TRY(sample_take(&base, &before));
-    if (!is_ordinary(&before) || !is_ordinary(after))
-        buffer_printf(out, "it was %s, and is now %.*s\n", buffer_text(&before.title),
-                      SLICE_ARGS(buffer_view(&after->title)));
-    if (!after->is_text)
-        return buffer_status(out);
-    return difference_describe(NULL, before.is_text ? buffer_view(&before.bytes) : SLICE(""),
-                               buffer_view(&after->bytes), out);
+    return sample_describe(NULL, &before, after, out);
 }
 
 status change_show(const change *self, showing how, buffer *out) {
@@ -161,12 +119,15 @@ static status install(const change *self, const tree_path *staged) {
     return self->kind == CHANGE_REMOVED ? remove_emptied(self) : STATUS_OK;
 }
 
+status change_check(const change *self) {
+    tree_path copy = held_path_at(self->held, VERSION_COPY, self->within);
+    return self->conflicts ? failure(STATUS_REFUSED, OBSTACLE_CONFLICT) : check_shown(self, &copy);
+}
+
 // A running command can change its copy at any moment, so what is checked and installed is a copy of that.
 status change_apply(const change *self) {
     if (held_path_is_stale(self->held, self->within))
-        return failure(
-            STATUS_REFUSED,
-            "you have changed it too; take what you want from `stile changes diff`, and then discard it");
+        return failure(STATUS_REFUSED, OBSTACLE_CONFLICT);
     tree_path copy = held_path_at(self->held, VERSION_COPY, self->within),
               staged = held_path_note(self->held, "staged");
     TRY(tree_path_remove(&staged));

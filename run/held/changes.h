@@ -6,8 +6,6 @@
 #include "run/held/held_store.h"
 #include "run/held/shown.h"
 
-enum { CHANGE_SHOWN_SIZE_MAX = 1 << 20 }; // of a larger file, only the size is shown
-
 typedef enum { CHANGE_ADDED, CHANGE_CHANGED, CHANGE_REMOVED } change_kind;
 
 typedef struct {
@@ -40,6 +38,8 @@ const char *change_kind_name(change_kind kind);
 // Appends what there is to show of the contents to `out`,
 // unless that is NULL.
 MUST_USE status change_show(const change *self, showing how, buffer *out);
-// STATUS_REFUSED, with nothing changed, if it conflicts or is not as it was last shown.
+// STATUS_REFUSED if it conflicts or is not as it was last shown.
+MUST_USE status change_check(const change *self);
+// Checks that again, and then changes nothing if it fails.
 MUST_USE status change_apply(const change *self);
 MUST_USE status change_discard(const change *self);

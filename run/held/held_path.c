@@ -160,8 +160,7 @@ status held_path_list(const held_path *self, held_version one, held_version othe
     return STATUS_OK;
 }
 
-// The owner's version: a parked file counts as there, and a placeholder file as absent.
-static tree_path find_owners(const held_path *self, const char *within) {
+tree_path held_path_find_owners(const held_path *self, const char *within) {
     tree_path real = held_path_at(self, VERSION_REAL, within);
     struct stat about;
     tree_path_examine(&real, &about);
@@ -184,12 +183,12 @@ status held_path_has_changes(const held_path *self, bool *out) {
 }
 
 bool held_path_is_stale(const held_path *self, const char *within) {
-    tree_path real = find_owners(self, within), base = held_path_at(self, VERSION_BASE, within);
+    tree_path real = held_path_find_owners(self, within), base = held_path_at(self, VERSION_BASE, within);
     return !tree_path_is_same(&real, &base);
 }
 
 static status follow_one(const held_path *self, const char *within, bool is_removal, bool *moved) {
-    tree_path real = find_owners(self, within), base = held_path_at(self, VERSION_BASE, within),
+    tree_path real = held_path_find_owners(self, within), base = held_path_at(self, VERSION_BASE, within),
               copy = held_path_at(self, VERSION_COPY, within);
     struct stat now, before;
     bool exists = tree_path_examine(&real, &now);

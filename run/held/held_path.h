@@ -32,6 +32,8 @@ void held_path_free(held_path *self);
 
 // `within` is "" for the top, or starts with a slash.
 tree_path held_path_at(const held_path *self, held_version version, const char *within);
+// The owner's version: a parked file counts as there, and a placeholder file as absent.
+tree_path held_path_find_owners(const held_path *self, const char *within);
 // A file of its own in the store.
 tree_path held_path_note(const held_path *self, const char *name);
 bool held_path_has_note(const held_path *self, const char *name);

@@ -40,11 +40,11 @@ status shown_check(const held_path *held, const char *within, shown_file file) {
     slice found = read_note(held, within, &earlier);
     if (slice_equal(slice_after(found, 1), buffer_view(&now)))
         return STATUS_OK;
-    return failure(STATUS_REFUSED, "%s; see `stile changes diff`, and apply it again",
-                   !found.length ? "it has not been shown to you yet"
+    return failure(STATUS_REFUSED, "%s",
+                   !found.length ? OBSTACLE_UNSHOWN
                    : slice_starts_with(found, SLICE(OUTDATED))
-                       ? "you have changed one of the same settings"
-                       : "the command has changed it since it was last shown");
+                       ? "you have changed one of the same settings" SEE_IT_AGAIN
+                       : OBSTACLE_CHANGED);
 }
 
 status shown_follow(const held_path *held, slice before, slice after) {

@@ -5,6 +5,13 @@
 
 typedef enum { SHOWN_BY_NAME, SHOWN_IN_FULL } showing;
 
+// Why a change is not applied.
+#define OBSTACLE_CONFLICT                                                                                    \
+    "you have changed it too; take what you want from `stile changes diff`, and then discard it"
+#define SEE_IT_AGAIN "; see `stile changes diff`, and apply it again"
+#define OBSTACLE_UNSHOWN "it has not been shown to you yet" SEE_IT_AGAIN
+#define OBSTACLE_CHANGED "the command has changed it since it was last shown" SEE_IT_AGAIN
+
 typedef struct {
     slice title; // its kind
     slice bytes;

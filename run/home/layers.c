@@ -1,6 +1,7 @@
 #include "run/home/layers.h"
 
 #include "run/files/mount_points.h"
+#include "run/home/layer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,35 +9,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-// Start from LAYER_NONE. Each is a descriptor of a folder.
-typedef struct {
-    int files, work, fill, cut, real;
-} layer;
-
-#define LAYER_NONE ((layer){-1, -1, -1, -1, -1})
-
-static void layer_close(layer *self) {
-    int *folders[] = {&self->files, &self->work, &self->fill, &self->cut, &self->real};
-    for (size_t i = 0; i < COUNT(folders); i++)
-        descriptor_close(folders[i]);
-}
-
-status layers_locate(const project_store *store, const char *key, const char *name, file_path *out) {
-    return file_path_format(out, "%s/mounts/%s/%s", store->path.text, key, name);
-}
-
-static bool is_mounted(const char *path) {
-    CLEANUP(descriptor_close) int root = file_open_exact("/", O_PATH);
-    tree_path where = tree_path_format(root, "%s", path);
-    return tree_path_is_mounted(&where);
-}
-
 // One lower folder may not lie within another, so these have a file system of their own.
 status layers_begin(const project_store *store) {
     file_path path;
     TRY(file_path_format(&path, "%s/mounts", store->path.text));
     TRY(file_make_folders_exact(path.text));
-    if (!is_mounted(path.text) && mount("stile", path.text, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0700") < 0)
+    if (!layer_is_mounted(path.text) &&
+        mount("stile", path.text, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0700") < 0)
         return failure_errno("cannot mount a tmpfs in a user namespace");
     return STATUS_OK;
 }
@@ -57,62 +36,24 @@ void layers_end_trial(const project_store *store) {
     unmount_all(store, "trial");
 }
 
-static status open_folder(const char *path, int *out) {
-    TRY(file_make_folders_exact(path));
-    *out = file_open_exact(path, O_RDONLY | O_DIRECTORY);
-    return *out < 0 ? failure_errno("cannot open %s", path) : STATUS_OK;
-}
-
-// Opens all but `files` and `real`.
-static status layer_open(const project_store *store, const char *section, const char *key, layer *out) {
-    file_path path;
-    TRY(layers_locate(store, key, "fill", &path));
-    TRY(open_folder(path.text, &out->fill));
-    TRY(layers_locate(store, key, "cut", &path));
-    TRY(open_folder(path.text, &out->cut));
-    tree_path work = tree_path_format(store->folder, "/%s/%s", section, key);
-    TRY(tree_path_remove(&work));
-    TRY(file_path_format(&path, "%s%s", store->path.text, work.path.text));
-    return open_folder(path.text, &out->work);
-}
-
-// Without `volatile`, each run would end by waiting for all that anyone has written to the store's file
-// system.
-static status layer_mount(const layer *self, const char *view) {
-    CLEANUP(buffer_free) buffer options = {0};
-    buffer_printf(&options, "userxattr,volatile,index=off,upperdir=%s,workdir=%s,lowerdir=%s:%s",
-                  descriptor_get_path(self->files).text, descriptor_get_path(self->work).text,
-                  descriptor_get_path(self->fill).text, descriptor_get_path(self->cut).text);
-    if (self->real >= 0)
-        buffer_printf(&options, ":%s", descriptor_get_path(self->real).text);
-    TRY(file_make_folders_exact(view));
-    return mount("stile", view, "overlay", MS_NOSUID | MS_NODEV, buffer_text(&options)) < 0
-               ? failure(STATUS_SYSTEM, "overlayfs says \"%s\"", status_error_text(errno))
-               : STATUS_OK;
-}
-
 status layers_try(const project_store *store) {
     CLEANUP(layer_close) layer trial = LAYER_NONE;
     file_path path;
     TRY(layer_open(store, "trial", "work", &trial));
     TRY(file_path_format(&path, "%s/trial/files", store->path.text));
-    TRY(open_folder(path.text, &trial.files));
+    TRY(layer_open_folder(path.text, &trial.files));
     if (fsetxattr(trial.files, "user.stile", "", 0, 0) < 0)
         return failure(STATUS_SYSTEM,
                        "the file system of %s has no extended attributes; set XDG_STATE_HOME to a folder on "
                        "ext4, XFS or btrfs",
                        store->path.text);
-    TRY(layers_locate(store, "work", "view", &path));
+    TRY(layer_locate(store, "work", "view", &path));
     if (layer_mount(&trial, path.text))
         return failure(
             STATUS_SYSTEM,
             "%s; it needs Linux 5.13, and stile's state on a local file system that is no overlay itself",
             status_message());
     return STATUS_OK;
-}
-
-static tree_path locate(int root, const mount_entry *top, const char *path) {
-    return tree_path_format(root, "%s", path + strlen(top->path));
 }
 
 // A part of a split layer writes where the whole layer would, so that its files stay when the mount beneath
@@ -126,9 +67,9 @@ static status open_files(const project_store *store, const mounts *table, const 
     file_path path;
     CLEANUP(descriptor_close) int top = -1;
     TRY(file_path_format(&path, "%s/layers/%s/files", store->path.text, key.text));
-    TRY(open_folder(path.text, &top));
+    TRY(layer_open_folder(path.text, &top));
     tree_path name = tree_path_format(store->folder, "/layers/%s/path", key.text),
-              part = locate(top, whole, item->path);
+              part = layer_at(top, whole, item->path);
     TRY(tree_path_write(&name, slice_of(whole->path)));
     TRY(item == whole ? STATUS_OK : mount_point_make(&part, true, whole->path, notices));
     *out = item == whole ? descriptor_take(&top) : tree_path_open(&part, O_RDONLY | O_DIRECTORY);
@@ -145,52 +86,18 @@ static bool has_mounts_within(const mounts *table, const mount_entry *item) {
 // Settles what is to be mounted at a concealed path. What is absent needs no placeholder in the owner's own
 // home folder.
 static void choose_kind(const mounts *table, mount_entry *item) {
-    if (item->kind == PATH_ABSENT && (item->if_absent || has_mounts_within(table, item)))
-        item->kind = item->if_absent == ABSENT_HOLD_FILE ? PATH_FILE : PATH_FOLDER;
-    item->if_absent = ABSENT_SKIP;
+    if (item->if_absent || has_mounts_within(table, item))
+        mount_settle_absence(item);
 }
 
 static bool needs_no_mount(const mounts *table, const mount_entry *item) {
     return item->role == MOUNT_CREDENTIAL && !has_mounts_within(table, item);
 }
 
-// `within` is from the top of the layer.
-static bool has_whiteout(int cut, const char *within) {
-    struct stat about = {0};
-    tree_path each = tree_path_format(cut, "%s", within);
-    while (each.path.text[1] && !tree_path_examine(&each, &about))
-        each.path = file_path_parent(each.path.text);
-    return S_ISCHR(about.st_mode);
-}
-
-// A folder for the whiteout would show where the owner has none, so the first absent folder is cut out
-// instead.
-static status make_whiteout(const layer *self, const mount_entry *top, const char *path) {
-    file_path first;
-    TRY(file_path_format(&first, "%s", path));
-    for (file_path above = file_path_parent(path);
-         strlen(above.text) > strlen(top->path) && access(above.text, F_OK) < 0;
-         above = file_path_parent(above.text))
-        first = above;
-    tree_path real = locate(self->real, top, first.text), cut = locate(self->cut, top, first.text);
-    if (has_whiteout(cut.root, cut.path.text))
-        return STATUS_OK;
-    TRY(tree_path_make_parents(&cut, &real));
-    CLEANUP(descriptor_close)
-    int folder = file_open_exact_at(cut.root, file_path_parent(cut.path.text).text, O_PATH);
-    return mknodat(folder, file_path_name(first.text), S_IFCHR, 0) < 0
-               ? failure_errno("cannot hide %s in the private home", path)
-               : STATUS_OK;
-}
-
 static status cut_out(const layer *self, const mounts *table, const mount_entry *top,
                       const mount_entry *item) {
-    tree_path real = locate(self->real, top, item->path), fill = locate(self->fill, top, item->path);
-    TRY(make_whiteout(self, top, item->path));
-    if (item->kind == PATH_ABSENT || needs_no_mount(table, item))
-        return STATUS_OK;
-    TRY(tree_path_make_parents(&fill, &real));
-    return mount_point_make(&fill, item->kind == PATH_FOLDER, top->path, -1);
+    TRY(layer_cut(self, top, item->path));
+    return item->kind == PATH_ABSENT || needs_no_mount(table, item) ? STATUS_OK : layer_fill(self, top, item);
 }
 
 typedef struct {
@@ -207,8 +114,8 @@ static status copy_entry(void *context, const tree_entry *entry) {
     file_path path;
     TRY(file_path_format(&path, "%s%s", self->top->path, entry->path));
     const mount_entry *decides = mounts_find(self->table, path.text);
-    tree_path real = locate(self->into->real, self->top, path.text),
-              fill = locate(self->into->fill, self->top, path.text);
+    tree_path real = layer_at(self->into->real, self->top, path.text),
+              fill = layer_at(self->into->fill, self->top, path.text);
     if (decides == self->top && (entry->type == DT_REG || entry->type == DT_LNK))
         TRY(tree_path_copy(&real, &fill, COPY_IN_PLACE));
     else if (decides != self->top && !mount_conceals(decides))
@@ -240,13 +147,8 @@ static status make_layer(const project_store *store, const mounts *table, const 
     return STATUS_OK;
 }
 
-// Whether the layer, which another run may have made, lacks the owner's file at this path.
 static bool is_cut(const project_store *store, const mount_entry *top, const char *path) {
-    file_path folder;
-    if (layers_locate(store, store_key_of(top->path).text, "cut", &folder))
-        return false;
-    CLEANUP(descriptor_close) int cut = file_open_exact(folder.text, O_PATH);
-    return has_whiteout(cut, path + strlen(top->path));
+    return layer_is_cut(store, store_key_of(top->path).text, top, path);
 }
 
 // A credential that is cut out needs no mount, so a tool may write its own. Anything else is also hidden
@@ -255,7 +157,7 @@ static void choose_mount(const project_store *store, const mounts *table, const 
                          mount_entry *item) {
     item->is_cut_out = needs_no_mount(table, item) && is_cut(store, top, item->path);
     CLEANUP(descriptor_close) int view = file_open_exact(top->source, O_PATH);
-    tree_path seen = locate(view, top, item->path);
+    tree_path seen = layer_at(view, top, item->path);
     struct stat about;
     if (item->kind == PATH_ABSENT && item->role != MOUNT_CREDENTIAL && tree_path_examine(&seen, &about) &&
         !S_ISLNK(about.st_mode))
@@ -265,7 +167,7 @@ static void choose_mount(const project_store *store, const mounts *table, const 
 // The run that made the layer may have hidden this one's file, as another agent's.
 static status uncover(const project_store *store, const mount_entry *top, const char *path) {
     CLEANUP(descriptor_close) int view = file_open_exact(top->source, O_PATH);
-    tree_path seen = locate(view, top, path), real = tree_path_format(store->host, "%s", path);
+    tree_path seen = layer_at(view, top, path), real = tree_path_format(store->host, "%s", path);
     struct stat about;
     if (!is_cut(store, top, path) || (tree_path_examine(&seen, &about) && about.st_size))
         return STATUS_OK;
@@ -286,10 +188,10 @@ status layers_mount(const project_store *store, file_layout layout, int notices)
             continue;
         file_path view;
         slice source;
-        TRY(layers_locate(store, store_key_of(item->path).text, "view", &view));
+        TRY(layer_locate(store, store_key_of(item->path).text, "view", &view));
         TRY(arena_copy(&table->memory, slice_of(view.text), &source));
         item->source = source.data;
-        TRY(is_mounted(view.text) ? STATUS_OK : make_layer(store, table, item, notices));
+        TRY(layer_is_mounted(view.text) ? STATUS_OK : make_layer(store, table, item, notices));
     }
     for (size_t i = 0; i < layout.state_files->count; i++) {
         const mount_entry *top = mounts_find(table, layout.state_files->items[i]);

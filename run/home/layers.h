@@ -1,14 +1,4 @@
-// Mounts the private home. Each layer is an overlay of four folders, of which the first to have a path
-// decides:
-//
-//     files   what the command has written, in the project's store
-//     fill    empty places for bubblewrap to mount on
-//     cut     a whiteout for each path that is hidden
-//     real    the owner's folder
-//
-// A mount alone would not hide a file here: a command can rename a mount point from a namespace of its own,
-// and overlayfs would then copy the file under it. With a whiteout, the overlay does not have the file at
-// all.
+// Mounts the private home, which is made of layers (layer.h).
 #pragma once
 
 #include "run/files/file_plan.h"
@@ -24,5 +14,3 @@ void layers_end_trial(const project_store *store);
 MUST_USE status layers_mount(const project_store *store, file_layout layout, int notices);
 // For the last run to end.
 void layers_end(const project_store *store);
-// A path in that folder, as this namespace has it.
-MUST_USE status layers_locate(const project_store *store, const char *key, const char *name, file_path *out);

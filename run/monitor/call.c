@@ -167,6 +167,13 @@ bool call_place_get_path(const call_place *self, file_path *out) {
            !file_path_format(out, "%s/%s", folder.text[1] ? folder.text : "", self->name);
 }
 
+bool call_places_share_a_mount(const call_place *one, const call_place *other) {
+    struct statx first, second;
+    return statx(one->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &first) == 0 &&
+           statx(other->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &second) == 0 &&
+           first.stx_mnt_id == second.stx_mnt_id;
+}
+
 void call_place_close(call_place *self) {
     descriptor_close(&self->folder);
 }

@@ -55,6 +55,7 @@ bool call_find(const stopped_call *self, call_path path, bool follows, call_plac
 bool call_find_name(const stopped_call *self, call_path path, call_place *out);
 // With no link in it.
 bool call_place_get_path(const call_place *self, file_path *out);
+bool call_places_share_a_mount(const call_place *one, const call_place *other);
 void call_place_close(call_place *self);
 // For CALL_CONNECT.
 bool call_find_endpoint(const stopped_call *self, endpoint *out);

@@ -273,13 +273,6 @@ static bool is_within_one(const held_mounts *all, const call_place *place) {
     return call_place_get_path(place, &path) && holds_find(all->planned, path.text);
 }
 
-static bool share_a_mount(const call_place *one, const call_place *other) {
-    struct statx first, second;
-    return statx(one->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &first) == 0 &&
-           statx(other->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &second) == 0 &&
-           first.stx_mnt_id == second.stx_mnt_id;
-}
-
 // A folder above a held path would carry it away, or bring one in unseen. To move one fails as a move between
 // file systems does, and mv then copies.
 static status rename_any(const request *self) {
@@ -302,7 +295,7 @@ static status rename_any(const request *self) {
           (!self->item && is_above_one(self->all, self->destination)))))
         return finish(self, EXDEV);
     bool is_held = self->item || from.item;
-    if (!is_held && (share_a_mount(&source, self->destination) ||
+    if (!is_held && (call_places_share_a_mount(&source, self->destination) ||
                      !(is_within_one(self->all, &source) || is_within_one(self->all, self->destination))))
         return STATUS_WAITING;
     if (is_exchange)

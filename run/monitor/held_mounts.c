@@ -2,7 +2,7 @@
 
 #include "run/files/mount_points.h"
 #include "run/held/held_store.h"
-#include "run/home/layers.h"
+#include "run/home/layer.h"
 
 #include <fcntl.h>
 #include <sys/mount.h>
@@ -48,7 +48,7 @@ static bool is_settled(const held_mounts *self, const held_mount *item) {
 // The real folder is kept in reach, for the parts of it that stay live.
 static status keep_beneath(const held_mounts *self, const held_mount *item) {
     tree_path seen = held_mounts_at(self, item, ""), beneath = {.root = self->root};
-    TRY(layers_locate(self->store, item->held.key.text, "beneath", &beneath.path));
+    TRY(layer_locate(self->store, item->held.key.text, "beneath", &beneath.path));
     TRY(file_make_folders_exact(beneath.path.text));
     unmount(&beneath);
     TRY(bind_mount(&seen, &beneath));
@@ -59,7 +59,7 @@ static status keep_beneath(const held_mounts *self, const held_mount *item) {
 
 static status mount_live(const held_mounts *self, const held_mount *item, const char *within) {
     file_path top;
-    TRY(layers_locate(self->store, item->held.key.text, "beneath", &top));
+    TRY(layer_locate(self->store, item->held.key.text, "beneath", &top));
     tree_path real = tree_path_format(self->root, "%s%s", top.text, within),
               seen = held_mounts_at(self, item, within),
               copy = held_path_at(&item->held, VERSION_COPY, within);

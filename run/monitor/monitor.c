@@ -7,6 +7,7 @@
 #include "run/monitor/held_calls.h"
 #include "run/monitor/namespaces.h"
 #include "run/monitor/refusals.h"
+#include "run/monitor/review_mounts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,6 +24,7 @@ struct monitor {
     int notices, listener;
     namespaces shared;
     held_mounts held;
+    review_mounts reviewed;
     refusals refused;
     size_t rounds;
 };
@@ -32,11 +34,12 @@ status monitor_start(const project_store *store, file_plan *files, const policy 
     monitor *self = *out = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
-    *self = (monitor){rules, notices, -1, .shared = NAMESPACES_NONE};
+    *self = (monitor){rules, notices, -1, .shared = NAMESPACES_NONE, .reviewed = REVIEW_MOUNTS_NONE};
     file_layout layout = file_plan_get_layout(files);
     TRY(namespaces_enter(store, &self->shared));
     TRY(layers_begin(store));
     TRY(layers_mount(store, layout, notices));
+    TRY(review_mounts_open(store, layout, &self->reviewed));
     TRY(held_mounts_open(store, layout, &self->held));
     file_map_write(layout.mounts, layout.holds, &self->refused.map);
     return namespaces_admit_others(&self->shared);
@@ -63,6 +66,8 @@ static status answer(monitor *self, const stopped_call *call) {
     if (!call_find(call, call->target, follows, &destination) ||
         refusals_check_write(&self->refused, call, &destination))
         return STATUS_WAITING;
+    if (call->kind == CALL_RENAME && review_mounts_prepare_rename(&self->reviewed, call, &destination))
+        refusals_add(&self->refused, "%s", status_message());
     return held_calls_answer(&self->held, self->rules, call, &destination);
 }
 
@@ -120,6 +125,7 @@ void monitor_stop(monitor *self) {
         if (!each->is_open && each->name && held_mounts_tend(&self->held, each))
             refusals_add(&self->refused, "%s", status_message());
     refusals_report(&self->refused, self->notices);
+    review_mounts_close(&self->reviewed);
     if (namespaces_leave(&self->shared)) {
         held_mounts_end(self->shared.store);
         layers_end(self->shared.store);

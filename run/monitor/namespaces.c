@@ -1,38 +1,22 @@
 #include "run/monitor/namespaces.h"
 
-#include "base/os/process.h"
 #include "base/os/unix_socket.h"
+#include "base/os/user_namespace.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum { ATTEMPTS_MAX = 3000, PAUSE_MICROSECONDS = 10000 };
 
-static bool write_control(const char *path, const char *text) {
-    CLEANUP(descriptor_close) int file = open(path, O_WRONLY | O_CLOEXEC);
-    return file >= 0 && write(file, text, strlen(text)) > 0;
-}
-
 status namespaces_make(void) {
-    char user[32], group[32];
-    text_format(user, sizeof user, "%u %u 1", geteuid(), geteuid());
-    text_format(group, sizeof group, "%u %u 1", getegid(), getegid());
-    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
-        return failure_errno("cannot make a user namespace");
-    // An undumpable process may not write its own maps. This one has no key.
-    prctl(PR_SET_DUMPABLE, 1);
-    bool is_mapped = write_control("/proc/self/setgroups", "deny") &&
-                     write_control("/proc/self/uid_map", user) && write_control("/proc/self/gid_map", group);
-    process_make_undumpable();
+    TRY(user_namespace_enter(CLONE_NEWNS));
     // The kernel has made these mounts slaves of the host's, so nothing spreads back there.
-    if (!is_mapped || mount(NULL, "/", NULL, MS_REC | MS_SHARED, NULL) < 0)
-        return failure_errno("cannot use a user namespace");
-    return STATUS_OK;
+    return mount(NULL, "/", NULL, MS_REC | MS_SHARED, NULL) < 0 ? failure_errno("cannot use a user namespace")
+                                                                : STATUS_OK;
 }
 
 static status locate_door(const project_store *store, const char *name, file_path *out) {

@@ -26,9 +26,12 @@ static status check_version(const project_store *self, bool makes) {
 }
 
 status project_store_open(const home *where, bool makes, project_store *out) {
-    *out = PROJECT_STORE_NONE;
     slice name = slice_of(file_path_name(where->project_rules.text));
-    name = slice_cut(&name, '.');
+    return project_store_open_named(where, slice_cut(&name, '.'), makes, out);
+}
+
+status project_store_open_named(const home *where, slice name, bool makes, project_store *out) {
+    *out = PROJECT_STORE_NONE;
     TRY(file_path_format(&out->path, "%s/homes/%.*s", where->state.text, SLICE_ARGS(name)));
     TRY(makes ? file_make_folders(out->path.text) : STATUS_OK);
     file_path real;
@@ -47,8 +50,10 @@ void project_store_close(project_store *self) {
 }
 
 static int open_lock(const project_store *self, store_lock which) {
-    static const char *const names[] = {
-        [LOCK_TO_START] = "start.lock", [LOCK_TO_HOLD] = "held.lock", [LOCK_WHILE_RUN] = "runs.lock"};
+    static const char *const names[] = {[LOCK_TO_START] = "start.lock",
+                                        [LOCK_TO_REVIEW] = "review.lock",
+                                        [LOCK_TO_HOLD] = "held.lock",
+                                        [LOCK_WHILE_RUN] = "runs.lock"};
     return openat(self->folder, names[which], O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 }
 

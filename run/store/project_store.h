@@ -1,5 +1,5 @@
-// What a project keeps between runs, in a folder among stile's state: its private home and its held changes.
-// docs/reference/formats.md has the layout.
+// What a project keeps between runs, in a folder among stile's state: its private home, its held changes, and
+// what an undo would put back. docs/reference/formats.md has the layout.
 #pragma once
 
 #include "base/os/home.h"
@@ -17,10 +17,14 @@ typedef struct {
 
 // STATUS_NOT_FOUND, with `path` filled, if there is none and it is not to be made.
 MUST_USE status project_store_open(const home *where, bool makes, project_store *out);
+// The same for any project, by the name of its folder.
+MUST_USE status project_store_open_named(const home *where, slice name, bool makes, project_store *out);
 void project_store_close(project_store *self);
 
+// Whoever needs several takes them in this order.
 typedef enum {
     LOCK_TO_START,  // while a run mounts or clears up, and while the private home is emptied
+    LOCK_TO_REVIEW, // while what is under review, or kept for undo, is read or changed
     LOCK_TO_HOLD,   // while held paths are changed
     LOCK_WHILE_RUN, // shared by the runs
 } store_lock;
@@ -36,7 +40,7 @@ typedef struct {
 } store_key;
 
 store_key store_key_of(const char *path);
-// Adds the key of each folder in /layers or /held.
+// Adds the key of each folder in a section, such as /held.
 MUST_USE status project_store_list(const project_store *self, const char *section, text_list *out);
 
 // A mark is a file that stands for a moment, by the clock that stamps files.

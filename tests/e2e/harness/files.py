@@ -1,5 +1,8 @@
 """What the tests of a run's files share."""
 
+import os
+import stat
+
 import pytest
 
 from harness.waiting import PATIENCE
@@ -16,6 +19,22 @@ def put(path, text="private\n"):
 
 def tree(folder):
     return sorted(path.relative_to(folder) for path in folder.rglob("*"))
+
+
+def snapshot(folder, but=()):
+    """Each path's mode, with a file's bytes or a link's text."""
+    found = {}
+    for path in folder.rglob("*"):
+        name, mode = str(path.relative_to(folder)), path.lstat().st_mode
+        if name.split("/")[0] not in but:
+            read = os.readlink if stat.S_ISLNK(mode) else type(path).read_bytes
+            found[name] = (oct(mode), read(path) if stat.S_ISLNK(mode) or stat.S_ISREG(mode) else None)
+    return found
+
+
+def reviewed(confined, script, *flags, **options):
+    """Runs a script under review. Every command in it must succeed."""
+    return confined.inside("sh", "-ec", script, flags=("--review", *flags), **options)
 
 
 def outside(confined, script, **options):

@@ -39,3 +39,7 @@ def kibibytes(pid, field):
 
 def is_stopped(pid):
     return _state_and_parent(pid)[0] == "T"
+
+
+def descendants(parent):
+    return [each for child in children(parent) for each in (*descendants(child), child)]

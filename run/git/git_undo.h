@@ -1,0 +1,7 @@
+// Keeps an undo from breaking a repository that the owner has worked in since the apply.
+#pragma once
+
+#include "run/undo/journal.h"
+
+// Before the journal is reversed: marks the steps that are to be left, and those that have an obstacle.
+MUST_USE status git_undo_guard(journal *last);

@@ -1,0 +1,183 @@
+"""The commits of a run under review, and the owner's own work in the same repository."""
+
+import pytest
+
+from harness.files import as_user, finish, held, make_repository, outside, reviewed, snapshot, start_waiting
+
+pytestmark = as_user
+
+COMMIT = "echo theirs > a; git commit -qam theirs"
+STATE = "git fsck --strict --no-dangling; git log --all --format='%s %D'; git status --short"
+
+
+def state(confined, **options):
+    return outside(confined, STATE, **options)
+
+
+def meanwhile(confined, script, owners):
+    """The owner works while the run is open, once the command has."""
+    run = confined.start("run", "--review", "--", "sh", "-ec", f"{script}; echo ready; read line")
+    assert run.stdout.readline() == "ready\n"
+    outside(confined, owners)
+    finish(run)
+
+
+WORK = {
+    "commits": f"{COMMIT}; git mv src lib; git commit -qm moved; git tag -a -m v v1; echo 3 > a",
+    "a branch": f"git switch -qc work; {COMMIT}; git stash -q; echo 3 > a; git stash -q",
+    "gc": f"{COMMIT}; git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now",
+    "staging": "git mv src lib; echo 2 > b; git add b",
+    "a worktree": f"git worktree add -q .claude/worktrees/w; cd .claude/worktrees/w; {COMMIT}; cd ../../..",
+    "a submodule": "git submodule -q add ~/module module; git commit -qm module",
+    "a new start": "rm -rf .git; git init -q; git add -A; git commit -qm again",
+}
+
+
+@pytest.mark.parametrize("work", WORK)
+def test_the_repository_is_whole_after_apply_and_as_it_was_after_undo(confined, work):
+    make_repository(confined, "mkdir src; echo 2 > src/b")
+    outside(confined, "git branch side; git clone -q . ~/module")
+    before, files = state(confined), snapshot(confined.directory, but=[".git"])
+    inside = reviewed(confined, f"{WORK[work]}; {STATE}").stdout
+    assert state(confined) == before != inside
+    confined.run("changes", "apply")
+    assert state(confined) == inside and held(confined) == {}
+    confined.run("undo")
+    assert state(confined) == before and snapshot(confined.directory, but=[".git"]) == files
+
+
+def test_undo_takes_the_objects_back_too(confined):
+    make_repository(confined)
+    before = snapshot(confined.directory)
+    reviewed(confined, COMMIT)
+    confined.run("changes", "apply")
+    confined.run("undo")
+    assert snapshot(confined.directory) == before
+
+
+def test_commits_are_shown_as_commits(confined):
+    make_repository(confined)
+    outside(confined, "git switch -qc side; git commit -q --allow-empty -m mine; git switch -q main")
+    said = reviewed(confined, f"{COMMIT}; echo 1 > a; git branch -qD side; git switch -qc work").stderr
+    for line in ("theirs", "refs/heads/main moves to", "refs/heads/side is removed", "1 of your commits"):
+        assert line in said
+    assert "HEAD is now refs/heads/work" in said and "objects" not in said
+    assert [(row["path"], row["commits"]) for row in confined.json("changes")] == [(".git", 1)]
+    assert "+theirs" in confined.run("changes", "diff").stdout
+
+
+@pytest.mark.parametrize("when", ["during", "after"])
+@pytest.mark.parametrize("packs", ["true", "git gc -q"])
+def test_the_owners_commit_is_never_overwritten(confined, when, packs):
+    make_repository(confined)
+    outside(confined, packs)
+    owners = f"echo mine > b; git add b; git commit -qm mine; {packs}"
+    meanwhile(confined, COMMIT, owners if when == "during" else "true")
+    outside(confined, owners if when == "after" else "true")
+    assert ".git/" in confined.run("changes", "apply", status=1).stderr
+    assert state(confined) == "mine HEAD -> main\nfirst \n M a\n"
+    (line,) = [line for line in confined.run("changes").stdout.splitlines() if line.endswith(" theirs")]
+    confined.run("changes", "discard")
+    outside(confined, f"git restore .; git cherry-pick {line.split()[0]}")
+    assert state(confined) == "theirs HEAD -> main\nmine \nfirst \n"
+
+
+@pytest.mark.parametrize(
+    "script, owners, status, after",
+    [
+        (COMMIT, "touch a b; git status; echo 1 > .git/FETCH_HEAD; git branch x", 1, None),
+        (COMMIT, "touch b; git status; git fetch -q .", 0, "theirs HEAD -> main\nfirst \n"),
+        (COMMIT, "echo mine > b; git add b", 1, "first HEAD -> main\n M a\nM  b\n"),
+        ("touch b; git status >&2; echo 2 > a", "git commit -q --allow-empty -m mine", 0, None),
+        ("echo 2 > a; git add a", "echo 3 > b; git commit -qam mine", 0, "mine HEAD -> main\nfirst \n M a\n"),
+    ],
+    ids=["the same file", "a refresh", "staging", "a commit after a refresh", "a commit after staging"],
+)
+def test_only_real_work_of_the_owners_stands_in_the_way(confined, script, owners, status, after):
+    make_repository(confined, "echo 1 > b")
+    meanwhile(confined, script, owners)
+    confined.run("changes", "apply", status=status)
+    assert after in (None, state(confined)) and (held(confined) == {}) == (status == 0)
+
+
+def test_what_the_owner_had_staged_before_survives_a_refresh(confined):
+    make_repository(confined, "echo 1 > b")
+    outside(confined, "echo staged > b; git add b")
+    meanwhile(confined, "echo 2 > a; git commit -qm theirs a", "touch b; git status")
+    confined.run("changes", "apply")
+    assert state(confined) == "theirs HEAD -> main\nfirst \nM  b\n"
+
+
+DAMAGE = {
+    "a missing object": f"{COMMIT}; rm -f .git/objects/$(git rev-parse HEAD:a | sed 's,..,&/,')",
+    "a forged object": f"""{COMMIT}; where() {{ echo .git/objects/$(git rev-parse $1 | sed 's,..,&/,'); }}
+        cp -f $(where HEAD^:a) $(where HEAD:a)""",
+    "a ref to nothing": "printf '%040d\\n' 1 > .git/refs/heads/main",
+    "no refs": "rm -r .git/refs",
+    "a broken index": "echo broken > .git/index",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_records_that_would_break_the_repository_are_not_applied(confined, damage):
+    make_repository(confined)
+    before = snapshot(confined.directory / ".git")
+    reviewed(confined, DAMAGE[damage])
+    assert "might not be whole" in confined.run("changes", "apply", status=1).stderr
+    assert snapshot(confined.directory / ".git") == before
+
+
+def test_no_object_of_the_owners_is_replaced_or_removed(confined):
+    make_repository(confined)
+    before = snapshot(confined.directory)
+    script = """set -- $(find .git/objects -type f); cp -f $1 $2; rm -r $(dirname $3); touch .git/index.lock
+        echo forged > .git/objects/info/commit-graph; touch .git/objects/pack/pack-1.idx"""
+    reviewed(confined, script)
+    confined.run("changes", "apply")
+    assert snapshot(confined.directory) == before and held(confined) == {}
+
+
+def test_undo_leaves_a_repository_that_the_owner_has_committed_to(confined):
+    make_repository(confined)
+    reviewed(confined, f"{COMMIT}; touch new")
+    confined.run("changes", "apply")
+    outside(confined, "echo mine > a; git commit -qam mine")
+    said = confined.run("undo", status=1).stderr
+    assert "stile: .git was not put back" in said and "stile: a was not put back" in said
+    assert state(confined) == "mine HEAD -> main\ntheirs \nfirst \n"
+
+
+def test_undo_keeps_the_objects_that_a_new_branch_needs(confined):
+    make_repository(confined)
+    reviewed(confined, COMMIT)
+    confined.run("changes", "apply")
+    outside(confined, "git branch kept")
+    confined.run("undo")
+    assert state(confined) == "theirs kept\nfirst HEAD -> main\n"
+
+
+def test_a_linked_worktree_holds_the_folder_that_it_shares(confined):
+    make_repository(confined)
+    linked = confined.root / "linked"
+    outside(confined, f"git worktree add -q {linked}")
+    before = snapshot(confined.directory)
+    said = reviewed(confined, f"{COMMIT}; touch ../work/.git/hooks/pre-push", cwd=linked).stderr
+    assert "theirs" in said and "hooks/pre-push  (your tools obey it)" in said
+    assert snapshot(confined.directory) == before and held(confined) == {}
+    outside(confined, "git commit -q --allow-empty -m mine")
+    confined.run("changes", "apply", ".", cwd=linked)
+    assert sorted(state(confined, cwd=linked).splitlines()) == [
+        "first ",
+        "mine main",
+        "theirs HEAD -> linked",
+    ]
+
+
+def test_from_a_subfolder_the_whole_project_is_held(confined):
+    make_repository(confined, "mkdir src; touch src/b")
+    run = start_waiting(
+        confined, "git mv b ../c; git commit -qm moved", "--review", cwd=confined.directory / "src"
+    )
+    assert "moved" in finish(run)[1] and state(confined) == "first HEAD -> main\n"
+    confined.run("changes", "apply", cwd=confined.directory / "src")
+    assert state(confined) == "moved HEAD -> main\nfirst \n"
