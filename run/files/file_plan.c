@@ -227,10 +227,9 @@ static status put_mount(file_plan *self, const mount_entry *item, buffer *argume
         put_empty_folder(self, item->path, arguments);
     else if (view == VIEW_HIDDEN) // empty rather than unreadable, which would stop some tools
         return put_text(self, copies[TEXT_READ_ONLY], item->path, SLICE(""), arguments);
-    else if (item->source)
-        PUT(arguments, "--bind", item->source, item->path);
     else
-        PUT(arguments, view == VIEW_WRITABLE ? "--bind" : "--ro-bind", item->path, item->path);
+        PUT(arguments, view == VIEW_READ_ONLY ? "--ro-bind" : "--bind",
+            item->source ? item->source : item->path, item->path);
     return STATUS_OK;
 }
 

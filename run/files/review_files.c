@@ -33,10 +33,10 @@ static status check_folder(const file_survey *self, const char *path, const char
     return STATUS_OK;
 }
 
-// To rename from one mount to another fails, so none is left that only opens what is open already.
+// To rename from one mount to another fails, so none is left that only opens what is open already and there.
 static bool is_needless(const file_survey *self, const mount_entry *item) {
     return survey_is_reviewed(self, item->path) && !text_list_has(&self->reviewed, item->path) &&
-           mount_get_view(item) == VIEW_WRITABLE &&
+           item->kind != PATH_ABSENT && mount_get_view(item) == VIEW_WRITABLE &&
            mount_get_view(mounts_find_around(&self->mounts, item)) == VIEW_WRITABLE;
 }
 

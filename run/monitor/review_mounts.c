@@ -34,6 +34,11 @@ static bool is_on_layer(const mounts *table, const mount_entry *top, const mount
            mount_get_view(mounts_find_around(table, item)) == VIEW_WRITABLE;
 }
 
+// The owner has nothing there to mount.
+static bool is_only_a_place(const mount_entry *item) {
+    return !mount_conceals(item) && lstat(item->path, &(struct stat){0}) < 0;
+}
+
 static status make_layer(const review *held, const mounts *table, const mount_entry *top, const char *view) {
     CLEANUP(layer_close) layer self = LAYER_NONE;
     TRY(layer_open(held->store, "work", key_of(held, top->path).text, &self));
@@ -50,7 +55,7 @@ static status make_layer(const review *held, const mounts *table, const mount_en
     for (const mount_entry *item = top; item < table->items + table->count; item++) {
         if (is_on_layer(table, top, item) && mount_conceals(item))
             TRY(layer_cut(&self, top, item->path));
-        if (is_on_layer(table, top, item) && (mount_conceals(item) || lstat(item->path, &about) < 0))
+        if (is_on_layer(table, top, item) && (mount_conceals(item) || is_only_a_place(item)))
             TRY(layer_fill(&self, top, item));
     }
     if (layer_mount(&self, view))
@@ -98,7 +103,7 @@ static status cover(const review *held, mounts *table, mount_entry *top) {
     TRY(layer_is_mounted(view.text) ? STATUS_OK : make_layer(held, table, top, view.text));
     for (mount_entry *item = top; item < table->items + table->count; item++) {
         bool is_writable = path_is_within(item->path, top->path) && mount_get_view(item) == VIEW_WRITABLE;
-        if (is_writable)
+        if (is_writable || (is_on_layer(table, top, item) && is_only_a_place(item)))
             TRY(set_source(table, item, view.text, item->path + strlen(top->path)));
         if (item != top && (is_writable || is_on_layer(table, top, item)))
             TRY(check_place(held, table, top, item));

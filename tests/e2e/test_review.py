@@ -43,7 +43,7 @@ def test_apply_gives_the_tree_of_a_plain_run_and_undo_the_original(confined, see
     assert snapshot(project) == original
 
 
-def test_to_remove_everything_and_discard_loses_nothing(confined):
+def test_promise_8_to_remove_everything_and_discard_loses_nothing(confined):
     make_repository(confined, "mkdir -p src/deep .vscode; echo 2 | tee src/deep/b .vscode/c; ln -s a l")
     before = snapshot(confined.directory)
     result = reviewed(confined, "rm -rf -- * .[!.]*; ls -A")
@@ -118,14 +118,14 @@ def test_no_line_opens_the_project_and_one_for_elsewhere_stays_live(confined):
     put(confined.directory / "src/a")
     other = put(confined.root / "other/a").parent
     confined.write_rules("write src", "write made/", "write .git/config", f"write {other}", "readonly kept/")
-    result = reviewed(confined, f"echo 1 | tee src/a made/a {other}/a; ! touch kept/a", "--write", ".")
+    result = reviewed(confined, f"echo 1 | tee src/a made/a {other}/a; fails touch kept/a", "--write", ".")
     assert sorted(snapshot(confined.directory)) == ["src", "src/a"] and (other / "a").read_text() == "1\n"
     assert held(confined) == {"src/a": "changed", "made/a": "added"}, result.stderr
     said = reviewed(confined, f"{confined.binary} explain ./src/a").stdout
     assert "held" in said and "under review" in said
 
 
-def test_what_is_hidden_stays_hidden_and_whole(confined):
+def test_promise_8_what_is_hidden_stays_hidden_and_whole(confined):
     secret = "sk-review-0123456789abcdef"
     confined.set_secret("KEY", secret, "--host", "a.test")
     put(confined.directory / "conf/key", secret).parent.chmod(0o775)
@@ -133,7 +133,7 @@ def test_what_is_hidden_stays_hidden_and_whole(confined):
     shutil.copy(CLIENTS / "from_own_namespace.py", confined.user_home)
     confined.write_rules("hide conf/key")
     before = snapshot(confined.directory)
-    reviewed(confined, "echo 1 > conf/a; ! rm .env; ! rm -r conf; echo 1 > conf/a")
+    reviewed(confined, "echo 1 > conf/a; fails rm .env; fails rm -r conf; echo 1 > conf/a")
     assert held(confined) == {"conf/a": "added"}
     moves = "python3 ~/from_own_namespace.py . .env out; python3 ~/from_own_namespace.py conf key out"
     assert secret not in reviewed(confined, f"{moves}; grep -r . .").stdout
@@ -175,3 +175,15 @@ def test_it_refuses_a_project_with_a_mount_in_it(confined):
     result = Stile.execute(confined, [*prepare, confined.binary, "run", "--review", "--", "touch", "ran"])
     assert result.returncode and "has a mount within it" in result.stderr
     assert sorted(snapshot(confined.directory)) == ["disk"]
+
+
+def test_managed_rules_can_require_it(confined):
+    put(confined.root / "etc/stile/managed.conf", "require review\n")
+    script = f'mount -t overlay -o lowerdir={confined.root}/etc:/etc none /etc; exec "$@"'
+    confined.prefix[:0] = ["unshare", "--mount", "sh", "-ec", script, "sh"]
+    assert "managed rules require review" in confined.shell("touch a").stderr
+    for flag in ("--all-files", "--unconfined"):
+        assert "managed rules require review" in confined.shell("touch b", flag, status=2).stderr
+    assert snapshot(confined.directory) == {} and held(confined) == {"a": "added"}
+    confined.write_rules("require review")
+    assert "belongs in the managed rules" in confined.run("rules", status=2).stderr

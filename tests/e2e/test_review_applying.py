@@ -1,5 +1,6 @@
 """Apply, discard and undo: by path, beside the owner's own changes, and through kills and full disks."""
 
+import contextlib
 import itertools
 import os
 import signal
@@ -8,7 +9,7 @@ import time
 import pytest
 
 from harness import processes
-from harness.files import as_user, finish, held, make_repository, outside, put, reviewed, snapshot
+from harness.files import FAILS, as_user, finish, held, make_repository, outside, put, reviewed, snapshot
 from harness.steps import Steps
 from harness.stile import Stile
 from harness.waiting import PATIENCE
@@ -122,10 +123,15 @@ def test_each_apply_discard_and_undo_is_in_the_log(confined):
     confined.run("changes", "apply")
     confined.run("undo")
     confined.inside("true")
-    assert [(row["event"], sorted(row["paths"]), row["project"]) for row in confined.json("log")] == [
+    assert [
+        (row["event"], sorted(row["paths"]), row["project"])
+        for row in confined.json("log", "--events")
+        if "paths" in row
+    ] == [
         (f"changes_{event}", paths, str(confined.directory))
         for event, paths in (("discarded", ["b"]), ("applied", [".git", "a"]), ("undone", [".git", "a"]))
     ]
+    assert "changes_undone" in confined.run("log").stdout
     confined.run("log", "verify")
 
 
@@ -183,31 +189,51 @@ def test_after_a_kill_at_any_step_the_next_command_finishes_or_reverses_the_work
 
 @pytest.mark.release
 def test_a_kill_at_any_step_of_renaming_a_folder_loses_nothing(confined):
-    steps = Steps(confined)
-    outside(confined, "mkdir -p d/e; echo mine | tee d/a d/e/b")
+    steps, project = Steps(confined), put(confined.directory / "project/d/e/b").parents[2]
+    put(project / "d/a")
     for step in itertools.count(1):
         run = steps.start(
-            step, "run", "--review", "--", "sh", "-c", "echo 2 > d/a; mv d n", only="linkat renameat"
+            step,
+            "run",
+            "--review",
+            "--",
+            "sh",
+            "-c",
+            "echo 2 > d/a; mv d n",
+            only="unlinkat renameat",
+            cwd=project,
         )
         if not run:
             break
         for pid in [*processes.descendants(run.pid), run.pid]:
-            os.kill(pid, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         steps.resume()
         run.communicate(timeout=PATIENCE)
-        assert held(confined) in (
+        assert held(confined, cwd=project) in (
             {},
             {"d/a": "changed"},
             {"d/a": "removed", "d/e/b": "removed", "n/a": "added", "n/e/b": "added"},
         )
-        confined.run("changes", "discard")
-    assert step > 4
+        confined.run("changes", "discard", cwd=project)
+    assert step > 8
 
 
 def on_a_small_disk(confined, folder, script):
     mounts = f'mount -t tmpfs -o size=1m,uid=54321,gid=54321 none {folder}; cd "$PWD"; exec "$@"'
     confined.hand_over()
-    command = ["unshare", "--mount", "sh", "-ec", mounts, "sh", *confined.prefix, "sh", "-ec", script]
+    command = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-ec",
+        mounts,
+        "sh",
+        *confined.prefix,
+        "sh",
+        "-ec",
+        f"{FAILS}; {script}",
+    ]
     result = Stile.execute(confined, command, env={"PATH": f"{confined.binary.parent}:/usr/bin:/bin"})
     assert result.returncode == 0 and "No space left" in result.stderr, result.stderr
     return result.stdout
@@ -215,9 +241,9 @@ def on_a_small_disk(confined, folder, script):
 
 def test_a_full_disk_under_the_project_loses_nothing(confined):
     script = """echo mine > a; seq 30000 > old; stile run --review -- sh -c 'echo 2 > a; seq 20000 > z; rm old'
-        head -c 800K /dev/zero > filler; ! stile changes apply; cat a; ls -A; rm filler
+        head -c 800K /dev/zero > filler; fails stile changes apply; cat a; ls -A; rm filler
         stile changes apply >&2; cat a; ls -A; cat /dev/zero > filler || true
-        ! stile undo >&2; rm filler; stile undo >&2; cat a; tail -1 old; ls -A"""
+        fails stile undo >&2; rm filler; stile undo >&2; cat a; tail -1 old; ls -A"""
     assert (
         on_a_small_disk(confined, ".", script).split() == "mine a filler old 2 a z mine 30000 a old".split()
     )
@@ -225,7 +251,7 @@ def test_a_full_disk_under_the_project_loses_nothing(confined):
 
 def test_a_full_disk_under_the_store_loses_nothing(confined):
     script = f"""echo mine > a; stile run --review -- sh -c 'echo 2 | tee a b' >&2
-        cat /dev/zero > {confined.home}/homes/filler || true; ! stile changes apply; cat a
+        cat /dev/zero > {confined.home}/homes/filler || true; fails stile changes apply; cat a
         stile changes discard b; rm {confined.home}/homes/filler; stile changes apply"""
     (confined.home / "homes").mkdir()
     assert on_a_small_disk(confined, confined.home / "homes", script) == "mine\ndiscarded 1\nchanged  a\n"

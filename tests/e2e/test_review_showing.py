@@ -97,12 +97,14 @@ def test_the_review_at_exit_goes_through_the_pager_and_takes_paths(confined, ter
     terminal.enter("d").expect("whole word")
     terminal.enter("apply a 'c d'").expect("applied 2", "stile undo", "still held")
     terminal.enter("discard b").expect("discarded 1")
-    terminal.enter("").expect("they are kept").expect_prompt()
+    terminal.enter("").expect("they are kept")
+    terminal.expect_prompt()
     assert sorted(snapshot(confined.directory)) == ["a", "c d"] and held(confined) == {"e": "added"}
     terminal.clear().enter("PAGER=absent stile changes").expect("added    e", "Read the diff now?")
     terminal.enter("y").expect("+2", "apply, discard or diff")
     reviewed(confined, "touch f")
     terminal.enter("apply").expect("no longer those that you were shown")
     terminal.enter("diff").expect("added    f")
-    terminal.enter("apply").expect("applied 2").expect_prompt()
+    terminal.enter("apply").expect("applied 2")
+    terminal.expect_prompt()
     assert held(confined) == {}

@@ -11,6 +11,8 @@ from harness.waiting import wait_for
 CALLS = [
     ("GET", "/api/events"),
     ("GET", "/api/history"),
+    ("GET", "/api/changes"),
+    ("POST", "/api/changes/apply"),
     ("GET", "/api/proxies/abc/v1/secrets"),
     ("POST", "/api/proxies/abc/v1/questions/abcdef/answer"),
     ("DELETE", "/api/proxies/abc/v1/exceptions/1"),
@@ -116,3 +118,27 @@ def test_only_good_calls_reach_a_proxy(proxy, origin, ui):
         assert ui.call(route, "POST", answer).status == 200
         assert held.getresponse().read() == b"hello"
         assert ui.call(route, "POST", answer).status == 404
+
+
+def test_changes_are_applied_only_as_they_were_shown(ui, stile):
+    def call(verb, **fields):
+        response = ui.call(f"/api/changes/{verb}", "POST", json.dumps({"project": str(project), **fields}))
+        return response.status, json.load(response)
+
+    project, other = stile.root / "project", stile.root / "other"
+    for folder in (project, other):
+        folder.mkdir()
+    assert call("show")[0] == 404
+    stile.run("run", "--review", "--", "sh", "-c", "echo 1 | tee a b", cwd=project)
+    stile.run("run", "--", "touch", ".envrc", cwd=other)
+    assert sorted(json.load(ui.call("/api/changes"))["projects"]) == [str(other), str(project)]
+    shown = call("show")[1]
+    assert "".join(f"added    {each['path']}\n{each['text']}" for each in shown["changes"]) == (
+        stile.run("changes", "diff", cwd=project).stdout
+    )
+    stile.run("run", "--review", "--", "touch", "c", cwd=project)
+    assert call("apply", stamp=shown["stamp"])[0] == call("discard")[0] == 400 and not list(project.iterdir())
+    (project / "b").write_text("mine")
+    reply = call("apply", stamp=call("show")[1]["stamp"])[1]
+    assert (reply["done"], reply["failed"]) == (2, 1) and "b was not applied" in reply["notices"]
+    assert [each["by"] for each in stile.json("log", "--events") if "paths" in each] == ["page"]

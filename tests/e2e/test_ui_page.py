@@ -215,3 +215,21 @@ def test_it_says_when_its_server_has_stopped(browser, proxy, origin):
     assert page.texts(".card") == [] and origin.connections == 0
     browser.get("about:blank")
     held.close()
+
+
+def test_it_shows_held_changes_and_applies_or_discards_them(page, proxy):
+    page.shows("#no-proxy")
+    page.press("c")
+    page.shows("#changes", "Nothing is held")
+    script = "echo '<img src=x onerror=alert(1)>' | tee a b '<b>c'; chmod +x b"
+    proxy.run("run", "--review", "--", "sh", "-c", script)
+    page.find("#changes .reload").click()
+    page.has(".change", 3)
+    assert page.texts(".change .path") == ["b", "<b>c", "a"] and page.texts(".marked") == ["a new executable"]
+    page.shows(".diff .plus", "+<img src=x onerror=alert(1)>")
+    page.find(".change .discard").click()
+    page.find("#discarding .danger").click()
+    page.has(".change", 2)
+    page.find("#changes .caption .apply").click()
+    page.shows("#changes", "Nothing is held")
+    assert sorted(path.name for path in proxy.directory.iterdir()) == ["<b>c", "a"]

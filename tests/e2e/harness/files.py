@@ -9,6 +9,8 @@ from harness.waiting import PATIENCE
 
 as_user = pytest.mark.parametrize("confined", ["user"], indirect=True)
 GIT = "git -c user.name=a -c user.email=a@a.test -c protocol.file.allow=always"
+# For a script under `sh -e`, which takes no notice of a command after `!`.
+FAILS = 'fails() { if "$@"; then exit 9; fi; }'
 
 
 def put(path, text="private\n"):
@@ -34,7 +36,7 @@ def snapshot(folder, but=()):
 
 def reviewed(confined, script, *flags, **options):
     """Runs a script under review. Every command in it must succeed."""
-    return confined.inside("sh", "-ec", script, flags=("--review", *flags), **options)
+    return confined.inside("sh", "-ec", f"{FAILS}; {script}", flags=("--review", *flags), **options)
 
 
 def outside(confined, script, **options):
