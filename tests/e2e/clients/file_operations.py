@@ -60,6 +60,7 @@ def link(source, name):
 
 
 def remove_all(path):
+    os.stat(f"{path}/")  # rmtree would wait on a pipe
     for top, folders, _ in os.walk(path):
         for name in folders:
             if not os.path.islink(inner := os.path.join(top, name)):
