@@ -16,6 +16,7 @@ pytestmark = [as_user, pytest.mark.slow, pytest.mark.root, pytest.mark.timeout(3
 
 # /run can be written under stile, and not in the agents' own sandboxes.
 PROBE = "touch /run/probe; echo $? > probed"
+WORK = "mv old new; echo 1 > made"
 
 
 class Owner(Tmux):
@@ -24,8 +25,8 @@ class Owner(Tmux):
         server.handler = functools.partial(api, calls=self._calls)
         super().__init__(confined)
 
-    def start(self, words):
-        return self.clear().enter(f"stile run -- ~/.local/bin/{self._name} {words}")
+    def start(self, words, flags=""):
+        return self.clear().enter(f"stile run {flags} -- ~/.local/bin/{self._name} {words}")
 
     def answer(self, key, then, choice=""):
         """A screen forgets the keys of its first moments, so they are sent until they work."""
@@ -59,6 +60,17 @@ class Owner(Tmux):
         if holds:
             self.enter("n")
         self.expect_prompt()
+
+    def work_under_review(self, confined, call):
+        """In its own sandbox, the agent renames a folder and writes a file."""
+        self.prompt(call)
+        self.call("send-keys", "-l", "/exit")
+        self.expect("/exit")
+        self.answer("Enter", "Read the diff now?")
+        self.enter("n").expect_prompt()
+        assert not (confined.directory / "made").exists()
+        changes = {"made": "added", "new/work.sh": "added", "old/work.sh": "removed"}
+        assert {name: kind for name, kind in held(confined).items() if name[:8] != ".claude/"} == changes
 
 
 @pytest.fixture
@@ -112,6 +124,12 @@ def test_claude_code(confined, owner):
     assert (confined.directory / ".claude/worktrees/x/a").exists()
     assert held(confined) == {".claude/settings.local.json": "added"} and tree(confined.user_home) == before
 
+    put(confined.directory / "old/work.sh", WORK)
+    me.start("""--permission-mode default --settings '{"sandbox": {"enabled": true}}'""", "--review").expect(
+        "manual mode"
+    )
+    me.work_under_review(confined, {"command": "sh old/work.sh"})
+
 
 def test_codex(confined, owner):
     shutil.copytree(next(MODULES.glob("@openai/*/vendor/*")), confined.user_home / ".local")
@@ -141,3 +159,7 @@ def test_codex(confined, owner):
     me.leave()
     assert (confined.directory / "probed").read_text() == "1\n"
     assert held(confined) == {} and tree(confined.user_home) == before
+
+    put(confined.directory / "old/work.sh", WORK)
+    me.start("", "--review").expect("Ask Codex")
+    me.work_under_review(confined, {"cmd": "sh old/work.sh"})

@@ -1,7 +1,5 @@
 """A project's private home: the owner's dot-files show through it, and nothing written reaches them."""
 
-import hashlib
-import json
 import shutil
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import pytest
 from harness.agent import allow
 from harness.files import as_user, finish, put, start_waiting, succeeding, tree
 from harness.matrix import CLIENTS
+from harness.stores import unpack_store
 
 pytestmark = as_user
 
@@ -257,26 +256,12 @@ def test_a_run_that_cannot_join_another_goes_without_and_says_why(confined, flag
 
 
 def test_the_first_version_of_the_store_opens(confined):
-    confined.inside("true")
-    (store,) = confined.home.glob("homes/*")
-    shutil.rmtree(store)
-    fixture = json.loads((CLIENTS.parents[1] / "fixtures/store-1.json").read_text())
-    unpack_store(fixture, store, confined)
+    store = unpack_store(confined, "store-1.json")
     assert confined.shell("cat ~/.toolrc .envrc").stdout == "its own\nheld\n"
     confined.run("changes", "apply")
     assert (confined.directory / ".envrc").read_text() == "held\n"
     (store / "version").write_text("2\n")
     assert "upgrade stile" in confined.shell("true", status=2).stderr
-
-
-def unpack_store(fixture, store, confined):
-    """The sample has a name in braces wherever a store has a path or its key."""
-    values = {}
-    for name, path in (("home", confined.user_home), ("envrc", confined.directory / ".envrc")):
-        values |= {name: str(path), f"{name}_key": hashlib.sha256(bytes(path)).hexdigest()[:24]}
-        values[f"{name}_length"] = len(bytes(path)).to_bytes(4, "big").decode("latin-1")
-    for name, text in fixture.items():
-        put(store / name.format(**values), "").write_bytes(text.format(**values).encode("latin-1"))
 
 
 @pytest.mark.slow

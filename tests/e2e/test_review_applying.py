@@ -12,6 +12,7 @@ from harness import processes
 from harness.files import FAILS, as_user, finish, held, make_repository, outside, put, reviewed, snapshot
 from harness.steps import Steps
 from harness.stile import Stile
+from harness.stores import unpack_store
 from harness.waiting import PATIENCE
 
 pytestmark = as_user
@@ -255,3 +256,13 @@ def test_a_full_disk_under_the_store_loses_nothing(confined):
         stile changes discard b; rm {confined.home}/homes/filler; stile changes apply"""
     (confined.home / "homes").mkdir()
     assert on_a_small_disk(confined, confined.home / "homes", script) == "mine\ndiscarded 1\nchanged  a\n"
+
+
+def test_a_review_and_an_undo_of_version_1_open(confined):
+    unpack_store(confined, "store-1-review.json")
+    confined.directory.chmod(0o755)
+    mine, applied = put(confined.directory / "a", "mine\n"), put(confined.directory / "b", "applied\n")
+    assert confined.run("changes", "diff").stdout == "changed  a\n@@ line 1\n-mine\n+theirs\n"
+    confined.run("undo")
+    confined.run("changes", "apply")
+    assert (mine.read_text(), applied.read_text()) == ("theirs\n", "replaced\n")

@@ -1,4 +1,7 @@
-"""Everyday commands, on a project that was set up outside, end the same under `stile run` as outside."""
+"""Everyday commands, on a project that was set up outside, end the same under `stile run` as outside.
+
+Under review they do once each is applied.
+"""
 
 import hashlib
 import os
@@ -211,14 +214,17 @@ def test_inside_is_as_outside(confined, origin, tools, tool):
     with tempfile.TemporaryDirectory() as saved:
         subprocess.run(["cp", "-a", *world, saved], check=True)
         expected = [observe(confined, [], each) for each in commands_of(commands)]
-        for folder in world:
-            shutil.rmtree(folder)
-            subprocess.run(["cp", "-a", Path(saved, folder.name), folder], check=True)
-    home = digests(confined.user_home)
-    for command, outcome in zip(commands_of(commands), expected):
-        for inside, outside_it in zip(observe(confined, [confined.binary, "run", "--"], command), outcome):
-            assert inside == outside_it, command
-    assert digests(confined.user_home) == home
+        for flags in ([], ["--review"]):
+            subprocess.run(["rm", "-rf", *world, confined.home / "homes"], check=True)
+            for folder in world:
+                subprocess.run(["cp", "-a", Path(saved, folder.name), folder], check=True)
+            home = digests(confined.user_home)
+            for command, outcome in zip(commands_of(commands), expected):
+                for inside, outside_it in zip(
+                    observe(confined, [confined.binary, "run", *flags, "--"], command), outcome
+                ):
+                    assert inside == outside_it, (flags, command)
+            assert digests(confined.user_home) == home
 
 
 def observe(confined, prefix, command):
