@@ -157,9 +157,8 @@ class Rehearsal:
         outside(confined, f"cp -a {confined.directory}/project {confined.home}/homes {self.saved}")
 
     def reset(self):
-        project, homes = self.confined.directory / "project", self.confined.home / "homes"
-        script = f"rm -rf {project} {homes}; cp -a {self.saved}/project {project}; cp -a {self.saved}/homes {homes}"
-        outside(self.confined, script)
+        for folder in (self.confined.directory / "project", self.confined.home / "homes"):
+            outside(self.confined, f"rm -rf {folder}; cp -a {self.saved / folder.name} {folder}")
 
 
 @pytest.mark.release
@@ -241,7 +240,8 @@ def on_a_small_disk(confined, folder, script):
 
 
 def test_a_full_disk_under_the_project_loses_nothing(confined):
-    script = """echo mine > a; seq 30000 > old; stile run --review -- sh -c 'echo 2 > a; seq 20000 > z; rm old'
+    script = """echo mine > a; seq 30000 > old
+        stile run --review -- sh -c 'echo 2 > a; seq 20000 > z; rm old'
         head -c 800K /dev/zero > filler; fails stile changes apply; cat a; ls -A; rm filler
         stile changes apply >&2; cat a; ls -A; cat /dev/zero > filler || true
         fails stile undo >&2; rm filler; stile undo >&2; cat a; tail -1 old; ls -A"""

@@ -5,7 +5,6 @@ Under review they do once each is applied.
 
 import hashlib
 import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
