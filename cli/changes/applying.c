@@ -7,24 +7,9 @@
 #include "cli/changes/steps.h"
 #include "cli/changes/undoing.h"
 #include "run/files/file_plan.h"
-#include "run/review/upper.h"
 
 void outcome_free(outcome *self) {
     buffer_free(&self->listing);
-}
-
-static bool is_taken(const review_change *item) {
-    return item->is_chosen && !item->obstacle && item->role != GIT_WATCHED;
-}
-
-static void name_all(const selection *chosen, logged_names *out) {
-    for (size_t i = 0; i < chosen->held.count; i++)
-        logged_names_add(out, chosen->held.items[i].path, NULL);
-    for (size_t i = 0; i < chosen->reviewed.count; i++) {
-        const review_change *each = &chosen->reviewed.items[i];
-        if (is_taken(each))
-            logged_names_add(out, each->path, each->role > GIT_OBEYED ? each->repository : NULL);
-    }
 }
 
 static void report(const selection *chosen, const change *item, outcome *out) {
@@ -48,7 +33,7 @@ static status leave_out_obstacles(selection *chosen, outcome *out) {
         const review_change *rival = review_changes_get(&chosen->reviewed, each->path);
         status result = mount_get_view(mounts_find(table, each->path)) == VIEW_HIDDEN
                             ? failure(STATUS_REFUSED, "the rules now keep it hidden; discard the change")
-                        : rival && is_taken(rival)
+                        : rival && selection_takes(rival)
                             ? failure(STATUS_REFUSED, "a run under review has changed it too")
                             : change_check(each);
         if (result)
@@ -82,12 +67,10 @@ static status take_back(const selection *chosen, journal *record) {
     char cause[STATUS_MESSAGE_MAX];
     text_format(cause, sizeof cause, "%s", status_message());
     reversal undone = {0};
-    bool is_reversed = strcmp(record->state, "draft") == 0
-                           ? !journal_remove(record)
-                           : !undoing_reverse(chosen->home, record, "recovery", &undone) && !undone.left;
-    return failure(STATUS_SYSTEM, "%s. %s", cause,
-                   is_reversed ? "Nothing was applied, and the changes are still held"
-                               : "The changes are still held; see `stile changes`");
+    if (strcmp(record->state, "draft") == 0 ? journal_remove(record)
+                                            : undoing_reverse(chosen->home, record, "recovery", &undone))
+        return failure(STATUS_SYSTEM, "%s; and then: %s", cause, status_message());
+    return failure(STATUS_SYSTEM, "%s. The apply was taken back, and the changes are still held", cause);
 }
 
 static status list_reviewed(selection *chosen, outcome *out) {
@@ -97,7 +80,6 @@ static status list_reviewed(selection *chosen, outcome *out) {
         if (all.items[i].held || all.items[i].is_blocked)
             continue;
         showing_put_heading(chosen, &all.items[i], &out->listing);
-        out->done++;
     }
     return STATUS_OK;
 }
@@ -109,7 +91,7 @@ status applying_apply(selection *chosen, bool keeps_nothing, outcome *out) {
     CLEANUP(journal_free) journal record = {0};
     TRY(selection_check_unused(chosen));
     TRY(leave_out_obstacles(chosen, out));
-    name_all(chosen, &names);
+    selection_name_all(chosen, &names);
     if (!names.count)
         return STATUS_OK;
     if (!keeps_nothing && steps_measure(chosen) >> 30 >= UNDO_GIB_MAX)
@@ -126,57 +108,9 @@ status applying_apply(selection *chosen, bool keeps_nothing, outcome *out) {
     logged_names_record(&names, "changes_applied", chosen->by);
     if (steps_take(chosen, &record, reviewed) || journal_commit(&record))
         return take_back(chosen, &record);
+    out->done = names.count - chosen->held.count;
     apply_held(chosen, out);
     if (keeps_nothing ? journal_remove(&record) : steps_correct(chosen, &record, reviewed))
         terminal_notice("warning: %s", status_message());
     return reviewed ? selection_reload(chosen) : STATUS_OK;
-}
-
-static status discard_reviewed(selection *chosen) {
-    const review_changes *found = &chosen->reviewed;
-    if (!chosen->named.count)
-        return review_remove(&chosen->review);
-    for (size_t i = 0; i < found->count;) {
-        const review_change *item = &found->items[i];
-        TRY(is_taken(item) ? upper_discard(&chosen->review, item->path) : STATUS_OK);
-        i = is_taken(item) ? (size_t)(review_changes_skip(found, item) - found->items) : i + 1;
-    }
-    return selection_reload(chosen);
-}
-
-// Additions go first, since one may stand where a removed file's folder was.
-status applying_discard(selection *chosen, outcome *out) {
-    CLEANUP(logged_names_free) logged_names names = {.home = chosen->home};
-    TRY(selection_check_unused(chosen));
-    name_all(chosen, &names);
-    logged_names_record(&names, "changes_discarded", chosen->by);
-    out->done = names.count;
-    for (int additions = 1; additions >= 0; additions--)
-        for (size_t i = 0; i < chosen->held.count; i++)
-            TRY((chosen->held.items[i].kind == CHANGE_ADDED) == additions
-                    ? change_discard(&chosen->held.items[i])
-                    : STATUS_OK);
-    return selection_has_reviewed(chosen) ? discard_reviewed(chosen) : STATUS_OK;
-}
-
-status applying_undo(const home *where, selection *locked, outcome *out) {
-    CLEANUP(journal_free) journal last = {0};
-    status result = selection_lock(where, locked);
-    // To go on to the apply before that one would be a surprise.
-    if (!result && locked->recovery.has_run) {
-        out->done = locked->recovery.done, out->failed = locked->recovery.left;
-        return STATUS_OK;
-    }
-    result = result ? result : journal_open_last(&locked->store, where->project.text, &last);
-    if (result == STATUS_NOT_FOUND)
-        return failure(STATUS_REFUSED,
-                       "there is nothing to undo in %s: only the last apply is kept, for %d days",
-                       where->project.text, UNDO_DAYS);
-    TRY(result);
-    if (locked->review.files >= 0 && review_is_in_use(&locked->review))
-        return failure(STATUS_REFUSED, "a run under review is working on these files; end it first");
-    reversal undone = {0};
-    TRY(undoing_reverse(where, &last, locked->by, &undone));
-    out->done = undone.done, out->failed = undone.left;
-    return STATUS_OK;
 }

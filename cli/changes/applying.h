@@ -1,4 +1,4 @@
-// Applies the chosen changes, discards them, or takes the last apply back.
+// Applies the chosen changes.
 #pragma once
 
 #include "cli/changes/selection.h"
@@ -11,7 +11,4 @@ typedef struct {
 // Names on standard error each change that must stay held. The rest are applied all together or, after a
 // failure, not at all. With `keeps_nothing` there is no limit on what it replaces, and no undo.
 MUST_USE status applying_apply(selection *chosen, bool keeps_nothing, outcome *out);
-MUST_USE status applying_discard(selection *chosen, outcome *out);
-// Locks the store itself. Names on standard error each path that it must leave.
-MUST_USE status applying_undo(const home *where, selection *locked, outcome *out);
 void outcome_free(outcome *self);

@@ -4,6 +4,7 @@
 #include "base/os/terminal.h"
 #include "base/words.h"
 #include "cli/changes/applying.h"
+#include "cli/changes/discarding.h"
 #include "cli/changes/pager.h"
 #include "cli/changes/showing.h"
 #include "run/undo/journal.h"
@@ -47,7 +48,7 @@ static status act(dialogue *self, char *const *paths, bool applies) {
     TRY(selection_open(self->home, paths, &chosen));
     if (chosen.stamp != self->stamp)
         return failure(STATUS_REFUSED, "the changes are no longer those that you were shown; answer `diff`");
-    TRY(applies ? applying_apply(&chosen, false, &result) : applying_discard(&chosen, &result));
+    TRY(applies ? applying_apply(&chosen, false, &result) : discarding_discard(&chosen, &result.done));
     selection_close(&chosen);
     self->failed = result.failed;
     terminal_notice(applies ? "applied %zu" : "discarded %zu", result.done);
@@ -83,18 +84,22 @@ static bool ask(const char *question, buffer *line, slice *answer) {
     return is_answered;
 }
 
-status dialogue_hold(const home *where, int output, size_t *failed) {
-    dialogue self = {where, output, .is_over = false};
+status dialogue_hold(const home *where, int output, uint64_t stamp, size_t *failed) {
+    dialogue self = {where, output, .stamp = stamp};
     CLEANUP(buffer_free) buffer line = {0};
     slice answer;
-    bool reads = ask("Read the diff now? [Y/n] ", &line, &answer) &&
-                 (!answer.length || slice_list_has(SLICE("y,yes"), answer));
-    TRY(reads ? show(&self, (char *[]){NULL}, true) : STATUS_OK);
-    while (reads && !self.is_over &&
-           ask("apply, discard or diff, with paths for those alone; Enter keeps them: ", &line, &answer) &&
-           answer.length && !slice_is(answer, "keep"))
+    bool goes_on =
+        ask("Read the diff now? [Y/n] ", &line, &answer) && !slice_list_has(SLICE("n,no,keep"), answer);
+    if (!answer.length || slice_list_has(SLICE("y,yes"), answer))
+        answer = SLICE("diff");
+    while (goes_on) {
         if (obey(&self, answer))
             terminal_notice("%s", status_message());
+        goes_on =
+            !self.is_over &&
+            ask("apply, discard or diff, with paths for those alone; Enter keeps them: ", &line, &answer) &&
+            answer.length && !slice_is(answer, "keep");
+    }
     if (!self.is_over)
         dialogue_tell_kept();
     *failed = self.failed;

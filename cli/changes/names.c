@@ -14,7 +14,11 @@ const char *name_in_project(const home *where, const char *path) {
 
 void logged_names_add(logged_names *self, const char *path, const char *repository) {
     const char *name = name_in_project(self->home, repository ? repository : path);
+    if (repository && text_list_has(&self->repositories, repository))
+        return;
     self->count++;
+    if (repository)
+        text_list_add(&self->repositories, slice_of(repository));
     if (self->first.count < NAMES_MAX && !text_list_has(&self->first, name))
         text_list_add(&self->first, slice_of(name));
 }
@@ -26,4 +30,5 @@ void logged_names_record(const logged_names *self, const char *event, const char
 
 void logged_names_free(logged_names *self) {
     text_list_free(&self->first);
+    text_list_free(&self->repositories);
 }

@@ -11,10 +11,11 @@ const char *name_in_project(const home *where, const char *path);
 typedef struct {
     const home *home;
     size_t count;
-    text_list first;
+    text_list first, repositories;
 } logged_names;
 
-// A repository's records are named by its git folder, once. `repository` is NULL for any other path.
+// A repository's records count as one, and are named by its git folder. `repository` is NULL for any other
+// path.
 void logged_names_add(logged_names *self, const char *path, const char *repository);
 // If there are any. It comes before the work, so that no kill can leave work with no record.
 void logged_names_record(const logged_names *self, const char *event, const char *by);

@@ -6,6 +6,7 @@
 #include "run/git/git_merge.h"
 #include "run/review/git_records.h"
 #include "run/review/ledger.h"
+#include "run/undo/file_swap.h"
 
 static const char by_another[] = "another change is in its way";
 
@@ -42,14 +43,15 @@ static void check_repository(selection *chosen, const char *repository, size_t *
             blocked && (blocked->conflicts || !each->conflicts) && each->role != GIT_POINTER ? blocked : each;
         has_only_conflicts &= each->conflicts;
     }
-    bool is_sound = has_only_conflicts && !git_merge_check(&chosen->review, found, repository, !blocked);
+    bool is_sound = has_only_conflicts && !git_merge_check(&chosen->review, found, repository);
     if (has_only_conflicts && !is_sound)
         report(chosen, repository, status_message(), failed);
     else if (blocked && has_only_conflicts)
         report(chosen, blocked->path,
-               "you have committed, staged or switched branches meanwhile. `stile changes` names the "
-               "command's commits, "
-               "which git can now merge or cherry-pick; then discard the rest",
+               "your git has changed it too, as a commit, a switch of branch or staging does. Commit the "
+               "files that were "
+               "applied, and `git merge` can take the command's commits, which `stile changes` names. Then "
+               "discard git's records",
                failed);
     else if (blocked)
         report(chosen, repository, blocked->obstacle, failed);
@@ -80,7 +82,9 @@ status obstacles_find(selection *chosen, const mounts *table, size_t *failed) {
         if (!item->is_chosen)
             continue;
         item->obstacle =
-            item->role != GIT_WATCHED && mount_get_view(mounts_find(table, item->path)) != VIEW_WRITABLE
+            strcmp(file_path_name(item->path), SWAP_DRAFT) == 0
+                ? "stile uses that name for its own drafts; discard it"
+            : item->role != GIT_WATCHED && mount_get_view(mounts_find(table, item->path)) != VIEW_WRITABLE
                 ? "the rules now keep it hidden or read-only; discard the change"
                 : ledger_check(&chosen->review, item);
         if (item->obstacle && (item->role <= GIT_OBEYED || !text_list_has(&repositories, item->repository)))

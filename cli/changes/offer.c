@@ -65,7 +65,7 @@ status changes_offer(const home *where, const project_store *store, bool reviews
     terminal_notice("these changes are held, and your own tools do not see them yet:");
     (void)fputs(buffer_text(&text), stderr);
     if (can_ask && has_reviewed)
-        return dialogue_hold(where, STDERR_FILENO, &(size_t){0});
+        return dialogue_hold(where, STDERR_FILENO, chosen.stamp, &(size_t){0});
     if (shows_all && prompt_agrees("Apply them? [y/N] "))
         return apply_shown(where, &shown);
     dialogue_tell_kept();

@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "run/files/path_lists.h"
 #include "run/git/git_view.h"
+#include "run/review/ledger.h"
 
 enum { REMOVED_LISTED_MAX = 12 }; // a removed folder with more in it is one row
 
@@ -13,18 +14,20 @@ typedef struct {
     bool folds, has_git;
     table installed, built; // the names of folders
     text_list obeyed;       // names with a slash on each side
-    buffer ignored_paths;
+    buffer ignored_paths, tracked_paths;
+    table tracked; // in the owner's index, from the project's root
     table ignored; // as find_within gives them
     table groups;  // the number of each row that stands for many, by its path
     rows *out;
 } maker;
 
 static void maker_free(maker *self) {
-    table *tables[] = {&self->installed, &self->built, &self->ignored, &self->groups};
+    table *tables[] = {&self->installed, &self->built, &self->ignored, &self->tracked, &self->groups};
     for (size_t i = 0; i < COUNT(tables); i++)
         table_free(tables[i]);
     text_list_free(&self->obeyed);
     buffer_free(&self->ignored_paths);
+    buffer_free(&self->tracked_paths);
 }
 
 const char *row_kind_name(row_kind kind) {
@@ -76,6 +79,11 @@ static status find_ignored(maker *self) {
     slice last = {0};
     for (const review_change *item = found->items; item && item < found->items + found->count; item++) {
         slice within = find_within(self, item->path), folder = find_folder(self, item, &self->built);
+        if (S_ISFIFO(item->after) &&
+            slice_list_has(SLICE(".gitignore,exclude"), slice_of(file_path_name(item->path)))) {
+            terminal_notice("warning: cannot tell which files git ignores, since %s is a pipe", item->path);
+            return STATUS_OK;
+        }
         if (!item->is_chosen || item->role || !within.length || !item->after ||
             (self->folds && !self->chosen->named.count && find_folder(self, item, &self->installed).length))
             continue;
@@ -93,6 +101,31 @@ static status find_ignored(maker *self) {
     return STATUS_OK;
 }
 
+// Git ignores no file that it tracks, and none is folded. The index may be large, so it is read only if that
+// matters.
+static status find_tracked(maker *self) {
+    const review_changes *found = &self->chosen->reviewed;
+    bool matters = false;
+    for (const review_change *item = found->items; item && item < found->items + found->count && !matters;
+         item++)
+        matters = item->is_chosen && item->before && !S_ISDIR(item->before) && !item->role &&
+                  (table_get(&self->ignored, find_within(self, item->path)) ||
+                   find_folder(self, item, &self->installed).length ||
+                   table_get(&self->ignored, find_folder(self, item, &self->built)));
+    if (matters && git_view_list_tracked(&self->chosen->review, &self->tracked_paths)) {
+        terminal_notice("warning: nothing is folded, since git cannot tell which files it tracks: %s",
+                        status_message());
+        self->folds = false;
+    }
+    for (slice rest = buffer_view(&self->tracked_paths); rest.length;)
+        TRY(table_put(&self->tracked, slice_cut(&rest, '\0'), self));
+    return STATUS_OK;
+}
+
+static bool is_tracked(const maker *self, const review_change *item) {
+    return table_get(&self->tracked, slice_after(find_within(self, item->path), 1)) != NULL;
+}
+
 static bool is_named(const maker *self, slice folder, bool or_itself) {
     const text_list *named = &self->chosen->named;
     for (size_t i = 0; i < named->count; i++) {
@@ -103,7 +136,8 @@ static bool is_named(const maker *self, slice folder, bool or_itself) {
     return false;
 }
 
-// The real path of the folder that it is folded into, or nothing.
+// The real path of the folder that it is folded into, or nothing. What the owner has read must be read again
+// if it changes, so that is not folded.
 static slice find_fold(const maker *self, const review_change *item) {
     slice folder = find_folder(self, item, &self->installed), built = find_folder(self, item, &self->built);
     if (built.length && (!folder.length || built.length < folder.length)) {
@@ -112,8 +146,14 @@ static slice find_fold(const maker *self, const review_change *item) {
         folder =
             (self->has_git ? table_get(&self->ignored, built) != NULL : top && !top->before) ? built : folder;
     }
-    slice whole = {item->path, folder.length ? (size_t)(folder.data - item->path) + folder.length : 0};
-    return self->folds && !is_named(self, whole, true) ? whole : SLICE("");
+    if (!folder.length)
+        return folder;
+    slice whole = {item->path, (size_t)(folder.data - item->path) + folder.length};
+    bool stands_alone =
+        !self->folds || is_named(self, whole, true) || is_tracked(self, item) ||
+        (item->repository && slice_find(whole, SLICE("/.git/")) != SLICE_NOWHERE) ||
+        (item->shown == SHOWN_IN_FULL && !item->role && ledger_is_outdated(&self->chosen->review, item));
+    return stands_alone ? SLICE("") : whole;
 }
 
 static bool is_held_path(const maker *self, const review_change *item) {
@@ -137,14 +177,18 @@ static bool has_obeyed_name(const maker *self, const review_change *item) {
 }
 
 static row_kind choose_kind(const maker *self, const review_change *item, bool is_folded) {
+    bool is_a_package = is_folded && find_folder(self, item, &self->installed).length;
     bool was_executable = S_ISREG(item->before) && item->before & S_IXUSR;
-    return is_held_path(self, item) || (!is_folded && has_obeyed_name(self, item)) ? ROW_OBEYED
-           : S_ISREG(item->after) && item->after & S_IXUSR && !was_executable      ? ROW_EXECUTABLE
-           : S_ISLNK(item->after)                                                  ? ROW_LINK
-           : !item->after                                                          ? ROW_REMOVED
-           : !S_ISREG(item->after) && !S_ISDIR(item->after)                        ? ROW_SPECIAL
-           : table_get(&self->ignored, find_within(self, item->path))              ? ROW_IGNORED
-                                                                                   : ROW_ORDINARY;
+    return is_held_path(self, item) ||
+                   (!is_a_package && item->role <= GIT_OBEYED && has_obeyed_name(self, item))
+               ? ROW_OBEYED
+           : S_ISREG(item->after) && item->after & S_IXUSR && !was_executable ? ROW_EXECUTABLE
+           : S_ISLNK(item->after)                                             ? ROW_LINK
+           : !item->after                                                     ? ROW_REMOVED
+           : !S_ISREG(item->after) && !S_ISDIR(item->after)                   ? ROW_SPECIAL
+           : table_get(&self->ignored, find_within(self, item->path)) && !is_tracked(self, item)
+               ? ROW_IGNORED
+               : ROW_ORDINARY;
 }
 
 static change_kind find_change(const review_change *item) {
@@ -177,6 +221,7 @@ static status add_to_group(maker *self, slice path, row_kind kind, review_change
     group->conflicts |= item->conflicts;
     group->is_blocked |= item->obstacle != NULL;
     group->files += !S_ISDIR(item->after ? item->after : item->before);
+    group->removed += !item->after && !S_ISDIR(item->before);
     group->runnable += own == ROW_EXECUTABLE || own == ROW_LINK;
     return STATUS_OK;
 }
@@ -209,7 +254,9 @@ static status add_all_reviewed(maker *self) {
         if (!item->is_chosen)
             continue;
         if (!removed || !path_is_within(item->path, removed->path))
-            removed = self->folds && !item->after && !is_named(self, slice_of(item->path), true) &&
+            removed = self->folds && !item->after &&
+                              (!item->repository || strcmp(item->repository, item->path) == 0) &&
+                              !is_named(self, slice_of(item->path), true) &&
                               review_changes_skip(found, item) - item > REMOVED_LISTED_MAX
                           ? item
                           : NULL;
@@ -237,6 +284,7 @@ status rows_make(selection *chosen, bool folds, rows *out) {
                        review_changes_get(&chosen->reviewed, marker.path.text);
         TRY(read_lists(&self));
         TRY(self.has_git ? find_ignored(&self) : STATUS_OK);
+        TRY(self.has_git ? find_tracked(&self) : STATUS_OK);
         TRY(add_all_reviewed(&self));
     }
     if (out->count)

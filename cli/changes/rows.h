@@ -26,8 +26,8 @@ typedef struct {
     // One of these is set for a single file. Otherwise the row stands for many.
     const change *held;
     review_change *reviewed;
-    size_t files, runnable; // in a folded folder: all, and the new executables and links
-    size_t number;          // that its changes have as their `row`
+    size_t files, removed, runnable; // in a folded folder. The last are the new executables and links.
+    size_t number;                   // that its changes have as their `row`
 } row;
 
 // {0} has none.

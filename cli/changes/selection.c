@@ -1,18 +1,13 @@
 #include "cli/changes/selection.h"
 
 #include "base/os/path_walk.h"
-#include "base/os/terminal.h"
 #include "base/os/user_namespace.h"
+#include "cli/changes/settling.h"
 #include "cli/run/from_inside.h"
-#include "run/git/git_merge.h"
 #include "run/monitor/monitor.h"
-#include "run/review/folder_move.h"
 #include "run/review/git_records.h"
-#include "run/review/ledger.h"
-#include "run/review/upper.h"
 
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
 // Without it, what cannot be read or written is refused one by one.
@@ -37,40 +32,11 @@ status selection_lock(const home *where, selection *out) {
     return undoing_recover(where, &out->store, &out->recovery);
 }
 
-static status find_reviewed(selection *self) {
-    review_changes *found = &self->reviewed;
-    TRY(review_changes_find(&self->review, !self->is_in_use, found));
-    TRY(git_records_classify(&self->review, found));
-    TRY(git_records_watch(&self->review, found));
-    TRY(ledger_read(&self->review, found));
-    git_merge_settle(&self->review, found);
-    return STATUS_OK;
-}
-
-static bool discard_dropped(const selection *self) {
-    bool has_any = false;
-    for (size_t i = 0; i < self->reviewed.count; i++)
-        has_any |= self->reviewed.items[i].role == GIT_DROPPED &&
-                   !upper_discard(&self->review, self->reviewed.items[i].path);
-    return has_any;
-}
-
 status selection_reload(selection *self) {
     if (self->review.files < 0)
         return STATUS_OK;
-    struct timespec began;
-    clock_gettime(CLOCK_REALTIME, &began);
     self->is_in_use = review_is_in_use(&self->review);
-    TRY(self->is_in_use ? STATUS_OK : folder_move_recover(&self->review));
-    TRY(find_reviewed(self));
-    TRY(!self->is_in_use && discard_dropped(self) ? find_reviewed(self) : STATUS_OK);
-    if (!self->is_in_use && !self->reviewed.count)
-        return review_remove(&self->review);
-    // On a full disk the mark stays, and the changes can still be discarded.
-    if (ledger_write(&self->review, &self->reviewed) ||
-        (!self->is_in_use && review_set_mark(&self->review, began)))
-        terminal_notice("warning: %s", status_message());
-    return STATUS_OK;
+    return settling_find_changes(&self->review, self->is_in_use, &self->reviewed);
 }
 
 // The last name is not followed, since a change may be a link.
@@ -178,6 +144,20 @@ status selection_open(const home *where, char *const *paths, selection *out) {
 
 status selection_open_held(const home *where, selection *out) {
     return open_some(where, (char *[]){NULL}, false, out);
+}
+
+bool selection_takes(const review_change *item) {
+    return item->is_chosen && !item->obstacle && item->role != GIT_WATCHED;
+}
+
+void selection_name_all(const selection *chosen, logged_names *out) {
+    for (size_t i = 0; i < chosen->held.count; i++)
+        logged_names_add(out, chosen->held.items[i].path, NULL);
+    for (size_t i = 0; i < chosen->reviewed.count; i++) {
+        const review_change *each = &chosen->reviewed.items[i];
+        if (selection_takes(each))
+            logged_names_add(out, each->path, each->role > GIT_OBEYED ? each->repository : NULL);
+    }
 }
 
 bool selection_has_reviewed(const selection *self) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/os/home.h"
+#include "cli/changes/names.h"
 #include "cli/changes/undoing.h"
 #include "run/held/changes.h"
 #include "run/review/review_changes.h"
@@ -42,6 +43,9 @@ MUST_USE status selection_open_held(const home *where, selection *out);
 MUST_USE status selection_reload(selection *self);
 // STATUS_REFUSED if a run is open that what is chosen cannot be changed under.
 MUST_USE status selection_check_unused(const selection *self);
+// Whether it is a change that is chosen, and has no obstacle.
+bool selection_takes(const review_change *item);
+void selection_name_all(const selection *chosen, logged_names *out);
 // Whether anything of the review's is chosen.
 bool selection_has_reviewed(const selection *self);
 void selection_close(selection *self);

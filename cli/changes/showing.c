@@ -3,8 +3,7 @@
 #include "base/os/terminal.h"
 #include "base/table.h"
 #include "cli/changes/names.h"
-#include "run/git/git_history.h"
-#include "run/review/git_records.h"
+#include "run/git/git_summary.h"
 #include "run/review/ledger.h"
 
 // Past this much text, only the rows are listed.
@@ -44,6 +43,8 @@ static void put_note(const selection *chosen, const row *item, buffer *out) {
         buffer_printf(out, "%zu file%s", item->files, plural(item->files));
     else if (notes[item->kind] && chosen->reviewed.count)
         buffer_put_text(out, notes[item->kind]);
+    if (item->kind == ROW_FOLDED && item->removed)
+        buffer_printf(out, "; removed: %zu", item->removed);
     if (item->kind == ROW_FOLDED && item->runnable)
         buffer_printf(out, "; executables and links: %zu", item->runnable);
     if (single && S_ISLNK(single->after) && !tree_path_read(&file, &link)) {
@@ -67,42 +68,6 @@ void showing_put_heading(const selection *chosen, const row *item, buffer *out) 
     terminal_escape(slice_of(name_in_project(chosen->home, item->path)), out);
     buffer_printf(out, buffer_length(&note) ? "%s  (%s)\n" : "%s%s\n", item->is_folder ? "/" : "",
                   buffer_text(&note));
-}
-
-static void put_head_moves(const selection *chosen, const char *repository, bool *has_history, buffer *out) {
-    for (size_t i = 0; i < chosen->reviewed.count; i++) {
-        const review_change *each = &chosen->reviewed.items[i];
-        if (!git_record_is_of(each, repository))
-            continue;
-        *has_history |= each->role == GIT_POINTER || each->role == GIT_INDEX;
-        tree_path file = review_commands(&chosen->review, each->path);
-        CLEANUP(buffer_free) buffer text = {.ceiling = PATH_MAX};
-        if (each->role != GIT_POINTER || !slice_ends_with(slice_of(each->path), SLICE("HEAD")) ||
-            tree_path_read(&file, &text))
-            continue;
-        buffer_put_text(out, "    ");
-        terminal_escape(slice_of(each->path + strlen(repository) + 1), out);
-        buffer_put_text(out, " is now ");
-        slice named = slice_without_line_end(buffer_view(&text));
-        slice_skip(&named, SLICE("ref: "));
-        terminal_escape(named, out);
-        buffer_put_byte(out, '\n');
-    }
-}
-
-static void put_history(const selection *chosen, const row *item, showing how, size_t *commits, buffer *out) {
-    const review *held = &chosen->review;
-    bool has_history = false;
-    put_head_moves(chosen, item->path, &has_history, out);
-    if (!git_records_command_has(held, &chosen->reviewed, item->path)) {
-        buffer_put_text(out, "    the repository is removed\n");
-    } else if (has_history &&
-               git_history_describe(&(git_view){&chosen->store, held, .repository = item->path},
-                                    how == SHOWN_IN_FULL, commits, out)) {
-        buffer_put_text(out, "    its commits cannot be shown: ");
-        terminal_escape(slice_of(status_message()), out);
-        buffer_put_byte(out, '\n');
-    }
 }
 
 static slice content_of(const file_state *state) {
@@ -153,7 +118,8 @@ static status put_text(display *self, const row *item, showing how, size_t *comm
     if (item->held)
         TRY(change_show(item->held, how, how == SHOWN_IN_FULL ? out : NULL));
     else if (item->kind == ROW_REPOSITORY)
-        put_history(self->chosen, item, how, commits, out);
+        *commits = git_summary_put(&self->chosen->review, &self->chosen->reviewed, item->path,
+                                   how == SHOWN_IN_FULL, out);
     else if (how == SHOWN_IN_FULL && !item->reviewed)
         buffer_put_text(out, "to see its files, name this folder to `stile changes diff`\n");
     else if (how == SHOWN_IN_FULL && put_file(self, item, out))
@@ -190,8 +156,7 @@ static status show(selection *chosen, showing how, size_t most, buffer *out) {
     size_t unlisted = 0;
     for (size_t i = 0; i < self.all.count; i++) {
         const row *item = &self.all.items[i];
-        bool is_listed = i < most || item->kind == ROW_REPOSITORY ||
-                         (item->kind == ROW_FOLDED && self.all.count - i <= most);
+        bool is_listed = i < most || (!item->held && item->kind != ROW_ORDINARY);
         if (is_listed)
             showing_put_heading(chosen, item, out);
         unlisted += !is_listed;

@@ -5,7 +5,7 @@
 #include "cli/changes/rows.h"
 
 // Each of these appends whole lines, escaped for a terminal.
-// A line for each row, up to `most`, and the commits.
+// A line for each row, and the commits. Past `most`, ordinary files are only counted.
 MUST_USE status showing_list(selection *chosen, size_t most, buffer *out);
 // The same with what has changed in each.
 MUST_USE status showing_diff(selection *chosen, buffer *out);

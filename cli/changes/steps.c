@@ -1,6 +1,6 @@
 #include "cli/changes/steps.h"
 
-#include "run/git/git_merge.h"
+#include "run/git/git_index.h"
 
 // At no moment does a ref name an object that is not there yet, nor is a ref removed before it has been
 // packed.
@@ -29,15 +29,15 @@ uint64_t steps_measure(const selection *chosen) {
     return bytes;
 }
 
-// The owner may have changed the file since it was found not to conflict. An index has been checked by other
-// means.
+// The owner may have changed the file since it was found not to conflict.
 static status add_reviewed(const review *held, const review_change *item, journal *record) {
     tree_path owners = review_owners(held, item->path), commands = review_commands(held, item->path);
     journal_step step = {item->path, .role = (uint8_t)item->role, .repository = item->repository};
-    CLEANUP(buffer_free) buffer entries = {0};
+    struct stat about;
     TRY(file_state_take(&owners, &step.before));
-    if (item->has_base && item->role != GIT_INDEX && !S_ISDIR(item->before) &&
-        !file_state_matches(&item->base, &owners))
+    tree_path_examine(&owners, &about);
+    if (about.st_mode != item->before || (item->owners_stamp && file_stamp_of(&about) != item->owners_stamp &&
+                                          !file_state_has_content_of(&item->base, &step.before)))
         return failure(STATUS_REFUSED, "%s has just changed", item->path);
     if (item->role == GIT_WATCHED) {
         step.after = step.before;
@@ -45,9 +45,8 @@ static status add_reviewed(const review *held, const review_change *item, journa
     }
     TRY(item->after ? file_state_take(&commands, &step.after) : STATUS_OK);
     step.after.mode = item->after;
-    if (item->role == GIT_INDEX && item->after &&
-        !git_merge_digest_index(held->store, held, item->repository, item->path, &entries))
-        step.entries = buffer_text(&entries);
+    if (item->role == GIT_INDEX && item->after)
+        step.entries = git_index_digest(held->store, held, item->repository, item->path);
     return journal_add(record, step, &owners);
 }
 
@@ -127,20 +126,16 @@ status steps_take(const selection *chosen, const journal *record, size_t reviewe
     return STATUS_OK;
 }
 
-// One that failed at the last moment keeps what was foreseen, which the owner's file will not match.
+// The mode that a held file gets is known only now. If it could not be applied after all, its step is left as
+// it is.
 status steps_correct(const selection *chosen, journal *record, size_t reviewed) {
     for (size_t i = reviewed; i < record->count; i++) {
         journal_step *step = &record->steps[i];
         tree_path real = tree_path_format(chosen->store.host, "%s", step->path);
-        bool is_applied = false;
-        for (size_t at = 0; at < chosen->held.count && !is_applied; at++) {
-            const change *each = &chosen->held.items[at];
-            is_applied = each->kind != CHANGE_REMOVED && strcmp(each->path, step->path) == 0 &&
-                         !held_path_is_changed(each->held, each->within);
-        }
-        TRY(is_applied && step->after.mode && !S_ISDIR(step->after.mode)
-                ? file_state_take(&real, &step->after)
-                : STATUS_OK);
+        file_state now;
+        TRY(file_state_take(&real, &now));
+        if (file_state_has_content_of(&now, &step->after))
+            step->after = now;
     }
     return reviewed < record->count ? journal_save(record) : STATUS_OK;
 }

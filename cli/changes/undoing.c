@@ -8,7 +8,7 @@
 status undoing_reverse(const home *where, journal *last, const char *by, reversal *out) {
     CLEANUP(logged_names_free) logged_names names = {.home = where};
     CLEANUP(text_list_free) text_list repositories = {0};
-    TRY(git_undo_guard(last));
+    TRY(git_undo_guard(last, where->project.text));
     for (const journal_step *step = last->steps; step < last->steps + last->count; step++)
         if (step->role != GIT_WATCHED && !step->obstacle && !step->is_left &&
             journal_step_is_untouched(last, step))

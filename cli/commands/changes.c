@@ -26,7 +26,7 @@ static status run(invocation *call) {
     selection_close(&chosen);
     TRY(descriptor_write_all(STDOUT_FILENO, buffer_view(&text)));
     size_t failed = 0;
-    TRY(asks ? dialogue_hold(&call->home, STDOUT_FILENO, &failed) : STATUS_OK);
+    TRY(asks ? dialogue_hold(&call->home, STDOUT_FILENO, chosen.stamp, &failed) : STATUS_OK);
     call->exit_code = failed ? EXIT_FAILURE : EXIT_SUCCESS;
     return STATUS_OK;
 }
@@ -39,7 +39,8 @@ const command command_changes = {
     .details =
         "Under `stile run`, a change to a file that your own tools obey, such as .vscode or a git hook, is\n"
         "held: the command sees it, and you do not until you apply it. Under `stile run --review`, every\n"
-        "change to the project is. On a terminal this goes on to the diff of those, and asks what to do.\n",
+        "change to the project is. On a terminal this goes on to the diff of those, and asks what to do.\n"
+        "Each step is also a command: `changes diff`, `changes apply` and `changes discard`.\n",
     .example = "stile changes\n",
     .run = run,
 };

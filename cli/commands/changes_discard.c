@@ -1,14 +1,14 @@
-#include "cli/changes/applying.h"
+#include "cli/changes/discarding.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
 static status run(invocation *call) {
     CLEANUP(selection_close) selection chosen = SELECTION_NONE;
-    CLEANUP(outcome_free) outcome result = {0};
+    size_t done = 0;
     TRY(selection_open(&call->home, call->operands, &chosen));
-    TRY(applying_discard(&chosen, &result));
+    TRY(discarding_discard(&chosen, &done));
     selection_close(&chosen);
-    output_line("discarded %zu", result.done);
+    output_line("discarded %zu", done);
     return STATUS_OK;
 }
 

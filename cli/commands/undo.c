@@ -1,14 +1,31 @@
-#include "cli/changes/applying.h"
+#include "cli/changes/selection.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
-static status run(invocation *call) {
+static status undo(const home *where, reversal *out) {
     CLEANUP(selection_close) selection locked = SELECTION_NONE;
-    CLEANUP(outcome_free) outcome result = {0};
-    TRY(applying_undo(&call->home, &locked, &result));
-    selection_close(&locked);
-    output_line("put back %zu", result.done);
-    call->exit_code = result.failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    CLEANUP(journal_free) journal last = {0};
+    status result = selection_lock(where, &locked);
+    // Work that was cut short has just been taken back. To go on to the apply before it would be a surprise.
+    *out = locked.recovery;
+    if (!result && out->has_run)
+        return STATUS_OK;
+    result = result ? result : journal_open_last(&locked.store, where->project.text, &last);
+    if (result == STATUS_NOT_FOUND)
+        return failure(STATUS_REFUSED,
+                       "there is nothing to undo in %s: only the last apply is kept, for %d days",
+                       where->project.text, UNDO_DAYS);
+    TRY(result);
+    if (locked.review.files >= 0 && review_is_in_use(&locked.review))
+        return failure(STATUS_REFUSED, "a run under review is working on these files; end it first");
+    return undoing_reverse(where, &last, locked.by, out);
+}
+
+static status run(invocation *call) {
+    reversal undone = {0};
+    TRY(undo(&call->home, &undone));
+    output_line("took back %zu change%s", undone.done, undone.done == 1 ? "" : "s");
+    call->exit_code = undone.left ? EXIT_FAILURE : EXIT_SUCCESS;
     return STATUS_OK;
 }
 

@@ -14,7 +14,7 @@ async function act(verb, { project, stamp }, path) {
     const { done, failed, notices } = await call("POST", `changes/${verb}`, { project, stamp, path });
     refusals = notices.split("\n").filter(Boolean);
     const words = verb === "apply" ? `Applied ${done}` : `Discarded ${done}`;
-    if (failed) toast(`${words}; ${failed} could not be`, true);
+    if (failed) toast(`${words}; ${failed} could not be. The causes are at the top.`, true);
     else toast(verb === "apply" ? `${words}. To take it back: stile undo` : words);
   } catch (error) {
     complain(error);
@@ -80,6 +80,7 @@ function draw(held) {
 export async function loadChanges() {
   const mine = ++loads;
   const all = [];
+  if (!byId("changes").firstChild) fill(byId("changes"), make("p.note", "Reading the changes…"));
   try {
     for (const project of (await call("GET", "changes")).projects) {
       const shown = await call("POST", "changes/show", { project }).catch((cause) => ({

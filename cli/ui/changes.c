@@ -3,6 +3,7 @@
 #include "base/os/child.h"
 #include "base/os/sealed_file.h"
 #include "cli/changes/applying.h"
+#include "cli/changes/discarding.h"
 #include "cli/changes/showing.h"
 
 #include <fcntl.h>
@@ -59,7 +60,10 @@ status ui_changes_list(const home *where, json_t **out) {
     OWNED(json_decref) json_t *projects = json_array();
     for (size_t i = 0; i < all.projects.count; i++)
         if (access(all.projects.items[i], F_OK) == 0 &&
-            json_array_append_new(projects, json_from_text(all.projects.items[i])))
+            json_array_insert_new(
+                projects,
+                strcmp(all.projects.items[i], where->project.text) == 0 ? 0 : json_array_size(projects),
+                json_from_text(all.projects.items[i])))
             return failure_memory();
     *out = json_pack("{sO}", "projects", projects);
     return *out ? STATUS_OK : failure_memory();
@@ -78,7 +82,7 @@ static status act(const request *self, selection *chosen, const char *stamp, int
     CLEANUP(outcome_free) outcome result = {0};
     CLEANUP(buffer_free) buffer said = {0};
     TRY(slice_is(self->verb, "apply") ? applying_apply(chosen, false, &result)
-                                      : applying_discard(chosen, &result));
+                                      : discarding_discard(chosen, &result.done));
     TRY(sealed_file_read(notices, &said));
     *out = json_pack("{sI,sI,so}", "done", (json_int_t)result.done, "failed", (json_int_t)result.failed,
                      "notices", json_from_slice(slice_head(buffer_view(&said), 16 << 10)));

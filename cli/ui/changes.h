@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/os/home.h"
 
-// {"projects": [PATH...]}: those that may have some.
+// {"projects": [PATH...]}: those that may have some, starting with the one that `stile ui` is in.
 MUST_USE status ui_changes_list(const home *where, json_t **out);
 // `verb` is show, apply or discard. `body` has the `project`, and for the last two the `stamp` that show
 // gave, and perhaps a `path`.

@@ -33,7 +33,8 @@ static status check_folder(const file_survey *self, const char *path, const char
     return STATUS_OK;
 }
 
-// To rename from one mount to another fails, so none is left that only opens what is open already and there.
+// A mount that would open an existing path which is writable anyway is left out, since to rename from one
+// mount to another fails.
 static bool is_needless(const file_survey *self, const mount_entry *item) {
     return survey_is_reviewed(self, item->path) && !text_list_has(&self->reviewed, item->path) &&
            item->kind != PATH_ABSENT && mount_get_view(item) == VIEW_WRITABLE &&

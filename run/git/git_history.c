@@ -6,22 +6,48 @@
 
 enum { LISTED_MAX = 20, PATCHES_MAX = 200, PATCHES_SIZE_MAX = 2 << 20 };
 
-// A repository that the command has made has nothing on the owner's side.
-static status ask_owners(const git_view *commands, slice words, buffer *out) {
-    return git_records_owner_has(commands->commands, commands->repository)
-               ? git_view_ask(&(git_view){commands->store, .repository = commands->repository}, words,
-                              SLICE(""), out)
-               : STATUS_OK;
+// What one side's refs lead to. {0} has nothing, as the owner's side of a repository that the command has
+// made.
+typedef struct {
+    buffer refs;    // on each line a name, a blank and a commit
+    buffer stashes; // these and the next have a commit on each line
+    buffer tips;    // of the refs, the HEADs and the stashes
+} side;
+
+static void side_free(side *self) {
+    buffer_free(&self->refs);
+    buffer_free(&self->stashes);
+    buffer_free(&self->tips);
 }
 
-// What the owner's refs and HEADs name, as lines for git's --stdin.
-static status list_tips(const git_view *commands, buffer *included, buffer *excluded) {
-    TRY(ask_owners(commands, SLICE("rev-list\0--no-walk\0--all\0"), included));
-    for (slice rest = buffer_view(included); rest.length;) {
+static status side_load(const git_view *view, side *out) {
+    TRY(git_view_ask(view, SLICE("for-each-ref\0--format=%(refname) %(objectname)\0"), SLICE(""),
+                     &out->refs));
+    if (slice_starts_with(buffer_view(&out->refs), SLICE("refs/stash ")) ||
+        strstr(buffer_text(&out->refs), "\nrefs/stash "))
+        TRY(git_view_ask(view, SLICE("rev-list\0--walk-reflogs\0refs/stash\0"), SLICE(""), &out->stashes));
+    return git_view_ask(view, SLICE("rev-list\0--no-walk\0--all\0--stdin\0"), buffer_view(&out->stashes),
+                        &out->tips);
+}
+
+static status sides_load(const git_view *commands, side *before, side *after) {
+    if (git_records_owner_has(commands->commands, commands->repository))
+        TRY(side_load(&(git_view){commands->store, .repository = commands->repository}, before));
+    return side_load(commands, after);
+}
+
+// Asks about the commits that one side has and the other lacks. Both sides' objects are in the command's
+// view.
+static status ask_of_difference(const git_view *commands, slice words, const side *has, const side *lacks,
+                                buffer *out) {
+    CLEANUP(buffer_free) buffer input = {0};
+    buffer_put(&input, buffer_view(&has->tips));
+    for (slice rest = buffer_view(&lacks->tips); rest.length;) {
         slice tip = slice_cut(&rest, '\n');
-        buffer_printf(excluded, "^%.*s\n", SLICE_ARGS(tip));
+        buffer_printf(&input, "^%.*s\n", SLICE_ARGS(tip));
     }
-    return buffer_status(excluded);
+    TRY(buffer_status(&input));
+    return git_view_ask(commands, words, buffer_view(&input), out);
 }
 
 static void put_line(const char *indent, slice line, buffer *out) {
@@ -65,54 +91,51 @@ static status compare_refs(slice before, slice after, buffer *out) {
     return buffer_status(out);
 }
 
-static status describe_refs(const git_view *commands, size_t most, buffer *out) {
-    const slice listing = SLICE("for-each-ref\0--format=%(refname) %(objectname)\0");
-    CLEANUP(buffer_free) buffer before = {0}, after = {0}, lines = {0};
-    TRY(ask_owners(commands, listing, &before));
-    TRY(git_view_ask(commands, listing, SLICE(""), &after));
-    TRY(compare_refs(slice_of(buffer_text(&before)), slice_of(buffer_text(&after)), &lines));
-    put_lines("    ", buffer_view(&lines), most, out);
-    return STATUS_OK;
+void git_history_put_patches(slice text, buffer *out) {
+    put_lines("", slice_head(text, PATCHES_SIZE_MAX), SIZE_MAX, out);
+    if (text.length > PATCHES_SIZE_MAX)
+        buffer_put_text(out, "the rest is too long to show; read it with git, under `stile run --review`\n");
 }
 
-static status put_patches(const git_view *commands, slice excluded, buffer *out) {
-    CLEANUP(buffer_free) buffer words = {0}, text = {0}, staged = {0};
-    buffer_put(
-        &words,
-        SLICE("log\0--all\0--stdin\0--reverse\0--cc\0--no-notes\0--format=%n%h by %an <%ae>%n%w(0,4,4)%B\0"));
+static status put_commits(const git_view *commands, const side *before, const side *after, size_t count,
+                          buffer *out) {
+    CLEANUP(buffer_free) buffer words = {0}, text = {0};
+    buffer_put(&words,
+               SLICE("log\0--stdin\0--reverse\0--cc\0--no-notes\0--format=%n%h by %an <%ae>%n%w(0,4,4)%B\0"));
     buffer_printf(&words, "--max-count=%d%c", PATCHES_MAX, '\0');
-    TRY(git_view_ask(commands, buffer_view(&words), excluded, &text));
-    put_lines("", slice_head(buffer_view(&text), PATCHES_SIZE_MAX), SIZE_MAX, out);
-    if (buffer_length(&text) > PATCHES_SIZE_MAX)
-        buffer_put_text(out,
-                        "the rest is too long to show; read it with `stile run --review -- git log -p`\n");
-    TRY(git_view_ask(commands, SLICE("diff\0--cached\0--name-status\0"), SLICE(""), &staged));
-    put_lines("    staged: ", buffer_view(&staged), SIZE_MAX, out);
+    TRY(ask_of_difference(commands, buffer_view(&words), after, before, &text));
+    if (count > PATCHES_MAX)
+        buffer_printf(out,
+                      "only the newest %d are shown; read the others with git, under `stile run --review`\n",
+                      PATCHES_MAX);
+    git_history_put_patches(buffer_view(&text), out);
     return STATUS_OK;
 }
 
 status git_history_describe(const git_view *commands, bool has_patches, size_t *commits, buffer *out) {
-    CLEANUP(buffer_free) buffer tips = {0}, excluded = {0}, subjects = {0}, lost = {0};
-    TRY(list_tips(commands, &tips, &excluded));
-    TRY(git_view_ask(commands, SLICE("log\0--all\0--stdin\0--format=%h %s\0"), buffer_view(&excluded),
-                     &subjects));
+    CLEANUP(side_free) side before = {0}, after = {0};
+    CLEANUP(buffer_free) buffer subjects = {0}, refs = {0}, lost = {0};
+    TRY(sides_load(commands, &before, &after));
+    if (buffer_length(&after.tips)) // with no commit named, `git log` would want HEAD
+        TRY(ask_of_difference(commands, SLICE("log\0--stdin\0--format=%h %s\0"), &after, &before, &subjects));
     *commits = put_lines("    ", buffer_view(&subjects), has_patches ? PATCHES_MAX : LISTED_MAX, out);
-    TRY(describe_refs(commands, has_patches ? SIZE_MAX : LISTED_MAX, out));
-    TRY(git_view_ask(commands, SLICE("rev-list\0--count\0--stdin\0--not\0--all\0"), buffer_view(&tips),
-                     &lost));
-    slice count = slice_without_line_end(buffer_view(&lost));
+    TRY(compare_refs(slice_of(buffer_text(&before.refs)), slice_of(buffer_text(&after.refs)), &refs));
+    put_lines("    ", buffer_view(&refs), has_patches ? SIZE_MAX : LISTED_MAX, out);
+    TRY(ask_of_difference(commands, SLICE("rev-list\0--count\0--stdin\0"), &before, &after, &lost));
     uint64_t number = 0;
-    if (slice_to_number(count, UINT32_MAX, &number) && number)
-        buffer_printf(out, "    %u of your commits would be on no branch\n", (unsigned)number);
-    TRY(has_patches ? put_patches(commands, buffer_view(&excluded), out) : STATUS_OK);
+    if (slice_to_number(slice_without_line_end(buffer_view(&lost)), UINT32_MAX, &number) && number)
+        buffer_printf(out, "    %u of your commits would be on no branch and in no stash\n",
+                      (unsigned)number);
+    TRY(has_patches && *commits ? put_commits(commands, &before, &after, *commits, out) : STATUS_OK);
     return buffer_status(out);
 }
 
 status git_history_check(const git_view *commands) {
-    CLEANUP(buffer_free) buffer tips = {0}, excluded = {0}, printed = {0};
-    TRY(list_tips(commands, &tips, &excluded));
-    return git_view_ask(
+    CLEANUP(side_free) side before = {0}, after = {0};
+    CLEANUP(buffer_free) buffer printed = {0};
+    TRY(sides_load(commands, &before, &after));
+    return ask_of_difference(
         commands,
         SLICE("rev-list\0--quiet\0--objects\0--missing=allow-promisor\0--all\0--indexed-objects\0--stdin\0"),
-        buffer_view(&excluded), &printed);
+        &after, &before, &printed);
 }

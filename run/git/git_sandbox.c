@@ -52,7 +52,8 @@ static status run(const void *context, buffer *unused) {
         return STATUS_OK;
     CLEANUP(buffer_free) buffer errors = {0};
     slice said = sealed_file_read(self->errors, &errors) ? SLICE("") : buffer_view(&errors);
-    while (slice_starts_with(said, SLICE("notice:")) || slice_starts_with(said, SLICE("warning")))
+    while (slice_starts_with(said, SLICE("notice:")) || slice_starts_with(said, SLICE("hint:")) ||
+           slice_starts_with(said, SLICE("warning")))
         slice_cut(&said, '\n');
     if (slice_starts_with(said, SLICE("bwrap: execvp")))
         return failure(STATUS_NOT_FOUND, "git is not among the system's programs; install its package");

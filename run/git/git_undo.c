@@ -1,8 +1,11 @@
 #include "run/git/git_undo.h"
 
+#include "base/os/path_walk.h"
+#include "base/os/project.h"
 #include "base/table.h"
-#include "run/git/git_merge.h"
+#include "run/git/git_index.h"
 #include "run/review/git_records.h"
+#include "run/review/git_refs.h"
 #include "run/undo/file_swap.h"
 
 #include <fcntl.h>
@@ -31,39 +34,119 @@ static bool is_of(const journal_step *step, const char *repository) {
     return strcmp(step->repository, repository) == 0;
 }
 
-// An index that git has only refreshed counts as the one that was applied.
-static status accept_refreshed(const journal *last, journal_step *index) {
-    CLEANUP(buffer_free) buffer now = {0};
-    tree_path file = tree_path_format(last->store->host, "%s", index->path);
-    return journal_step_is_untouched(last, index) ||
-                   git_merge_digest_index(last->store, NULL, index->repository, index->path, &now) ||
-                   !slice_is(buffer_view(&now), index->entries)
-               ? STATUS_OK
-               : file_state_take(&file, &index->after);
+// An index that git has only refreshed counts as the one that was applied, and so does a ref that it has only
+// packed.
+static status accept_rewritten(const journal *last, packed_refs *packed, journal_step *step) {
+    tree_path file = tree_path_format(last->store->host, "%s", step->path);
+    file_state now = {0};
+    if (step->role < GIT_POINTER || journal_step_is_untouched(last, step))
+        return STATUS_OK;
+    if (step->role == GIT_INDEX)
+        return step->entries &&
+                       git_index_digest(last->store, NULL, step->repository, step->path) == step->entries
+                   ? file_state_take(&file, &step->after)
+                   : STATUS_OK;
+    if (git_is_a_ref(step->repository, step->path) && !tree_path_is_leaf(&file))
+        TRY(packed_refs_find(packed, file.root, step->repository, step->path, &now));
+    if (now.mode && file_state_has_content_of(&now, &step->after))
+        step->after = (file_state){0};
+    step->is_left = step->role == GIT_WATCHED && !step->after.mode;
+    return STATUS_OK;
 }
 
-// Whatever else git has written since, such as a branch or a stash, may need the objects that were added.
-static status guard_repository(journal *last, inquiry *asked) {
-    bool has_moved = false, is_new = false;
+// A ref that had no file of its own is put back by removing that. The packed refs must then be as they were.
+static bool is_packed_since(const journal *last, packed_refs *packed, const journal_step *step) {
+    file_state now;
+    return step->role == GIT_POINTER && !step->before.mode && git_is_a_ref(step->repository, step->path) &&
+           (packed_refs_find(packed, last->store->host, step->repository, step->path, &now) ||
+            (now.mode && store_time_is_from(packed->about.st_ctim, last->began)));
+}
+
+static bool has_step(const inquiry *self, const char *folder, const char *name) {
+    const journal_step *step =
+        table_get(&self->steps, slice_of(tree_path_format(-1, "%s%s", folder, name).path.text));
+    return step && step->role != GIT_WATCHED;
+}
+
+// Whether the owner has since checked out a branch that the undo would move or remove.
+static bool is_checked_out_since(const inquiry *self) {
+    int host = self->last->store->host;
+    CLEANUP(text_list_free) text_list heads = {0};
+    if (git_list_heads(host, self->repository, &heads))
+        return true;
+    for (size_t i = 0; i < heads.count; i++) {
+        tree_path head = tree_path_format(host, "%s", heads.items[i]);
+        struct stat about;
+        file_path branch;
+        if (!table_get(&self->steps, slice_of(head.path.text)) && tree_path_examine(&head, &about) &&
+            store_time_is_from(about.st_ctim, self->last->began) &&
+            git_find_branch(host, self->repository, head.path.text, &branch) &&
+            (has_step(self, branch.text, "") || has_step(self, self->repository, "/packed-refs")))
+            return true;
+    }
+    return false;
+}
+
+// A worktree, a submodule or a nested repository that the apply made stays, with the records that it needs.
+static void keep_checkouts(journal *last, const char *project, const char *repository) {
+    for (const journal_step *marker = last->steps; marker < last->steps + last->count; marker++) {
+        file_path folder = file_path_parent(marker->path), named, real;
+        tree_path file = tree_path_format(last->store->host, "%s", marker->path);
+        CLEANUP(buffer_free) buffer text = {.ceiling = 2 * PATH_MAX};
+        if (marker->before.mode || strcmp(file_path_name(marker->path), ".git") != 0 ||
+            strcmp(folder.text, project) == 0)
+            continue;
+        slice written =
+            tree_path_read(&file, &text) ? SLICE(".git") : project_read_pointer(".git", buffer_view(&text));
+        if (file_path_format(&named, "%s/%.*s", slice_starts_with(written, SLICE("/")) ? "" : folder.text,
+                             SLICE_ARGS(written)) ||
+            !realpath(named.text, real.text) || !path_is_within(real.text, repository))
+            continue;
+        for (journal_step *step = last->steps; step < last->steps + last->count; step++)
+            step->is_left |= path_is_within(step->path, folder.text) || path_is_within(step->path, real.text);
+    }
+}
+
+static bool is_under_review(const journal *last, const char *project, const char *repository) {
+    CLEANUP(review_close) review held = REVIEW_NONE;
+    if (review_open(last->store, project, &held))
+        return false;
+    tree_path folder = review_commands(&held, repository);
+    return !tree_path_is_empty(&folder);
+}
+
+// Whatever else git has written since, such as a branch or a stash, may need the objects that were added. So
+// may the commits of a review, unless this apply never finished and they are still in it.
+static status guard_repository(journal *last, const char *project, inquiry *asked) {
+    CLEANUP(packed_refs_free) packed_refs packed = {0};
+    bool has_moved = is_checked_out_since(asked), is_new = false;
     for (journal_step *step = last->steps; step < last->steps + last->count; step++) {
         if (!is_of(step, asked->repository))
             continue;
-        TRY(step->role == GIT_INDEX ? accept_refreshed(last, step) : STATUS_OK);
+        TRY(accept_rewritten(last, &packed, step));
         is_new |= !step->before.mode && strcmp(step->path + strlen(step->repository), "/HEAD") == 0;
-        if (step->role <= GIT_OBJECT || journal_step_is_untouched(last, step))
+        if (step->role <= GIT_OBJECT ||
+            (journal_step_is_untouched(last, step) &&
+             (has_step(asked, asked->repository, "/packed-refs") || !is_packed_since(last, &packed, step))))
             continue;
         step->is_left = git_record_yields(step->path, step->role);
         has_moved |= !step->is_left;
     }
-    bool has_news = tree_walk(AT_FDCWD, asked->repository, refuse_news, asked) != STATUS_OK;
+    tree_path reviews = tree_path_format(last->store->folder, "/reviews");
+    bool has_news = tree_walk(AT_FDCWD, asked->repository, refuse_news, asked) != STATUS_OK,
+         is_needed = has_news || (strcmp(last->state, "applying") != 0 && !tree_path_is_empty(&reviews)),
+         stays = has_moved ||
+                 (is_new && (has_news || (is_needed && is_under_review(last, project, asked->repository))));
     for (journal_step *step = last->steps; step < last->steps + last->count; step++) {
         if (!is_of(step, asked->repository))
             continue;
-        step->is_left |= has_news && step->role == GIT_OBJECT;
-        if (has_moved || (has_news && is_new))
-            step->obstacle = "you have committed, staged or switched branches since; use git to take the "
-                             "command's commits back";
+        step->is_left |= is_needed && step->role == GIT_OBJECT;
+        if (stays)
+            step->obstacle =
+                "this repository has been worked in since; use git to take the command's commits back";
     }
+    if (stays)
+        keep_checkouts(last, project, asked->repository);
     return STATUS_OK;
 }
 
@@ -71,7 +154,7 @@ static void inquiry_free(inquiry *self) {
     table_free(&self->steps);
 }
 
-status git_undo_guard(journal *last) {
+status git_undo_guard(journal *last, const char *project) {
     CLEANUP(inquiry_free) inquiry asked = {.last = last};
     CLEANUP(text_list_free) text_list repositories = {0};
     for (journal_step *step = last->steps; step < last->steps + last->count; step++) {
@@ -81,7 +164,7 @@ status git_undo_guard(journal *last) {
     }
     for (size_t i = 0; i < repositories.count; i++) {
         asked.repository = repositories.items[i];
-        TRY(guard_repository(last, &asked));
+        TRY(guard_repository(last, project, &asked));
     }
     return text_list_status(&repositories);
 }

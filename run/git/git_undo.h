@@ -4,4 +4,4 @@
 #include "run/undo/journal.h"
 
 // Before the journal is reversed: marks the steps that are to be left, and those that have an obstacle.
-MUST_USE status git_undo_guard(journal *last);
+MUST_USE status git_undo_guard(journal *last, const char *project);

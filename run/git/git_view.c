@@ -1,7 +1,9 @@
 #include "run/git/git_view.h"
 
+#include "base/os/project.h"
 #include "base/os/user_namespace.h"
 #include "run/git/git_sandbox.h"
+#include "run/review/git_records.h"
 #include "run/review/upper.h"
 
 #include <fcntl.h>
@@ -12,7 +14,7 @@
 #define BLANK "/stile/blank"
 #define OWNERS_OBJECTS "/stile/objects"
 
-enum { PATIENCE_SECONDS = 600 };
+enum { PATIENCE_SECONDS = 600, IGNORE_PATIENCE_SECONDS = 20 };
 
 // A folder as one side has it. In the child that starts the sandbox, a scratch file system takes the store's
 // place, with `view`, the overlay; `cover`, its top layer; and `blank`, a repository with nothing in it.
@@ -72,9 +74,9 @@ static status fill_scratch(const scene *self, int scratch) {
                  {"/view/.keep", SLICE("")},
                  {"/cover/.keep", SLICE("")},
                  {"/cover/config", buffer_view(&settings)},
-                 {"/cover/info/grafts", SLICE("")},
+
                  {"/cover/info/attributes", SLICE("* !diff\n")}};
-    for (size_t i = 0; i < COUNT(files) - (self->is_covered ? 0 : 3); i++)
+    for (size_t i = 0; i < COUNT(files) - (self->is_covered ? 0 : 2); i++)
         TRY(put_file(scratch, files[i].path, files[i].text));
     return STATUS_OK;
 }
@@ -118,9 +120,11 @@ static status run(const scene *self, buffer *options, git_call call, buffer *out
     git_sandbox_show(tree_path_format(-1, "%s/blank", store).path.text, BLANK, options);
     const char *work_tree = self->is_covered ? BLANK "/refs" : self->folder;
     set_variable("GIT_WORK_TREE", work_tree, options);
+    set_variable("GIT_GRAFT_FILE", BLANK "/none", options);
     buffer_printf(options, "--chdir%c%s%c", '\0', work_tree, '\0');
     TRY(buffer_status(options));
-    call.options = buffer_view(options), call.patience = PATIENCE_SECONDS;
+    call.options = buffer_view(options),
+    call.patience = self->is_covered ? PATIENCE_SECONDS : IGNORE_PATIENCE_SECONDS;
     call.prepare = mount_scene, call.context = self;
     return git_sandbox_run(&call, out);
 }
@@ -193,4 +197,23 @@ status git_view_find_ignored(const review *held, slice paths, buffer *out) {
     TRY(buffer_status(&words));
     return run(&(scene){&side, project, .has_commands = true, .has_owners = true}, &options,
                (git_call){.words = buffer_view(&words), .input = paths, .tolerated = 1}, out);
+}
+
+status git_view_list_tracked(const review *held, buffer *out) {
+    const char *project = held->tops.items[0];
+    tree_path marker = tree_path_format(held->store->host, "%s/.git", project);
+    git_view owners = {held->store, .repository = marker.path.text};
+    CLEANUP(buffer_free) buffer text = {.ceiling = 2 * PATH_MAX};
+    file_path named, checkout;
+    if (held->tops.count > 1) {
+        TRY(tree_path_read(&marker, &text));
+        slice written = project_read_pointer(".git", buffer_view(&text));
+        TRY(file_path_format(&named, "%s/%.*s", slice_starts_with(written, SLICE("/")) ? "" : project,
+                             SLICE_ARGS(written)));
+        owners.repository = held->tops.items[1];
+        owners.checkout = realpath(named.text, checkout.text) ? checkout.text : NULL;
+    }
+    return git_records_owner_has(held, owners.repository)
+               ? git_view_ask(&owners, SLICE("ls-files\0-z\0"), SLICE(""), out)
+               : STATUS_OK;
 }

@@ -18,3 +18,5 @@ MUST_USE status git_view_check_objects(const git_view *self);
 // `paths` are within the project, start with "./", and each have a NUL after them. Appends those that git
 // would ignore once all is applied.
 MUST_USE status git_view_find_ignored(const review *held, slice paths, buffer *out);
+// Appends each path in the owner's index, from the project's root, with a NUL after it.
+MUST_USE status git_view_list_tracked(const review *held, buffer *out);

@@ -8,15 +8,18 @@ static const struct {
     const char *patterns;
 } roles[] = {
     {GIT_OBEYED, "objects/info/*alternates"},
-    {GIT_OBJECT, "objects objects/*"},
     {GIT_DROPPED, "*.lock gc.pid"},
+    {GIT_OBJECT, "objects objects/* lfs/objects/*"},
+    {GIT_POINTER, "HEAD refs refs/* logs/refs/stash packed-refs reftable reftable/* shallow MERGE_HEAD "
+                  "REBASE_HEAD REVERT_HEAD "
+                  "CHERRY_PICK_HEAD"},
+    {GIT_INDEX, "index"},
     {GIT_SCRATCH,
      "logs/* lfs/* info/refs ORIG_HEAD FETCH_HEAD AUTO_MERGE COMMIT_EDITMSG TAG_EDITMSG MERGE_MSG MERGE_MODE "
      "MERGE_RR SQUASH_MSG description gc.log sharedindex.* hooks/*.sample"},
-    {GIT_POINTER,
-     "HEAD refs/* packed-refs reftable/* shallow MERGE_HEAD REBASE_HEAD REVERT_HEAD CHERRY_PICK_HEAD"},
-    {GIT_INDEX, "index"},
 };
+
+#define USUAL_FOLDERS "logs lfs hooks info branches worktrees modules modules/*"
 
 static bool matches(const char *patterns, const char *within) {
     char pattern[NAME_MAX];
@@ -80,9 +83,7 @@ static const char *find_within(const review *held, const char *path, size_t *len
 
 // Git checks a pack only if it has both of its files, so neither is taken alone.
 static bool is_new_object(const review_changes *found, const review_change *item, const char *within) {
-    if (S_ISDIR(item->after))
-        return !item->before || S_ISDIR(item->before);
-    if (item->before || matches("objects/[0-9a-f][0-9a-f]/[0-9a-f]*", within))
+    if (item->before || S_ISDIR(item->after) || matches("objects/[0-9a-f][0-9a-f]/[0-9a-f]* lfs/*", within))
         return !item->before;
     if (!matches("objects/pack/*.pack objects/pack/*.idx objects/pack/*.promisor", within))
         return false;
@@ -94,16 +95,26 @@ static bool is_new_object(const review_changes *found, const review_change *item
     return pack && index && !pack->before && !index->before;
 }
 
+static git_role find_role_by_name(const review_change *item, const char *within) {
+    bool is_folder = S_ISDIR(item->after ? item->after : item->before);
+    for (size_t i = 0; i < COUNT(roles); i++) {
+        if (!matches(roles[i].patterns, within))
+            continue;
+        // Git makes and removes these as their refs come and go.
+        return is_folder && roles[i].role == GIT_POINTER && strchr(within, '/') ? GIT_SCRATCH : roles[i].role;
+    }
+    return is_folder && (!*within || matches(USUAL_FOLDERS, within)) ? GIT_SCRATCH : GIT_OBEYED;
+}
+
 static git_role choose_role(const review *held, const review_changes *found, const review_change *item,
                             const char *within) {
-    bool is_plain = !item->after || S_ISDIR(item->after) ||
-                    (S_ISREG(item->after) && (!(item->after & S_IXUSR) || matches("hooks/*.sample", within)));
-    git_role role = S_ISDIR(item->after ? item->after : item->before) ? GIT_SCRATCH : GIT_OBEYED;
-    for (size_t i = COUNT(roles); i--;)
-        if (matches(roles[i].patterns, within) &&
-            (roles[i].role == GIT_OBJECT || !S_ISDIR(item->after ? item->after : item->before)))
-            role = roles[i].role;
-    if (!is_plain)
+    git_role role = find_role_by_name(item, within);
+    if ((S_ISDIR(item->before) && S_ISDIR(item->after)) ||
+        !either_has(held, slice_of(item->repository), "HEAD"))
+        return GIT_OBEYED;
+    // No check covers these, so one that could be run is shown.
+    if (role == GIT_SCRATCH && item->after && !S_ISDIR(item->after) &&
+        (!S_ISREG(item->after) || (item->after & S_IXUSR && !matches("hooks/*.sample", within))))
         return GIT_OBEYED;
     if (role == GIT_DROPPED && item->before)
         return GIT_POINTER;
@@ -127,75 +138,21 @@ status git_records_classify(const review *held, review_changes *found) {
         TRY(slice_equal(repository, wanted) ? STATUS_OK : arena_copy(&found->memory, wanted, &repository));
         item->repository = repository.data;
         item->role = choose_role(held, found, item, within);
+        item->is_odd = item->after && !S_ISREG(item->after) && !S_ISDIR(item->after) &&
+                       item->role != GIT_DROPPED && (item->role != GIT_OBEYED || !S_ISLNK(item->after));
     }
-    return STATUS_OK;
-}
-
-static status watch(const review *held, const review_changes *found, const char *repository, tree_path file,
-                    review_changes *out) {
-    struct stat about;
-    tree_path_examine(&file, &about);
-    for (size_t i = 0; i < out->count; i++)
-        if (strcmp(out->items[i].path, file.path.text) == 0)
-            return STATUS_OK;
-    if (review_changes_get(found, file.path.text) || S_ISDIR(about.st_mode))
-        return STATUS_OK;
-    return review_changes_add(
-        out, (review_change){file.path.text, about.st_mode, about.st_mode,
-                             .is_recent =
-                                 about.st_mode && store_time_is_from(about.st_ctim, review_get_mark(held)),
-                             .role = GIT_WATCHED, .repository = repository});
-}
-
-// A ref that has no file of its own is as the packed refs have it.
-static status watch_if_packed(const review *held, const review_changes *found, const char *repository,
-                              const char *ref, review_changes *out) {
-    tree_path packed = at(held->store->host, slice_of(repository), "packed-refs"),
-              loose = at(held->store->host, slice_of(repository), ref),
-              line = tree_path_format(-1, " %s\n", ref);
-    CLEANUP(buffer_free) buffer text = {0};
-    bool is_packed = !tree_path_is_leaf(&loose) && tree_path_is_leaf(&packed) &&
-                     (tree_path_read(&packed, &text) ||
-                      slice_find(buffer_view(&text), slice_of(line.path.text)) != SLICE_NOWHERE);
-    return is_packed ? watch(held, found, repository, packed, out) : STATUS_OK;
-}
-
-static status watch_head(const review *held, const review_changes *found, const review_change *index,
-                         review_changes *out) {
-    int host = held->store->host;
-    slice repository = slice_of(index->repository);
-    tree_path head = at(host, slice_of(file_path_parent(index->path).text), "HEAD"),
-              tables = at(host, repository, "reftable/tables.list");
-    TRY(watch(held, found, index->repository, head, out));
-    TRY(tree_path_is_leaf(&tables) ? watch(held, found, index->repository, tables, out) : STATUS_OK);
-    CLEANUP(buffer_free) buffer text = {.ceiling = PATH_MAX};
-    slice named = tree_path_read(&head, &text) ? SLICE("") : slice_without_line_end(buffer_view(&text));
-    file_path ref;
-    if (!slice_skip(&named, SLICE("ref: ")) || file_path_format(&ref, "%.*s", SLICE_ARGS(named)) ||
-        !matches("refs/heads/*", ref.text) || matches("*..* *//* */. */./* */ *.invalid", ref.text))
-        return STATUS_OK;
-    TRY(watch(held, found, index->repository, at(host, repository, ref.text), out));
-    return watch_if_packed(held, found, index->repository, ref.text, out);
-}
-
-status git_records_watch(const review *held, review_changes *found) {
-    CLEANUP(review_changes_free) review_changes watched = {0};
-    for (size_t i = 0; i < found->count; i++) {
-        const review_change *item = &found->items[i];
-        if (item->role == GIT_INDEX && git_records_owner_has(held, item->repository))
-            TRY(watch_head(held, found, item, &watched));
-        if (item->role == GIT_POINTER && !item->before && !git_record_yields(item->path, item->role))
-            TRY(watch_if_packed(held, found, item->repository, item->path + strlen(item->repository) + 1,
-                                &watched));
-    }
-    for (size_t i = 0; i < watched.count; i++)
-        TRY(review_changes_add(found, watched.items[i]));
-    review_changes_sort(found);
     return STATUS_OK;
 }
 
 bool git_record_is_of(const review_change *item, const char *repository) {
     return item->role > GIT_OBEYED && strcmp(item->repository, repository) == 0;
+}
+
+bool git_records_are_odd(const review_changes *found, const char *repository) {
+    for (size_t i = 0; i < found->count; i++)
+        if (found->items[i].is_odd && strcmp(found->items[i].repository, repository) == 0)
+            return true;
+    return false;
 }
 
 // An editor fetches by itself.

@@ -10,12 +10,11 @@
 
 // Sets each change's role and repository.
 MUST_USE status git_records_classify(const review *held, review_changes *found);
-// Adds the owner's files that would make a changed index or ref wrong if they moved: HEAD, its branch, and
-// the packed refs.
-MUST_USE status git_records_watch(const review *held, review_changes *found);
 // Adds the git folder of each repository whose records have a chosen change.
 MUST_USE status git_records_list_repositories(const review_changes *found, text_list *out);
 bool git_record_is_of(const review_change *item, const char *repository);
+// Git must not be given such a repository: it could wait on a pipe, or follow a link.
+bool git_records_are_odd(const review_changes *found, const char *repository);
 // Whether the owner's version simply stays, if both sides have changed it.
 bool git_record_yields(const char *path, git_role role);
 // Whether each side has that repository.

@@ -16,5 +16,6 @@ MUST_USE status ledger_write(const review *held, const review_changes *found);
 
 // Once its contents have been shown, to show its name again does not count. `text` may be NULL.
 void ledger_mark_shown(review_change *item, showing how, const sample *text);
+bool ledger_is_outdated(const review *held, const review_change *item);
 // Why it cannot be applied as the owner knows it, or NULL.
 const char *ledger_check(const review *held, const review_change *item);

@@ -22,12 +22,14 @@ typedef struct {
 // A folder on both sides. Either may be -1.
 typedef struct {
     int commands, owners;
-    bool covers;   // a name that the command's side lacks has been removed
-    bool is_moved; // the owner's folder, or one above it, has come here since the mark
+    bool covers;       // a name that the command's side lacks has been removed
+    bool is_moved;     // the owner's folder, or one above it, has come here since the mark
+    bool is_worked_in; // the owner has made or removed something in it since the mark
     unsigned depth;
 } level;
 
-mode_t review_mode_of(const struct stat *commands) {
+// The mode that the owner's file would get.
+static mode_t choose_mode(const struct stat *commands) {
     return S_ISDIR(commands->st_mode) ? commands->st_mode : commands->st_mode & ~(mode_t)(S_ISUID | S_ISGID);
 }
 
@@ -38,14 +40,17 @@ static status examine(const search *self, int folder, const char *name, struct s
     return folder < 0 || errno == ENOENT ? STATUS_OK : failure_errno("cannot examine %s", self->path.text);
 }
 
-// What is put in a folder changes both of its times. A rename or a chmod changes one.
-static bool is_recent(const search *self, const struct stat *owners) {
+// What is put in a folder changes both of its times, and a rename or a chmod only one. After both, a folder
+// that was moved here looks like one that was worked in. If the command has removed it, it is taken for the
+// first.
+static bool is_recent(const search *self, const level *around, const struct stat *owners, bool is_removed) {
     return store_time_is_from(owners->st_ctim, self->mark) &&
-           !(S_ISDIR(owners->st_mode) && store_time_is_from(owners->st_mtim, owners->st_ctim));
+           (!S_ISDIR(owners->st_mode) || !store_time_is_from(owners->st_mtim, owners->st_ctim) ||
+            (is_removed && around->is_worked_in));
 }
 
 static bool are_same(const search *self, const struct stat *commands, const struct stat *owners) {
-    if (commands->st_mode != owners->st_mode && review_mode_of(commands) != owners->st_mode)
+    if (commands->st_mode != owners->st_mode && choose_mode(commands) != owners->st_mode)
         return false;
     if (!S_ISREG(owners->st_mode) && !S_ISLNK(owners->st_mode))
         return true;
@@ -79,8 +84,15 @@ static status descend(search *self, const level *around, const char *name, revie
                       (S_ISDIR(item->after) && !commands) || (S_ISDIR(item->before) && !owners);
     if (item->is_unread)
         return STATUS_OK;
-    level within = {commands ? dirfd(commands) : -1, owners ? dirfd(owners) : -1, around->covers || !commands,
-                    item->is_recent, around->depth + 1};
+    struct stat about = {0};
+    if (owners)
+        fstat(dirfd(owners), &about);
+    level within = {commands ? dirfd(commands) : -1,
+                    owners ? dirfd(owners) : -1,
+                    around->covers || !commands,
+                    item->is_recent,
+                    store_time_is_from(about.st_mtim, self->mark),
+                    around->depth + 1};
     // On a full disk it stays opaque, which is read as well.
     if (!within.covers && upper_is_opaque(within.commands))
         within.covers = !self->tidies || upper_open_up(within.commands, owners);
@@ -97,16 +109,23 @@ static status visit(search *self, const level *around, const char *name) {
         return STATUS_OK;
     if (upper_is_whiteout(&commands))
         commands.st_mode = 0;
-    review_change item = {self->path.text, owners.st_mode, review_mode_of(&commands),
-                          .stamp = S_ISDIR(commands.st_mode) || !commands.st_mode ? 1U + commands.st_mode
-                                                                                  : file_stamp_of(&commands),
-                          .is_recent = owners.st_mode && (around->is_moved || is_recent(self, &owners))};
+    review_change item = {
+        self->path.text,
+        owners.st_mode,
+        choose_mode(&commands),
+        .stamp =
+            S_ISDIR(commands.st_mode) || !commands.st_mode ? 1U + commands.st_mode : file_stamp_of(&commands),
+        .owners_stamp = owners.st_mode && !S_ISDIR(owners.st_mode) ? file_stamp_of(&owners) : 0,
+        .is_recent = owners.st_mode &&
+                     (around->is_moved || is_recent(self, around, &owners, !S_ISDIR(commands.st_mode)))};
     TRY(S_ISDIR(item.before) || S_ISDIR(item.after) ? descend(self, around, name, &item) : STATUS_OK);
     if (item.is_unread || !are_same(self, &commands, &owners))
         return review_changes_add(self->found, item);
     if (self->tidies && !around->covers &&
         unlinkat(around->commands, name, S_ISDIR(item.after) ? AT_REMOVEDIR : 0) == 0)
         self->has_unlinked |= S_ISREG(item.after) && commands.st_nlink > 1;
+    else if (S_ISDIR(item.after))
+        text_list_add(&self->found->folders, slice_of(item.path));
     return STATUS_OK;
 }
 
@@ -122,7 +141,7 @@ static status visit_tops(search *self) {
         TRY(visit(self, &(level){one, other, .covers = false}, file_path_name(top)));
     }
     review_changes_sort(self->found);
-    return STATUS_OK;
+    return text_list_status(&self->found->folders);
 }
 
 status review_changes_find(const review *held, bool tidies, review_changes *out) {
@@ -167,5 +186,6 @@ review_change *review_changes_skip(const review_changes *self, const review_chan
 
 void review_changes_free(review_changes *self) {
     arena_free(&self->memory);
+    text_list_free(&self->folders);
     *self = (review_changes){0};
 }

@@ -19,19 +19,26 @@ typedef enum {
 } git_role;
 
 typedef struct {
-    const char *path;     // real
-    mode_t before, after; // on the owner's side and on the command's, or 0
-    uint64_t stamp;       // of the command's version
-    bool is_recent;       // the owner has changed it since the review's mark
-    bool is_unread;       // what is within it could not be listed
+    const char *path;      // real
+    mode_t before, after;  // on the owner's side and on the command's, or 0
+    uint64_t stamp;        // of the command's version
+    uint64_t owners_stamp; // of the owner's, or 0 for a folder or nothing
+    bool is_recent;        // the owner has changed it since the review's mark
+    bool is_unread;        // what is within it could not be listed
     // From the ledger.
-    bool has_base, conflicts;
+    bool is_known, has_base, conflicts;
+    bool was_a_folder; // on the command's side, when the ledger was written
     file_state base;
     uint64_t shown_stamp; // or 0
     showing shown;
-    // From git_records.h.
+    uint64_t entries; // a digest of those in the base of an index, or 0
+    // From git_records.h and git_watch.h.
     git_role role;
     const char *repository; // the git folder that it is in, or NULL
+    bool is_odd;            // a record that git could not read: a link, a pipe or the like
+    bool is_ref;            // so its value is what counts, wherever git keeps it
+    bool moves_head;        // of an index: the command has also changed what HEAD leads to
+    file_state packed;      // of a ref that the owner has only among the packed refs
     // For whoever shows or applies it.
     bool is_chosen;
     size_t row;           // of a listing, or SIZE_MAX
@@ -42,6 +49,7 @@ typedef struct {
 typedef struct {
     review_change *items; // by path_compare
     size_t count;
+    text_list folders; // that the command has worked in, and has not changed
     arena memory;
 } review_changes;
 
@@ -56,6 +64,3 @@ review_change *review_changes_get(const review_changes *self, const char *path);
 // The first that is not within this one, or the end.
 review_change *review_changes_skip(const review_changes *self, const review_change *item);
 void review_changes_free(review_changes *self);
-
-// The mode that the owner's file would get.
-mode_t review_mode_of(const struct stat *commands);

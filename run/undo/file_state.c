@@ -1,8 +1,35 @@
 #include "run/undo/file_state.h"
 
-#include <openssl/sha.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <openssl/evp.h>
+#include <unistd.h>
 
-enum { READ_SIZE_MAX = 1 << 20 };
+enum { READ_SIZE_MAX = 256 << 20 };
+
+DEFINE_OWNED(EVP_MD_CTX, EVP_MD_CTX_free)
+
+// Of `start`, and then of all in `file` unless that is -1.
+static status digest(slice start, int file, file_state *out) {
+    OWNED(EVP_MD_CTX_free) EVP_MD_CTX *context = EVP_MD_CTX_new();
+    bool is_sound = context && EVP_DigestInit_ex(context, EVP_sha256(), NULL) &&
+                    EVP_DigestUpdate(context, start.data, start.length);
+    uint8_t block[64 << 10];
+    for (ssize_t length; is_sound && file >= 0 && (length = read(file, block, sizeof block));) {
+        if (length < 0)
+            return failure(STATUS_SYSTEM, "cannot read a file: %s", status_error_text(errno));
+        is_sound = EVP_DigestUpdate(context, block, (size_t)length);
+    }
+    if (!is_sound || !EVP_DigestFinal_ex(context, block, NULL))
+        return failure_memory();
+    bytes_copy(out->content, sizeof out->content, slice_bytes(block, sizeof out->content));
+    return STATUS_OK;
+}
+
+status file_state_of_text(slice text, file_state *out) {
+    *out = (file_state){.mode = S_IFREG};
+    return digest(text, -1, out);
+}
 
 status file_state_take(const tree_path *file, file_state *out) {
     struct stat about;
@@ -11,18 +38,22 @@ status file_state_take(const tree_path *file, file_state *out) {
     if (!S_ISREG(about.st_mode) && !S_ISLNK(about.st_mode))
         return STATUS_OK;
     out->stamp = file_stamp_of(&about);
-    CLEANUP(buffer_free) buffer bytes = {0};
-    if (about.st_size <= READ_SIZE_MAX)
-        TRY(tree_path_read(file, &bytes));
-    else
-        buffer_printf(&bytes, "%lld %lld.%ld", (long long)about.st_size, (long long)about.st_mtim.tv_sec,
+    CLEANUP(buffer_free) buffer text = {0};
+    CLEANUP(descriptor_close) int opened = -1;
+    if (S_ISLNK(about.st_mode))
+        TRY(tree_path_read(file, &text));
+    else if (about.st_size > READ_SIZE_MAX)
+        buffer_printf(&text, "%lld %lld.%ld", (long long)about.st_size, (long long)about.st_mtim.tv_sec,
                       about.st_mtim.tv_nsec);
-    TRY(buffer_status(&bytes));
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    if (!SHA256((const uint8_t *)buffer_view(&bytes).data, buffer_length(&bytes), digest))
-        return failure_memory();
-    bytes_copy(out->content, sizeof out->content, slice_bytes(digest, sizeof out->content));
-    return STATUS_OK;
+    else if ((opened = tree_path_open(file, O_RDONLY)) < 0)
+        return failure_errno("cannot read %s", file->path.text);
+    TRY(buffer_status(&text));
+    return digest(buffer_view(&text), opened, out);
+}
+
+bool file_state_has_content_of(const file_state *self, const file_state *other) {
+    return !((self->mode ^ other->mode) & S_IFMT) &&
+           memcmp(self->content, other->content, sizeof self->content) == 0;
 }
 
 bool file_state_matches(const file_state *self, const tree_path *file) {
@@ -31,7 +62,7 @@ bool file_state_matches(const file_state *self, const tree_path *file) {
     file_state now;
     return about.st_mode == self->mode &&
            (self->stamp == file_stamp_of(&about) ||
-            (!file_state_take(file, &now) && memcmp(now.content, self->content, sizeof now.content) == 0));
+            (!file_state_take(file, &now) && file_state_has_content_of(self, &now)));
 }
 
 void file_state_pack(const file_state *self, buffer *out) {

@@ -62,6 +62,7 @@ status file_swap(const tree_path *source, const tree_path *place, mode_t mode, s
         return STATUS_OK;
     int cause = errno;
     TRY(file_swap_clear_up(place));
+    errno = cause;
     return cause == ENOTEMPTY
                ? failure(STATUS_REFUSED, "the folder %s has something else in it", place->path.text)
                : failure(STATUS_SYSTEM, "cannot write %s: %s", place->path.text, status_error_text(cause));

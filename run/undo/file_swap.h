@@ -12,8 +12,9 @@ typedef enum {
                      // attributes
 } swap_manner;
 
-// `mode` is the one to give it, or 0 to leave nothing there. It happens in one step, unless just one of the
-// two is a folder: then the path is absent for a moment. STATUS_REFUSED if that folder has something in it.
+// A folder needs no `source`. `mode` is the one to give it, or 0 to leave nothing there. It happens in one
+// step, unless just one of the two is a folder: then the path is absent for a moment. STATUS_REFUSED if that
+// folder has something in it.
 MUST_USE status file_swap(const tree_path *source, const tree_path *place, mode_t mode, swap_manner manner);
 // Removes what a swap that was cut short has left.
 MUST_USE status file_swap_clear_up(const tree_path *place);

@@ -59,7 +59,7 @@ status journal_begin(const project_store *store, const char *project, journal *o
 }
 
 static status append(journal *self, journal_step step) {
-    const char **texts[] = {&step.path, &step.repository, &step.entries};
+    const char **texts[] = {&step.path, &step.repository};
     for (size_t i = 0; i < COUNT(texts); i++) {
         slice kept;
         TRY(arena_copy(&self->memory, slice_of(*texts[i]), &kept));
@@ -76,8 +76,10 @@ static status append(journal *self, journal_step step) {
 status journal_add(journal *self, journal_step step, const tree_path *kept) {
     step.number = (uint32_t)self->count;
     tree_path copy = find_kept(self, &step);
-    if (kept && step.before.mode && !S_ISDIR(step.before.mode))
-        TRY(file_swap(kept, &copy, step.before.mode, SWAP_BY_LINKING));
+    if (kept && step.before.mode && !S_ISDIR(step.before.mode) &&
+        file_swap(kept, &copy, step.before.mode, SWAP_BY_LINKING))
+        return failure(STATUS_SYSTEM, "cannot keep a copy of %s in %s: %s", step.path, self->store->path.text,
+                       status_error_text(errno));
     return append(self, step);
 }
 
@@ -93,7 +95,7 @@ status journal_save(const journal *self) {
         pack_number(&text, 4, step->number);
         pack_number(&text, 1, step->role);
         pack_text(&text, step->repository);
-        pack_text(&text, step->entries);
+        pack_number(&text, 8, step->entries);
     }
     TRY(buffer_status(&text));
     file_path path;
@@ -117,7 +119,7 @@ static status load(const project_store *store, const char *project, const char *
         step.number = (uint32_t)unpack_number(&fields, 4);
         step.role = (uint8_t)unpack_number(&fields, 1);
         step.repository = unpack_text(&fields);
-        step.entries = unpack_text(&fields);
+        step.entries = unpack_number(&fields, 8);
         TRY(append(out, step));
     }
     return fields.failed ? failure(STATUS_INVALID, "%s%s is damaged; move its folder away", store->path.text,
@@ -205,23 +207,26 @@ bool journal_step_is_untouched(const journal *self, const journal_step *step) {
     return is_as_left(self, step) || is_as_found(self, step);
 }
 
-// A folder that it made stays, if the owner has put something in it.
-static status take_back(journal *self, journal_step *step) {
+// A folder that it made stays, if the owner has put something in it. A failure to write ends the work, since
+// the order of the steps is what keeps a repository whole.
+static status take_back(const journal *self, journal_step *step) {
     tree_path kept = find_kept(self, step), place = find_place(self, step);
     TRY(file_swap_clear_up(&place));
     if (step->is_left || step->obstacle || is_as_found(self, step))
         return STATUS_OK;
     status result = is_as_left(self, step) ? file_swap(&kept, &place, step->before.mode, SWAP_BY_LINKING)
-                                           : failure(STATUS_INVALID, "you have changed it since");
-    slice cause = {0};
-    if (result && !(result == STATUS_REFUSED && !step->before.mode))
-        TRY(arena_copy(&self->memory, slice_of(status_message()), &cause));
-    step->obstacle = cause.data;
+                                           : STATUS_INVALID;
+    if (result == STATUS_INVALID || (result == STATUS_REFUSED && step->before.mode))
+        step->obstacle = "you have changed it since";
+    else if (result && result != STATUS_REFUSED)
+        return failure(
+            result, "%s. Mend that, and the next `stile changes` goes on putting your files back from %s%s",
+            status_message(), self->store->path.text, folder_of(self, self->state).path.text);
     return STATUS_OK;
 }
 
 static bool must_stay(const journal *self, const journal_step *step) {
-    return step->obstacle || (S_ISDIR(step->after.mode) && !is_as_found(self, step));
+    return step->obstacle || ((step->is_left || S_ISDIR(step->after.mode)) && !is_as_found(self, step));
 }
 
 status journal_reverse(journal *self) {
@@ -242,7 +247,7 @@ status journal_reverse(journal *self) {
     for (size_t i = 0; i < self->count; i++)
         if (must_stay(self, &self->steps[i]))
             rest.steps[rest.count++] = self->steps[i];
-    // On a full disk the whole record stays, which does as well.
+    // If this fails the whole record stays. A later undo passes over the steps that are already taken back.
     (void)!journal_save(&rest);
     return enter(self, "last");
 }

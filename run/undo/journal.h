@@ -21,7 +21,8 @@ typedef struct {
     // For the caller to keep: what it is to git, that repository or "", and for an index a digest of its
     // entries.
     uint8_t role;
-    const char *repository, *entries;
+    const char *repository;
+    uint64_t entries;
     // These are not saved.
     bool is_left;         // the caller wants it left as it is
     const char *obstacle; // why it was not taken back, or NULL
@@ -59,6 +60,7 @@ MUST_USE status journal_open_unfinished(const project_store *store, const char *
 MUST_USE status journal_open_last(const project_store *store, const char *project, journal *out);
 // Whether the path is as the step found it or left it.
 bool journal_step_is_untouched(const journal *self, const journal_step *step);
-// Takes back each step that is untouched. Those with an obstacle stay on disk as the project's last.
+// Takes back each step that is untouched. Those with an obstacle stay on disk as the project's last. After a
+// failure it is still unfinished.
 MUST_USE status journal_reverse(journal *self);
 void journal_free(journal *self);

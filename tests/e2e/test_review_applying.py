@@ -9,7 +9,7 @@ import time
 import pytest
 
 from harness import processes
-from harness.files import FAILS, as_user, finish, held, make_repository, outside, put, reviewed, snapshot
+from harness.files import FAILS, GIT, as_user, finish, held, make_repository, outside, put, reviewed, snapshot
 from harness.steps import Steps
 from harness.stile import Stile
 from harness.stores import unpack_store
@@ -35,12 +35,14 @@ def test_each_path_can_be_applied_or_discarded_alone(confined):
 OWNERS = {
     "in place": ("echo owner > a", "a"),
     "with its size and time kept": ("cp -p a o; echo MINE > a; touch -r o a; rm o", "a"),
+    "a large one, likewise": ("cp -p z o; echo x | dd of=z conv=notrunc; touch -r o z; rm o", "z"),
     "by renaming": ("echo owner > o; mv o a", "a"),
     "its mode": ("chmod 600 a", "a"),
     "a removed file": ("echo owner > f/g", "f/g"),
     "a new file in a removed folder": ("echo owner > f/new", "f/new"),
     "the same new file": ("echo owner > n", "n"),
     "another folder": ("mv d old; mv ~/other d", "d/e/c"),
+    "a folder moved into a removed one": ("mv ~/other f; touch f/other/o; rm f/other/o", "f/other/e/c"),
 }
 
 
@@ -48,8 +50,8 @@ OWNERS = {
 @pytest.mark.parametrize("way", OWNERS)
 def test_apply_never_overwrites_what_the_owner_changed(confined, way, when):
     script, name = OWNERS[way]
-    outside(confined, f"{TREE}; mkdir -p ~/other/e; echo owner > ~/other/e/c")
-    work = "echo 2 | tee a b n d/e/c >/dev/null; rm -rf f"
+    outside(confined, f"{TREE}; mkdir -p ~/other/e; echo owner > ~/other/e/c; seq 300000 > z")
+    work = "echo 2 | tee a b n z d/e/c >/dev/null; rm -rf f"
     order = ("true", work) if when.startswith("before") else (work, "true")
     run = confined.start("run", "--review", "--", "sh", "-c", "{}; echo ready; read line; {}".format(*order))
     assert run.stdout.readline() == "ready\n"
@@ -60,10 +62,7 @@ def test_apply_never_overwrites_what_the_owner_changed(confined, way, when):
     confined.run("changes")
     result = confined.run("changes", "apply", status=None)
     assert snapshot(confined.directory)[name] == owners and (confined.directory / "b").read_text() == "2\n"
-    # The command may have gone on seeing the folder that was moved away, and failed to write.
-    assert (result.returncode == 1 and f"stile: {name} was not applied" in result.stderr) or name not in held(
-        confined
-    )
+    assert result.returncode == 1 and f"stile: {name} was not applied" in result.stderr
 
 
 def test_a_file_that_the_owner_only_touched_is_applied(confined):
@@ -72,6 +71,20 @@ def test_a_file_that_the_owner_only_touched_is_applied(confined):
     outside(confined, "cp -p a o; mv o a; touch f/g; echo owner > b")
     confined.run("changes", "apply")
     assert reviewed(confined, "cat a b").stdout == "2\nowner\n"
+
+
+def test_a_folders_mode_that_the_owner_changed_is_not_taken_for_the_commands(confined):
+    outside(confined, TREE)
+    reviewed(confined, "echo 2 > f/g")
+    outside(confined, "chmod 700 f; touch f/new")
+    assert confined.run("changes", "apply").stdout == "changed  f/g\n"
+    assert snapshot(confined.directory)["f"][0] == "0o40700"
+
+
+def test_the_name_of_a_draft_is_not_applied(confined):
+    reviewed(confined, "touch a .stile-draft-swap")
+    assert "its own drafts" in confined.run("changes", "apply", status=1).stderr
+    assert sorted(snapshot(confined.directory)) == ["a"]
 
 
 def test_undo_is_exact_but_for_what_the_owner_changed_since(confined):
@@ -248,6 +261,14 @@ def test_a_full_disk_under_the_project_loses_nothing(confined):
     assert (
         on_a_small_disk(confined, ".", script).split() == "mine a filler old 2 a z mine 30000 a old".split()
     )
+
+
+def test_an_undo_on_a_full_disk_leaves_the_repository_whole_and_is_finished_later(confined):
+    script = f"""git init -q; echo 1 > a; seq 30000 > old; git add a; {GIT} commit -qm first
+        stile run --review -- sh -c 'echo 2 > a; rm old; {GIT} commit -qam second'; stile changes apply >&2
+        cat /dev/zero > filler || true; fails stile undo; git fsck >&2; fails stile run -- true
+        rm filler; stile changes; git fsck; git log --format=%s; cat a; tail -1 old"""
+    assert on_a_small_disk(confined, ".", script) == "first\n1\n30000\n"
 
 
 def test_a_full_disk_under_the_store_loses_nothing(confined):

@@ -1,8 +1,20 @@
 """The commits of a run under review, and the owner's own work in the same repository."""
 
+import re
+
 import pytest
 
-from harness.files import as_user, finish, held, make_repository, outside, reviewed, snapshot, start_waiting
+from harness.files import (
+    as_user,
+    finish,
+    held,
+    make_repository,
+    outside,
+    put,
+    reviewed,
+    snapshot,
+    start_waiting,
+)
 
 pytestmark = as_user
 
@@ -74,12 +86,105 @@ def test_the_owners_commit_is_never_overwritten(confined, when, packs):
     owners = f"echo mine > b; git add b; git commit -qm mine; {packs}"
     meanwhile(confined, COMMIT, owners if when == "during" else "true")
     outside(confined, owners if when == "after" else "true")
-    assert ".git/" in confined.run("changes", "apply", status=1).stderr
+    assert "`git merge` can take" in confined.run("changes", "apply", status=1).stderr
     assert state(confined) == "mine HEAD -> main\nfirst \n M a\n"
     (line,) = [line for line in confined.run("changes").stdout.splitlines() if line.endswith(" theirs")]
-    confined.run("changes", "discard")
-    outside(confined, f"git restore .; git cherry-pick {line.split()[0]}")
-    assert state(confined) == "theirs HEAD -> main\nmine \nfirst \n"
+    outside(confined, f"git commit -qam applied; git merge -q -m merged {line.split()[0]}")
+    confined.run("changes", "discard", ".git")
+    assert sorted(state(confined).split()) == sorted("merged HEAD -> main applied theirs mine first".split())
+    assert held(confined) == {}
+
+
+@pytest.mark.parametrize("packed", ["before apply", "before undo"])
+def test_to_pack_the_refs_is_no_change_to_them(confined, packed):
+    make_repository(confined)
+    reviewed(confined, COMMIT)
+    outside(confined, "git gc -q" if packed == "before apply" else "true")
+    confined.run("changes", "apply")
+    outside(confined, "git gc -q" if packed == "before undo" else "true")
+    assert state(confined) == "theirs HEAD -> main\nfirst \n"
+    confined.run("undo")
+    assert state(confined) == "first HEAD -> main\n"
+
+
+def test_a_branch_of_the_commands_own_is_applied_beside_the_owners_commit(confined):
+    make_repository(confined)
+    meanwhile(
+        confined, f"git switch -qc work; {COMMIT}; git switch -q main", "git commit -q --allow-empty -m mine"
+    )
+    confined.run("changes", "apply")
+    assert sorted(state(confined).splitlines()) == ["first ", "mine HEAD -> main", "theirs work"]
+
+
+@pytest.mark.parametrize(
+    "owners", ["git reset -q", "touch c; git add -N c", "git update-index --skip-worktree a"]
+)
+def test_no_change_to_the_owners_index_is_overwritten(confined, owners):
+    make_repository(confined, "echo 1 > b")
+    outside(confined, "echo 2 > b; git add b")
+    reviewed(confined, "touch new; git add new")
+    entries = outside(confined, f"{owners}; git ls-files -sv")
+    confined.run("changes", "apply")
+    assert outside(confined, "git ls-files -sv") == entries
+
+
+@pytest.mark.parametrize("verb", ["apply", "undo"])
+def test_the_branch_that_the_owner_has_switched_to_is_not_removed(confined, verb):
+    make_repository(confined)
+    outside(confined, "git branch side" if verb == "apply" else "true")
+    reviewed(confined, "git branch -qD side" if verb == "apply" else "git branch side")
+    if verb == "undo":
+        confined.run("changes", "apply")
+    outside(confined, "git switch -q side")
+    confined.run(*["changes"] * (verb == "apply"), verb, status=1)
+    assert state(confined) == "first HEAD -> side, main\n"
+
+
+@pytest.mark.parametrize("way", ["a later run", "a conflict"])
+def test_undo_keeps_the_objects_that_held_commits_need(confined, way):
+    make_repository(confined)
+    reviewed(confined, COMMIT)
+    if way == "a conflict":
+        outside(confined, "git commit -q --allow-empty -m mine")
+    confined.run("changes", "apply", status=int(way == "a conflict"))
+    if way == "a later run":
+        reviewed(confined, "git commit -q --allow-empty -m later")
+    confined.run("undo")
+    assert "theirs" in reviewed(confined, "git log --format=%s -p").stdout
+
+
+def test_undo_leaves_a_worktree_that_the_owner_has_worked_in(confined):
+    make_repository(confined)
+    reviewed(confined, "git worktree add -q linked; touch other")
+    confined.run("changes", "apply")
+    outside(confined, "git -C linked commit -q --allow-empty -m mine")
+    confined.run("undo", status=1)
+    assert state(confined, cwd=confined.directory / "linked") == "mine HEAD -> linked\nfirst main\n"
+    assert not (confined.directory / "other").exists()
+
+
+UNSEEN = {
+    "staged": ("echo evil > a; git add a; echo 1 > a", "+evil"),
+    "an older stash": ("echo evil > a; git stash -q; echo 2 > a; git stash -q", "+evil"),
+    "a dropped stash": (
+        "git stash drop -q 'stash@{1}'",
+        "of your commits would be on no branch and in no stash",
+    ),
+    "the owner's staging": ("git reset -q", "would replace what you have staged of b"),
+    "a flag": ("git update-index --assume-unchanged a", "git would no longer notice changes to a"),
+    "a folder's mode": ("chmod 777 .git/hooks", ".git/hooks/  (your tools obey it; mode 777, was 755)"),
+    "a branch named as if folded": ("git branch node_modules/x", "refs/heads/node_modules/x is new"),
+}
+
+
+@pytest.mark.parametrize("way", UNSEEN)
+def test_the_diff_has_what_is_in_neither_a_file_nor_a_commit(confined, way):
+    make_repository(confined)
+    outside(confined, "for n in 2 3; do echo $n > a; git stash -q; done; echo 1 > b; git add b")
+    script, line = UNSEEN[way]
+    reviewed(confined, script)
+    text = confined.run("changes", "diff").stdout
+    assert line in text and ("of your commits" in text) == (way == "a dropped stash")
 
 
 @pytest.mark.parametrize(
@@ -113,7 +218,9 @@ DAMAGE = {
     "a forged object": f"""{COMMIT}; where() {{ echo .git/objects/$(git rev-parse $1 | sed 's,..,&/,'); }}
         cp -f $(where HEAD^:a) $(where HEAD:a)""",
     "a ref to nothing": "printf '%040d\\n' 1 > .git/refs/heads/main",
+    "an executable one": "printf '%040d\\n' 1 > .git/refs/heads/main; chmod +x .git/refs/heads/main",
     "no refs": "rm -r .git/refs",
+    "a pipe": "mkfifo .git/refs/heads/pipe",
     "a broken index": "echo broken > .git/index",
 }
 
@@ -121,16 +228,20 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_records_that_would_break_the_repository_are_not_applied(confined, damage):
     make_repository(confined)
+    outside(confined, "git pack-refs --all")
     before = snapshot(confined.directory / ".git")
     reviewed(confined, DAMAGE[damage])
-    assert "might not be whole" in confined.run("changes", "apply", status=1).stderr
+    said = confined.run("changes", "apply", status=1).stderr
+    assert re.search('.git was not applied: .*(git says "(error|fatal): |a special file)', said), said
     assert snapshot(confined.directory / ".git") == before
 
 
 def test_no_object_of_the_owners_is_replaced_or_removed(confined):
     make_repository(confined)
+    put(confined.directory / ".git/lfs/objects/ab/cd")
     before = snapshot(confined.directory)
-    script = """set -- $(find .git/objects -type f); cp -f $1 $2; rm -r $(dirname $3); touch .git/index.lock
+    script = """set -- $(find .git/objects -type f); cp -f $1 $2; chmod 755 $2; rm -r $(dirname $3)
+        touch .git/index.lock; mkdir .git/HEAD.lock; echo forged > .git/lfs/objects/ab/cd
         echo forged > .git/objects/info/commit-graph; touch .git/objects/pack/pack-1.idx"""
     reviewed(confined, script)
     confined.run("changes", "apply")

@@ -48,6 +48,33 @@ added    node_modules/  (31 files; executables and links: 1)
     assert (kinds["a"], kinds["tool"], kinds["dist/7"]) == (None, "executable", "ignored")
 
 
+def test_no_tracked_file_is_folded_and_no_warning_is_cut_off(confined):
+    make_repository(confined, "mkdir bin node_modules; touch bin/deploy node_modules/kept")
+    put(confined.directory / "node_modules/old")
+    script = """echo bin > .gitignore; echo 2 | tee bin/deploy bin/.envrc bin/made node_modules/kept
+        rm node_modules/old; seq 50 | xargs touch; chmod +x [0-9]*; seq 100 199 | xargs touch; ln -s a link"""
+    said = reviewed(confined, script).stderr
+    assert said.count("a new executable") == 50 and "added    link" in said and "and 103 more" in said
+    listing = confined.run("changes").stdout
+    for line in ("bin/deploy", "bin/.envrc  (your tools obey it)", "bin/  (1 file)", "node_modules/kept"):
+        assert f"  {line}\n" in listing
+    assert "node_modules/  (1 file; removed: 1)" in listing
+
+
+def test_a_folded_file_that_was_read_is_shown_again_if_it_changes(confined):
+    reviewed(confined, "mkdir node_modules; echo good > node_modules/a")
+    confined.run("changes", "diff", "node_modules")
+    reviewed(confined, "echo evil > node_modules/a")
+    confined.run("changes", "apply", status=1)
+    assert "+evil" in confined.run("changes", "diff").stdout
+    confined.run("changes", "apply")
+
+
+def test_git_is_not_left_waiting_on_a_pipe(confined):
+    make_repository(confined)
+    assert ".gitignore is a pipe" in reviewed(confined, "touch b; mkfifo .gitignore").stderr
+
+
 def test_a_long_file_shows_only_its_changed_lines_and_a_moved_one_none(confined):
     outside(confined, "seq 50000 > long; mkdir old; seq 3 > old/b")
     reviewed(confined, "sed -i 's/^2$/two/; /^25000$/d; s/^49999$/&\\nmore/' long; mv old new")
