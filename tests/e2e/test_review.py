@@ -153,13 +153,16 @@ def test_it_refuses_what_would_get_round_it(confined, flags, cause):
     assert not (project / "ran").exists()
 
 
-@pytest.mark.parametrize("lack", ["hold_nothing", "have_no_private_home"])
+@pytest.mark.parametrize(
+    "lack", ["hold_nothing", pytest.param("have_no_private_home", marks=pytest.mark.root)]
+)
 def test_it_refuses_on_a_machine_that_cannot_hold_changes(confined, lack):
     getattr(confined, lack)()
     assert "cannot be held for review" in reviewed(confined, "touch ran", status=2).stderr
     assert snapshot(confined.directory) == {}
 
 
+@pytest.mark.root
 def test_it_refuses_a_project_with_a_mount_in_it(confined):
     (confined.directory / "disk").mkdir()
     confined.hand_over()
@@ -177,6 +180,7 @@ def test_it_refuses_a_project_with_a_mount_in_it(confined):
     assert sorted(snapshot(confined.directory)) == ["disk"]
 
 
+@pytest.mark.root
 def test_managed_rules_can_require_it(confined):
     put(confined.root / "etc/stile/managed.conf", "require review\n")
     script = f'mount -t overlay -o lowerdir={confined.root}/etc:/etc none /etc; exec "$@"'

@@ -252,6 +252,7 @@ def on_a_small_disk(confined, folder, script):
     return result.stdout
 
 
+@pytest.mark.root
 def test_a_full_disk_under_the_project_loses_nothing(confined):
     script = """echo mine > a; seq 30000 > old
         stile run --review -- sh -c 'echo 2 > a; seq 20000 > z; rm old'
@@ -263,6 +264,7 @@ def test_a_full_disk_under_the_project_loses_nothing(confined):
     )
 
 
+@pytest.mark.root
 def test_an_undo_on_a_full_disk_leaves_the_repository_whole_and_is_finished_later(confined):
     script = f"""git init -q; echo 1 > a; seq 30000 > old; git add a; {GIT} commit -qm first
         stile run --review -- sh -c 'echo 2 > a; rm old; {GIT} commit -qam second'; stile changes apply >&2
@@ -271,6 +273,7 @@ def test_an_undo_on_a_full_disk_leaves_the_repository_whole_and_is_finished_late
     assert on_a_small_disk(confined, ".", script) == "first\n1\n30000\n"
 
 
+@pytest.mark.root
 def test_a_full_disk_under_the_store_loses_nothing(confined):
     script = f"""echo mine > a; stile run --review -- sh -c 'echo 2 | tee a b' >&2
         cat /dev/zero > {confined.home}/homes/filler || true; fails stile changes apply; cat a
