@@ -39,6 +39,15 @@ bool text_list_has(const text_list *self, const char *text) {
     return false;
 }
 
+static int compare(const void *first, const void *second) {
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+void text_list_sort(text_list *self) {
+    if (self->count)
+        qsort(self->items, self->count, sizeof *self->items, compare);
+}
+
 void text_list_free(text_list *self) {
     arena_free(&self->memory);
     *self = (text_list){0};

@@ -17,4 +17,6 @@ PRINTF(2, 3) void text_list_printf(text_list *self, const char *format, ...);
 void text_list_add_all(text_list *self, const text_list *others);
 MUST_USE status text_list_status(const text_list *self);
 bool text_list_has(const text_list *self, const char *text);
+// By their bytes.
+void text_list_sort(text_list *self);
 void text_list_free(text_list *self);

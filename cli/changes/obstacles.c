@@ -8,6 +8,11 @@
 #include "run/review/ledger.h"
 #include "run/undo/file_swap.h"
 
+#define HOW_TO_MERGE                                                                                         \
+    "your git has changed it too, as a commit, a switch of branch or staging does. Commit the files that "   \
+    "were applied, and `git merge` can take the command's commits, which `stile changes` names. Then "       \
+    "discard git's records"
+
 static const char by_another[] = "another change is in its way";
 
 static void report(const selection *chosen, const char *path, const char *cause, size_t *failed) {
@@ -21,13 +26,12 @@ static review_change *find_new_folder(const review_changes *found, const review_
     return item->after && above && !S_ISDIR(above->before) ? above : NULL;
 }
 
+// All else in its git folder waits too: the state of a rebase, say, means nothing without the records.
 static void block_records(review_changes *found, const char *repository, bool takes_objects) {
-    for (review_change *each = found->items; each < found->items + found->count; each++) {
-        bool is_needed =
-            each->role == GIT_OBEYED && !each->after && strcmp(each->repository, repository) == 0;
-        if (git_record_is_of(each, repository) ? !takes_objects || each->role != GIT_OBJECT : is_needed)
+    for (review_change *each = found->items; each < found->items + found->count; each++)
+        if (each->role && strcmp(each->repository, repository) == 0 &&
+            !(takes_objects && each->role == GIT_OBJECT))
             each->obstacle = by_another;
-    }
 }
 
 // If the owner has worked there too, the command's objects are still taken, so that its commits can be
@@ -48,10 +52,9 @@ static void check_repository(selection *chosen, const char *repository, size_t *
         report(chosen, repository, status_message(), failed);
     else if (blocked && has_only_conflicts)
         report(chosen, blocked->path,
-               "your git has changed it too, as a commit, a switch of branch or staging does. Commit the "
-               "files that were "
-               "applied, and `git merge` can take the command's commits, which `stile changes` names. Then "
-               "discard git's records",
+               review_changes_get(found, tree_path_format(-1, "%s/refs/stash", repository).path.text)
+                   ? HOW_TO_MERGE ". Before that, keep the command's stash with `git stash store ID`"
+                   : HOW_TO_MERGE,
                failed);
     else if (blocked)
         report(chosen, repository, blocked->obstacle, failed);

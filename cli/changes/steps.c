@@ -32,7 +32,8 @@ uint64_t steps_measure(const selection *chosen) {
 // The owner may have changed the file since it was found not to conflict.
 static status add_reviewed(const review *held, const review_change *item, journal *record) {
     tree_path owners = review_owners(held, item->path), commands = review_commands(held, item->path);
-    journal_step step = {item->path, .role = (uint8_t)item->role, .repository = item->repository};
+    journal_step step = {item->path, .role = (uint8_t)item->role, .repository = item->repository,
+                         .entries = file_state_get_digest(&item->packed)};
     struct stat about;
     TRY(file_state_take(&owners, &step.before));
     tree_path_examine(&owners, &about);

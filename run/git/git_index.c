@@ -11,7 +11,8 @@
 static status ask(const project_store *store, const review *commands, const char *repository,
                   const char *index, slice words, buffer *out) {
     file_path checkout = file_path_parent(index);
-    return git_view_ask(&(git_view){store, commands, repository, checkout.text}, words, SLICE(""), out);
+    return git_view_ask(&(git_view){store, commands, repository, .checkout = checkout.text}, words, SLICE(""),
+                        out);
 }
 
 uint64_t git_index_digest(const project_store *store, const review *commands, const char *repository,
@@ -21,7 +22,7 @@ uint64_t git_index_digest(const project_store *store, const review *commands, co
     return ask(store, commands, repository, index, LIST_ENTRIES, &listed) ||
                    file_state_of_text(buffer_view(&listed), &state)
                ? 0
-               : unpack_number(&(unpacker){.rest = slice_bytes(state.content, sizeof state.content)}, 8);
+               : file_state_get_digest(&state);
 }
 
 typedef struct {

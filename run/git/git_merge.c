@@ -14,24 +14,28 @@ static bool has_really_changed(const review *held, const review_change *index) {
 }
 
 static bool is_only_refreshed(const review *held, const review_change *index) {
-    uint64_t owners =
-        index->entries ? index->entries : git_index_digest(held->store, NULL, index->repository, index->path);
-    return owners && git_index_digest(held->store, held, index->repository, index->path) == owners;
+    return index->entries &&
+           git_index_digest(held->store, held, index->repository, index->path) == index->entries;
 }
 
-// Where the command has only staged, and the owner has staged or committed too, the owner's index stays.
+// Where the command has only staged, and the owner has staged or committed too, the owner's index stays. If
+// the owner has switched branches, any branch that the command has moved may be the one that was checked out.
 static void settle_index(const review *held, review_changes *found, review_change *index) {
-    bool has_moved = false;
-    for (const review_change *each = found->items; each < found->items + found->count; each++)
-        has_moved |=
-            each->role == GIT_WATCHED && each->conflicts && git_record_is_of(each, index->repository);
+    bool has_moved = false, has_switched = false, moves_a_branch = false;
+    for (const review_change *each = found->items; each < found->items + found->count; each++) {
+        if (!git_record_is_of(each, index->repository))
+            continue;
+        has_moved |= each->role == GIT_WATCHED && each->conflicts;
+        has_switched |= each->role == GIT_WATCHED && each->conflicts && !each->is_ref;
+        moves_a_branch |= each->role == GIT_POINTER && (each->before || each->packed.mode) &&
+                          strstr(each->path, "/refs/heads/");
+    }
+    index->conflicts = index->conflicts && (has_moved || has_really_changed(held, index));
     if (!index->conflicts && !index->entries)
         index->entries = git_index_digest(held->store, NULL, index->repository, index->path);
-    index->conflicts = index->conflicts && (has_moved || has_really_changed(held, index));
-    if (index->moves_head)
-        return;
-    if (index->conflicts || has_moved ||
-        (index->shown_stamp != index->stamp && is_only_refreshed(held, index)))
+    index->moves_head |= has_switched && moves_a_branch;
+    if (!index->moves_head && (index->conflicts || has_moved ||
+                               (index->shown_stamp != index->stamp && is_only_refreshed(held, index))))
         index->role = GIT_DROPPED;
 }
 

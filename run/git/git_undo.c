@@ -1,9 +1,11 @@
 #include "run/git/git_undo.h"
 
+#include "base/encoding.h"
 #include "base/os/path_walk.h"
 #include "base/os/project.h"
 #include "base/table.h"
 #include "run/git/git_index.h"
+#include "run/git/git_view.h"
 #include "run/review/git_records.h"
 #include "run/review/git_refs.h"
 #include "run/undo/file_swap.h"
@@ -13,7 +15,8 @@
 typedef struct {
     const journal *last;
     const char *repository;
-    table steps; // by path
+    table steps;    // by path
+    text_list busy; // the repositories that have been worked in since
 } inquiry;
 
 static status refuse_news(void *context, const tree_entry *entry) {
@@ -54,12 +57,13 @@ static status accept_rewritten(const journal *last, packed_refs *packed, journal
     return STATUS_OK;
 }
 
-// A ref that had no file of its own is put back by removing that. The packed refs must then be as they were.
+// A ref that had no file of its own is put back by removing that. Its packed value must then be as it was.
 static bool is_packed_since(const journal *last, packed_refs *packed, const journal_step *step) {
     file_state now;
-    return step->role == GIT_POINTER && !step->before.mode && git_is_a_ref(step->repository, step->path) &&
+    return (step->role == GIT_POINTER || step->role == GIT_WATCHED) && !step->before.mode &&
+           git_is_a_ref(step->repository, step->path) &&
            (packed_refs_find(packed, last->store->host, step->repository, step->path, &now) ||
-            (now.mode && store_time_is_from(packed->about.st_ctim, last->began)));
+            file_state_get_digest(&now) != step->entries);
 }
 
 static bool has_step(const inquiry *self, const char *folder, const char *name) {
@@ -115,6 +119,58 @@ static bool is_under_review(const journal *last, const char *project, const char
     return !tree_path_is_empty(&folder);
 }
 
+// What the owner keeps of a repository may name commits of its submodules.
+static bool is_within_a_busy_one(const inquiry *self) {
+    for (size_t i = 0; i < self->busy.count; i++)
+        if (path_is_within(self->repository, self->busy.items[i]))
+            return true;
+    return false;
+}
+
+// A line of a log starts with the id before and the id after. Any other record's lines start with an id, if
+// they have one.
+static void put_ids(slice text, bool is_a_log, buffer *out) {
+    CLEANUP(buffer_free) buffer bytes = {0};
+    while (text.length) {
+        buffer_clear(&bytes);
+        slice line = slice_cut(&text, '\n'), id = slice_next_word(&line);
+        id = is_a_log ? slice_next_word(&line) : id;
+        if (id.length >= 40 && hex_decode(id, &bytes))
+            buffer_printf(out, "%.*s\n", SLICE_ARGS(id));
+    }
+}
+
+// The owner's `git gc` may have pruned what only the old refs or the old index led to.
+static status check_kept(const journal *last, const char *repository) {
+    CLEANUP(buffer_free) buffer ids = {0}, index = {.ceiling = 1 << 30}, text = {.ceiling = 1 << 30};
+    tree_path head = tree_path_format(last->store->host, "%s/HEAD", repository);
+    if (strcmp(last->state, "last") != 0 || !tree_path_is_leaf(&head))
+        return STATUS_OK;
+    for (const journal_step *step = last->steps; step < last->steps + last->count; step++) {
+        if (!is_of(step, repository) || step->is_left || !S_ISREG(step->before.mode) ||
+            (step->role != GIT_POINTER && step->role != GIT_INDEX))
+            continue;
+        tree_path kept = journal_find_kept(last, step);
+        buffer *into = step->role == GIT_INDEX ? &index : &text;
+        buffer_clear(into);
+        TRY(tree_path_read(&kept, into));
+        if (into == &text)
+            put_ids(buffer_view(&text), slice_ends_with(slice_of(step->path), SLICE("/logs/refs/stash")),
+                    &ids);
+    }
+    if ((!buffer_length(&ids) && !buffer_length(&index)) ||
+        !git_view_ask(&(git_view){last->store, .repository = repository, .index = buffer_view(&index)},
+                      SLICE("rev-list\0--quiet\0--objects\0--missing=allow-promisor\0--indexed-objects\0--"
+                            "stdin\0--not\0--all\0"),
+                      buffer_view(&ids), &text))
+        return STATUS_OK;
+    return failure(STATUS_REFUSED,
+                   "nothing was undone, since %s no longer has all that would be put back, as after `git "
+                   "gc`: %s. Use git to take "
+                   "the changes back",
+                   repository, status_message());
+}
+
 // Whatever else git has written since, such as a branch or a stash, may need the objects that were added. So
 // may the commits of a review, unless this apply never finished and they are still in it.
 static status guard_repository(journal *last, const char *project, inquiry *asked) {
@@ -123,7 +179,7 @@ static status guard_repository(journal *last, const char *project, inquiry *aske
     for (journal_step *step = last->steps; step < last->steps + last->count; step++) {
         if (!is_of(step, asked->repository))
             continue;
-        TRY(accept_rewritten(last, &packed, step));
+
         is_new |= !step->before.mode && strcmp(step->path + strlen(step->repository), "/HEAD") == 0;
         if (step->role <= GIT_OBJECT ||
             (journal_step_is_untouched(last, step) &&
@@ -133,7 +189,8 @@ static status guard_repository(journal *last, const char *project, inquiry *aske
         has_moved |= !step->is_left;
     }
     tree_path reviews = tree_path_format(last->store->folder, "/reviews");
-    bool has_news = tree_walk(AT_FDCWD, asked->repository, refuse_news, asked) != STATUS_OK,
+    bool has_news = is_within_a_busy_one(asked) ||
+                    tree_walk(AT_FDCWD, asked->repository, refuse_news, asked) != STATUS_OK,
          is_needed = has_news || (strcmp(last->state, "applying") != 0 && !tree_path_is_empty(&reviews)),
          stays = has_moved ||
                  (is_new && (has_news || (is_needed && is_under_review(last, project, asked->repository))));
@@ -145,23 +202,30 @@ static status guard_repository(journal *last, const char *project, inquiry *aske
             step->obstacle =
                 "this repository has been worked in since; use git to take the command's commits back";
     }
+    if (has_news || stays)
+        text_list_add(&asked->busy, slice_of(asked->repository));
     if (stays)
         keep_checkouts(last, project, asked->repository);
-    return STATUS_OK;
+    TRY(text_list_status(&asked->busy));
+    return stays || !has_news ? STATUS_OK : check_kept(last, asked->repository);
 }
 
 static void inquiry_free(inquiry *self) {
     table_free(&self->steps);
+    text_list_free(&self->busy);
 }
 
 status git_undo_guard(journal *last, const char *project) {
     CLEANUP(inquiry_free) inquiry asked = {.last = last};
     CLEANUP(text_list_free) text_list repositories = {0};
+    CLEANUP(packed_refs_free) packed_refs packed = {0};
     for (journal_step *step = last->steps; step < last->steps + last->count; step++) {
+        TRY(accept_rewritten(last, &packed, step));
         TRY(step->role ? table_put(&asked.steps, slice_of(step->path), step) : STATUS_OK);
         if (step->role > GIT_OBEYED && !text_list_has(&repositories, step->repository))
             text_list_add(&repositories, slice_of(step->repository));
     }
+    text_list_sort(&repositories);
     for (size_t i = 0; i < repositories.count; i++) {
         asked.repository = repositories.items[i];
         TRY(guard_repository(last, project, &asked));

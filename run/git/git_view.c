@@ -63,22 +63,19 @@ static status fill_scratch(const scene *self, int scratch) {
     put_settings(self->side, false, &settings);
     put_settings(self->side, true, &blank);
     read_own_ignores(&ignores);
-    const struct {
-        const char *path;
-        slice text;
-    } files[] = {{"/blank/HEAD", SLICE("ref: refs/heads/none\n")},
-                 {"/blank/config", buffer_view(&blank)},
-                 {"/blank/info/exclude", buffer_view(&ignores)},
-                 {"/blank/refs/.keep", SLICE("")},
-                 {"/blank/objects/.keep", SLICE("")},
-                 {"/view/.keep", SLICE("")},
-                 {"/cover/.keep", SLICE("")},
-                 {"/cover/config", buffer_view(&settings)},
-
-                 {"/cover/info/attributes", SLICE("* !diff\n")}};
-    for (size_t i = 0; i < COUNT(files) - (self->is_covered ? 0 : 2); i++)
-        TRY(put_file(scratch, files[i].path, files[i].text));
-    return STATUS_OK;
+    static const char *const folders[] = {"/blank/refs/.", "/blank/objects/.", "/view/.", "/cover/."};
+    for (size_t i = 0; i < COUNT(folders); i++) {
+        tree_path within = tree_path_format(scratch, "%s", folders[i]);
+        TRY(tree_path_make_parents(&within, NULL));
+    }
+    TRY(put_file(scratch, "/blank/HEAD", SLICE("ref: refs/heads/none\n")));
+    TRY(put_file(scratch, "/blank/config", buffer_view(&blank)));
+    TRY(put_file(scratch, "/blank/info/exclude", buffer_view(&ignores)));
+    if (!self->is_covered)
+        return STATUS_OK;
+    TRY(self->side->index.length ? put_file(scratch, "/cover/index", self->side->index) : STATUS_OK);
+    TRY(put_file(scratch, "/cover/config", buffer_view(&settings)));
+    return put_file(scratch, "/cover/info/attributes", SLICE("* !diff\n"));
 }
 
 // An overlay takes only folders that were opened in the namespace where it is mounted.

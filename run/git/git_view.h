@@ -9,6 +9,7 @@ typedef struct {
     const review *commands; // to see the command's side, or NULL for the owner's
     const char *repository; // its git folder
     const char *checkout;   // the folder in that with the index and HEAD, or NULL if it is the same
+    slice index;            // to stand in place of its own, or nothing
 } git_view;
 
 // `words` each have a NUL after them. Appends what git prints.

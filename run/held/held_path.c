@@ -139,10 +139,6 @@ uint64_t held_path_stamp(const held_path *self) {
     return tree_path_walk(&real, add_path, &found) ? 0 : found.stamp;
 }
 
-static int compare_paths(const void *first, const void *second) {
-    return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 status held_path_list(const held_path *self, held_version one, held_version other, text_list *out) {
     const held_version versions[] = {one, other};
     for (size_t i = 0; i < COUNT(versions); i++) {
@@ -150,8 +146,7 @@ status held_path_list(const held_path *self, held_version one, held_version othe
         TRY(tree_path_walk(&top, add_path, &(listing){self, versions[i] == VERSION_REAL, out, 0}));
     }
     TRY(text_list_status(out));
-    if (out->count)
-        qsort(out->items, out->count, sizeof *out->items, compare_paths);
+    text_list_sort(out);
     size_t kept = 0;
     for (size_t i = 0; i < out->count; i++)
         if (!kept || strcmp(out->items[kept - 1], out->items[i]) != 0)

@@ -36,19 +36,35 @@ static status watch(watcher *self, const char *repository, const char *path) {
             .role = GIT_WATCHED, .repository = repository});
 }
 
-static status watch_for_index(watcher *self, review_change *index) {
-    const char *repository = index->repository;
-    int host = self->held->store->host;
-    tree_path head = tree_path_format(host, "%s/HEAD", file_path_parent(index->path).text),
-              tables = tree_path_format(host, "%s/reftable/tables.list", repository);
-    file_path branch;
-    bool has_branch = git_find_branch(host, repository, head.path.text, &branch);
-    index->moves_head =
-        is_changed(self, head.path.text, "") || is_changed(self, tables.path.text, "") ||
-        (has_branch && (is_changed(self, branch.text, "") || is_changed(self, repository, "/packed-refs")));
+// A branch that has no file of its own is as the packed refs have it.
+static bool may_have_moved(const watcher *self, const char *repository, const char *branch) {
+    tree_path own = review_owners(self->held, branch);
+    return is_changed(self, branch, "") ||
+           (!tree_path_is_leaf(&own) && is_changed(self, repository, "/packed-refs"));
+}
+
+// For a changed index or HEAD: both go with the commit that was checked out, and with the one that will be.
+// An index also belongs to a merge or the like that is under way.
+static status watch_checkout(watcher *self, review_change *item) {
+    static const char *const states[] = {"/HEAD", "/MERGE_HEAD", "/CHERRY_PICK_HEAD", "/REVERT_HEAD",
+                                         "/REBASE_HEAD"};
+    const char *repository = item->repository;
+    file_path checkout = file_path_parent(item->path), branch;
+    tree_path head = tree_path_format(-1, "%s/HEAD", checkout.text),
+              tables = tree_path_format(self->held->store->host, "%s/reftable/tables.list", repository);
+    item->moves_head = is_changed(self, tables.path.text, "");
+    for (size_t i = 0; i < COUNT(states); i++)
+        item->moves_head |= is_changed(self, checkout.text, states[i]);
     TRY(watch(self, repository, head.path.text));
     TRY(tree_path_is_leaf(&tables) ? watch(self, repository, tables.path.text) : STATUS_OK);
-    return has_branch ? watch(self, repository, branch.text) : STATUS_OK;
+    const int sides[] = {self->held->store->host, self->held->files};
+    for (size_t i = 0; i < COUNT(sides); i++) {
+        if (!git_find_branch(sides[i], repository, head.path.text, &branch))
+            continue;
+        item->moves_head |= may_have_moved(self, repository, branch.text);
+        TRY(watch(self, repository, branch.text));
+    }
+    return STATUS_OK;
 }
 
 // Each HEAD that names a branch which the command may have moved or removed.
@@ -62,7 +78,7 @@ static status watch_heads(watcher *self, const char *repository) {
     for (size_t i = 0; i < heads.count; i++) {
         file_path branch;
         if (git_find_branch(host, repository, heads.items[i], &branch) &&
-            (is_changed(self, branch.text, "") || is_changed(self, repository, "/packed-refs")))
+            may_have_moved(self, repository, branch.text))
             TRY(watch(self, repository, heads.items[i]));
     }
     return text_list_status(&self->repositories);
@@ -78,7 +94,12 @@ static status look_up_packed(const review *held, review_changes *found) {
         if (!item->is_ref || item->before)
             continue;
         TRY(packed_refs_find(&packed, held->store->host, item->repository, item->path, &item->packed));
-        item->is_recent = item->packed.mode && store_time_is_from(packed.about.st_ctim, mark);
+        // Git rewrites all the packed refs to remove one, but adds to a ref's log only when that ref moves.
+        tree_path log = tree_path_format(held->store->host, "%s/logs%s", item->repository,
+                                         item->path + strlen(item->repository));
+        struct stat about;
+        item->is_recent = item->packed.mode && store_time_is_from(packed.about.st_ctim, mark) &&
+                          (!tree_path_examine(&log, &about) || store_time_is_from(about.st_ctim, mark));
     }
     return STATUS_OK;
 }
@@ -87,8 +108,10 @@ status git_watch_add(const review *held, review_changes *found) {
     CLEANUP(watcher_free) watcher self = {held, .found = found};
     for (size_t i = 0; i < found->count; i++) {
         review_change *item = &found->items[i];
-        if (item->role == GIT_INDEX && git_records_owner_has(held, item->repository))
-            TRY(watch_for_index(&self, item));
+        bool is_head = item->role == GIT_POINTER && strcmp(file_path_name(item->path), "HEAD") == 0 &&
+                       !git_is_a_ref(item->repository, item->path);
+        if ((item->role == GIT_INDEX || is_head) && git_records_owner_has(held, item->repository))
+            TRY(watch_checkout(&self, item));
         TRY(item->role == GIT_POINTER ? watch_heads(&self, item->repository) : STATUS_OK);
     }
     for (size_t i = 0; i < self.added.count; i++)

@@ -56,6 +56,10 @@ bool file_state_has_content_of(const file_state *self, const file_state *other) 
            memcmp(self->content, other->content, sizeof self->content) == 0;
 }
 
+uint64_t file_state_get_digest(const file_state *self) {
+    return unpack_number(&(unpacker){.rest = slice_bytes(self->content, sizeof self->content)}, 8);
+}
+
 bool file_state_matches(const file_state *self, const tree_path *file) {
     struct stat about;
     tree_path_examine(file, &about);

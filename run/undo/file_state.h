@@ -15,6 +15,8 @@ MUST_USE status file_state_take(const tree_path *file, file_state *out);
 // That of a file with these bytes, and no mode.
 MUST_USE status file_state_of_text(slice text, file_state *out);
 bool file_state_has_content_of(const file_state *self, const file_state *other);
+// A number for its content. 0 if there is nothing there.
+uint64_t file_state_get_digest(const file_state *self);
 // A folder is known by its mode alone.
 bool file_state_matches(const file_state *self, const tree_path *file);
 void file_state_pack(const file_state *self, buffer *out);

@@ -14,7 +14,7 @@ static tree_path folder_of(const journal *self, const char *state) {
     return tree_path_format(self->store->folder, "/undo/%s/%s", self->key.text, state);
 }
 
-static tree_path find_kept(const journal *self, const journal_step *step) {
+tree_path journal_find_kept(const journal *self, const journal_step *step) {
     return tree_path_format(self->store->folder, "%s/%u", folder_of(self, self->state).path.text,
                             step->number);
 }
@@ -53,7 +53,7 @@ static status enter(journal *self, const char *state) {
 
 status journal_begin(const project_store *store, const char *project, journal *out) {
     *out = (journal){store, store_key_of(project), "draft", .began = store_time_now()};
-    tree_path first = find_kept(out, &(journal_step){0});
+    tree_path first = journal_find_kept(out, &(journal_step){0});
     TRY(drop(out, "draft"));
     return tree_path_make_parents(&first, NULL);
 }
@@ -75,7 +75,7 @@ static status append(journal *self, journal_step step) {
 
 status journal_add(journal *self, journal_step step, const tree_path *kept) {
     step.number = (uint32_t)self->count;
-    tree_path copy = find_kept(self, &step);
+    tree_path copy = journal_find_kept(self, &step);
     if (kept && step.before.mode && !S_ISDIR(step.before.mode) &&
         file_swap(kept, &copy, step.before.mode, SWAP_BY_LINKING))
         return failure(STATUS_SYSTEM, "cannot keep a copy of %s in %s: %s", step.path, self->store->path.text,
@@ -210,7 +210,7 @@ bool journal_step_is_untouched(const journal *self, const journal_step *step) {
 // A folder that it made stays, if the owner has put something in it. A failure to write ends the work, since
 // the order of the steps is what keeps a repository whole.
 static status take_back(const journal *self, journal_step *step) {
-    tree_path kept = find_kept(self, step), place = find_place(self, step);
+    tree_path kept = journal_find_kept(self, step), place = find_place(self, step);
     TRY(file_swap_clear_up(&place));
     if (step->is_left || step->obstacle || is_as_found(self, step))
         return STATUS_OK;

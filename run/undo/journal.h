@@ -18,8 +18,8 @@ typedef struct {
     const char *path; // real
     file_state before, after;
     uint32_t number; // of the kept file
-    // For the caller to keep: what it is to git, that repository or "", and for an index a digest of its
-    // entries.
+    // For the caller to keep: what it is to git, that repository or "", and a digest of an index's entries or
+    // of a ref's packed value.
     uint8_t role;
     const char *repository;
     uint64_t entries;
@@ -58,6 +58,8 @@ bool journal_exists(const project_store *store, const char *project);
 MUST_USE status journal_open_unfinished(const project_store *store, const char *project, journal *out);
 // STATUS_NOT_FOUND if there is nothing to undo.
 MUST_USE status journal_open_last(const project_store *store, const char *project, journal *out);
+// Its `before` version.
+tree_path journal_find_kept(const journal *self, const journal_step *step);
 // Whether the path is as the step found it or left it.
 bool journal_step_is_untouched(const journal *self, const journal_step *step);
 // Takes back each step that is untouched. Those with an obstacle stay on disk as the project's last. After a

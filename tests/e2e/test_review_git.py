@@ -58,6 +58,19 @@ def test_the_repository_is_whole_after_apply_and_as_it_was_after_undo(confined, 
     assert state(confined) == before and snapshot(confined.directory, but=[".git"]) == files
 
 
+@pytest.mark.parametrize("owners", ["true", "git commit -q --allow-empty -m mine"])
+def test_a_repository_of_the_newest_format_is_read_too(confined, owners):
+    # Git has reftables from 2.45, and until then passes over that variable.
+    confined.environment |= {"GIT_DEFAULT_HASH": "sha256", "GIT_DEFAULT_REF_FORMAT": "reftable"}
+    make_repository(confined)
+    assert " theirs\n" in reviewed(confined, COMMIT).stderr
+    before = outside(confined, f"{owners}; {STATE}")
+    confined.run("changes", "apply", status=int(owners != "true"))
+    assert state(confined).startswith("theirs" if owners == "true" else "mine")
+    confined.run("undo")
+    assert state(confined) == before
+
+
 def test_undo_takes_the_objects_back_too(confined):
     make_repository(confined)
     before = snapshot(confined.directory)
@@ -161,6 +174,67 @@ def test_undo_leaves_a_worktree_that_the_owner_has_worked_in(confined):
     confined.run("undo", status=1)
     assert state(confined, cwd=confined.directory / "linked") == "mine HEAD -> linked\nfirst main\n"
     assert not (confined.directory / "other").exists()
+
+
+# What the command does, and then the owner.
+CLASHES = {
+    "a rebase under way": (f"{COMMIT}; fails git rebase -q side", "git commit -q --allow-empty -m mine"),
+    "a merge under way": ("git merge -q --no-ff --no-commit side", "git commit -q --allow-empty -m mine"),
+    "a switch to a branch that is gone": ("git switch -q side", "git branch -qD side"),
+    "a new branch from the old commit": ("git checkout -qb work", "git commit -q --allow-empty -m mine"),
+    "a commit to the branch that was left": (COMMIT, "git switch -q side"),
+}
+
+
+@pytest.mark.parametrize("clash", CLASHES)
+def test_nothing_of_a_git_folder_but_objects_is_applied_where_both_sides_have_moved(confined, clash):
+    make_repository(confined)
+    outside(confined, "git switch -qc side; echo side > a; git commit -qam side; git switch -q main")
+    script, owners = CLASHES[clash]
+    reviewed(confined, script)
+    outside(confined, owners)
+    before = snapshot(confined.directory / ".git", but=["objects"])
+    confined.run("changes", "apply", status=1)
+    assert snapshot(confined.directory / ".git", but=["objects"]) == before
+
+
+def test_to_remove_another_branch_is_no_conflict(confined):
+    make_repository(confined)
+    outside(confined, "git branch old; git gc -q")
+    meanwhile(confined, COMMIT, "git branch -qD old")
+    confined.run("changes", "apply")
+    assert state(confined) == "theirs HEAD -> main\nfirst \n"
+
+
+def test_undo_keeps_a_submodules_commits_for_the_branch_that_names_them(confined):
+    make_repository(confined)
+    outside(confined, "git clone -q . ~/module; git submodule -q add ~/module; git commit -qm module")
+    reviewed(confined, f"cd module; {COMMIT}; cd ..; git commit -qam bump")
+    confined.run("changes", "apply")
+    outside(confined, "git branch kept")
+    confined.run("undo")
+    assert outside(confined, "git switch -q kept; git submodule -q update; cat module/a") == "theirs\n"
+
+
+@pytest.mark.parametrize("before, script", [("git stash -q", "git stash pop"), ("git add a", "git reset -q")])
+def test_undo_refuses_once_git_has_pruned_what_it_would_put_back(confined, before, script):
+    make_repository(confined)
+    outside(confined, f"echo mine > a; {before}")
+    reviewed(confined, script)
+    confined.run("changes", "apply")
+    outside(confined, "git gc -q --prune=now")
+    assert "nothing was undone" in confined.run("undo", status=1).stderr
+    assert state(confined) == "first HEAD -> main\n M a\n"
+
+
+def test_undo_notices_a_commit_that_has_been_packed(confined):
+    make_repository(confined)
+    outside(confined, "git gc -q")
+    reviewed(confined, "touch b; git add b")
+    confined.run("changes", "apply")
+    outside(confined, "git commit -qm mine; git gc -q")
+    confined.run("undo", status=1)
+    assert outside(confined, "git diff --cached") == ""
 
 
 UNSEEN = {

@@ -26,11 +26,18 @@ def tree(folder):
 def snapshot(folder, but=()):
     """Each path's mode, with a file's bytes or a link's text."""
     found = {}
-    for path in folder.rglob("*"):
-        name, mode = str(path.relative_to(folder)), path.lstat().st_mode
-        if name.split("/")[0] not in but:
-            read = os.readlink if stat.S_ISLNK(mode) else type(path).read_bytes
-            found[name] = (oct(mode), read(path) if stat.S_ISLNK(mode) or stat.S_ISREG(mode) else None)
+    for path in (each for each in folder.iterdir() if each.name not in but):
+        mode, contents = path.lstat().st_mode, None
+        needed = {stat.S_IFDIR: 0o500, stat.S_IFREG: 0o400}.get(stat.S_IFMT(mode), 0)
+        if is_locked := mode & needed != needed:
+            path.chmod(mode | needed)
+        if stat.S_ISDIR(mode):
+            found |= {f"{path.name}/{name}": each for name, each in snapshot(path).items()}
+        elif needed or stat.S_ISLNK(mode):
+            contents = path.read_bytes() if needed else os.readlink(path)
+        if is_locked:
+            path.chmod(mode)
+        found[path.name] = (oct(mode), contents)
     return found
 
 
@@ -69,5 +76,6 @@ def held(confined, **options):
 def make_repository(confined, script="true"):
     """With one commit on main, of what the script makes."""
     settings = '[user]\nname = a\nemail = a@a.test\n[protocol "file"]\nallow = always\n'
+    settings += "[maintenance]\nauto = false\n"  # which a recent git leaves running after a commit
     put(confined.user_home / ".gitconfig", settings + "[init]\ndefaultBranch = main\n")
     outside(confined, f"git init -q; echo 1 > a; {script}; git add -A; git commit -qm first")
