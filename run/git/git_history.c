@@ -36,17 +36,21 @@ static status sides_load(const git_view *commands, side *before, side *after) {
     return side_load(commands, after);
 }
 
-// Asks about the commits that one side has and the other lacks. Both sides' objects are in the command's
-// view.
+// Names to git's --stdin the commits that one side has and the other lacks. Both sides' objects are in the
+// command's view.
+static status put_difference(const side *has, const side *lacks, buffer *out) {
+    buffer_put(out, buffer_view(&has->tips));
+    for (slice rest = buffer_view(&lacks->tips); rest.length;) {
+        slice tip = slice_cut(&rest, '\n');
+        buffer_printf(out, "^%.*s\n", SLICE_ARGS(tip));
+    }
+    return buffer_status(out);
+}
+
 static status ask_of_difference(const git_view *commands, slice words, const side *has, const side *lacks,
                                 buffer *out) {
     CLEANUP(buffer_free) buffer input = {0};
-    buffer_put(&input, buffer_view(&has->tips));
-    for (slice rest = buffer_view(&lacks->tips); rest.length;) {
-        slice tip = slice_cut(&rest, '\n');
-        buffer_printf(&input, "^%.*s\n", SLICE_ARGS(tip));
-    }
-    TRY(buffer_status(&input));
+    TRY(put_difference(has, lacks, &input));
     return git_view_ask(commands, words, buffer_view(&input), out);
 }
 
@@ -132,10 +136,8 @@ status git_history_describe(const git_view *commands, bool has_patches, size_t *
 
 status git_history_check(const git_view *commands) {
     CLEANUP(side_free) side before = {0}, after = {0};
-    CLEANUP(buffer_free) buffer printed = {0};
+    CLEANUP(buffer_free) buffer input = {0};
     TRY(sides_load(commands, &before, &after));
-    return ask_of_difference(
-        commands,
-        SLICE("rev-list\0--quiet\0--objects\0--missing=allow-promisor\0--all\0--indexed-objects\0--stdin\0"),
-        &after, &before, &printed);
+    TRY(put_difference(&after, &before, &input));
+    return git_view_check_whole(commands, SLICE("--all\0"), buffer_view(&input));
 }

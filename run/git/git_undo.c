@@ -159,10 +159,9 @@ static status check_kept(const journal *last, const char *repository) {
                     &ids);
     }
     if ((!buffer_length(&ids) && !buffer_length(&index)) ||
-        !git_view_ask(&(git_view){last->store, .repository = repository, .index = buffer_view(&index)},
-                      SLICE("rev-list\0--quiet\0--objects\0--missing=allow-promisor\0--indexed-objects\0--"
-                            "stdin\0--not\0--all\0"),
-                      buffer_view(&ids), &text))
+        !git_view_check_whole(
+            &(git_view){last->store, .repository = repository, .index = buffer_view(&index)},
+            SLICE("--not\0--all\0"), buffer_view(&ids)))
         return STATUS_OK;
     return failure(STATUS_REFUSED,
                    "nothing was undone, since %s no longer has all that would be put back, as after `git "

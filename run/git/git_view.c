@@ -156,6 +156,18 @@ status git_view_ask(const git_view *self, slice words, slice input, buffer *out)
                &options, (git_call){.words = words, .input = input}, out);
 }
 
+// With --missing, a recent git also passes over a named commit that is absent. So only a partial clone gets
+// it.
+status git_view_check_whole(const git_view *self, slice words, slice input) {
+    CLEANUP(buffer_free) buffer all = {0}, printed = {0};
+    buffer_put(&all, SLICE("rev-list\0--quiet\0--objects\0--indexed-objects\0--stdin\0"));
+    if (mentions(self, "promisor = true"))
+        buffer_put(&all, SLICE("--missing=allow-promisor\0"));
+    buffer_put(&all, words);
+    TRY(buffer_status(&all));
+    return git_view_ask(self, buffer_view(&all), input, &printed);
+}
+
 // In the blank repository only these objects are read. fsck also faults the style of old histories, and files
 // that lie elsewhere, so what counts is what else it says.
 status git_view_check_objects(const git_view *self) {

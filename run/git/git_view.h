@@ -14,6 +14,8 @@ typedef struct {
 
 // `words` each have a NUL after them. Appends what git prints.
 MUST_USE status git_view_ask(const git_view *self, slice words, slice input, buffer *out);
+// Whether all is there that the index needs, and what `words` and `input` name to `git rev-list`.
+MUST_USE status git_view_check_whole(const git_view *self, slice words, slice input);
 // Whether each object on the command's side has the contents that its name stands for.
 MUST_USE status git_view_check_objects(const git_view *self);
 // `paths` are within the project, start with "./", and each have a NUL after them. Appends those that git

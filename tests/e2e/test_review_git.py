@@ -71,6 +71,19 @@ def test_a_repository_of_the_newest_format_is_read_too(confined, owners):
     assert state(confined) == before
 
 
+@pytest.mark.parametrize("kind", ["--depth=1", "--filter=blob:none"])
+def test_a_clone_that_lacks_some_of_its_history_is_whole_enough(confined, kind):
+    make_repository(confined)
+    clone = confined.root / "clone"
+    outside(confined, "git config uploadpack.allowFilter true; echo 2 > a; git commit -qam second")
+    outside(confined, f"git clone -q {kind} file://$PWD {clone}")
+    assert " theirs\n" in reviewed(confined, COMMIT, cwd=clone).stderr
+    confined.run("changes", "apply", cwd=clone)
+    assert state(confined, cwd=clone).startswith("theirs")
+    confined.run("undo", cwd=clone)
+    assert state(confined, cwd=clone).startswith("second")
+
+
 def test_undo_takes_the_objects_back_too(confined):
     make_repository(confined)
     before = snapshot(confined.directory)
