@@ -277,7 +277,7 @@ def test_a_request_whose_client_gave_up_waiting_for_memory_is_not_sent(proxy, or
     assert gave_up.returncode == 28
     for each in spent:
         each.close()
-    assert proxy.logged(path="/late")["reason"] == "client_closed"
+    proxy.logged(path="/late", reason="client_closed")  # after a second it also has an early record
     assert "/late" not in [each.path for each in origin.requests]
 
 
