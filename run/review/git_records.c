@@ -9,7 +9,7 @@ static const struct {
 } roles[] = {
     {GIT_OBEYED, "objects/info/*alternates"},
     {GIT_DROPPED, "*.lock gc.pid"},
-    {GIT_OBJECT, "objects objects/* lfs/objects/*"},
+    {GIT_OBJECT, "objects objects/* lfs lfs/objects lfs/objects/*"},
     {GIT_POINTER, "HEAD refs refs/* logs/refs/stash packed-refs reftable reftable/* shallow MERGE_HEAD "
                   "REBASE_HEAD REVERT_HEAD "
                   "CHERRY_PICK_HEAD"},
@@ -19,7 +19,7 @@ static const struct {
      "MERGE_RR SQUASH_MSG description gc.log sharedindex.* hooks/*.sample"},
 };
 
-#define USUAL_FOLDERS "logs lfs hooks info branches worktrees modules modules/*"
+#define USUAL_FOLDERS "logs hooks info branches worktrees modules modules/*"
 
 static bool matches(const char *patterns, const char *within) {
     char pattern[NAME_MAX];

@@ -38,6 +38,7 @@ WORK = {
     "commits": f"{COMMIT}; git mv src lib; git commit -qm moved; git tag -a -m v v1; echo 3 > a",
     "a branch": f"git switch -qc work; {COMMIT}; git stash -q; echo 3 > a; git stash -q",
     "gc": f"{COMMIT}; git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now",
+    "an LFS object": f"{COMMIT}; mkdir -p .git/lfs/objects/ab; touch .git/lfs/objects/ab/cd",
     "staging": "git mv src lib; echo 2 > b; git add b",
     "a worktree": f"git worktree add -q .claude/worktrees/w; cd .claude/worktrees/w; {COMMIT}; cd ../../..",
     "a submodule": "git submodule -q add ~/module module; git commit -qm module",
