@@ -125,7 +125,7 @@ def test_wrong_tokens_get_407_and_then_are_slowed_but_a_right_one_is_not(proxy, 
 
 def test_off_loopback_even_the_owner_needs_a_token(proxy):
     script = f"""
-        ip link set lo up; {proxy.binary} serve --listen 0.0.0.0:8000 2>&1 &
+        ip link set lo up; {proxy.binary} serve --listen 0.0.0.0:8000 &
         for login in "" "x:$1@"; do
             curl -s --retry 9 --retry-connrefused -o /dev/null -w '%{{http_code}} ' \
                 -x "http://${{login}}127.0.0.1:8000" http://b.test
