@@ -100,6 +100,14 @@ static void render_asker(const json_t *question, panel *out) {
                         slice_of(question_is_about_request(question) ? "Request:" : "First request:"));
     panel_put_words(out, question_is_about_request(question) ? BOLD : NULL, buffer_view(&text));
     panel_end_row(out);
+
+    buffer_clear(&text);
+    question_text_action(question, PATH_ROWS * out->columns, &text);
+    if (!buffer_length(&text))
+        return;
+    panel_put_words(out, NULL, SLICE("Action:"));
+    panel_put_words(out, BOLD, buffer_view(&text));
+    panel_end_row(out);
 }
 
 static void render_warnings(const json_t *question, panel *out) {

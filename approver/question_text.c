@@ -28,6 +28,12 @@ void question_text_program(const json_t *question, buffer *out) {
     buffer_printf(out, " (pid %lld)", json_integer_value(json_object_get(program, "pid")));
 }
 
+static void put_cut(slice text, size_t most, buffer *out) {
+    terminal_escape(slice_take(&text, most), out);
+    if (text.length)
+        buffer_printf(out, " (and %zu more bytes)", text.length);
+}
+
 void question_text_request(const json_t *question, size_t most, buffer *out) {
     slice method = json_member_text(question, "method");
     slice path = json_member_text(question, "path");
@@ -35,9 +41,15 @@ void question_text_request(const json_t *question, size_t most, buffer *out) {
         return;
     terminal_escape(method, out);
     buffer_put_byte(out, ' ');
-    terminal_escape(slice_take(&path, most), out);
-    if (path.length)
-        buffer_printf(out, " (and %zu more bytes)", path.length);
+    put_cut(path, most, out);
+}
+
+void question_text_action(const json_t *question, size_t most, buffer *out) {
+    slice summary = json_member_text(question, "summary"),
+          arguments = json_member_text(question, "arguments");
+    put_cut(summary, most, out);
+    buffer_put_text(out, summary.length && arguments.length ? " " : "");
+    put_cut(arguments, most, out);
 }
 
 bool question_offers(const json_t *question, const char *verdict, const char *span) {

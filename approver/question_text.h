@@ -12,6 +12,8 @@ void question_text_program(const json_t *question, buffer *out);
 void question_text_request(const json_t *question, size_t most, buffer *out);
 
 // Whether `verdict` may be given for `span`: a word of the question's `offers`.
+// What the request does, and then its arguments, cut to about `most` bytes each. Nothing if it was not read.
+void question_text_action(const json_t *question, size_t most, buffer *out);
 bool question_offers(const json_t *question, const char *verdict, const char *span);
 bool question_is_about_request(const json_t *question);
 // Whether an event of control/control_feed.h tells that this question is gone.

@@ -54,11 +54,11 @@ static void put_number(slice name, uint64_t number, buffer *out) {
     buffer_put_number(out, number);
 }
 
-static void put_names(slice name, slice names, buffer *out) {
+static void put_list(slice name, slice names, char separator, buffer *out) {
     buffer_put(out, name);
     buffer_put_byte(out, '[');
     while (names.length) {
-        put_string(slice_cut(&names, ','), out);
+        put_string(slice_cut(&names, separator), out);
         buffer_put(out, names.length ? SLICE(",") : SLICE(""));
     }
     buffer_put_byte(out, ']');
@@ -137,11 +137,13 @@ void audit_put_traffic(const traffic *record, buffer *out) {
     put_text(NAME("method"), record->method, out);
     put_text(NAME("path"), record->path, out);
     put_number(NAME("status"), record->status, out);
-    put_names(NAME("secrets"), record->secrets, out);
+    put_list(NAME("secrets"), record->secrets, ',', out);
+    if (record->actions.length)
+        put_list(NAME("actions"), record->actions, '\n', out);
     if (record->found.length)
-        put_names(NAME("found"), record->found, out);
+        put_list(NAME("found"), record->found, ',', out);
     if (record->guarded.length)
-        put_names(NAME("guarded"), record->guarded, out);
+        put_list(NAME("guarded"), record->guarded, ',', out);
 }
 
 struct audit_chain {

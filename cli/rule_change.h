@@ -1,4 +1,4 @@
-// What `allow`, `deny` and `forget` share.
+// What `allow`, `ask`, `deny` and `forget` share.
 #pragma once
 
 #include "cli/command.h"

@@ -105,10 +105,11 @@ json_t *warnings_about(const policy *rules, const host *asked) {
     return warn_of_all(warnings, rules, asked) ? NULL : TAKE(warnings);
 }
 
-json_t *warnings_of_upload(const rule *limit) {
+json_t *warnings_of_excess(excess_kind kind, const rule *limit) {
     CLEANUP(buffer_free) buffer text = {0};
     buffer_printf(&text, "It has sent all that `%s` allows. Allowing it lifts that limit.", limit->text);
-    return json_pack("[{ss so}]", "kind", "upload", "text", json_from_slice(buffer_view(&text)));
+    return json_pack("[{ss so}]", "kind", kind == EXCESS_RATE ? "rate" : "upload", "text",
+                     json_from_slice(buffer_view(&text)));
 }
 
 static bool allows_target(const policy *rules, const target *wanted, bool as_broad) {

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "base/json.h"
+#include "proxy/policy/exceptions.h"
 #include "proxy/policy/policy.h"
 
 // An array of {"kind", "text"}, as docs/reference/formats.md lists them. NULL on failure.
 json_t *warnings_about(const policy *rules, const host *asked);
 // The same for a question about sending more than this rule allows.
-json_t *warnings_of_upload(const rule *limit);
+json_t *warnings_of_excess(excess_kind kind, const rule *limit);
 // Says on standard error if `allowing` is a pattern as wide as a wildcard that needs `broad`, unless a rule
 // in `rules` accepts that. `allowing` need not be one of them.
 void warnings_print_if_broad(const policy *rules, const rule *allowing);

@@ -33,6 +33,10 @@ static void put_body(const json_t *question, buffer *out) {
     }
     buffer_put_text(out, "\nFrom: ");
     question_text_program(question, out);
+    CLEANUP(buffer_free) buffer action = {0};
+    question_text_action(question, PATH_MOST, &action);
+    if (buffer_length(&action))
+        buffer_printf(out, "\nAction: %s", buffer_text(&action));
     if (json_is_string(json_object_get(question, "method")))
         buffer_put_text(out, "\nRequest: ");
     question_text_request(question, PATH_MOST, out);

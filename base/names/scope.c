@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/ascii.h"
+#include "base/names/glob.h"
 #include "base/names/path_reading.h"
 #include "base/suggest.h"
 
@@ -66,12 +67,7 @@ status scope_set_path(scope *self, slice pattern) {
                        "a path has no query, fragment, backslash or space; write a space as %%20");
     if (path_climbs(pattern))
         return failure(STATUS_INVALID, "a path cannot have a \"..\" segment; write where it leads");
-    for (slice rest = pattern; rest.length;) {
-        slice segment = slice_cut(&rest, '/');
-        if (segment.length > 2 && slice_find(segment, SLICE("**")) != SLICE_NOWHERE)
-            return failure(STATUS_INVALID,
-                           "** stands for whole segments; write it between slashes, like /a/**");
-    }
+    TRY(glob_check_segments(pattern));
     return replace_text(&self->path, pattern);
 }
 
@@ -88,74 +84,6 @@ static bool has_method(slice list, slice method, match_purpose purpose) {
         if (slice_equal(slice_cut(&list, ','), method))
             return true;
     return false;
-}
-
-// Removes one character, escaped or not, from `text`, which is not empty.
-static char take_character(slice *text, match_purpose purpose) {
-    char c = slice_take(text, 1).data[0];
-    if (c == '%' && text->length >= 2) {
-        int high = ascii_hex_value(text->data[0]), low = ascii_hex_value(text->data[1]);
-        if (high >= 0 && low >= 0) {
-            c = (char)(high * 16 + low);
-            *text = slice_after(*text, 2);
-        }
-    }
-    return (char)(purpose == MATCH_TO_RESTRICT ? ascii_lower(c) : c);
-}
-
-// Stars work alike among a segment's characters and among a path's segments.
-typedef struct {
-    bool (*take_star)(slice *pattern);
-    // Removes one item from each, and tells whether they match.
-    bool (*take_pair)(slice *pattern, slice *text, match_purpose purpose);
-    void (*skip)(slice *text);
-} glob_level;
-
-// Only the latest star is ever tried again, so the cost is at most the product of the lengths.
-static bool glob(const glob_level *level, slice pattern, slice text, match_purpose purpose) {
-    slice after_star = {0}, unclaimed = {0};
-    while (pattern.length || text.length) {
-        if (level->take_star(&pattern)) {
-            if (!pattern.length)
-                return true;
-            after_star = pattern;
-            unclaimed = text;
-        } else if (!pattern.length || !text.length || !level->take_pair(&pattern, &text, purpose)) {
-            if (!unclaimed.length)
-                return false;
-            level->skip(&unclaimed);
-            pattern = after_star;
-            text = unclaimed;
-        }
-    }
-    return true;
-}
-
-static bool take_single_star(slice *pattern) {
-    return slice_skip(pattern, SLICE("*"));
-}
-
-static bool take_characters(slice *pattern, slice *text, match_purpose purpose) {
-    return take_character(pattern, purpose) == take_character(text, purpose);
-}
-
-static void skip_character(slice *text) {
-    take_character(text, MATCH_TO_GRANT);
-}
-
-static bool take_double_star(slice *pattern) {
-    return (slice_is(*pattern, "/**") || slice_starts_with(*pattern, SLICE("/**/"))) &&
-           slice_skip(pattern, SLICE("/**"));
-}
-
-static bool take_segments(slice *pattern, slice *path, match_purpose purpose) {
-    static const glob_level characters = {take_single_star, take_characters, skip_character};
-    slice wanted = path_take_segment(pattern), segment = path_take_segment(path);
-    return segment.length ? glob(&characters, wanted, segment, purpose) : !wanted.length;
-}
-
-static void skip_segment(slice *path) {
-    path_take_segment(path);
 }
 
 // An origin that rewrites the path would rewrite the path that the owner meant too, so both take each step.
@@ -203,8 +131,8 @@ static bool add_next_readings(reading_set *self, reading from, match_purpose pur
     return purpose == MATCH_TO_GRANT || add_reading(self, from, path_drop_final_slash);
 }
 
-static bool has_path(slice pattern, slice path, match_purpose purpose) {
-    static const glob_level segments = {take_double_star, take_segments, skip_segment};
+bool scope_path_matches(slice pattern, slice path, match_purpose purpose) {
+    path = slice_cut(&path, '?');
     // One reading of the path can decide: for a restriction, any that is in scope, and for a grant, any that
     // is not. A doubtful path is decided the same way: restricted, and not granted.
     bool settled = purpose == MATCH_TO_RESTRICT;
@@ -213,7 +141,7 @@ static bool has_path(slice pattern, slice path, match_purpose purpose) {
     CLEANUP(reading_set_free) reading_set readings = {.items = {{pattern, path}}, .count = 1};
     for (size_t i = 0; i < readings.count; i++) {
         reading each = readings.items[i];
-        if (path_climbs(each.path) || glob(&segments, each.pattern, each.path, purpose) == settled ||
+        if (path_climbs(each.path) || glob_has_path(each.pattern, each.path, purpose) == settled ||
             !add_next_readings(&readings, each, purpose))
             return settled;
     }
@@ -222,7 +150,7 @@ static bool has_path(slice pattern, slice path, match_purpose purpose) {
 
 bool scope_has(const scope *self, slice method, slice path, match_purpose purpose) {
     return (!self->methods || has_method(slice_of(self->methods), method, purpose)) &&
-           (!self->path || has_path(slice_of(self->path), slice_cut(&path, '?'), purpose));
+           (!self->path || scope_path_matches(slice_of(self->path), path, purpose));
 }
 
 static bool is_literal(char c) {

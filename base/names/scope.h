@@ -21,4 +21,6 @@ MUST_USE status scope_set_request(scope *self, slice method, slice override, sli
 bool scope_is_everything(const scope *self);
 // `path` is as the client sent it. Its query is ignored.
 bool scope_has(const scope *self, slice method, slice path, match_purpose purpose);
+// The same for one pattern.
+bool scope_path_matches(slice pattern, slice path, match_purpose purpose);
 void scope_free(scope *self);

@@ -70,7 +70,7 @@ static void put_fixed_path(slice pattern, buffer *out) {
     }
 }
 
-static void put_key(const pin *where, size_t depth, buffer *out) {
+static void put_key(const pin *where, size_t depth, slice path, buffer *out) {
     const target *to = &where->target;
     buffer_put_text(out, "credential.https://");
     for (size_t i = 0; i < depth; i++)
@@ -79,23 +79,47 @@ static void put_key(const pin *where, size_t depth, buffer *out) {
         buffer_put_text(out, endpoint_format(&(endpoint){to->network, to->port ? to->port : 443}).text);
     else
         buffer_printf(out, "%.*s:%u", SLICE_ARGS(to->name), to->port ? to->port : 443);
-    put_fixed_path(slice_of(where->scope.path), out);
+    put_fixed_path(path, out);
     buffer_put_text(out, ".helper");
 }
 
 // `offers` maps each key to the name of the first secret that has it.
-static status add_offers(json_t *offers, const secret *item, const pin *where) {
+static status add_offers(json_t *offers, const secret *item, const pin *where, slice path) {
     target_kind kind = where->target.kind;
     if (kind == TARGET_RANGE || kind == TARGET_PATTERN)
         return STATUS_OK;
     bool wild = kind == TARGET_SUBDOMAINS;
     for (size_t depth = wild; depth <= (wild ? SUBDOMAIN_DEPTH : 0); depth++) {
         CLEANUP(buffer_free) buffer key = {0};
-        put_key(where, depth, &key);
+        put_key(where, depth, path, &key);
         TRY(buffer_status(&key));
         if (!json_object_get(offers, buffer_text(&key)) &&
             json_object_set_new_nocheck(offers, buffer_text(&key), json_string(item->name)))
             return failure_memory();
+    }
+    return STATUS_OK;
+}
+
+// A remote's URL may end in ".git" or not.
+static status add_repository_offers(json_t *offers, const secret *item, const pin *where) {
+    for (slice rest = slice_of(where->repositories); rest.length;) {
+        slice name = slice_cut(&rest, ',');
+        char path[256];
+        text_format(path, sizeof path, "/%.*s.git", SLICE_ARGS(name));
+        TRY(add_offers(offers, item, where, slice_of(path)));
+        TRY(add_offers(offers, item, where, slice_head(slice_of(path), name.length + 1)));
+    }
+    return STATUS_OK;
+}
+
+// A pin to a repository also serves the rest of its host, if no other does. Git minds letter case in a URL,
+// and GitHub does not.
+static status add_all_offers(json_t *offers, const secret_list *secrets, bool as_last_resort) {
+    for (const secret *item = secrets->items; item && item < secrets->items + secrets->count; item++) {
+        for (const pin *each = item->pins; each && each < item->pins + item->pin_count; each++)
+            TRY(each->repositories && !as_last_resort
+                    ? add_repository_offers(offers, item, each)
+                    : add_offers(offers, item, each, slice_of(each->scope.path)));
     }
     return STATUS_OK;
 }
@@ -123,9 +147,8 @@ static status add_helper(json_t *entries, const char *key, const char *secret_na
 
 static status add_helpers(json_t *entries, const secret_list *secrets) {
     OWNED(json_decref) json_t *offers = json_object();
-    for (size_t i = 0; i < secrets->count; i++)
-        for (size_t j = 0; j < secrets->items[i].pin_count; j++)
-            TRY(add_offers(offers, &secrets->items[i], &secrets->items[i].pins[j]));
+    TRY(add_all_offers(offers, secrets, false));
+    TRY(add_all_offers(offers, secrets, true));
     for (size_t rank = 0, left = json_object_size(offers); left; rank++) {
         const char *key = NULL;
         json_t *name = NULL;

@@ -13,7 +13,8 @@ const command command_deny = {
     .most_operands = SIZE_MAX,
     .flags = rule_change_flags,
     .details = "Targets are as for `stile allow`, but no port means every port. An address or a range also\n"
-               "refuses each name that resolves to it. The options are methods=, path=, until= and quiet.\n",
+               "refuses each name that resolves to it. The options are methods=, path=, until=, quiet,\n"
+               "and those about actions: git=, ref=, graphql=, tool=, json= and repo=.\n",
     .example = "stile deny gist.github.com --reason 'anyone can read what is posted there'\n"
                "stile deny api.github.com methods=DELETE\n",
     .run = run,

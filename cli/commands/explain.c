@@ -4,12 +4,14 @@
 #include "cli/output.h"
 #include "cli/run/from_inside.h"
 #include "cli/run/path_explanation.h"
+#include "proxy/actions/reading.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 static status ask_own_proxy(explain_request asked, json_t **out) {
     CLEANUP(buffer_free) buffer page = {0}, reply = {0};
-    const slice fields[] = {asked.method, asked.url, asked.address};
+    const slice fields[] = {asked.method, asked.url, asked.address, asked.body};
     for (size_t i = 0; i < COUNT(fields); i++) {
         buffer_put_text(&page, i ? "&" : "/explain?");
         percent_encode(fields[i], &page);
@@ -20,10 +22,22 @@ static status ask_own_proxy(explain_request asked, json_t **out) {
     return error.length ? failure(STATUS_INVALID, "%.*s", SLICE_ARGS(error)) : STATUS_OK;
 }
 
+static status read_body(const char *path, buffer *out) {
+    enum { INSIDE_MAX = 32 << 10 }; // it goes to the run's proxy in a URL
+    out->ceiling = from_inside_a_run() ? INSIDE_MAX : ACTION_BODY_MAX;
+    status result = strcmp(path, "-") == 0 ? descriptor_read_all(STDIN_FILENO, out) : file_read(path, out);
+    if (result == STATUS_TOO_LARGE)
+        return failure(STATUS_INVALID, "--body takes at most %zu KiB here; for a push, its start is enough",
+                       out->ceiling >> 10);
+    return result;
+}
+
 static status explain(const invocation *call, json_t **out) {
+    CLEANUP(buffer_free) buffer body = {0};
+    TRY(invocation_has(call, "body") ? read_body(invocation_value(call, "body"), &body) : STATUS_OK);
     explain_request asked = {slice_of(call->operand_count == 2 ? call->operands[0] : ""),
                              slice_of(call->operands[call->operand_count - 1]),
-                             slice_of(invocation_value(call, "address"))};
+                             slice_of(invocation_value(call, "address")), buffer_view(&body)};
     if (invocation_has(call, "address") && !asked.address.length)
         asked.address = SLICE("?");
     if (from_inside_a_run())
@@ -44,6 +58,9 @@ static void print_text(const json_t *found) {
     const char *comment = text_of(found, "comment");
     output_line(strchr(name, ':') ? "%s: %s%s[%s]:%lld%s" : "%s: %s%s%s:%lld%s", given, method,
                 *method ? " " : "", name, json_member_number(found, "port"), text_of(found, "path"));
+    const json_t *actions = json_object_get(found, "actions");
+    for (size_t i = 0; i < json_array_size(actions); i++)
+        output_line("  action: %s", json_view(json_array_get(actions, i)).data);
     if (*text_of(found, "cause"))
         output_line("  %s", text_of(found, "cause"));
     else if (!*text_of(found, "rule"))
@@ -99,16 +116,20 @@ const command command_explain = {
     .operands = "[METHOD] URL|HOST[:PORT]|PATH",
     .least_operands = 1,
     .most_operands = 2,
-    .flags = (const flag[]){{"address", "IP", "suppose that DNS gave this address", false},
-                            {"client", "NAME", "for this client of `stile client add`", false},
-                            {"json", NULL, "print one JSON object", false},
-                            {0}},
+    .flags =
+        (const flag[]){{"address", "IP", "suppose that DNS gave this address", false},
+                       {"body", "FILE", "suppose that the request has this body; - is standard input", false},
+                       {"client", "NAME", "for this client of `stile client add`", false},
+                       {"json", NULL, "print one JSON object", false},
+                       {0}},
     .details =
-        "A URL is a GET unless a method is given. A bare host is a connection, to port 443 by default.\n"
+        "A URL is a GET, or with --body a POST, unless a method is given.\n"
+        "A bare host is a connection, to port 443 by default.\n"
         "Nothing is looked up or dialled. Exits 0 for allow, 1 for deny, 3 for ask and 2 for an error.\n"
         "A path starts with / or ./, and is explained as `stile run` has it: 0 if it can be written, else "
         "1.\n",
     .example = "stile explain POST https://api.github.com/repos/acme/site/issues\n"
+               "stile explain https://api.github.com/graphql --body query.json\n"
                "stile explain staging.corp.example --address 10.1.2.3\nstile explain ~/.aws/config\n",
     .run = run,
 };

@@ -24,6 +24,10 @@ static void add_row(const json_t *question, output_table *table) {
                       slice_is(json_member_text(question, "about"), "request") ? "only" : "first",
                       SLICE_ARGS(json_member_text(question, "method")),
                       SLICE_ARGS(json_member_text(question, "path")));
+    static const char *const members[] = {"summary", "arguments"};
+    for (size_t i = 0; i < COUNT(members); i++)
+        if (json_member_text(question, members[i]).length)
+            buffer_printf(&notes, "  %.*s", SLICE_ARGS(json_member_text(question, members[i])));
     output_table_cell(table, "%.*s", SLICE_ARGS(slice_trim(buffer_view(&notes))));
     output_table_end_row(table);
 }

@@ -40,7 +40,7 @@ static void find_conflict(const boundary *self, const rule *passing, buffer *out
     // A rule about many hosts may be in conflict at only some of them.
     size_t cursor = 0;
     for (const rule *other; (other = policy_next_rule(self->files.policy, &cursor));)
-        if (!scope_is_everything(&other->scope) && conflicts_at(self, passing, &other->target, out))
+        if (rule_is_scoped(other) && conflicts_at(self, passing, &other->target, out))
             return;
     for (size_t i = 0; i < self->secrets.count; i++)
         for (size_t at = 0; at < self->secrets.items[i].pin_count; at++)
@@ -89,13 +89,13 @@ static status list_rule(listing *self, const rule *each) {
 static status list_pin(listing *self, const secret *owner, const pin *each) {
     const scope *within = &each->scope;
     if (self->as_json)
-        return output_json(json_pack("{s:s,s:s,s:s,s:s?,s:o,s:o}", "type", "pin", "secret", owner->name,
+        return output_json(json_pack("{s:s,s:s,s:s,s:s?,s:o,s:o,s:s?}", "type", "pin", "secret", owner->name,
                                      "target", each->target.text, "methods", within->methods, "path",
-                                     json_from_text(within->path), "project",
-                                     json_from_text(owner->project)));
-    output_table_cell(&self->table, "pin %s%s%s%s%s", each->target.text, within->methods ? " methods=" : "",
-                      within->methods ? within->methods : "", within->path ? " path=" : "",
-                      within->path ? within->path : "");
+                                     json_from_text(within->path), "project", json_from_text(owner->project),
+                                     "repo", each->repositories));
+    CLEANUP(buffer_free) buffer text = {0};
+    pin_format(each, &text);
+    output_table_cell(&self->table, "pin %s", buffer_text(&text));
     output_table_cell(&self->table, "secret %s%s", owner->name, owner->project ? ", of this project" : "");
     output_table_end_row(&self->table);
     return STATUS_OK;

@@ -29,11 +29,15 @@ static void setting_free(setting *self) {
         source_free(self->source);
 }
 
-static status narrow(const invocation *call, scope *out) {
+static status narrow(const invocation *call, pin *out) {
     const char *methods = invocation_value(call, "methods"), *path = invocation_value(call, "path");
     if (methods)
-        TRY(scope_set_methods(out, slice_of(methods)));
-    return path ? scope_set_path(out, slice_of(path)) : STATUS_OK;
+        TRY(scope_set_methods(&out->scope, slice_of(methods)));
+    if (invocation_has(call, "repo")) {
+        free(TAKE(out->repositories));
+        TRY(repository_parse_patterns(slice_of(invocation_value(call, "repo")), &out->repositories));
+    }
+    return path ? scope_set_path(&out->scope, slice_of(path)) : STATUS_OK;
 }
 
 // With --host the flags describe the secret afresh. Without it, each changes only what it names. With --add,
@@ -41,9 +45,9 @@ static status narrow(const invocation *call, scope *out) {
 static status apply_flags(const invocation *call, secret *out) {
     bool adds = invocation_has(call, "add"), afresh = invocation_has(call, "host") && !adds;
     if (adds && !invocation_has(call, "host") &&
-        (invocation_has(call, "methods") || invocation_has(call, "path")))
+        (invocation_has(call, "methods") || invocation_has(call, "path") || invocation_has(call, "repo")))
         return failure(STATUS_INVALID,
-                       "with --add, --methods and --path narrow only the new pins; give --host");
+                       "with --add, --methods, --path and --repo narrow only the new pins; give --host");
     if (afresh)
         secret_clear_pins(out);
     if (afresh || (invocation_has(call, "in") && !adds))
@@ -61,7 +65,7 @@ static status apply_flags(const invocation *call, secret *out) {
     if (!out->pin_count)
         TRY(provider_pin(call->operands[0], out));
     for (size_t i = untouched; i < out->pin_count; i++)
-        TRY(narrow(call, &out->pins[i].scope));
+        TRY(narrow(call, &out->pins[i]));
     for (size_t cursor = 0; (text = invocation_next(call, "in", &cursor));) {
         place *added = NULL;
         TRY(secret_add_place(out, &added));
@@ -194,6 +198,7 @@ const command command_secret_set = {
             {"add", NULL, "keep the pins and places that it has", false},
             {"methods", "LIST", "only for these methods, like GET,HEAD", false},
             {"path", "PATTERN", "only for these paths, like /v1/**", false},
+            {"repo", "OWNER/NAME", "only for requests about this repository on GitHub", false},
             SECRET_SOURCE_FLAGS,
             {"shared", NULL, "let other credentials go to its hosts too", false},
             {"project", NULL, "only for this repository or directory", false},
@@ -204,6 +209,7 @@ const command command_secret_set = {
                "A well-known name, such as GITHUB_TOKEN, needs no --host.\n"
                "Setting a secret again keeps its stand-in, and its pins unless flags change them.\n",
     .example = "stile secret set OPENAI_API_KEY\n"
-               "gh auth token | stile secret set GH_TOKEN --host api.github.com --methods GET\n",
+               "gh auth token | stile secret set GH_TOKEN --host api.github.com --methods GET\n"
+               "gh auth token | stile secret set GH_TOKEN --repo acme/site --project\n",
     .run = run,
 };

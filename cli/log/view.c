@@ -49,6 +49,8 @@ static void put_traffic(const json_t *record, buffer *out) {
     }
     size_t index = 0;
     const json_t *name = NULL;
+    json_array_foreach (json_object_get(record, "actions"), index, name)
+        buffer_printf(out, "%s%.*s", index ? ", " : "  ", SLICE_ARGS(json_view(name)));
     json_array_foreach (json_object_get(record, "secrets"), index, name)
         buffer_printf(out, "%s%.*s", index ? ", " : "  with ", SLICE_ARGS(json_view(name)));
     if (json_member_text(record, "detail").length)

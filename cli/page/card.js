@@ -42,11 +42,13 @@ function title({ host, port, domain }) {
   );
 }
 
-function facts({ about, method, path, program, rule, session }) {
+function facts({ about, method, path, program, rule, session, summary, arguments: given }) {
   const fact = (name, value) => (value ? [make("dt", name), make("dd", value)] : []);
   return make(
     "dl.facts",
     fact(about === "request" ? "Only" : "Request", method && make("code.path", `${method} ${path ?? ""}`)),
+    fact("Action", summary && make("code.path", summary)),
+    fact("Arguments", given && make("code.path", given)),
     fact(
       "Program",
       program && make("span", make("code", program.name), make("span.faint", ` pid ${program.pid}`)),

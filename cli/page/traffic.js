@@ -31,9 +31,8 @@ function filtered(all) {
   const [verdict, session] = [byId("verdict").value, byId("session").value];
   return all.filter((record) => {
     if ((verdict && record.verdict !== verdict) || (session && record.session !== session)) return false;
-    const text = [`${record.host}:${record.port}`, record.method, record.path, record.reason, record.secrets]
-      .join(" ")
-      .toLowerCase();
+    const { host, port, method, path, reason, secrets, actions } = record;
+    const text = [`${host}:${port}`, method, path, reason, secrets, actions].join(" ").toLowerCase();
     return words.every((word) => text.includes(word));
   });
 }
@@ -41,6 +40,7 @@ function filtered(all) {
 function details(record) {
   const facts = {
     Request: record.method && `${record.method} ${record.path}`,
+    Actions: record.actions?.join(", "),
     Cause: record.detail,
     Fix: record.fix,
     Rule: record.rule,
@@ -74,6 +74,7 @@ function makeRow(record) {
         host && port !== 443 && make("span.faint", `:${port}`),
       ),
       make("code.note", method ? `${method} ${path}` : record.event),
+      record.actions && make("code.note", record.actions.join(", ")),
       record.secrets?.map((name) => make("span.badge.secret", name)),
     ),
     make("span.note.outcome", outcome),

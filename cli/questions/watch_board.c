@@ -49,6 +49,9 @@ static void say_question(watch_board *self, const json_t *question) {
     question_text_destination(question, &self->lines);
     buffer_put_text(&self->lines, *text_of(question, "method") ? " " : "");
     question_text_request(question, SIZE_MAX, &self->lines);
+    if (*text_of(question, "summary") || *text_of(question, "arguments"))
+        buffer_put_text(&self->lines, "\n  Action: ");
+    question_text_action(question, SIZE_MAX, &self->lines);
     buffer_put_byte(&self->lines, '\n');
     const json_t *warnings = json_object_get(question, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)

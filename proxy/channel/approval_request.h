@@ -4,7 +4,7 @@
 #include "base/names/client_name.h"
 #include "proxy/policy/exceptions.h"
 
-enum { QUESTION_ID_LENGTH = 6 };
+enum { QUESTION_ID_LENGTH = 6, ASKED_ACTIONS_MAX = 48 << 10, ASKED_ARGUMENTS_MAX = 1024 };
 
 // Borrows its text.
 typedef struct {
@@ -12,12 +12,16 @@ typedef struct {
     authority to;
     uint32_t socket_inode; // the client's, or 0
     slice method, override, path;
-    bool upload; // see `policy_query`
+    excess_kind excess;
     client_name client;
+    slice rate_rule, digest;    // see `policy_query`
+    const action_list *actions; // those that are asked about, or NULL
+    slice arguments;            // theirs, for the owner to read
 } approval_request;
 
 void approval_request_pack(const approval_request *self, buffer *out);
-MUST_USE status approval_request_unpack(unpacker *from, approval_request *out);
+// `actions` is where `out` keeps those. Free it after a failure too.
+MUST_USE status approval_request_unpack(unpacker *from, approval_request *out, action_list *actions);
 
 // An answer that outlasts one use is not sent this way. It comes with new settings.
 typedef enum {

@@ -1,5 +1,5 @@
-// How much has been sent under each `upload=` rule, and the totals for metrics. They are in memory that the
-// keeper keeps and its workers share, so that they outlive any of them.
+// How much has been sent under each `upload=` and `rate=` rule, and the totals for metrics. They are in
+// memory that the keeper keeps and its workers share, so that they outlive any of them.
 #pragma once
 
 #include "base/slice.h"

@@ -7,7 +7,7 @@ static const size_t texts[] = {
     offsetof(traffic, reason),  offsetof(traffic, detail),      offsetof(traffic, fix),
     offsetof(traffic, rule),    offsetof(traffic, source),      offsetof(traffic, method),
     offsetof(traffic, path),    offsetof(traffic, secrets),     offsetof(traffic, found),
-    offsetof(traffic, guarded), offsetof(traffic, lasting_fix),
+    offsetof(traffic, guarded), offsetof(traffic, lasting_fix), offsetof(traffic, actions),
 };
 
 void traffic_pack(const traffic *self, buffer *out) {

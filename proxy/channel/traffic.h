@@ -34,6 +34,7 @@ typedef struct {
     slice method, path;
     uint16_t status;               // 0 if no response began
     slice secrets, found, guarded; // names, with commas between
+    slice actions;                 // lines
 } traffic;
 
 void traffic_pack(const traffic *self, buffer *out);

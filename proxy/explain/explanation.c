@@ -1,6 +1,7 @@
 #include "proxy/explain/explanation.h"
 
 #include "base/ascii.h"
+#include "proxy/actions/actions.h"
 #include "proxy/policy/typed_url.h"
 
 static const secret *find_pinned(const explainer *self, const authority *to) {
@@ -21,8 +22,11 @@ void explainer_describe_inspection(const explainer *self, const authority *to, c
     if (pinned)
         buffer_printf(out, "the secret %s is pinned to it", pinned->name);
     else if (by)
-        buffer_printf(out, "`%s` (%s:%u) %s", by->text, by->source, by->line,
-                      result->inspection == INSPECTION_SCOPED ? "has methods or a path" : "says so");
+        buffer_printf(
+            out, "`%s` (%s:%u) %s", by->text, by->source, by->line,
+            result->inspection == INSPECTION_SCOPED
+                ? (scope_is_everything(&by->scope) ? "is about what requests do" : "has methods or a path")
+                : "says so");
     else
         buffer_put_text(out, result->inspection == INSPECTION_GUARD ? "the rules have a `guard` line"
                                                                     : "the rules say `inspect all`");
@@ -34,12 +38,16 @@ typedef struct {
     judge_query query;
     rule_decision result;
     buffer method;
+    action_reading reading;
+    buffer repositories;
     buffer refusal;    // why the rule is not the whole cause
     buffer inspection; // why it is inspected
 } explanation;
 
 static void explanation_free(explanation *self) {
     buffer_free(&self->method);
+    action_reading_free(&self->reading);
+    buffer_free(&self->repositories);
     buffer_free(&self->refusal);
     buffer_free(&self->inspection);
 }
@@ -47,7 +55,10 @@ static void explanation_free(explanation *self) {
 static status read_request(explain_request asked, explanation *self) {
     if (typed_url_parse(asked.url, &self->url))
         return failure(STATUS_INVALID, "that is not a URL or a host: %s", status_message());
-    slice method = asked.method.length ? asked.method : slice_of(self->url.is_http ? "GET" : "");
+    slice method = asked.method.length ? asked.method
+                                       : slice_of(asked.body.length   ? "POST"
+                                                  : self->url.is_http ? "GET"
+                                                                      : "");
     if (!slice_all(method, ascii_is_token) || slice_contains(method, '.'))
         return failure(STATUS_INVALID, "give a method and then one URL, like: POST https://example.com/");
     for (size_t i = 0; i < method.length && !slice_is_any_case(method, "CONNECT"); i++)
@@ -88,16 +99,55 @@ static status judge_destination(explain_request asked, explanation *self) {
     return buffer_status(&self->refusal);
 }
 
+static status read_actions(slice body, explanation *self) {
+    CLEANUP(action_needs_free) action_needs needs = {0};
+    TRY(action_needs_find(self->by->rules, &(policy_query){.query = self->query}, &needs));
+    for (size_t i = 0; i < self->by->secrets->count; i++)
+        needs.topics |=
+            secret_has_repository_pin(&self->by->secrets->items[i], &self->url.to) ? TOPIC_REPOSITORY : 0;
+    if (!needs.topics)
+        return STATUS_OK;
+    CLEANUP(buffer_free) buffer path = {0};
+    buffer_printf(&path, "%.*s?%.*s", SLICE_ARGS(self->query.path), SLICE_ARGS(self->url.query));
+    TRY(buffer_status(&path));
+    action_source source = {&self->url.to,   self->query.method,          .path = buffer_view(&path),
+                            .needs = &needs, .has_body = body.length > 0, .body = body,
+                            .is_whole = true};
+    TRY(actions_read(&source, &self->reading));
+    const action_list *all = self->query.actions = &self->reading.actions;
+    action_list_put_repositories(all, &self->repositories);
+    return buffer_status(&self->repositories);
+}
+
+// What is in doubt, or left out, in the request as it was given.
+static void explain_doubt(slice body, explanation *self) {
+    const request_action *culprit = self->result.action;
+    slice cause = self->reading.actions.cause;
+    if (!culprit || self->result.verdict == VERDICT_ALLOW || buffer_length(&self->refusal))
+        return;
+    if (!body.length && slice_is(self->query.method, "POST"))
+        buffer_put_text(&self->refusal, "the rules depend on its body: give one with --body FILE");
+    else if (cause.length)
+        buffer_printf(&self->refusal, "it cannot be read: %.*s", SLICE_ARGS(cause));
+    else if (culprit->node.length)
+        buffer_put_text(&self->refusal, "it has a node id, whose repository only the proxy looks up");
+    else if (culprit->is_stray)
+        buffer_put_text(&self->refusal,
+                        "its path is not known as an endpoint: name it in the rule, with path=");
+}
+
 static status judge(explain_request asked, explanation *self) {
     self->query = explainer_query(self->by, &self->url.to);
     self->query.method = buffer_view(&self->method);
     if (self->query.method.length)
         self->query.path = self->url.path.length ? self->url.path : SLICE("/");
+    TRY(self->query.method.length ? read_actions(asked.body, self) : STATUS_OK);
     decision judged = exceptions_rule(self->by->answers, self->by->rules,
                                       &(policy_query){self->query, .shown_path = self->query.path});
     self->result = judged.by_rules;
     if (judged.answer)
         buffer_put_text(&self->refusal, "the owner has answered so, for this run");
+    explain_doubt(asked.body, self);
     TRY(judge_destination(asked, self));
     if (self->url.is_raw && !self->result.raw && self->result.verdict == VERDICT_ALLOW) {
         self->result = (rule_decision){.verdict = VERDICT_DENY};
@@ -113,9 +163,9 @@ static status judge(explain_request asked, explanation *self) {
 static bool receives(const explanation *self, const secret *each) {
     if (self->url.is_plain || self->result.verdict == VERDICT_DENY)
         return false;
-    return self->query.method.length
-               ? secret_may_go(each, &self->url.to, self->query.method, self->query.path)
-               : secret_is_pinned_to(each, &self->url.to);
+    return self->query.method.length ? secret_may_go(each, &self->url.to, self->query.method,
+                                                     self->query.path, buffer_view(&self->repositories))
+                                     : secret_is_pinned_to(each, &self->url.to);
 }
 
 static json_t *text_or_null(buffer *text) {
@@ -130,7 +180,7 @@ static status describe(explanation *self, json_t **out) {
             json_array_append_new(names, json_string(secrets->items[i].name)))
             return failure_memory();
     const rule *by = self->result.rule;
-    *out = json_pack("{s:s,s:s,s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:b,s:O,s:o,s:b}", "verdict",
+    *out = json_pack("{s:s,s:s,s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:b,s:O,s:o,s:b,s:o}", "verdict",
                      verdict_name(self->result.verdict), "host", self->url.to.host.text, "port",
                      self->url.to.port, "method", text_or_null(&self->method), "path",
                      self->query.path.length ? json_from_slice(self->query.path) : json_null(), "rule",
@@ -139,7 +189,8 @@ static status describe(explanation *self, json_t **out) {
                      "inspect", buffer_length(&self->inspection) > 0, "inspect_cause",
                      text_or_null(&self->inspection), "raw", self->result.raw, "secrets", names, "comment",
                      json_from_text(by ? by->reason : NULL), "judges_each",
-                     self->result.inspect && !self->query.method.length);
+                     self->result.inspect && !self->query.method.length, "actions",
+                     action_list_to_json(&self->reading.actions));
     return *out ? STATUS_OK : failure_memory();
 }
 

@@ -15,6 +15,7 @@ typedef struct {
 // As typed. Only `url` must be given.
 typedef struct {
     slice method, url, address;
+    slice body;
 } explain_request;
 
 // The object of `stile explain --json`, with two more members for a person: `comment` and `judges_each`.

@@ -50,6 +50,8 @@ static const struct {
     [REASON_OVERLOADED] = {"overloaded", "connection_limit_reached", 503, true},
     [REASON_INTERNAL_ERROR] = {"internal_error", "proxy_internal_error", 500, true},
     [REASON_STOPPED] = {"stopped", "connection_terminated", 503, false},
+    [REASON_RATE_LIMIT] = {"rate_limit", "http_request_denied", 403, true},
+    [REASON_LOOKUP_FAILED] = {"lookup_failed", "http_request_denied", 403, true},
 };
 
 const char *reason_name(reason self) {
@@ -114,32 +116,46 @@ static void put_proxy_status(const refusal *self, buffer *out) {
     buffer_put_byte(out, '"');
 }
 
+static void put_summary(const refusal *self, const authority *to, buffer *out) {
+    buffer_printf(out, "stile %s %s: %s", reasons[self->reason].denial ? "refused" : "could not complete",
+                  to && self->reason != REASON_GUARDED ? authority_format(to, 0).text : "the request",
+                  self->cause);
+}
+
+void refusal_explain(const refusal *self, const authority *to, buffer *out) {
+    put_summary(self, to, out);
+    buffer_put_text(out, ".\n");
+    if (reasons[self->reason].status == 403 && self->reason != REASON_LOOKUP_FAILED)
+        buffer_printf(out, "This is the owner's policy and not a network fault%s.\n",
+                      self->may_change || self->reason == REASON_RATE_LIMIT ? "" : ": a retry will not help");
+    if (self->fix[0])
+        buffer_printf(out, "The owner can run: %s\n", self->fix);
+}
+
 status refusal_respond(const refusal *self, const authority *to, http_head *head, buffer *body) {
+    refusal_explain(self, to, body);
+    TRY(buffer_status(body));
+    return refusal_make_head(self, to, "text/plain; charset=utf-8", buffer_length(body), head);
+}
+
+status refusal_make_head(const refusal *self, const authority *to, const char *media_type, size_t length,
+                         http_head *head) {
     unsigned code = reasons[self->reason].status;
     CLEANUP(buffer_free) buffer summary = {0}, proxy_status = {0};
     // Clients hide the body of a failed CONNECT, so the reason phrase says as much as it can.
-    buffer_printf(
-        &summary, "stile %s %s: %s", reasons[self->reason].denial ? "refused" : "could not complete",
-        to && self->reason != REASON_GUARDED ? authority_format(to, 0).text : "the request", self->cause);
-    buffer_printf(body, "%s.\n", buffer_text(&summary));
-    if (code == 403)
-        buffer_printf(body, "This is the owner's policy and not a network fault%s.\n",
-                      self->may_change ? "" : ": a retry will not help");
-    if (self->fix[0])
-        buffer_printf(body, "The owner can run: %s\n", self->fix);
+    put_summary(self, to, &summary);
     put_proxy_status(self, &proxy_status);
     TRY(buffer_status(&summary));
     TRY(buffer_status(&proxy_status));
-    TRY(buffer_status(body));
 
     head->status = code;
     head->has_body = true;
-    head->length = buffer_length(body);
+    head->length = length;
     TRY(arena_copy(&head->memory, buffer_view(&summary), &head->reason));
     TRY(http_head_add(head, SLICE("Proxy-Status"), buffer_view(&proxy_status)));
     if (code == 407)
         TRY(http_head_add(head, SLICE("Proxy-Authenticate"), SLICE("Basic realm=\"stile\"")));
-    TRY(http_head_add(head, SLICE("Content-Type"), SLICE("text/plain; charset=utf-8")));
+    TRY(http_head_add(head, SLICE("Content-Type"), slice_of(media_type)));
     TRY(http_head_add(head, SLICE("X-Content-Type-Options"), SLICE("nosniff")));
     return http_head_add(head, SLICE("Cache-Control"), SLICE("no-store"));
 }

@@ -46,6 +46,8 @@ typedef enum {
     REASON_OVERLOADED,
     REASON_INTERNAL_ERROR,
     REASON_STOPPED,
+    REASON_RATE_LIMIT,
+    REASON_LOOKUP_FAILED,
     REASON_COUNT,
 } reason;
 
@@ -64,7 +66,13 @@ PRINTF(2, 3) void refusal_set_fix(refusal *self, const char *format, ...);
 status refusal_lack_fix(refusal *self, const char *because);
 // After a call that gave `result`: a failure that was not a refusal becomes one, as an internal error.
 void refusal_complete(refusal *self, status result);
-// `to` is NULL if the request named no valid host.
+// Appends lines for a person or a model to read. The first is a summary. `to` is NULL if the request named no
+// valid host.
+void refusal_explain(const refusal *self, const authority *to, buffer *out);
+// Fills in the head of a response with this body.
+MUST_USE status refusal_make_head(const refusal *self, const authority *to, const char *media_type,
+                                  size_t length, http_head *head);
+// Both, in plain text.
 MUST_USE status refusal_respond(const refusal *self, const authority *to, http_head *head, buffer *body);
 
 const char *reason_name(reason self);

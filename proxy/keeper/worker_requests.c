@@ -45,7 +45,8 @@ static status on_want_leaf(worker_request got) {
 
 static status on_ask(worker_request got) {
     approval_request asked;
-    TRY(approval_request_unpack(got.fields, &asked));
+    CLEANUP(action_list_free) action_list actions = {0};
+    TRY(approval_request_unpack(got.fields, &asked, &actions));
     return questions_ask(&got.parts->desk, &asked);
 }
 

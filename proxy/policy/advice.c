@@ -58,14 +58,35 @@ static status put_command(const rule_line *added, const policy_query *asked, boo
     return buffer_status(out);
 }
 
-static status narrow_to_request(const policy_query *asked, scope *out) {
-    return scope_set_request(out, asked->query.method, asked->override, asked->query.path);
+// The command names what the rules do not allow yet. The agent sees it, so it cannot name a repository that
+// was looked up.
+static status narrow_to_request(const policy *rules, const policy_query *asked, bool only_refused,
+                                rule *out) {
+    const action_list *all = asked->query.actions;
+    if (!all || !all->count)
+        return policy_query_name_exactly(asked, out);
+    CLEANUP(action_list_free) action_list refused = {.read_for = all->read_for, .cause = all->cause};
+    policy_query one = *asked;
+    for (size_t i = 0; i < all->count; i++) {
+        one.query.action = &all->items[i];
+        if (only_refused && policy_query_judge(rules, &one).verdict == VERDICT_ALLOW)
+            continue;
+        if (all->items[i].is_looked_up)
+            return failure(STATUS_REFUSED, "it would name the repository of a node id");
+        TRY(action_list_add(&refused, all->items[i]));
+    }
+    one.query.action = NULL;
+    one.query.actions = &refused;
+    return policy_query_name_exactly(&one, out);
 }
 
-// Copies `private` and `upload=` from the rule that allows the host's other requests, if there is one.
+// Copies `private`, `upload=` and `rate=` from the rule that allows the host's other requests, if there is
+// one.
 static void take_passing(const rule *sibling, rule *out) {
     out->private = sibling && sibling->private;
     out->upload = sibling ? sibling->upload : 0;
+    out->rate = sibling ? sibling->rate : 0;
+    out->period = sibling ? sibling->period : 0;
 }
 
 status advice_to_allow(const policy *rules, const policy_query *refused, buffer *out) {
@@ -75,7 +96,7 @@ status advice_to_allow(const policy *rules, const policy_query *refused, buffer 
     rule_decision connection = policy_query_judge_connection(rules, refused), after;
     CLEANUP(rule_free) rule options = {0};
     if (refused->query.method.length && connection.verdict == VERDICT_ALLOW) {
-        TRY(narrow_to_request(refused, &options.scope));
+        TRY(narrow_to_request(rules, refused, true, &options));
         take_passing(connection.rule, &options);
     }
     options.raw = !refused->query.method.length && needs_raw(to->port) && !host_is_localhost(&to->host);
@@ -88,7 +109,7 @@ status advice_to_allow(const policy *rules, const policy_query *refused, buffer 
 }
 
 // What the owner has allowed already, by a rule or an answer.
-static status copy_allowed(const policy_query *asked, const decision *given, rule *out) {
+static status copy_allowed(const policy *rules, const policy_query *asked, const decision *given, rule *out) {
     const rule *by = given->answer ? NULL : given->by_rules.rule;
     if (by) {
         *out = (rule){.inspect = by->inspect,
@@ -99,12 +120,15 @@ static status copy_allowed(const policy_query *asked, const decision *given, rul
                       .quiet = by->quiet,
                       .until = by->until,
                       .upload = by->upload,
+                      .rate = by->rate,
+                      .period = by->period,
                       .for_project = by->for_project};
+        TRY(action_limits_copy(&by->limits, &out->limits));
         TRY(by->scope.methods ? scope_set_methods(&out->scope, slice_of(by->scope.methods)) : STATUS_OK);
         return by->scope.path ? scope_set_path(&out->scope, slice_of(by->scope.path)) : STATUS_OK;
     }
     if (given->about_request)
-        return narrow_to_request(asked, &out->scope);
+        return narrow_to_request(rules, asked, false, out);
     return given->answer == ANSWER_READ ? scope_set_methods(&out->scope, SLICE("GET,HEAD")) : STATUS_OK;
 }
 
@@ -118,7 +142,7 @@ typedef struct {
 // that `other` allows.
 static void note_spread(const rule *other, void *context) {
     spread_search *self = context;
-    self->found |= other->action == VERDICT_ALLOW && !scope_is_everything(&other->scope) &&
+    self->found |= other->action == VERDICT_ALLOW && rule_is_scoped(other) &&
                    !rule_has_expired(other, self->query->now) && rule_is_about(other, self->query->to) &&
                    (self->carried->private > other->private || self->carried->mask > other->mask);
 }
@@ -138,7 +162,7 @@ status advice_to_add(const policy *rules, const policy_query *refused, const dec
     wanted.mask |= option == ADVISE_MASK;
     wanted.raw |= option == ADVISE_RAW;
     CLEANUP(rule_free) rule options = {0};
-    TRY(copy_allowed(refused, given, &options));
+    TRY(copy_allowed(rules, refused, given, &options));
     // An option that comes from a rule with methods or a path must not spread to other requests.
     rule_decision connection = policy_query_judge_connection(rules, refused);
     options.private |= before.private && connection.private;

@@ -21,6 +21,7 @@ struct policy {
     unsigned line;
     policy_author author;
     bool in_project;
+    bool reads_actions; // some rule has an option about them, or a rate
     arena memory;
 };
 

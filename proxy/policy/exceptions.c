@@ -1,15 +1,50 @@
 #include "proxy/policy/exceptions.h"
 
-void policy_query_put_request(const policy_query *self, buffer *out) {
-    if (self->upload) {
-        buffer_put_text(out, "upload");
-        return;
-    }
+#include "proxy/policy/action_match.h"
+
+static size_t count_actions(const policy_query *asked) {
+    return asked->query.actions && !asked->query.action && !asked->excess ? asked->query.actions->count : 0;
+}
+
+static policy_query narrow_to_action(const policy_query *asked, size_t index) {
+    policy_query one = *asked;
+    one.query.action = &asked->query.actions->items[index];
+    return one;
+}
+
+static void put_line(const policy_query *self, buffer *out) {
     buffer_put(out, self->query.method);
     if (self->override.length)
         buffer_printf(out, "(%.*s)", SLICE_ARGS(self->override));
     buffer_put_byte(out, ' ');
     buffer_put(out, self->shown_path);
+    const request_action *one = self->query.action;
+    if (one && (one->kind != ACTION_PLAIN || one->git)) {
+        buffer_put_byte(out, ' ');
+        action_describe(one, " ", out);
+    }
+    if (one && one->kind == ACTION_GRAPHQL && one->reach == REACH_ONE)
+        buffer_printf(out, " in %.*s", SLICE_ARGS(one->repository));
+    if (one && self->query.actions->holds.length)
+        buffer_printf(out, " json %.*s", SLICE_ARGS(self->query.actions->holds));
+}
+
+void policy_query_put_request(const policy_query *self, buffer *out) {
+    if (self->excess)
+        buffer_printf(out, "%s%.*s", self->excess == EXCESS_RATE ? "rate " : "upload",
+                      SLICE_ARGS(self->rate_rule));
+    else if (!count_actions(self))
+        put_line(self, out);
+    for (size_t i = 0; i < count_actions(self); i++) {
+        policy_query one = narrow_to_action(self, i);
+        buffer_put_text(out, i ? "\n" : "");
+        put_line(&one, out);
+    }
+}
+
+status policy_query_name_exactly(const policy_query *self, rule *out) {
+    TRY(scope_set_request(&out->scope, self->query.method, self->override, self->query.path));
+    return count_actions(self) ? action_limits_name_exactly(self->query.actions, &out->limits) : STATUS_OK;
 }
 
 // Origins differ over whether they honour an override, so both methods must be allowed.
@@ -21,6 +56,7 @@ rule_decision policy_query_judge(const policy *rules, const policy_query *asked)
     query.method = asked->override;
     rule_decision second = judge_request(rules, &query);
     rule_decision stricter = second.verdict < first.verdict ? second : first;
+    stricter.has_rate = first.has_rate || second.has_rate;
     stricter.asks_about_request = first.asks_about_request || second.asks_about_request;
     return stricter;
 }
@@ -52,7 +88,11 @@ static const exception *find(const exception_list *self, const policy_query *ask
         policy_query_put_request(asked, &request);
     const exception *found = NULL;
     for (const exception *each = self->items; each && each < self->items + self->count; each++) {
-        bool same_kind = !request.failed && slice_is(buffer_view(&request), each->request);
+        slice lines = slice_of(each->request);
+        bool same_kind = !about_request
+                             ? !lines.length
+                             : (!request.failed && action_words_have(lines, '\n', buffer_view(&request))) ||
+                                   (asked->digest.length && slice_equal(lines, asked->digest));
         bool denies_host = each->answer == ANSWER_DENY && !each->request[0];
         if ((same_kind || denies_host) && slice_is(asked->client, each->client.text) &&
             covers_host(each, asked->query.to) && (!each->until || asked->query.now < each->until) &&
@@ -77,10 +117,39 @@ static void apply(answer given, const policy_query *asked, rule_decision *out) {
     out->raw = !out->inspect && (out->raw || host_is_localhost(named));
 }
 
-decision exceptions_rule(const exception_list *self, const policy *rules, const policy_query *asked) {
+typedef struct {
+    slice text;
+    const rule *found;
+} rate_search;
+
+static void note_rate(const rule *limit, uint32_t calls, void *context) {
+    (void)calls;
+    rate_search *self = context;
+    if (slice_is(self->text, limit->text))
+        self->found = limit;
+}
+
+void policy_query_visit_rates(const policy *rules, const policy_query *asked,
+                              void (*visit)(const rule *limit, uint32_t calls, void *context),
+                              void *context) {
+    judge_query query = asked->query;
+    judge_visit_rates(rules, &query, visit, context);
+    query.method = asked->override;
+    if (query.method.length)
+        judge_visit_rates(rules, &query, visit, context);
+}
+
+static const rule *find_limit(const policy *rules, const policy_query *asked, const rule_decision *judged) {
+    rate_search search = {asked->rate_rule, NULL};
+    if (asked->excess == EXCESS_RATE)
+        policy_query_visit_rates(rules, asked, note_rate, &search);
+    return asked->excess == EXCESS_RATE ? search.found : judged->upload_rule;
+}
+
+static decision rule_on_one(const exception_list *self, const policy *rules, const policy_query *asked) {
     decision result = {.by_rules = policy_query_judge(rules, asked)};
-    if (asked->upload && result.by_rules.verdict != VERDICT_DENY) {
-        result.by_rules.rule = result.by_rules.upload_rule;
+    if (asked->excess && result.by_rules.verdict != VERDICT_DENY) {
+        result.by_rules.rule = find_limit(rules, asked, &result.by_rules);
         bool may_ask = !(policy_get_settings(rules)->forbidden & FORBID_APPROVALS);
         result.by_rules.verdict = !result.by_rules.rule ? VERDICT_ALLOW
                                   : may_ask             ? VERDICT_ASK
@@ -88,7 +157,7 @@ decision exceptions_rule(const exception_list *self, const policy *rules, const 
     }
     if (result.by_rules.verdict != VERDICT_ASK)
         return result;
-    result.about_request = asked->upload || is_about_request(rules, asked, &result.by_rules);
+    result.about_request = asked->excess || is_about_request(rules, asked, &result.by_rules);
     result.by = find(self, asked, result.about_request);
     answer given = result.by ? result.by->answer : asked->once;
     if (!given && !result.about_request)
@@ -97,6 +166,41 @@ decision exceptions_rule(const exception_list *self, const policy *rules, const 
     if (given)
         apply(given, asked, &result.by_rules);
     return result;
+}
+
+decision exceptions_rule(const exception_list *self, const policy *rules, const policy_query *asked) {
+    if (!count_actions(asked))
+        return rule_on_one(self, rules, asked);
+    policy_query one = narrow_to_action(asked, 0);
+    decision result = rule_on_one(self, rules, &one);
+    for (size_t i = 1; i < count_actions(asked) && result.by_rules.verdict != VERDICT_DENY; i++) {
+        one = narrow_to_action(asked, i);
+        decision next = rule_on_one(self, rules, &one);
+        // Of actions that are all allowed, the record names one that took an answer.
+        if (next.by_rules.verdict < result.by_rules.verdict ||
+            (next.by_rules.verdict == result.by_rules.verdict && next.answer && !result.answer)) {
+            next.by_rules = rule_decision_combine(next.by_rules, result.by_rules);
+            result = next;
+        } else {
+            result.by_rules = rule_decision_combine(result.by_rules, next.by_rules);
+        }
+    }
+    return result;
+}
+
+status exceptions_find_asked(const exception_list *self, const policy *rules, const policy_query *asked,
+                             action_list *out) {
+    const action_list *all = asked->query.actions;
+    *out = (action_list){
+        .read_for = all->read_for, .holds = all->holds, .fails = all->fails, .cause = all->cause};
+    // A limit is the rule's, so a few actions are enough to find it by.
+    enum { SAMPLE = 32 };
+    for (size_t i = 0; i < all->count && (!asked->excess || i < SAMPLE); i++) {
+        policy_query one = narrow_to_action(asked, i);
+        if (asked->excess || rule_on_one(self, rules, &one).by_rules.verdict == VERDICT_ASK)
+            TRY(action_list_add(out, all->items[i]));
+    }
+    return STATUS_OK;
 }
 
 static void exception_free(exception *self) {

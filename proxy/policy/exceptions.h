@@ -1,6 +1,5 @@
 // The owner's answers that are in force. They decide only what the rules would ask about, so no answer
-// can override a `deny`, and one about a host never covers a request that a rule asks about by its
-// method or path.
+// can override a `deny`, and one about a host never covers a request that a scoped rule asks about.
 #pragma once
 
 #include "base/names/client_name.h"
@@ -17,7 +16,7 @@ typedef struct {
     authority to;
     bool with_subdomains;
     milliseconds until; // 0 for the session
-    char *request;      // as policy_query_put_request writes it, or "" for the whole host
+    char *request;      // lines as policy_query_put_request writes them; a digest; or "" for the whole host
     char *text;         // in a rule's words
     client_name client;
 } exception;
@@ -28,6 +27,9 @@ typedef struct {
     size_t count;
 } exception_list;
 
+// A limit of a rule's, which an admitted request wants to pass.
+typedef enum { EXCESS_NONE, EXCESS_UPLOAD, EXCESS_RATE, EXCESS_KINDS } excess_kind;
+
 // What a client wants.
 typedef struct {
     judge_query query;
@@ -35,8 +37,10 @@ typedef struct {
     slice shown_path; // as the log has it, with no query values
     answer once;      // given for this very connection or request
     answer inherited; // given once for the connection that it came on
-    bool upload;      // it is admitted, and wants to send more than `upload=` allows
-    slice client;     // empty for the owner's own
+    excess_kind excess;
+    slice client;    // empty for the owner's own
+    slice rate_rule; // for EXCESS_RATE, that rule's text
+    slice digest;    // of a request whose actions were read: what an answer for once is tied to
 } policy_query;
 
 typedef struct {
@@ -49,10 +53,19 @@ typedef struct {
 // By the rules alone: the request, and the connection that it is on.
 rule_decision policy_query_judge(const policy *rules, const policy_query *asked);
 rule_decision policy_query_judge_connection(const policy *rules, const policy_query *asked);
+// As judge_visit_rates, for the method and for its override.
+void policy_query_visit_rates(const policy *rules, const policy_query *asked,
+                              void (*visit)(const rule *limit, uint32_t calls, void *context), void *context);
 // By the rules, and then the answers.
 decision exceptions_rule(const exception_list *self, const policy *rules, const policy_query *asked);
-// Appends what an answer about one request is tied to: "POST /v1/refunds", or "upload".
+// Gives those of the request's actions that the rules ask about, and that no answer covers.
+MUST_USE status exceptions_find_asked(const exception_list *self, const policy *rules,
+                                      const policy_query *asked, action_list *out);
+// Appends what an answer about one request is tied to: "POST /v1/refunds", "upload", or a line for each
+// action, such as "POST /mcp tool delete_issue".
 void policy_query_put_request(const policy_query *self, buffer *out);
+// Gives `out` the methods, path and limits that name this request and what it does, and nothing else.
+MUST_USE status policy_query_name_exactly(const policy_query *self, rule *out);
 
 // Copies the texts.
 MUST_USE status exceptions_add(exception_list *self, const exception *added);

@@ -1,5 +1,6 @@
 #include "proxy/policy/judge.h"
 
+#include "proxy/policy/action_match.h"
 #include "proxy/policy/address_class.h"
 #include "proxy/policy/contents.h"
 
@@ -9,6 +10,10 @@ static match_purpose purpose_of(const rule *self) {
 
 static bool has_port(const rule *self, uint16_t port) {
     return (self->action == VERDICT_DENY && !self->target.port) || target_has_port(&self->target, port);
+}
+
+bool rule_is_scoped(const rule *self) {
+    return !scope_is_everything(&self->scope) || action_limits_topics(&self->limits) || self->rate;
 }
 
 bool rule_has_expired(const rule *self, milliseconds now) {
@@ -70,25 +75,106 @@ static void offer_match(best_match *best, const rule *candidate) {
 typedef struct {
     const judge_query *query;
     best_match matched[VERDICT_ALLOW + 1];
-    const rule *scoped[VERDICT_ALLOW + 1]; // with methods or a path, whether or not those match
-    const rule *inspecting, *upload_rule;
-    bool asks_about_request;
+    const rule *scoped[VERDICT_ALLOW + 1]; // whether or not they match
+    const rule *inspecting, *upload_rule, *asking_later;
+    const rule *private_here; // says `private`, and differs from the request only in its actions
+    bool asks_about_request, has_rate;
 } findings;
 
-static void consider(const rule *candidate, void *context) {
+// Such a rule also holds for an API's call that does what a push does.
+static bool restricts_refs(const rule *self) {
+    return self->action != VERDICT_ALLOW &&
+           (self->limits.values[LIMIT_REF] || action_limits_have_verb(&self->limits, GIT_PUSH) ||
+            action_limits_have_verb(&self->limits, GIT_DELETE));
+}
+
+// Whether the rule's methods and path would hold a push to the repository of an API's call.
+static bool scope_has_push(const rule *self, const request_action *call) {
+    if (!restricts_refs(self) || call->kind == ACTION_GIT || call->reach == REACH_NONE ||
+        !(call->git || (call->kind == ACTION_UNREADABLE && (call->topics & TOPIC_GIT))))
+        return false;
+    static const char *const endings[] = {".git/git-receive-pack", "/git-receive-pack"};
+    bool has = call->reach != REACH_ONE;
+    for (size_t i = 0; i < COUNT(endings) && !has; i++) {
+        char path[256];
+        text_format(path, sizeof path, "/%.*s%s", SLICE_ARGS(call->repository), endings[i]);
+        has = scope_has(&self->scope, SLICE("POST"), slice_of(path), MATCH_TO_RESTRICT);
+    }
+    return has;
+}
+
+// `query->action` is set if the request has any.
+static bool has_action(const rule *self, const judge_query *query, bool is_of_host) {
+    const request_action *one = query->action;
+    if (!(is_of_host && scope_has(&self->scope, query->method, query->path, purpose_of(self))) &&
+        !(one && scope_has_push(self, one)))
+        return false;
+    if (!action_limits_topics(&self->limits))
+        return true;
+    return one ? action_limits_hold(&self->limits, one, query->actions, purpose_of(self))
+               : query->actions && self->action != VERDICT_ALLOW;
+}
+
+bool judge_is_github_api(const host *name) {
+    slice text = host_view(name);
+    return slice_skip(&text, SLICE("api.")) &&
+           (slice_is(text, "github.com") || slice_ends_with(text, SLICE(".ghe.com")));
+}
+
+typedef struct {
+    const judge_query *query;
+    const authority *to; // the query's own, or the website of GitHub's API
+    void (*visit)(const rule *, bool is_of_host, void *);
+    void *context;
+} rule_search;
+
+static void offer_rule(const rule *candidate, void *context) {
+    const rule_search *self = context;
+    bool is_of_host = self->to == self->query->to;
+    if (!rule_has_expired(candidate, self->query->now) && rule_is_about(candidate, self->to) &&
+        (is_of_host || restricts_refs(candidate)))
+        self->visit(candidate, is_of_host, self->context);
+}
+
+static void visit_rules(const policy *rules, const judge_query *query,
+                        void (*visit)(const rule *, bool, void *), void *context) {
+    rule_search search = {query, query->to, visit, context};
+    rule_index_visit_host(&rules->index, &query->to->host, offer_rule, &search);
+    if (query->supposed)
+        offer_rule(query->supposed, &search);
+    if (!rules->reads_actions || !judge_is_github_api(&query->to->host))
+        return;
+    authority website = {.port = query->to->port};
+    search.to = &website;
+    if (host_parse(slice_after(host_view(&query->to->host), strlen("api.")), &website.host) == STATUS_OK)
+        rule_index_visit_host(&rules->index, &website.host, offer_rule, &search);
+}
+
+// No `ask` rule matches a handshake. But its question could never come if the default refused the handshake.
+static bool asks_about_what_follows(const rule *self, const judge_query *query) {
+    return self->action == VERDICT_ASK && query->action && query->action->kind == ACTION_HANDSHAKE &&
+           scope_has(&self->scope, query->method, query->path, MATCH_TO_GRANT) &&
+           action_limits_hold(&self->limits, query->action, query->actions, MATCH_TO_GRANT);
+}
+
+static void consider(const rule *candidate, bool is_of_host, void *context) {
     findings *found = context;
     const judge_query *query = found->query;
-    if (rule_has_expired(candidate, query->now) || !rule_is_about(candidate, query->to))
-        return;
-    if (candidate->inspect)
+    if (candidate->inspect && is_of_host)
         keep_most_specific(&found->inspecting, candidate);
-    if (!scope_is_everything(&candidate->scope)) {
-        keep_most_specific(&found->scoped[candidate->action], candidate);
-        if (!query->method.length ||
-            !scope_has(&candidate->scope, query->method, query->path, purpose_of(candidate)))
+    if (rule_is_scoped(candidate)) {
+        // A rule about another host has this one inspected, and opens no connection to it.
+        keep_most_specific(&found->scoped[is_of_host ? candidate->action : VERDICT_DENY], candidate);
+        if (is_of_host && asks_about_what_follows(candidate, query))
+            keep_most_specific(&found->asking_later, candidate);
+        if (candidate->private && query->action && action_limits_topics(&candidate->limits) && is_of_host &&
+            scope_has(&candidate->scope, query->method, query->path, MATCH_TO_GRANT))
+            keep_most_specific(&found->private_here, candidate);
+        if (!query->method.length || !has_action(candidate, query, is_of_host))
             return;
         found->asks_about_request |= candidate->action == VERDICT_ASK;
     }
+    found->has_rate |= candidate->rate > 0;
     if (candidate->upload && (!found->upload_rule || candidate->upload <= found->upload_rule->upload))
         found->upload_rule = candidate;
     offer_match(&found->matched[candidate->action], candidate);
@@ -100,7 +186,9 @@ static rule_decision decide(const policy *rules, const findings *found) {
             return (rule_decision){
                 .verdict = each, .rule = found->matched[each].rule, .quiet = found->matched[each].quiet};
     verdict otherwise = rules->settings.otherwise;
-    // A rule with methods or a path may treat some request on this connection better than the default does.
+    if (found->asking_later && otherwise == VERDICT_DENY)
+        return (rule_decision){.verdict = VERDICT_ASK, .rule = found->asking_later};
+    // A scoped rule may treat some request on this connection better than the default does.
     // So the connection is allowed, and each request is judged.
     const rule *hope = found->scoped[VERDICT_ALLOW];
     if (!hope && otherwise == VERDICT_DENY)
@@ -131,12 +219,11 @@ static inspection_cause find_inspection(const policy *rules, const findings *fou
                                          : INSPECTION_NONE;
 }
 
-rule_decision judge_request(const policy *rules, const judge_query *query) {
+static rule_decision judge_action(const policy *rules, const judge_query *query) {
     findings found = {.query = query};
-    rule_index_visit_host(&rules->index, &query->to->host, consider, &found);
-    if (query->supposed)
-        consider(query->supposed, &found);
+    visit_rules(rules, query, consider, &found);
     rule_decision result = decide(rules, &found);
+    result.action = query->action;
     if (result.verdict == VERDICT_ASK && (rules->settings.forbidden & FORBID_APPROVALS))
         result.verdict = VERDICT_DENY;
     if (result.verdict == VERDICT_DENY)
@@ -149,11 +236,91 @@ rule_decision judge_request(const policy *rules, const judge_query *query) {
     result.inspect = result.inspection != INSPECTION_NONE;
     result.raw = !result.inspect && (passing->raw || passing->local_port);
     result.sniff = result.raw && !passing->raw;
-    result.private = passing->private;
+    // Where a server is does not depend on what it is asked, so an answer about another action reaches it
+    // too.
+    result.private = passing->private ||
+                     (found.private_here && specificity(found.private_here) >= specificity(passing->rule));
     result.mask = passing->mask;
     result.upload_rule = found.upload_rule;
     result.asks_about_request = found.asks_about_request;
+    result.has_rate = found.has_rate;
     return result;
+}
+
+rule_decision rule_decision_combine(rule_decision first, rule_decision second) {
+    rule_decision both = second.verdict < first.verdict ? second : first;
+    both.private = first.private && second.private;
+    both.mask = first.mask && second.mask;
+    both.quiet = first.quiet && second.quiet;
+    both.asks_about_request = first.asks_about_request || second.asks_about_request;
+    both.has_rate = first.has_rate || second.has_rate;
+    const rule *one = first.upload_rule, *other = second.upload_rule;
+    both.upload_rule = !one || (other && other->upload < one->upload) ? other : one;
+    return both;
+}
+
+rule_decision judge_request(const policy *rules, const judge_query *query) {
+    if (query->action || !query->actions || !query->actions->count)
+        return judge_action(rules, query);
+    judge_query one = *query;
+    one.action = query->actions->items;
+    rule_decision result = judge_action(rules, &one);
+    while (result.verdict != VERDICT_DENY && ++one.action < query->actions->items + query->actions->count)
+        result = rule_decision_combine(result, judge_action(rules, &one));
+    return result;
+}
+
+// How many of the request's actions the rule matches. With `only_calls`, leaves out those that a rate spares.
+static uint32_t count_matches(const rule *self, const judge_query *query, bool only_calls) {
+    if (!query->actions || !query->actions->count)
+        return has_action(self, query, true);
+    bool counts_each = only_calls && (action_limits_topics(&self->limits) & (TOPIC_GRAPHQL | TOPIC_MCP));
+    judge_query one = *query;
+    uint32_t count = 0;
+    bool has_counted_call = false;
+    for (size_t i = 0; i < query->actions->count && (counts_each || !count); i++) {
+        one.action = &query->actions->items[i];
+        has_counted_call &= one.action->is_repeat;
+        bool is_spared = one.action->kind == ACTION_LOOKUP ||
+                         (one.action->kind == ACTION_HANDSHAKE && action_limits_topics(&self->limits));
+        if (!has_counted_call && !(only_calls && is_spared) && has_action(self, &one, true)) {
+            count++;
+            has_counted_call = true;
+        }
+    }
+    return count;
+}
+
+typedef struct {
+    const judge_query *query;
+    void (*count)(const rule *, uint32_t, void *);
+    void (*visit)(const rule *, void *);
+    void *context;
+} callers_visit;
+
+static void offer_rate(const rule *candidate, bool is_of_host, void *context) {
+    const callers_visit *self = context;
+    uint32_t calls = is_of_host && candidate->rate ? count_matches(candidate, self->query, true) : 0;
+    if (calls)
+        self->count(candidate, calls, self->context);
+}
+
+void judge_visit_rates(const policy *rules, const judge_query *query,
+                       void (*visit)(const rule *limit, uint32_t calls, void *context), void *context) {
+    visit_rules(rules, query, offer_rate, &(callers_visit){query, .count = visit, .context = context});
+}
+
+static void offer_candidate(const rule *candidate, bool is_of_host, void *context) {
+    const callers_visit *self = context;
+    (void)is_of_host;
+    if (restricts_refs(candidate) ||
+        scope_has(&candidate->scope, self->query->method, self->query->path, purpose_of(candidate)))
+        self->visit(candidate, self->context);
+}
+
+void judge_visit_candidates(const policy *rules, const judge_query *query,
+                            void (*visit)(const rule *, void *), void *context) {
+    visit_rules(rules, query, offer_candidate, &(callers_visit){query, .visit = visit, .context = context});
 }
 
 // What the rules about addresses say of one that is about to be dialled.
@@ -168,10 +335,10 @@ typedef struct {
 static bool has_request(const rule *self, const address_findings *found) {
     const judge_query *query = found->query;
     if (query->method.length)
-        return scope_has(&self->scope, query->method, query->path, purpose_of(self));
+        return count_matches(self, query, false);
     // The request is not known. An inspected connection gets the benefit of the doubt, as each request is
     // judged later. A tunnel does not, as its requests are never seen.
-    return scope_is_everything(&self->scope) || found->inspected == (self->action == VERDICT_ALLOW);
+    return !rule_is_scoped(self) || found->inspected == (self->action == VERDICT_ALLOW);
 }
 
 static void consider_address(const rule *candidate, void *context) {

@@ -36,6 +36,7 @@ static status keep_rule(policy *self, rule *parsed) {
     if (!kept || !rules)
         return failure_memory();
     kept->rule = *parsed;
+    self->reads_actions |= action_limits_topics(&parsed->limits) || parsed->rate;
     *parsed = (rule){0};
     rules[self->rule_count++] = kept;
     self->rules = rules;
@@ -123,6 +124,10 @@ void policy_free(policy *self) {
 
 const policy_settings *policy_get_settings(const policy *self) {
     return &self->settings;
+}
+
+bool policy_reads_actions(const policy *self) {
+    return self->reads_actions;
 }
 
 const rule *policy_next_rule(const policy *self, size_t *cursor) {

@@ -25,6 +25,8 @@ DEFINE_OWNED(policy, policy_free)
 const policy_settings *policy_get_settings(const policy *self);
 // Each rule in the order written, then NULL. Start with *cursor at 0.
 const rule *policy_next_rule(const policy *self, size_t *cursor);
+// Whether any rule has an option about actions, or a rate.
+bool policy_reads_actions(const policy *self);
 // The addresses that `resolve` lines give a name. Returns how many.
 size_t policy_fixed_addresses(const policy *self, const host *name, const ip_address **out);
 // The first moment after `now` at which a rule expires, or 0.

@@ -3,6 +3,9 @@
 
 #include "base/clock.h"
 #include "base/names/scope.h"
+#include "proxy/policy/action_limits.h"
+
+enum { RATE_MAX = 1000000 };
 
 typedef enum { VERDICT_DENY, VERDICT_ASK, VERDICT_ALLOW } verdict;
 
@@ -13,9 +16,12 @@ typedef struct {
     verdict action;
     target target; // a line with several targets makes a rule of each
     scope scope;
+    action_limits limits;
     bool inspect, tunnel, raw, private, broad, mask, quiet;
     milliseconds until; // 0 for never
     uint64_t upload;    // 0 for no limit
+    uint32_t rate;      // how many in each `period`; 0 for no limit
+    milliseconds period;
     bool for_project;   // it holds only in this project, or for this run
     const char *source; // the file that it came from
     unsigned line;
@@ -23,6 +29,8 @@ typedef struct {
     const char *reason; // the comment after it, or NULL
 } rule;
 
+// Whether it must see each request: it has methods, a path, an option about actions or a rate.
+bool rule_is_scoped(const rule *self);
 bool rule_has_expired(const rule *self, milliseconds now);
 // Compares the host and the port. With no port, a deny rule is about every port.
 bool rule_is_about(const rule *self, const authority *to);

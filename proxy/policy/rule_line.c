@@ -50,14 +50,26 @@ static slice take_item(slice *rest) {
     return slice_take(rest, length);
 }
 
+static bool is_list_option(slice word) {
+    return slice_list_has(SLICE("repo,git,ref,graphql,tool"), slice_cut(&word, '='));
+}
+
+// Whether `next` goes on with the list in `word`, which ends in a comma. A host has a dot, and no slash.
+static bool continues_list(slice word, slice next) {
+    slice first = slice_head(next, slice_find_byte(next, ','));
+    if (!next.length || slice_contains(next, '=') || rule_option_is_known(first))
+        return false;
+    if (slice_is_any_case(slice_head(word, 8), "methods="))
+        return rule_option_is_meant(next);
+    return is_list_option(word) && (!slice_contains(first, '.') || slice_contains(first, '/'));
+}
+
 // The same, but "methods=GET, HEAD" is one word.
 static slice take_word(slice *rest) {
     slice word = take_item(rest);
-    while (slice_is_any_case(slice_head(word, 8), "methods=") && slice_ends_with(word, SLICE(","))) {
+    while (slice_ends_with(word, SLICE(","))) {
         slice after = *rest, next = slice_next_word(&after);
-        slice first = slice_head(next, slice_find_byte(next, ','));
-        if (!next.length || !rule_option_is_meant(next) || slice_contains(next, '=') ||
-            rule_option_is_known(first))
+        if (!continues_list(word, next))
             break;
         word.length = (size_t)(next.data - word.data) + next.length;
         *rest = after;
@@ -102,7 +114,8 @@ static status check_rule(const rule *self) {
         return failure(STATUS_INVALID,
                        "%s covers names that anyone can register; name the hosts, or add the word broad",
                        self->target.text);
-    return STATUS_OK;
+    return action_limits_check(&self->limits,
+                               self->action == VERDICT_ALLOW ? MATCH_TO_GRANT : MATCH_TO_RESTRICT);
 }
 
 static status spell_rule(rule *self, arena *memory) {
@@ -128,6 +141,8 @@ static status add_rule(rule_line *self, const rule *options, slice word) {
     items[self->count] = (written_rule){*options, word};
     rule *added = &items[self->count++].rule;
     added->scope = (scope){0};
+    added->limits = (action_limits){0};
+    TRY(action_limits_copy(&options->limits, &added->limits));
     if (options->scope.methods)
         TRY(scope_set_methods(&added->scope, slice_of(options->scope.methods)));
     if (options->scope.path)
@@ -161,4 +176,5 @@ void rule_line_free(rule_line *self) {
 void rule_free(rule *self) {
     target_free(&self->target);
     scope_free(&self->scope);
+    action_limits_free(&self->limits);
 }

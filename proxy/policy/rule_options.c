@@ -54,22 +54,59 @@ static void spell_upload(uint64_t size, buffer *out) {
     buffer_printf(out, " upload=%llu%.*s", (unsigned long long)size, unit > 0, &units[unit - (unit > 0)]);
 }
 
+// 600/1h, or 10/s.
+static status set_rate(rule *self, slice value) {
+    if (self->rate)
+        return given_twice("rate");
+    uint64_t count = 0;
+    char period[32];
+    bool has_count = slice_to_number(slice_cut(&value, '/'), RATE_MAX, &count) && count;
+    if (!has_count || !value.length ||
+        !text_format(period, sizeof period, "%s%.*s", ascii_is_digit(value.data[0]) ? "" : "1",
+                     SLICE_ARGS(value)) ||
+        clock_parse_duration(slice_of(period), &self->period) || self->period < SECONDS(1) ||
+        self->period % SECONDS(1))
+        return failure(STATUS_INVALID,
+                       "rate= takes a count from 1 to %d and a time in s, m, h or d, like 600/1h or 5/30s",
+                       RATE_MAX);
+    self->rate = (uint32_t)count;
+    return STATUS_OK;
+}
+
+static void spell_rate(const rule *self, buffer *out) {
+    static const milliseconds lengths[] = {DAYS(1), HOURS(1), MINUTES(1), SECONDS(1)};
+    size_t unit = 0;
+    while (self->period % lengths[unit])
+        unit++;
+    buffer_printf(out, " rate=%u/%lld%c", self->rate, (long long)(self->period / lengths[unit]),
+                  "dhms"[unit]);
+}
+
 typedef struct {
     const char *name;
-    status (*set)(rule *self, slice value); // NULL for a switch
+    status (*set)(rule *self, slice value); // NULL for a switch, or for an option about actions
     size_t field;                           // a switch's place in the rule
-    bool about_passing;                     // it says how traffic passes, so it has no place on a deny
+    bool about_actions;
+    limit_kind limit;
+    bool about_passing; // it says how traffic passes, so it has no place on a deny
 } option;
 
 static const option options[] = {
     {"methods", .set = set_methods},
     {"path", .set = set_path},
+    {"repo", .about_actions = true, .limit = LIMIT_REPO},
+    {"git", .about_actions = true, .limit = LIMIT_GIT},
+    {"ref", .about_actions = true, .limit = LIMIT_REF},
+    {"graphql", .about_actions = true, .limit = LIMIT_GRAPHQL},
+    {"tool", .about_actions = true, .limit = LIMIT_TOOL},
+    {"json", .about_actions = true, .limit = LIMIT_JSON},
     {"inspect", .field = offsetof(rule, inspect), .about_passing = true},
     {"tunnel", .field = offsetof(rule, tunnel), .about_passing = true},
     {"raw", .field = offsetof(rule, raw), .about_passing = true},
     {"private", .field = offsetof(rule, private), .about_passing = true},
     {"mask", .field = offsetof(rule, mask), .about_passing = true},
     {"upload", .set = set_upload, .about_passing = true},
+    {"rate", .set = set_rate, .about_passing = true},
     {"broad", .field = offsetof(rule, broad)},
     {"quiet", .field = offsetof(rule, quiet)},
     {"until", .set = set_until},
@@ -120,9 +157,11 @@ status rule_option_apply(rule *self, slice word) {
         return explain_unknown(name, has_value);
     if (known->about_passing && self->action == VERDICT_DENY)
         return failure(STATUS_INVALID, "%s means nothing on a deny rule; remove it", known->name);
-    if (known->set && !word.length)
+    if ((known->set || known->about_actions) && !word.length)
         return failure(STATUS_INVALID, "%s needs a value, with no spaces: %s=VALUE", known->name,
                        known->name);
+    if (known->about_actions)
+        return action_limits_add(&self->limits, known->limit, word);
     if (known->set)
         return known->set(self, word);
     if (has_value)
@@ -137,11 +176,14 @@ void rule_options_spell(const rule *self, buffer *out) {
         buffer_printf(out, " methods=%s", self->scope.methods);
     if (self->scope.path)
         buffer_printf(out, " path=%s", self->scope.path);
+    action_limits_spell(&self->limits, out);
     for (size_t i = 0; i < COUNT(options); i++)
-        if (!options[i].set && *((const bool *)self + options[i].field))
+        if (options[i].field && *((const bool *)self + options[i].field))
             buffer_printf(out, " %s", options[i].name);
     if (self->upload)
         spell_upload(self->upload, out);
+    if (self->rate)
+        spell_rate(self, out);
     if (self->until) {
         buffer_put_text(out, " until=");
         clock_format_time(self->until, self->until % 1000 != 0, out);

@@ -17,8 +17,8 @@ static uint16_t take_scheme(slice *text, typed_url *out) {
 
 status typed_url_parse(slice text, typed_url *out) {
     *out = (typed_url){0};
-    text = slice_cut(&text, '#');
-    text = slice_cut(&text, '?');
+    out->query = slice_cut(&text, '#');
+    text = slice_cut(&out->query, '?');
     uint64_t port = take_scheme(&text, out);
     slice name = slice_take(&text, slice_find_byte(text, '/'));
     out->path = text;

@@ -10,6 +10,7 @@ typedef struct {
     bool is_plain; // its scheme is http or ws
     bool is_raw;   // its scheme is another protocol's, such as ssh
     slice path;    // within the text, without the query or the fragment; may be empty
+    slice query;   // likewise, without its "?"
 } typed_url;
 
 // A failure's message does not quote `text`, which may hold a password.

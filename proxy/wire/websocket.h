@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-enum { WEBSOCKET_CONTINUATION = 0, WEBSOCKET_TEXT = 1, WEBSOCKET_CONTROL_MAX = 125 };
+enum { WEBSOCKET_CONTINUATION = 0, WEBSOCKET_TEXT = 1, WEBSOCKET_BINARY = 2, WEBSOCKET_CONTROL_MAX = 125 };
 
 typedef struct {
     char bytes[4];

@@ -1,6 +1,7 @@
 #include "run/held/harmless_settings.h"
 
 #include "base/ascii.h"
+#include "base/names/repository.h"
 #include "proxy/policy/judge.h"
 
 static bool suits_a_remote(char c) {
@@ -30,6 +31,15 @@ static const git_setting *find(const git_settings *in, const char *section, slic
 
 static bool is_allowed(const policy *rules, const authority *to, const char *path) {
     judge_query query = {to, slice_of(path ? "GET" : ""), slice_of(path), .now = clock_wall()};
+    request_action fetch = {ACTION_GIT, TOPIC_GIT, .git = GIT_FETCH, .reach = REACH_UNKNOWN};
+    slice name = slice_after(slice_head(query.path, query.path.length - strlen(path ? "/info/refs" : "")), 1);
+    name.length -= slice_ends_with(name, SLICE(".git")) ? strlen(".git") : 0;
+    if (repository_is_name(name)) {
+        fetch.reach = REACH_ONE;
+        fetch.repository = name;
+    }
+    action_list actions = {&fetch, 1, .read_for = TOPIC_GIT | TOPIC_REPOSITORY | TOPIC_GRAPHQL | TOPIC_MCP};
+    query.actions = path ? &actions : NULL;
     rule_decision result = judge_request(rules, &query);
     return result.verdict == VERDICT_ALLOW && result.rule;
 }

@@ -52,6 +52,7 @@ need_node() {
 need_clients() {
     need clients
     need_from_conda_forge uv uv
+    need_from_conda_forge gh gh
     need_node
     local PATH=$PWD/build-clients/node/bin:$PATH
     npm ls --prefix tests/e2e/clients >/dev/null 2>&1 && return

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.actions import NEW, OLD, ZERO, commands
 from harness.agent import KEY
 from harness.matrix import http_backend
 from harness.origin import Origin
@@ -145,15 +146,36 @@ def test_git_push_works_over_https_with_a_token_pinned_to_the_repository(
     (confined.binary.parent / "gh").write_text(f"#!/bin/sh\necho '{KEY}'\n")
     (confined.binary.parent / "gh").chmod(0o755)
     setup = "git init -q -b main && git remote add origin git@github.com:acme/site.git"
+    setup += " && git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk"
     confined.execute(
         ["sh", "-c", f"{setup} && git -c user.name=T -c user.email=t@a.test commit -q --allow-empty -m One"]
     )
     try:
-        terminal.enter("stile run -- git push origin main").expect(
-            "push to github.com/acme/site.git", "[y/N]"
-        )
-        terminal.enter("y").expect("main -> main")
+        terminal.enter("stile run -- git push origin main:work")
+        terminal.expect("push to github.com/acme/site, on any branch but trunk", "[y/N]")
+        terminal.enter("y").expect("main -> work")
     finally:
         server.close()
-    assert (tmp_path / "acme/site.git/refs/heads/main").exists()
+    assert (tmp_path / "acme/site.git/refs/heads/work").exists()
+    (token,) = confined.json("secret", "list")
+    assert (token["name"], {each["repo"] for each in token["pins"]}) == ("GH_TOKEN", {"acme/site"})
+
+    def judge(url, body):
+        return confined.json("explain", url, "--body", "-", input=body, status=None)[0]["verdict"]
+
+    def push(*words):
+        return judge("https://github.com/acme/site.git/git-receive-pack", commands(" ".join(words)).decode())
+
+    assert [push(OLD, NEW, f"refs/{each}") for each in ("heads/main", "heads/trunk", "tags/v1")] == [
+        "allow",
+        "ask",
+        "ask",
+    ]
+    assert push(OLD, ZERO, "refs/heads/work") == "ask"
+    api = "https://api.github.com/repos/acme/site"
+    assert [judge(f"{api}/{each}", "{}") for each in ("issues/1/comments", "pulls", "merges")] == [
+        "allow",
+        "allow",
+        "ask",
+    ]
     assert verdict(confined, "POST", "https://github.com/other/site.git/git-receive-pack") == "deny"

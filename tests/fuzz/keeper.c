@@ -21,8 +21,10 @@ static void on_end(void *context, status result) {
 
 static void start(void) {
     REQUIRE(getenv("STILE_HOME") && !home_find(NULL, &where) && !uv_loop_init(&loop));
-    REQUIRE(!file_replace(where.rules.text,
-                          SLICE("allow a.test inspect upload=1K\nask b.test methods=POST\n"), 0600));
+    REQUIRE(!file_replace(
+        where.rules.text,
+        SLICE("allow a.test inspect upload=1K\nask b.test methods=POST\nallow c.test git=fetch rate=1/1h\n"),
+        0600));
     REQUIRE(!keeper_parts_load(&self, &where, NULL));
     int ends[2];
     REQUIRE(!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends));

@@ -113,14 +113,56 @@ def keeper() -> list[bytes]:
         + bytes(4)
         + texts(b"POST", b"", b"/p")
         + b"\0"
-        + texts(b""),
+        + texts(b"", b"", b"", b""),
         WITHDRAW: bytes(8),
         TRAFFIC: b"\1" + bytes(120),
         WANT_LOCK: bytes(8) + texts(b"LOGIN") + b"\0",
         UNLOCK: bytes(8) + texts(PLANTED, GUARDED) + bytes(4) + texts(b"{}"),
         WANT_ROUTE: bytes(8) + where + texts(b"a.test 127.0.0.1\n"),
     }
-    return [counted(2, bytes([kind]), fields) for kind, fields in messages.items()]
+    push = b"\1" + texts(b"", b"", b"") + b"\1\1\2\2\0" + texts(b"", b"refs/heads/main", b"a/b")
+    asked = bytes(8) + texts(b"c.test") + b"\1\xbb" + bytes(4) + texts(b"POST", b"", b"/p") + b"\0"
+    asked += texts(b"", b"", b"abc", b"{}") + push
+    return [counted(2, bytes([kind]), fields) for kind, fields in [*messages.items(), (ASK, asked)]]
+
+
+def packets(*lines: bytes) -> bytes:
+    return b"".join(b"%04x%s" % (len(line) + 4, line) for line in lines) + b"0000"
+
+
+COMMAND = b"1" * 40 + b" " + b"0" * 40 + b" refs/heads/a"
+PUSHES = [
+    packets(b"shallow " + b"1" * 40, COMMAND + b"\0report-status side-band-64k", COMMAND + b"b\n") + b"PACK",
+    packets(b"push-cert\0a", b"nonce 1\n", b"\n", COMMAND + b"\n", b"-----BEGIN A\n", b"push-cert-end\n"),
+]
+DOCUMENTS = [
+    'query A($v: [T!] = [1.5e3, {a: "\\u0041"}] @d) { b: repository(owner: "a", name: $v) { ...F } } '
+    'fragment F on T { ... on U @e(a: """x\\""" """) { c } } # z',
+    '{ search(type: ISSUE, query: "repo:a/b (c OR d)") { a } nodes(ids: ["A"]) { id } viewer { login } }',
+    'mutation { updateRefs(input: {repositoryId: "R", refUpdates: [{name: "refs/a", afterOid: "0"}]}) { a } '
+    'createCommitOnBranch(input: {branch: {id: "A", branchName: "b"}}) { a } }',
+]
+TOOLS = b'{"id": 1, "result": {"tools": [{"name": "a"}, {"name": "d"}]}}'
+
+
+def actions() -> list[bytes]:
+    call = b'{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "a", "arguments": {}}}'
+    lfs, as_json = b"application/vnd.git-lfs+json", b"application/json"
+    queries = [json.dumps({"query": each, "variables": '{"v": "b"}'}).encode() for each in DOCUMENTS]
+    requests = [
+        *((b"POST /a/b.git/git-receive-pack", b"application/x-git-receive-pack-request", each) for each in PUSHES),
+        *((b"POST /graphql", as_json, each) for each in [*queries, b"[%s]" % queries[0]]),
+        (b"GET /a/b/info/refs?service=git-upload-pack", b"", b""),
+        (b"POST /a/b.git/info/lfs/objects/batch", lfs, b'{"operation": "download"}'),
+        (b"POST /api/graphql", b"application/x-www-form-urlencoded", b"query=%7Ba%7D&variables={}"),
+        (b"GET /graphql", b"", b'{"id": "1", "type": "subscribe", "payload": %s}' % queries[0]),
+        (b"POST /mcp", as_json, b"[%s, %s]" % (call, call)),
+        (b"PUT /repos/a/b/contents/c", as_json, b'{"branch": "main", "a": [{"b": 1e2}]}'),
+        (b"DELETE /api/v3/repositories/1/git/refs/heads/a%2Fb", b"", b""),
+        (b"GET /search/code?q=repo:a/b+c", b"", b""),
+    ]
+    head = b"%s HTTP/1.1\r\nHost: a.test\r\nContent-Type: %s\r\n\r\n%s"
+    return [bytes([flags]) + head % each for each in requests for flags in (31, 95)]
 
 
 SEEDS = {
@@ -143,6 +185,15 @@ SEEDS = {
         b"\5\2\1\0\5\0\0\1" + bytes(6),
     ],
     "websocket": [b"\4" + websocket(bytes(4)), b"\5" + websocket(b"")],
+    "websocket_messages": [b"\5" + websocket(b"")],
+    "actions": actions(),
+    "git_commands": PUSHES,
+    "graphql": [each.encode() for each in DOCUMENTS],
+    "github_nodes": [
+        b'{"data": {"nodes": [{"nameWithOwner": "a/b"}, '
+        b'{"prefix": "refs/heads/", "name": "a", "repository": {"nameWithOwner": "a/b"}}]}}'
+    ],
+    "tool_listing": [TOOLS, b"id: 1\r\ndata: [%s\ndata: ]\r\n\r\n" % TOOLS],
     "dns": [b"id\1\0\0\1" + bytes(6) + b"\1a\4test\0\0\1\0\1"],
     "names": [
         *b"A.test. [::ffff:1.2.3.4]:80 *.b.test:1 10.0.0.0/8 re:a+\\.b:443".split(),
@@ -152,6 +203,7 @@ SEEDS = {
     "rules": [
         b"/repos/acme/%2e%2e;x//\\\n"
         + (REPOSITORY / "conf/stile.conf").read_bytes().replace(b"# allow", b"allow"),
+        b"/\nallow a.test repo=a/b git=fetch,push ref=refs/a/** graphql=query:a* tool=b json=/a:b rate=1/1h",
         b"/\nupstream socks5://u@p:1 secret=S bypass=a.test\nguard re:x+ 'a b'\n"
         b"resolve a.test ::1\nforbid allow\nworkers 2\ntimeout ask 1m",
     ],

@@ -57,7 +57,7 @@ static void check(const credentials *secrets, const example *row) {
     if (row->second)
         assert_ok(http_head_add(&head, SLICE("X-Api-Key"), slice_of(row->second)));
 
-    status result = outbound_prepare(secrets, &to, !row->is_plain, &head, &notes, &why);
+    status result = outbound_prepare(secrets, &to, !row->is_plain, SLICE(""), &head, &notes, &why);
     if (why.reason != row->refused || result != (row->refused ? STATUS_REFUSED : STATUS_OK))
         fail_msg("\"%s\" gave %s: %s", value, reason_name(why.reason), why.cause);
     if (row->refused) {

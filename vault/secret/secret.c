@@ -6,6 +6,8 @@ void pin_format(const pin *self, buffer *out) {
         buffer_printf(out, " methods=%s", self->scope.methods);
     if (self->scope.path)
         buffer_printf(out, " path=%s", self->scope.path);
+    if (self->repositories)
+        buffer_printf(out, " repo=%s", self->repositories);
 }
 
 bool secret_is_pinned_to(const secret *self, const authority *to) {
@@ -16,11 +18,19 @@ bool secret_is_pinned_to(const secret *self, const authority *to) {
     return false;
 }
 
-bool secret_may_go(const secret *self, const authority *to, slice method, slice path) {
+bool secret_has_repository_pin(const secret *self, const authority *to) {
+    for (size_t i = 0; i < self->pin_count; i++)
+        if (self->pins[i].repositories && target_has(&self->pins[i].target, to, MATCH_TO_GRANT))
+            return true;
+    return false;
+}
+
+bool secret_may_go(const secret *self, const authority *to, slice method, slice path, slice repositories) {
     for (size_t i = 0; i < self->pin_count; i++) {
         const pin *each = &self->pins[i];
         if (target_has(&each->target, to, MATCH_TO_GRANT) &&
-            scope_has(&each->scope, method, path, MATCH_TO_GRANT))
+            scope_has(&each->scope, method, path, MATCH_TO_GRANT) &&
+            (!each->repositories || repository_patterns_cover(slice_of(each->repositories), repositories)))
             return true;
     }
     return false;
@@ -60,13 +70,15 @@ status secret_add_retired(secret *self, secret_value *value) {
 static void pin_free(pin *self) {
     target_free(&self->target);
     scope_free(&self->scope);
+    free(self->repositories);
 }
 
 static bool has_pin(const secret *self, const pin *wanted) {
     for (const pin *each = self->pins; each < self->pins + self->pin_count; each++)
         if (slice_is(slice_of(each->target.text), wanted->target.text) &&
             slice_equal(slice_of(each->scope.methods), slice_of(wanted->scope.methods)) &&
-            slice_equal(slice_of(each->scope.path), slice_of(wanted->scope.path)))
+            slice_equal(slice_of(each->scope.path), slice_of(wanted->scope.path)) &&
+            slice_equal(slice_of(each->repositories), slice_of(wanted->repositories)))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/names/repository.h"
 #include "base/names/scope.h"
 #include "vault/secret/kind.h"
 
@@ -24,6 +25,7 @@ DEFINE_OWNED(secret_value, secret_value_free)
 typedef struct {
     target target;
     scope scope;
+    char *repositories; // as `repo=` has them, or NULL for all
 } pin;
 
 // "a.test methods=GET"
@@ -78,8 +80,11 @@ bool secret_is_managed(const secret *self);
 
 // Whether any pin names this host and port, whatever its methods and path.
 bool secret_is_pinned_to(const secret *self, const authority *to);
-// Whether any pin holds this request.
-bool secret_may_go(const secret *self, const authority *to, slice method, slice path);
+// Whether any pin holds this request. `repositories` are those that it concerns, as repository_patterns_cover
+// takes them.
+bool secret_may_go(const secret *self, const authority *to, slice method, slice path, slice repositories);
+// Whether a pin to this host and port names repositories.
+bool secret_has_repository_pin(const secret *self, const authority *to);
 // Each of these adds a zeroed item. It stays in place until the next is added.
 MUST_USE status secret_add_pin(secret *self, pin **out);
 MUST_USE status secret_add_place(secret *self, place **out);

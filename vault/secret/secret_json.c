@@ -9,21 +9,25 @@ static const secret_kind *const kinds[] = {&kind_source, &kind_signing, &kind_oa
 json_t *secret_pins_to_json(const secret *self) {
     OWNED(json_decref) json_t *array = json_array();
     for (const pin *each = self->pins; self->pins && each < self->pins + self->pin_count; each++) {
-        if (json_array_append_new(array, json_pack("{ss ss* ss*}", "host", each->target.text, "methods",
-                                                   each->scope.methods, "path", each->scope.path)) < 0)
+        if (json_array_append_new(array, json_pack("{ss ss* ss* ss*}", "host", each->target.text, "methods",
+                                                   each->scope.methods, "path", each->scope.path, "repo",
+                                                   each->repositories)) < 0)
             return NULL;
     }
     return TAKE(array);
 }
 
 static status pin_from_json(const json_t *object, secret *out) {
-    const char *where = NULL, *methods = NULL, *path = NULL;
-    TRY(members_check(object, "host,methods,path"));
-    if (json_unpack((json_t *)object, "{ss s?s s?s}", "host", &where, "methods", &methods, "path", &path) < 0)
+    const char *where = NULL, *methods = NULL, *path = NULL, *repositories = NULL;
+    TRY(members_check(object, "host,methods,path,repo"));
+    if (json_unpack((json_t *)object, "{ss s?s s?s s?s}", "host", &where, "methods", &methods, "path", &path,
+                    "repo", &repositories) < 0)
         return members_malformed("a pin");
     pin *added = NULL;
     TRY(secret_add_pin(out, &added));
     TRY(target_parse(slice_of(where), &added->target));
+    if (repositories)
+        TRY(repository_parse_patterns(slice_of(repositories), &added->repositories));
     if (methods)
         TRY(scope_set_methods(&added->scope, slice_of(methods)));
     return path ? scope_set_path(&added->scope, slice_of(path)) : STATUS_OK;

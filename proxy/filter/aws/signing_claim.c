@@ -110,8 +110,8 @@ static status check_pins(const secret *key, const authority *to, const http_head
         fault = "never signs TRACE, which echoes the signature";
     else if (!secret_is_pinned_to(key, to))
         fault = "is not pinned to this host";
-    else if (!secret_may_go(key, to, request->method, request->path) ||
-             (override.length && !secret_may_go(key, to, override, request->path)))
+    else if (!secret_may_go(key, to, request->method, request->path, SLICE("")) ||
+             (override.length && !secret_may_go(key, to, override, request->path, SLICE(""))))
         fault = "is not pinned to this method and path (`stile secret list` shows its pins)";
     return fault ? refusal_set(why, REASON_SECRET_MISPLACED, "the secret %s %s", key->name, fault)
                  : STATUS_OK;

@@ -13,6 +13,7 @@ typedef struct {
     slice method, override, path; // as they came
     outbound_notes *notes;
     refusal *why;
+    slice repositories; // that it concerns: see secret_may_go
 } inject_context;
 
 // A part of a request that could be a secret's place. {0} is one that never is.

@@ -16,9 +16,10 @@ static status prepare_head(const inject_context *self) {
     return buffer_status(&self->notes->found);
 }
 
-status outbound_prepare(const credentials *secrets, const authority *to, bool secure, http_head *request,
-                        outbound_notes *notes, refusal *why) {
-    inject_context self = {secrets, to, secure, request, request->method, {0}, request->path, notes, why};
+status outbound_prepare(const credentials *secrets, const authority *to, bool secure, slice repositories,
+                        http_head *request, outbound_notes *notes, refusal *why) {
+    inject_context self = {secrets,       to,    secure, request,     request->method, {0},
+                           request->path, notes, why,    repositories};
     TRY(addressing_find_override(request, &self.override, why));
     status result = prepare_head(&self);
     if (result != STATUS_OK)

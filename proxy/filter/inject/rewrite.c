@@ -35,8 +35,9 @@ static status refuse_unknown(const inject_context *self, slice template, locatio
 }
 
 static bool is_in_scope(const inject_context *self, const secret *item) {
-    return secret_may_go(item, self->to, self->method, self->path) &&
-           (!self->override.length || secret_may_go(item, self->to, self->override, self->path));
+    return secret_may_go(item, self->to, self->method, self->path, self->repositories) &&
+           (!self->override.length ||
+            secret_may_go(item, self->to, self->override, self->path, self->repositories));
 }
 
 static bool may_carry(const inject_context *self, const secret *item, location at) {
@@ -62,6 +63,14 @@ static status refuse_misplaced(const inject_context *self, const secret *item, l
         return refusal_set(self->why, misplaced, "the secret %s is never sent with TRACE, which echoes it",
                            name);
     // No command is offered: the owner narrowed this pin on purpose, and a bare --host would undo that.
+    if (!is_in_scope(self, item) &&
+        secret_may_go(item, self->to, self->method, self->path, REPOSITORY_NEUTRAL) &&
+        secret_has_repository_pin(item, self->to))
+        return refusal_set(
+            self->why, misplaced,
+            "the secret %s goes only into requests about the repositories that it is pinned to "
+            "(`stile secret list` shows them), and this is not plainly one",
+            name);
     if (!is_in_scope(self, item))
         return refusal_set(
             self->why, misplaced,

@@ -38,13 +38,13 @@ static status check_no_other_host(const inject_context *self, const secret *item
     return STATUS_OK;
 }
 
-// If the owner has limited any of the secret's pins by method or path, the new pin allows
+// If the owner has limited any of the secret's pins by method, path or repository, the new pin allows
 // only this request's.
 static status put_pin(const inject_context *self, const secret *item, buffer *out) {
     put_flag("--host", slice_of(authority_format(self->to, HTTPS_PORT).text), out);
     bool is_narrowed = false;
     for (size_t i = 0; i < item->pin_count; i++)
-        is_narrowed |= !scope_is_everything(&item->pins[i].scope);
+        is_narrowed |= !scope_is_everything(&item->pins[i].scope) || item->pins[i].repositories;
     if (!is_narrowed)
         return STATUS_OK;
     CLEANUP(scope_free) scope request = {0};

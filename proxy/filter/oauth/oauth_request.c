@@ -205,7 +205,7 @@ status oauth_request_judge(oauth_request *self, const oauth_endpoints *endpoints
     candidates found = {0};
     for (size_t i = 0; i < endpoints->count; i++) {
         const secret *each = endpoints->items[i];
-        if (!secret_may_go(each, to, head->method, head->path))
+        if (!secret_may_go(each, to, head->method, head->path, SLICE("")))
             continue;
         found.count++;
         found.any = each;
@@ -237,7 +237,7 @@ static status put_swapped(const swapping *self, slice text, buffer *out) {
         carrier.method = self->head->method;
         carrier.path = self->head->path;
         TRY(http_head_add(&carrier, SLICE("authorization"), text));
-        TRY(outbound_prepare(self->secrets, self->to, true, &carrier, self->notes, self->why));
+        TRY(outbound_prepare(self->secrets, self->to, true, SLICE(""), &carrier, self->notes, self->why));
         text = carrier.fields[0].value;
     }
     buffer_put(out, text);

@@ -21,24 +21,6 @@ struct body_filter {
 
 DEFINE_OWNED(body_filter, body_filter_free)
 
-// Codings applied one over another count as unknown.
-static coding coding_of(const http_head *head) {
-    coding found = CODING_IDENTITY;
-    for (size_t i = 0; i < head->field_count; i++) {
-        if (!slice_is_any_case(head->fields[i].name, "content-encoding"))
-            continue;
-        for (slice items = head->fields[i].value; items.length;) {
-            slice name = slice_trim(slice_cut(&items, ','));
-            // AWS calls its framing a coding, though it hides nothing.
-            coding kind =
-                name.length && !slice_is(name, "aws-chunked") ? coding_named(name) : CODING_IDENTITY;
-            if (kind != CODING_IDENTITY)
-                found = found == CODING_IDENTITY ? kind : CODING_UNKNOWN;
-        }
-    }
-    return found;
-}
-
 // Drops what was true only of the coded bytes. A strong ETag promises those exact bytes (RFC 9110, 8.8.1).
 static status describe_as_plain(http_head *head) {
     static const char *const stale[] = {"content-encoding", "content-length", "content-md5",  "digest",

@@ -221,3 +221,20 @@ void decoder_free(decoder *self) {
     buffer_free(&self->output);
     free(self);
 }
+
+coding coding_of(const http_head *head) {
+    coding found = CODING_IDENTITY;
+    for (size_t i = 0; i < head->field_count; i++) {
+        if (!slice_is_any_case(head->fields[i].name, "content-encoding"))
+            continue;
+        for (slice items = head->fields[i].value; items.length;) {
+            slice name = slice_trim(slice_cut(&items, ','));
+            // AWS calls its framing a coding, though it hides nothing.
+            coding kind =
+                name.length && !slice_is(name, "aws-chunked") ? coding_named(name) : CODING_IDENTITY;
+            if (kind != CODING_IDENTITY)
+                found = found == CODING_IDENTITY ? kind : CODING_UNKNOWN;
+        }
+    }
+    return found;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "proxy/wire/message.h"
 
 typedef enum {
     CODING_IDENTITY,
@@ -13,6 +14,8 @@ typedef enum {
 } coding;
 
 coding coding_named(slice name);
+// Of a message's body. Codings applied one over another count as unknown.
+coding coding_of(const http_head *head);
 
 // decoder_new does this itself. A process calls it before it enters a sandbox.
 MUST_USE status coding_load_libraries(void);

@@ -1,6 +1,8 @@
 #include "proxy/keeper/approvals/answers.h"
 
 #include "config/rule_edit.h"
+#include "proxy/policy/rule_line.h"
+#include "proxy/policy/rule_options.h"
 
 typedef struct {
     exception exception;
@@ -55,6 +57,23 @@ static status read_answer(const question *open, const json_t *given, chosen_answ
     return made->with_subdomains ? host_parse(slice_of(question_domain(open)), &made->to.host) : STATUS_OK;
 }
 
+// Where no rule could name the request, the words are only for showing.
+static void put_request(question *open, buffer *out) {
+    CLEANUP(rule_free) rule named = {0};
+    if (question_name_exactly(open, &named) == STATUS_OK) {
+        rule_options_spell(&named, out);
+        return;
+    }
+    buffer_printf(out, " methods=%s path=%.*s", buffer_text(&open->method),
+                  SLICE_ARGS(path_without_query(open)));
+    CLEANUP(buffer_free) buffer lines = {0};
+    action_list_describe(&open->actions, 256, &lines);
+    for (slice rest = buffer_view(&lines); rest.length;) {
+        slice line = slice_cut(&rest, '\n');
+        buffer_printf(out, " (%.*s)", SLICE_ARGS(line));
+    }
+}
+
 // The line that `project` and `always` write, and how the others are shown.
 static status word_answer(question *open, chosen_answer *self) {
     exception *made = &self->exception;
@@ -64,11 +83,11 @@ static status word_answer(question *open, chosen_answer *self) {
         buffer_printf(&self->text, " *.%s", named.text);
     if (made->answer == ANSWER_READ)
         buffer_put_text(&self->text, " methods=GET,HEAD");
-    if (open->about_upload)
-        buffer_put_text(&self->text, " past its upload limit");
+    if (open->excess)
+        buffer_put_text(&self->text,
+                        open->excess == EXCESS_RATE ? " past its rate" : " past its upload limit");
     else if (open->about_request)
-        buffer_printf(&self->text, " methods=%s path=%.*s", buffer_text(&open->method),
-                      SLICE_ARGS(path_without_query(open)));
+        put_request(open, &self->text);
     made->text = (char *)buffer_text(&self->text);
     made->request = (char *)(open->about_request ? buffer_text(&open->request) : "");
     return buffer_status(&self->text);

@@ -2,6 +2,8 @@
 
 #include "base/random.h"
 #include "config/warnings.h"
+#include "proxy/keeper/approvals/action_summary.h"
+#include "proxy/policy/rule_line.h"
 
 const char *const extent_names[FOR_KINDS] = {"once", "session", "time", "project", "always"};
 const char *const answer_names[ANSWER_ALLOW + 1] = {
@@ -12,11 +14,21 @@ void question_free(question *self) {
     buffer_free(&self->override);
     buffer_free(&self->path);
     buffer_free(&self->request);
+    buffer_free(&self->digest);
+    buffer_free(&self->arguments);
+    action_list_free(&self->actions);
     free(self->ask_rule);
     json_decref(self->warnings);
     free(self);
 }
 DEFINE_OWNED(question, question_free)
+
+static status copy_actions(const action_list *given, action_list *out) {
+    CLEANUP(buffer_free) buffer packed = {0};
+    action_list_pack(given, &packed);
+    TRY(buffer_status(&packed));
+    return action_list_unpack(buffer_view(&packed), out);
+}
 
 status question_new(const approval_request *asked, const policy *rules, const decision *judged, slice request,
                     question **out) {
@@ -27,18 +39,23 @@ status question_new(const approval_request *asked, const policy *rules, const de
     made->to = asked->to;
     made->client = asked->client;
     made->about_request = judged->about_request;
-    made->about_upload = asked->upload;
+    made->excess = asked->excess;
     buffer_put(&made->method, asked->method);
     buffer_put(&made->override, asked->override);
     buffer_put(&made->path, asked->path);
     buffer_put(&made->request, request);
+    buffer_put(&made->digest, asked->digest);
+    buffer_put(&made->arguments, asked->arguments);
+    made->has_actions = asked->actions != NULL;
+    TRY(asked->actions ? copy_actions(asked->actions, &made->actions) : STATUS_OK);
     made->asked = clock_wall();
     made->program = program_holding(asked->socket_inode);
     const rule *by = judged->by_rules.rule;
-    made->warnings = asked->upload ? warnings_of_upload(by) : warnings_about(rules, &asked->to.host);
+    made->warnings =
+        asked->excess ? warnings_of_excess(asked->excess, by) : warnings_about(rules, &asked->to.host);
     made->ask_rule = by ? text_copy(slice_of(by->text)) : NULL;
     if (made->method.failed || made->override.failed || made->path.failed || made->request.failed ||
-        !made->warnings || (by && !made->ask_rule))
+        made->digest.failed || made->arguments.failed || !made->warnings || (by && !made->ask_rule))
         return failure_memory();
     *out = TAKE(made);
     return STATUS_OK;
@@ -48,22 +65,41 @@ const char *question_domain(const question *self) {
     return self->about_request ? NULL : warnings_safe_domain(&self->to.host);
 }
 
-static bool can_be_a_rule(const question *self) {
-    CLEANUP(scope_free) scope written = {0};
-    return scope_set_request(&written, buffer_view(&self->method), buffer_view(&self->override),
-                             buffer_view(&self->path)) == STATUS_OK;
+approval_request question_restate(const question *self) {
+    return (approval_request){.to = self->to,
+                              .method = buffer_view(&self->method),
+                              .override = buffer_view(&self->override),
+                              .path = buffer_view(&self->path),
+                              .excess = self->excess,
+                              .client = self->client,
+                              .rate_rule = slice_of(self->excess == EXCESS_RATE ? self->ask_rule : NULL),
+                              .digest = buffer_view(&self->digest),
+                              .actions = self->has_actions ? &self->actions : NULL};
+}
+
+status question_name_exactly(const question *self, rule *out) {
+    approval_request asked = question_restate(self);
+    policy_query query = {.query = {.method = asked.method, .path = asked.path, .actions = asked.actions},
+                          .override = asked.override};
+    return policy_query_name_exactly(&query, out);
 }
 
 const char *question_objection(const question *self, answer given, extent lasting) {
     if (given == ANSWER_READ && self->about_request)
         return "the question is about one request, so allow or deny it";
+    if (given == ANSWER_ALLOW && lasting != FOR_ONCE && self->about_request && !self->excess &&
+        self->actions.cause.length)
+        return "the request could not be read, so a longer answer would cover anything; answer for once";
     if (lasting < FOR_PROJECT)
         return NULL;
-    if (self->about_upload)
+    if (self->excess == EXCESS_RATE)
+        return "the question is about a rule's rate; answer for the session, or change that rule";
+    if (self->excess)
         return "the question is about a rule's upload limit; answer for the session, or change that rule";
     if (given != ANSWER_DENY && self->ask_rule)
         return "an `ask` rule would override the new rule; answer for the session, or change that rule";
-    if (self->about_request && !can_be_a_rule(self))
+    CLEANUP(rule_free) rule written = {0};
+    if (self->about_request && question_name_exactly(self, &written))
         return "no rule can name exactly this request; answer for the session";
     return NULL;
 }
@@ -87,15 +123,20 @@ static json_t *text_or_null(const buffer *text) {
 json_t *question_to_json(const question *self, const char *session) {
     // A method override is shown beside the method, since the answer applies only with that override.
     slice request = buffer_view(&self->request);
-    slice method = self->about_upload ? buffer_view(&self->method) : slice_cut(&request, ' ');
+    slice method = self->excess ? buffer_view(&self->method) : slice_cut(&request, ' ');
+    CLEANUP(buffer_free) buffer summary = {0};
+    action_summary_write(&self->actions, &summary);
     return json_pack(
-        "{ss ss ss ss si ss so so so sI so ss sO ss? so}", "id", self->id, "session", session, "client",
-        client_name_show(&self->client), "host", self->to.host.text, "port", self->to.port, "about",
-        self->about_upload    ? "upload"
-        : self->about_request ? "request"
-                              : "host",
+        "{ss ss ss ss si ss so so so sI so ss sO ss? so so so so}", "id", self->id, "session", session,
+        "client", client_name_show(&self->client), "host", self->to.host.text, "port", self->to.port, "about",
+        self->excess == EXCESS_RATE ? "rate"
+        : self->excess              ? "upload"
+        : self->about_request       ? "request"
+                                    : "host",
         "method", method.length ? json_from_slice(method) : json_null(), "path", text_or_null(&self->path),
         "program", program_to_json(&self->program), "waiting", (json_int_t)self->waiter_count, "asked",
         json_from_time(self->asked), "rule", self->ask_rule ? self->ask_rule : "default ask", "warnings",
-        self->warnings, "domain", question_domain(self), "offers", answers_offered(self));
+        self->warnings, "domain", question_domain(self), "offers", answers_offered(self), "actions",
+        action_list_to_json(&self->actions), "summary", text_or_null(&summary), "arguments",
+        text_or_null(&self->arguments));
 }

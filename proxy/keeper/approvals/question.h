@@ -13,10 +13,14 @@ typedef struct {
     char id[QUESTION_ID_LENGTH + 1];
     authority to;
     client_name client;
-    bool about_request, about_upload; // the second implies the first
-    buffer method, override, path;    // of the first request that raised it
-    buffer request;                   // see `request` in proxy/policy/exceptions.h
-    char *ask_rule;                   // NULL for the default
+    bool about_request;
+    excess_kind excess;            // implies `about_request`
+    buffer method, override, path; // of the first request that raised it
+    buffer request;                // see `request` in proxy/policy/exceptions.h
+    buffer digest, arguments;
+    action_list actions;
+    bool has_actions;
+    char *ask_rule; // NULL for the default
     program_info program;
     json_t *warnings; // as the control API shows them
     milliseconds asked, last_wanted;
@@ -33,6 +37,10 @@ extern const char *const extent_names[FOR_KINDS], *const answer_names[ANSWER_ALL
 // `judged` is how `rules` judge it. `request` is as an exception has it.
 MUST_USE status question_new(const approval_request *asked, const policy *rules, const decision *judged,
                              slice request, question **out);
+// What it asks, as its first waiter did. It points into the question.
+approval_request question_restate(const question *self);
+// Gives `out` the options of the rule that would name just this request. STATUS_REFUSED if there is none.
+MUST_USE status question_name_exactly(const question *self, rule *out);
 // The domain that an answer may cover as a whole, or NULL.
 const char *question_domain(const question *self);
 // Why that answer is not offered, or NULL if it is.

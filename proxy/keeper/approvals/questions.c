@@ -11,12 +11,17 @@ static question *question_at(list_link *link) {
 }
 
 static policy_query policy_query_of(const question_desk *self, const approval_request *asked) {
-    policy_query made = {
-        .query = {.to = &asked->to, .method = asked->method, .path = asked->path, .now = clock_wall()},
-        .override = asked->override,
-        .shown_path = asked->path,
-        .upload = asked->upload,
-        .client = slice_of(asked->client.text)};
+    policy_query made = {.query = {.to = &asked->to,
+                                   .method = asked->method,
+                                   .path = asked->path,
+                                   .now = clock_wall(),
+                                   .actions = asked->actions},
+                         .override = asked->override,
+                         .shown_path = asked->path,
+                         .excess = asked->excess,
+                         .rate_rule = asked->rate_rule,
+                         .digest = asked->digest,
+                         .client = slice_of(asked->client.text)};
     for (size_t i = 0; i < self->secrets->count; i++)
         made.query.pinned |= secret_is_pinned_to(&self->secrets->items[i], &asked->to);
     return made;
@@ -104,6 +109,11 @@ status questions_answer_once(question_desk *self, const question *open, exceptio
     bool denies = given.answer == ANSWER_DENY;
     given.id = ++self->last_exception_id;
     given.until = clock_wall() + ONCE_KEPT;
+    // A retry must have the same arguments too.
+    OWNED(free) char *digest = text_copy(buffer_view(&open->digest));
+    if (!digest)
+        return failure_memory();
+    given.request = open->about_request && *digest ? digest : given.request;
     if (!denies && !open->waiter_count)
         return exceptions_add(&self->unused, &given);
     if (!denies)
@@ -156,7 +166,8 @@ static question *find_alike(const question_desk *self, const approval_request *a
         question *open = question_at(link);
         if (authority_equal(&open->to, &asked->to) && strcmp(open->client.text, asked->client.text) == 0 &&
             open->about_request == about_request &&
-            (!about_request || slice_equal(buffer_view(&open->request), request)))
+            (!about_request || (slice_equal(buffer_view(&open->request), request) &&
+                                slice_equal(buffer_view(&open->digest), asked->digest))))
             return open;
     }
     return NULL;
@@ -226,12 +237,7 @@ void questions_withdraw_all(question_desk *self, uint64_t serial) {
 void questions_review(question_desk *self) {
     LIST_EACH (link, &self->open) {
         question *open = question_at(link);
-        approval_request asked = {.to = open->to,
-                                  .method = buffer_view(&open->method),
-                                  .override = buffer_view(&open->override),
-                                  .path = buffer_view(&open->path),
-                                  .upload = open->about_upload,
-                                  .client = open->client};
+        approval_request asked = question_restate(open);
         decision judged = judge_asked(self, &self->exceptions, &asked);
         const rule *by = judged.by_rules.rule;
         // Close the question if it is settled, or if another rule or scope now asks it. In that case its

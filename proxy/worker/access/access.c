@@ -5,12 +5,13 @@
 #include "proxy/worker/access/asking.h"
 #include "proxy/worker/access/remedy.h"
 
-enum { OPEN_REPORT_DELAY = 1000 };
+enum { OPEN_REPORT_DELAY = 1000, LOGGED_ACTIONS_MAX = 900 };
 _Static_assert((int)REASON_COUNT <= (int)COUNTERS_REASONS, "the counters have room for each reason");
 
 // A client that has found a secret can put it in a method or a host name, and a cause may quote those.
 static void add_redacted(worker *owner, traffic *record) {
-    slice *texts[] = {&record->method, &record->host, &record->detail, &record->fix, &record->lasting_fix};
+    slice *texts[] = {&record->method, &record->host,        &record->detail,
+                      &record->fix,    &record->lasting_fix, &record->actions};
     buffer storage[COUNT(texts)] = {0};
     for (size_t i = 0; i < COUNT(texts); i++)
         *texts[i] = guard_scanner_conceal(owner->snapshot->guard, *texts[i], &storage[i]);
@@ -52,6 +53,12 @@ static void report(const access_state *self, bool open, const refusal *why) {
             [VERDICT_DENY] = "default deny", [VERDICT_ASK] = "default ask", [VERDICT_ALLOW] = "learn"};
         record.rule = slice_of(defaults[policy_get_settings(self->snapshot->policy)->otherwise]);
     }
+    if (!record.allowed && access_hides_rule(self)) // the command of a run can list its refusals
+        record.rule = SLICE("about the repository of a node id");
+    CLEANUP(buffer_free) buffer actions = {0};
+    if (self->actions)
+        action_list_describe(self->actions, LOGGED_ACTIONS_MAX, &actions);
+    record.actions = buffer_view(&actions);
     if (self->dialled) {
         address = address_format(&self->address);
         record.address = slice_of(address.text);
@@ -82,10 +89,12 @@ void access_begin(access_state *self, worker *owner, task *woken, traffic_kind k
     list_append(&owner->accesses, &self->link);
 }
 
-verdict access_judge_upload(const access_state *self) {
+verdict access_judge_excess(const access_state *self, excess_kind kind, const rule *limit) {
     policy_query wanted = access_policy_query(self);
-    wanted.once = self->upload_once;
-    wanted.upload = true;
+    wanted.once = self->excess_once[kind];
+    wanted.excess = kind;
+    wanted.rate_rule = slice_of(kind == EXCESS_RATE ? limit->text : NULL);
+    wanted.digest = SLICE("");
     return exceptions_rule(&self->snapshot->exceptions, self->snapshot->policy, &wanted).by_rules.verdict;
 }
 
@@ -106,15 +115,17 @@ static status refuse(const access_state *self, refusal *why) {
         return refusal_set(why, REASON_DENIED_BY_OWNER,
                            self->decision.answer == ANSWER_READ ? "the owner allowed only reading from it"
                                                                 : "the owner said no");
+    CLEANUP(buffer_free) buffer cause = {0};
+    if (by)
+        access_put_rule(self, &cause);
     if (by && by->action == VERDICT_ASK)
         return refusal_set(why, REASON_DENIED_BY_RULE,
-                           "the rule `%s` wants an approval, and the managed rules forbid those", by->text);
-    if (by) {
-        refusal_set(why, REASON_DENIED_BY_RULE, "the rule `%s` denies it", by->text);
-        return refusal_lack_fix(why, "removing that rule could open more");
-    }
-    refusal_set(why, REASON_NOT_ALLOWED, "no rule allows it");
-    return remedy_suggest_rule(self, why);
+                           "%s wants an approval, and the managed rules forbid those", buffer_text(&cause));
+    buffer_put_text(&cause, by ? " denies " : "no rule allows ");
+    access_put_subject(self, &cause);
+    access_put_doubt(self, &cause);
+    refusal_set(why, by ? REASON_DENIED_BY_RULE : REASON_NOT_ALLOWED, "%s", buffer_text(&cause));
+    return by ? refusal_lack_fix(why, "removing that rule could open more") : remedy_suggest_rule(self, why);
 }
 
 static status check_token(const access_state *self, refusal *why) {
@@ -142,7 +153,7 @@ status access_admit(access_state *self, refusal *why) {
                            culprit);
     judge(self);
     if (self->decision.by_rules.verdict == VERDICT_ASK)
-        return asking_hold(self, why);
+        return asking_hold(self, EXCESS_NONE, NULL, why);
     asking_withdraw(self);
     self->admitted = self->decision.by_rules.verdict == VERDICT_ALLOW;
     return self->admitted ? STATUS_OK : refuse(self, why);

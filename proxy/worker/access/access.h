@@ -12,8 +12,8 @@ void access_begin(access_state *self, worker *owner, task *woken, traffic_kind k
 MUST_USE status access_admit(access_state *self, refusal *why);
 // Asks the rules again, if they have changed since the last verdict.
 MUST_USE status access_review(access_state *self, refusal *why);
-// Whether an admitted access may send more than its rule's `upload=`.
-verdict access_judge_upload(const access_state *self);
+// Whether an admitted access may pass a rule's `upload=` or `rate=`.
+verdict access_judge_excess(const access_state *self, excess_kind kind, const rule *limit);
 // Whether an admitted access may be dialled at this address.
 MUST_USE status access_check_address(access_state *self, const ip_address *address, address_source source,
                                      refusal *why);

@@ -13,16 +13,57 @@ const policy_settings *access_settings(const access_state *self) {
 }
 
 policy_query access_policy_query(const access_state *self) {
+    return access_query_under(self, self->snapshot);
+}
+
+policy_query access_query_under(const access_state *self, const snapshot *settings_then) {
     judge_query query = {.to = &self->to,
                          .method = self->method,
                          .path = self->path,
-                         .pinned = credentials_pin(self->snapshot->credentials, &self->to),
-                         .now = clock_wall()};
+                         .pinned = credentials_pin(settings_then->credentials, &self->to),
+                         .now = clock_wall(),
+                         .actions = self->actions};
     return (policy_query){query,
                           self->override,
                           self->record.path,
                           self->once,
                           self->inherited,
-                          false,
-                          slice_of(self->who.name.text)};
+                          .client = slice_of(self->who.name.text),
+                          .digest = self->digest};
+}
+
+bool access_hides_rule(const access_state *self) {
+    const rule_decision *given = &self->decision.by_rules;
+    return given->action && given->action->is_looked_up &&
+           (self->decision.by || (given->rule && given->rule->limits.values[LIMIT_REPO]));
+}
+
+void access_put_subject(const access_state *self, buffer *out) {
+    const request_action *culprit = self->decision.by_rules.action;
+    if (!culprit || culprit->kind == ACTION_HANDSHAKE || culprit->kind == ACTION_UNREADABLE ||
+        (culprit->kind == ACTION_PLAIN && !culprit->git)) {
+        buffer_put_text(out, "it");
+    } else {
+        buffer_put_byte(out, '`');
+        action_describe(culprit, "` with its `", out);
+        buffer_put_byte(out, '`');
+    }
+    if (culprit && culprit->kind == ACTION_GRAPHQL && (self->actions->read_for & TOPIC_REPOSITORY))
+        buffer_put_text(out, culprit->reach == REACH_ONE       ? " in that repository"
+                             : culprit->reach == REACH_UNKNOWN ? ", which is not held to one repository"
+                                                               : "");
+    if (culprit && culprit->is_stray)
+        buffer_put_text(out, " at this path, which no rule names as an endpoint with path=");
+}
+
+void access_put_rule(const access_state *self, buffer *out) {
+    if (access_hides_rule(self))
+        buffer_put_text(out, "a rule");
+    else
+        buffer_printf(out, "the rule `%s`", self->decision.by_rules.rule->text);
+}
+
+void access_put_doubt(const access_state *self, buffer *out) {
+    if (self->actions && self->actions->cause.length)
+        buffer_printf(out, " (it cannot be read: %.*s)", SLICE_ARGS(self->actions->cause));
 }

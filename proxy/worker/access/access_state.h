@@ -31,6 +31,10 @@ typedef struct access_state {
     authority to;       // its port is 0 until it is known
     slice method, path; // as the rules judge them; borrowed
     slice override;     // a method that the request asks the origin to use instead, or empty
+    // What a request does: see `judge_query` and `policy_query`. Borrowed.
+    const action_list *actions;
+    slice digest;
+    slice repositories; // see secret_may_go
     bool is_raw;        // it carries neither TLS nor HTTP
 
     snapshot *snapshot; // that gave the decision, or NULL
@@ -42,8 +46,9 @@ typedef struct access_state {
 
     identity who;
     answer once, inherited; // see `policy_query`
-    answer upload_once;
-    bool asking, asks_about_upload;
+    answer excess_once[EXCESS_KINDS];
+    bool asking;
+    excess_kind asks_about; // while it is asking
     approval_reply reply;
     char question[QUESTION_ID_LENGTH + 1];
 } access_state;
@@ -54,3 +59,14 @@ snapshot *access_latest(const access_state *self);
 const policy_settings *access_settings(const access_state *self);
 // What it asks of the rules. It must have been judged.
 policy_query access_policy_query(const access_state *self);
+// The same under any settings.
+policy_query access_query_under(const access_state *self, const snapshot *settings_then);
+// Whether the rule or answer that decided must not be shown to the client, since it could name the repository
+// of a node id.
+bool access_hides_rule(const access_state *self);
+// Appends, for a refusal, what the verdict is about: "it", or "`git push refs/heads/main`".
+void access_put_subject(const access_state *self, buffer *out);
+// Appends "the rule `...`" for the one that decided, or words that stand for it.
+void access_put_rule(const access_state *self, buffer *out);
+// Appends why it could not be read, in brackets, if that is so.
+void access_put_doubt(const access_state *self, buffer *out);

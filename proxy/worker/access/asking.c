@@ -2,22 +2,30 @@
 
 #include "proxy/filter/guard/guard_scanner.h"
 #include "proxy/worker/access/remedy.h"
+#include "proxy/worker/access/shown_arguments.h"
 
 static slice key_of(const uint64_t *id) {
     return slice_bytes(id, sizeof *id);
 }
 
-static status refuse(const access_state *held, const char *because, refusal *why) {
-    const rule *by =
-        held->asks_about_upload ? held->decision.by_rules.upload_rule : held->decision.by_rules.rule;
+static status refuse(const access_state *held, const rule *limit, const char *because, refusal *why) {
+    const rule *by = limit ? limit : held->decision.by_rules.rule;
     CLEANUP(buffer_free) buffer text = {0};
-    if (by)
-        buffer_printf(&text,
-                      held->asks_about_upload ? "it would pass the limit of `%s`"
-                                              : "the rule `%s` wants the owner's approval",
-                      by->text);
-    refusal_set(why, held->asks_about_upload ? REASON_UPLOAD_LIMIT : REASON_NEEDS_APPROVAL, "%s, and %s",
-                by ? buffer_text(&text) : "no rule allows it", because);
+    if (limit) {
+        buffer_printf(&text, "it would pass the limit of `%s`", limit->text);
+    } else if (by) {
+        access_put_rule(held, &text);
+        buffer_put_text(&text, " wants the owner's approval");
+        buffer_put_text(&text, held->decision.by_rules.action ? " for " : "");
+    } else {
+        buffer_put_text(&text, "no rule allows ");
+    }
+    if (!limit && (!by || held->decision.by_rules.action))
+        access_put_subject(held, &text);
+    access_put_doubt(held, &text);
+    static const reason reasons[EXCESS_KINDS] = {REASON_NEEDS_APPROVAL, REASON_UPLOAD_LIMIT,
+                                                 REASON_RATE_LIMIT};
+    refusal_set(why, reasons[held->asks_about], "%s, and %s", buffer_text(&text), because);
     // Suggest `stile approve` where the answer matters: it lasts for the session, and a new rule would not
     // override an `ask` rule.
     if (held->question[0] && (by || held->decision.about_request || held->reply == REPLY_HELD)) {
@@ -33,44 +41,75 @@ static bool holds_value(const access_state *held, slice text) {
     return !slice_equal(text, guard_scanner_conceal(held->snapshot->guard, text, &storage));
 }
 
-static status send_approval_request(access_state *held, refusal *why) {
-    approval_request asked = {held->record.id, held->to,          held->who.socket_inode,  held->method,
-                              held->override,  held->record.path, held->asks_about_upload, held->who.name};
+// Gives the request the actions that it asks about, with their arguments.
+static status add_actions(const access_state *held, action_list *actions, buffer *arguments,
+                          approval_request *out) {
+    policy_query wanted = access_policy_query(held);
+    wanted.excess = held->asks_about;
+    TRY(exceptions_find_asked(&held->snapshot->exceptions, held->snapshot->policy, &wanted, actions));
+    out->actions = actions;
+    if (held->asks_about)
+        return STATUS_OK;
+    shown_arguments_write(actions, held->snapshot->guard, arguments);
+    out->arguments = slice_head(buffer_view(arguments), ASKED_ARGUMENTS_MAX);
+    out->digest = held->digest;
+    return buffer_status(arguments);
+}
+
+static status send_approval_request(access_state *held, const rule *limit, refusal *why) {
+    approval_request asked = {held->record.id,
+                              held->to,
+                              held->who.socket_inode,
+                              held->method,
+                              held->override,
+                              held->record.path,
+                              held->asks_about,
+                              held->who.name,
+                              .rate_rule = slice_of(held->asks_about == EXCESS_RATE ? limit->text : NULL)};
+    CLEANUP(action_list_free) action_list actions = {0};
+    CLEANUP(buffer_free) buffer arguments = {0}, texts = {0}, fields = {0};
+    TRY(held->actions ? add_actions(held, &actions, &arguments, &asked) : STATUS_OK);
+    approval_request_pack(&asked, &fields);
     if (asked.method.length + asked.override.length + asked.path.length > ASKED_REQUEST_MAX)
-        return refuse(held, "its path is too long to show in a question", why);
+        return refuse(held, limit, "its path is too long to show in a question", why);
+    if (buffer_length(&fields) > ASKED_ACTIONS_MAX)
+        return refuse(held, limit, "it does too many things to show in one question; send them in parts",
+                      why);
+    action_list_describe(&actions, SIZE_MAX, &texts);
     if (holds_value(held, host_view(&asked.to.host)) || holds_value(held, asked.method) ||
-        holds_value(held, asked.override))
-        return refuse(held, "it holds a secret's value, which no question may show", why);
+        holds_value(held, asked.override) || holds_value(held, buffer_view(&texts)))
+        return refuse(held, limit, "it holds a secret's value, which no question may show", why);
     if (!held->asking) {
         TRY(table_put(&held->worker->held, key_of(&held->record.id), held));
         task_set_deadline(&held->timer, access_settings(held)->ask_timeout);
         held->asking = true;
     }
     held->reply = REPLY_HELD;
-    CLEANUP(buffer_free) buffer fields = {0};
-    approval_request_pack(&asked, &fields);
     TRY(channel_send(held->worker->keeper, MESSAGE_ASK, &fields, -1));
     return STATUS_WAITING;
 }
 
-status asking_hold(access_state *held, refusal *why) {
+status asking_hold(access_state *held, excess_kind about, const rule *limit, refusal *why) {
+    held->asks_about = about;
     if (!held->asking || held->reply == REPLY_AGAIN)
-        return send_approval_request(held, why);
+        return send_approval_request(held, limit, why);
     if (held->reply == REPLY_NOBODY)
-        return refuse(held, "there is nobody to ask", why);
+        return refuse(held, limit, "there is nobody to ask", why);
     if (held->reply == REPLY_TOO_MANY)
-        return refuse(held, "too many questions have been asked", why);
+        return refuse(held, limit, "too many questions have been asked", why);
     if (!task_is_overdue(&held->timer))
         return STATUS_WAITING;
-    refuse(held, "the owner has not answered yet; the question is still open, so try again later", why);
+    refuse(held, limit, "the owner has not answered yet; the question is still open, so try again later",
+           why);
     why->may_change = true;
     return STATUS_REFUSED;
 }
 
 void asking_withdraw(access_state *held) {
+    held->asks_about = EXCESS_NONE;
     if (!held->asking)
         return;
-    held->asking = held->asks_about_upload = false;
+    held->asking = false;
     task_cancel(&held->timer);
     table_remove(&held->worker->held, key_of(&held->record.id));
     CLEANUP(buffer_free) buffer fields = {0};
@@ -87,7 +126,7 @@ status asking_take_reply(worker *owner, unpacker *fields) {
     if (!unpack_is_done(fields))
         return failure(STATUS_INVALID, "a malformed reply to a question");
     access_state *held = table_get(&owner->held, key_of(&id));
-    answer *once = !held ? NULL : held->asks_about_upload ? &held->upload_once : &held->once;
+    answer *once = !held ? NULL : held->asks_about ? &held->excess_once[held->asks_about] : &held->once;
     if (!once || *once)
         return STATUS_OK;
     held->reply = reply;

@@ -3,8 +3,9 @@
 
 #include "proxy/worker/access/access_state.h"
 
-// For an access whose verdict is to ask. STATUS_WAITING until its task is woken to be judged again.
-MUST_USE status asking_hold(access_state *held, refusal *why);
+// For an access whose verdict is to ask, or that would pass the `limit` of a rule. STATUS_WAITING until its
+// task is woken to be judged again.
+MUST_USE status asking_hold(access_state *held, excess_kind about, const rule *limit, refusal *why);
 // Does nothing unless it is held.
 void asking_withdraw(access_state *held);
 // From the keeper.

@@ -17,12 +17,10 @@ status budget_room(access_state *sender, uint64_t least, uint64_t *room, refusal
     // Other workers may be spending the same upload allowance, so each takes only a little at a time.
     if (by && sender->worker->has_siblings)
         *room = size_min(*room, size_max(least, SHARED_STEP));
-    verdict given = *room >= least ? VERDICT_ALLOW : access_judge_upload(sender);
-    if (given == VERDICT_ASK) {
-        sender->asks_about_upload = true;
-        return asking_hold(sender, why);
-    }
-    if (sender->asks_about_upload)
+    verdict given = *room >= least ? VERDICT_ALLOW : access_judge_excess(sender, EXCESS_UPLOAD, by);
+    if (given == VERDICT_ASK)
+        return asking_hold(sender, EXCESS_UPLOAD, by, why);
+    if (sender->asks_about == EXCESS_UPLOAD)
         asking_withdraw(sender);
     if (given == VERDICT_DENY)
         return refusal_set(why, REASON_UPLOAD_LIMIT, "it would pass the limit of `%s`, and the owner said no",

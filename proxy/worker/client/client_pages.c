@@ -57,17 +57,20 @@ static status check_reader(client *self, const http_head *request, const authori
     return STATUS_OK;
 }
 
-// The query is a method, a URL and an address, with "&" between. The owner's comments on the rules are not
-// for the command.
+// The query is a method, a URL, an address and a body, with "&" between. The owner's comments on the rules
+// are not for the command.
 static status put_explanation(const snapshot *latest, slice query, buffer *out) {
-    CLEANUP(buffer_free) buffer method = {0}, url = {0}, address = {0};
+    CLEANUP(buffer_free) buffer method = {0}, url = {0}, address = {0}, body = {0};
     percent_decode(slice_cut(&query, '&'), &method);
     percent_decode(slice_cut(&query, '&'), &url);
-    percent_decode(query, &address);
+    percent_decode(slice_cut(&query, '&'), &address);
+    percent_decode(query, &body);
     explainer by = {latest->policy, credentials_secrets(latest->credentials), &latest->exceptions};
     OWNED(json_decref) json_t *found = NULL;
-    if (explainer_explain(
-            &by, (explain_request){buffer_view(&method), buffer_view(&url), buffer_view(&address)}, &found))
+    if (explainer_explain(&by,
+                          (explain_request){buffer_view(&method), buffer_view(&url), buffer_view(&address),
+                                            buffer_view(&body)},
+                          &found))
         found = json_pack("{so}", "error", json_from_text(status_message()));
     json_object_del(found, "comment");
     return json_write(found, out);

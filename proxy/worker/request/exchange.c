@@ -1,5 +1,7 @@
 #include "proxy/worker/request/exchange.h"
 
+#include "proxy/worker/access/asking.h"
+#include "proxy/worker/inquiry/telling.h"
 #include "proxy/worker/origin/checkout.h"
 #include "proxy/worker/request/hold.h"
 #include "proxy/worker/request/relay.h"
@@ -15,6 +17,7 @@ typedef struct {
     request_relay relay;
     unsigned tries;       // how many attempts reached an origin
     bool was_repeated;    // it was sent again after an attempt that may have arrived
+    refusal *untold;      // while the rest of the body is dropped, before the client is told
     max_align_t states[]; // of the stages
 } exchange;
 
@@ -46,9 +49,23 @@ static status seal(exchange *self, refusal *why) {
     return STATUS_OK;
 }
 
+static status pass_stages(exchange *self, refusal *why) {
+    enum { PIECES_PER_TURN = 16 };
+    stage_context *context = &self->pipeline.context;
+    for (int pieces = 0; pieces < PIECES_PER_TURN; pieces++) {
+        context->wants_ahead = false;
+        status result = pipeline_admit(&self->pipeline, why);
+        if (result != STATUS_WAITING || !context->wants_ahead)
+            return result;
+        TRY(hold_read_ahead(&self->pipeline, &self->memory, why));
+    }
+    task_wake(&self->task);
+    return STATUS_WAITING;
+}
+
 static status admit(exchange *self, refusal *why) {
     const stage_context *context = &self->pipeline.context;
-    TRY(pipeline_admit(&self->pipeline, why));
+    TRY(pass_stages(self, why));
     if (context->needs_no_origin) {
         self->phase = EXCHANGE_RELAYING;
         return STATUS_OK;
@@ -124,6 +141,32 @@ static status advance(exchange *self, refusal *why) {
     return request_relay_run(&self->relay, why);
 }
 
+static const action_reading *reading_of(const stage_context *context) {
+    static const action_reading nothing = {0};
+    return context->inquiry ? &context->inquiry->reading : &nothing;
+}
+
+static bool has_own_language(const stage_context *context, const refusal *why) {
+    return reason_status(why->reason) == 403 && context->access.to.port &&
+           why->reason != REASON_NAME_MISMATCH &&
+           (reading_of(context)->reply || action_reply_suits_github(&context->request));
+}
+
+static status respond_in_own_language(stage_context *context, const refusal *why, bool closes) {
+    CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
+    CLEANUP(action_reply_free) action_reply reply = {0};
+    stream *client = context->client;
+    TRY(telling_write_refusal(reading_of(context), &context->access, &context->request, why, &reply));
+    TRY(refusal_make_head(why, &context->access.to, reply.media_type, buffer_length(&reply.body), &head));
+    head.closes = closes;
+    head.status = reply.is_success ? 200 : head.status;
+    context->access.record.status = (uint16_t)head.status;
+    TRY(client->methods->send_head(client, &head));
+    client->methods->send_data(client, buffer_view(&reply.body));
+    client->methods->send_end(client, NULL, false);
+    return STATUS_OK;
+}
+
 static void tell_client(stage_context *context, const request_relay *moved, const refusal *why) {
     stream *client = context->client;
     const stream *origin = moved->origin;
@@ -135,8 +178,10 @@ static void tell_client(stage_context *context, const request_relay *moved, cons
     client->unprocessed = origin && origin->unprocessed && client->multiplexed;
     if (moved->response_began || as_if_direct || client->unprocessed || why->reason == REASON_CLIENT_CLOSED)
         return;
-    bool body_unread = context->request.has_body && !moved->request_ended;
+    bool body_unread = context->request.has_body && !moved->request_ended && !context->ahead_is_whole;
     bool untrusted = why->reason == REASON_MALFORMED_REQUEST || why->reason == REASON_NAME_MISMATCH;
+    if (has_own_language(context, why) && respond_in_own_language(context, why, body_unread) == STATUS_OK)
+        return;
     exchange_respond(client, why, context->access.to.port ? &context->access.to : NULL,
                      body_unread || untrusted);
     context->access.record.status = (uint16_t)reason_status(why->reason);
@@ -154,6 +199,7 @@ static void finish(exchange *self, const refusal *why) {
     pipeline_free(&self->pipeline);
     task_cancel(&self->task);
     request_memory_end(&self->memory);
+    free(self->untold);
     free(self);
 }
 
@@ -167,6 +213,21 @@ static void update_record(exchange *self) {
         record->secrets = buffer_view(&notes->used);
 }
 
+// Git reads no report until it has sent all of its pack.
+static bool begin_discarding(exchange *self, const refusal *why) {
+    stage_context *context = &self->pipeline.context;
+    if (!has_own_language(context, why) || reading_of(context)->reply != REPLY_AS_GIT_REPORT ||
+        self->relay.response_began || !(self->untold = malloc(sizeof *why)))
+        return false;
+    *self->untold = *why;
+    asking_withdraw(&context->access);
+    checkout_cancel(&self->checkout);
+    request_relay_stop(&self->relay);
+    task_clear_deadline(&self->task);
+    task_wake(&self->task);
+    return true;
+}
+
 static void conclude(exchange *self, status result, refusal *why) {
     update_record(self);
     if (result == STATUS_WAITING || (result && try_again(self))) {
@@ -174,6 +235,8 @@ static void conclude(exchange *self, status result, refusal *why) {
         return;
     }
     refusal_complete(why, result);
+    if (result && begin_discarding(self, why))
+        return;
     // Once the response is complete, a failure in the rest of the upload is not logged as one, unless stile
     // itself refused the upload.
     finish(self, result && (!self->relay.response_ended || reason_is_denial(why->reason)) ? why : NULL);
@@ -183,7 +246,10 @@ static void run(task *running) {
     exchange *self = CONTAINER_OF(running, exchange, task);
     refusal why;
     why.reason = REASON_ALLOWED;
-    conclude(self, advance(self, &why), &why);
+    if (!self->untold)
+        conclude(self, advance(self, &why), &why);
+    else if (hold_discard(&self->pipeline.context, &why) != STATUS_WAITING)
+        finish(self, self->untold);
 }
 
 status exchange_start(const access_state *connection, stream *client, const entrance *through,

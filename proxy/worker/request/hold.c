@@ -52,3 +52,46 @@ status hold_gather(pipeline *stages, request_memory *memory, refusal *why) {
     task_wake(context->access.task);
     return STATUS_WAITING;
 }
+
+// The task has a deadline only while it waits for the client, since other stages set their own.
+static status await_body(stage_context *context, stream_event *event, refusal *why) {
+    task *own = context->access.task;
+    status result = context->client->methods->peek(context->client, event, why);
+    if (result == STATUS_WAITING && task_is_overdue(own))
+        return refusal_set(why, REASON_CLIENT_TIMEOUT,
+                           "no more of its body came for the whole of `timeout idle`");
+    if (result != STATUS_WAITING)
+        task_clear_deadline(own);
+    else if (!own->deadline)
+        restart_clock(&context->access);
+    return result;
+}
+
+status hold_read_ahead(pipeline *stages, request_memory *memory, refusal *why) {
+    stage_context *context = &stages->context;
+    stream_event event;
+    status result = request_memory_await(memory, TO_ORIGIN, context->client);
+    if (result && !context->access.task->deadline)
+        restart_clock(&context->access);
+    TRY(result ? result : await_body(context, &event, why));
+    context->wants_ahead = false;
+    context->ahead_is_whole = event.kind == EVENT_END;
+    if (context->ahead_is_whole)
+        return STATUS_OK;
+    buffer_put(&context->ahead, event.data);
+    context->client->methods->consume(context->client, event.data.length);
+    return buffer_status(&context->ahead);
+}
+
+status hold_discard(stage_context *context, refusal *why) {
+    for (int moved = 0; moved < EVENTS_PER_TURN; moved++) {
+        stream_event event;
+        TRY(await_body(context, &event, why));
+        context->ahead_is_whole = event.kind == EVENT_END;
+        if (context->ahead_is_whole)
+            return STATUS_OK;
+        context->client->methods->consume(context->client, event.data.length);
+    }
+    task_wake(context->access.task);
+    return STATUS_WAITING;
+}

@@ -81,7 +81,7 @@ static status move_request(request_relay *self, refusal *why) {
     status queued = pipeline_send_queued(self->pipeline, &sink, &has_more, why);
     if (!queued && !has_more) // others may have a turn before a WebSocket starts on its next message
         request_memory_note(self->memory, false);
-    if (queued != STATUS_WAITING)
+    if (queued != STATUS_WAITING || context_of(self)->holds_input)
         return queued;
     stream *client = context_of(self)->client;
     stream_event event;

@@ -7,7 +7,8 @@ static memory_queue *queue_of(const request_memory *self) {
 static stage_usage weigh(const request_memory *self) {
     stage_usage usage = pipeline_weigh(self->pipeline);
     usage.request_bytes += self->held_body ? buffer_length(&self->pipeline->context.body) : 0;
-    usage.is_gathering |= self->held_body == BODY_GATHERING;
+    usage.request_bytes += buffer_length(&self->pipeline->context.ahead);
+    usage.is_gathering |= self->pipeline->context.wants_ahead || self->held_body == BODY_GATHERING;
     return usage;
 }
 
@@ -26,6 +27,8 @@ status request_memory_await(request_memory *self, direction way, stream *from) {
     // A request queues for memory only if the budget is spent and it has input ready to process.
     if (!memory_is_spent() ||
         (!self->pipeline->has_more[way] &&
+         (way == TO_CLIENT || self->pipeline->context.wants_ahead ||
+          !buffer_length(&self->pipeline->context.ahead)) &&
          from->methods->peek(from, &(stream_event){0}, &(refusal){0}) == STATUS_WAITING))
         return STATUS_OK;
     return memory_queue_admit(queue_of(self), &self->holder) ? STATUS_OK : STATUS_WAITING;

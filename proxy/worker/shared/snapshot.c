@@ -56,6 +56,8 @@ static status read_secrets(slice text, snapshot *self) {
     for (size_t i = 0; self->sourced && i < json_array_size(array); i++) {
         const secret *each = credentials_named(self->credentials,
                                                json_view(json_object_get(json_array_get(array, i), "name")));
+        for (size_t at = 0; each && at < each->pin_count; at++)
+            self->pins_repositories |= each->pins[at].repositories != NULL;
         if (each && source_of(each))
             self->sourced[self->sourced_count++] = each;
     }

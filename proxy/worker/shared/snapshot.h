@@ -27,6 +27,7 @@ struct snapshot {
     guard *guard;
     const secret **sourced; // those of the secrets whose values are fetched
     size_t sourced_count;
+    bool pins_repositories; // some secret does
     oauth_endpoints endpoints;
     table hosts;           // from the hosts file
     known_client *clients; // none within a client's own view

@@ -36,6 +36,10 @@ typedef struct worker {
     table held;            // the accesses that wait for an answer, by id
     list oauth_exchanges;
     list route_searches;
+    struct {
+        json_t *known; // see inquiry/node_lookup.c
+        milliseconds known_since, allowance_spent_until;
+    } nodes;
     SSL_CTX *listener_tls;           // NULL without a `certificate` line
     milliseconds wrong_tokens_until; // see client_token.c
     task drain;

@@ -4,15 +4,18 @@
 
 // A request goes down this table, and its response comes back up.
 static const stage *const stages[] = {
-    &stage_name,   // settles the one name
-    &stage_judge,  // asks the rules and, if they say so, the owner
-    &stage_guard,  // counts what the client sends, and clears it of values and of what is guarded
-    &stage_places, // swaps secrets into the body
-    &stage_aws,    // takes the agent's signature out of the head, and signs last
-    &stage_inject, // swaps secrets into the head
-    &stage_redact, // asks for a coding that it can read, and clears the response of values
-    &stage_oauth,  // takes over a request to a token endpoint, and captures the tokens
-    &stage_fetch,  // waits for the values that come from elsewhere
+    &stage_name,     // settles the one name
+    &stage_actions,  // reads what the request does, from as much of its body as that takes
+    &stage_judge,    // asks the rules and, if they say so, the owner
+    &stage_guard,    // counts what the client sends, and clears it of values and of what is guarded
+    &stage_messages, // judges each WebSocket message
+    &stage_tools,    // takes denied tools out of an MCP server's list
+    &stage_places,   // swaps secrets into the body
+    &stage_aws,      // takes the agent's signature out of the head, and signs last
+    &stage_inject,   // swaps secrets into the head
+    &stage_redact,   // asks for a coding that it can read, and clears the response of values
+    &stage_oauth,    // takes over a request to a token endpoint, and captures the tokens
+    &stage_fetch,    // waits for the values that come from elsewhere
 };
 
 enum { STAGE_COUNT = COUNT(stages) };
@@ -119,7 +122,10 @@ status pipeline_move(pipeline *self, stream *from, const body_sink *sink, stream
     size_t index = find_step(self, sink->way, 0);
     step first = step_at(self, sink->way, index);
     *out = (stream_event){.kind = EVENT_DATA, .data = SLICE("")};
-    status result = self->has_more[sink->way] ? STATUS_OK : from->methods->peek(from, out, why);
+    buffer *ahead = &self->context.ahead;
+    bool is_ahead = sink->way == TO_ORIGIN && buffer_length(ahead) && !self->has_more[sink->way];
+    out->data = is_ahead ? slice_head(buffer_view(ahead), MEMORY_PORTION) : out->data;
+    status result = self->has_more[sink->way] || is_ahead ? STATUS_OK : from->methods->peek(from, out, why);
     stage_piece piece = {0};
     size_t taken = 0;
     if (result == STATUS_WAITING) {
@@ -138,8 +144,12 @@ status pipeline_move(pipeline *self, stream *from, const body_sink *sink, stream
     }
     out->kind = EVENT_DATA;
     TRY(push_on(self, sink, index, piece.out, why));
-    if (taken)
+    if (is_ahead) {
+        buffer_consume(ahead, taken);
+        buffer_trim(ahead);
+    } else if (taken) {
         from->methods->consume(from, taken);
+    }
     return STATUS_OK;
 }
 
@@ -192,6 +202,7 @@ void pipeline_free(pipeline *self) {
             stages[row]->free(state_of(self, row), context);
     snapshot_release(context->snapshot);
     outbound_notes_free(&context->notes);
+    buffer_free(&context->ahead);
     buffer_free(&context->body);
     http_head_free(&context->request);
 }

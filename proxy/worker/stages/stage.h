@@ -7,7 +7,7 @@
 
 #include "proxy/filter/addressing.h"
 #include "proxy/filter/inject/notes.h"
-#include "proxy/worker/access/access.h"
+#include "proxy/worker/inquiry/inquiry.h"
 #include "proxy/worker/stream/stream.h"
 
 // What the stages of one request share.
@@ -18,6 +18,13 @@ typedef struct {
     http_head request;
     outbound_notes notes;
     bool upgraded; // both messages are now WebSocket frames
+
+    inquiry *inquiry; // what it does, or NULL if nothing depends on that
+    // The start of the body, read before the request was admitted. It goes through the stages first.
+    buffer ahead;
+    bool wants_ahead;    // set by a stage that waits for more of that
+    bool ahead_is_whole; // the client has sent all of the body
+    bool holds_input;    // set by a stage that can take no more from the client for now
 
     bool holds_body; // set by a stage, to have `body` whole before any of the request is sent
     buffer body;
@@ -92,8 +99,8 @@ typedef struct {
 } stage;
 
 // Each is in the file of its name.
-extern const stage stage_name, stage_judge, stage_guard, stage_places, stage_aws, stage_inject, stage_redact,
-    stage_oauth, stage_fetch;
+extern const stage stage_name, stage_actions, stage_judge, stage_guard, stage_messages, stage_tools,
+    stage_places, stage_aws, stage_inject, stage_redact, stage_oauth, stage_fetch;
 
 // Whether the request will go over TLS that is verified for its name.
 bool stage_is_secure(const stage_context *context);

@@ -55,6 +55,10 @@ static status admit(void *state, stage_context *context, refusal *why) {
 
 status stage_guard_check_body(stage_context *context, buffer *body, refusal *why) {
     TRY(budget_take(&context->access, buffer_length(body), why));
+    return stage_guard_sweep_body(context, body, why);
+}
+
+status stage_guard_sweep_body(stage_context *context, buffer *body, refusal *why) {
     guard_scanner scanner;
     renew_scanner(&scanner, context);
     return conclude(&scanner, context,

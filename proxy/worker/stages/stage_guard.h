@@ -6,3 +6,5 @@
 
 // For a stage that has read the body for itself. It may edit the body.
 MUST_USE status stage_guard_check_body(stage_context *context, buffer *body, refusal *why);
+// The same for a stretch that will pass this stage too, and be counted then.
+MUST_USE status stage_guard_sweep_body(stage_context *context, buffer *body, refusal *why);

@@ -33,7 +33,11 @@ static void start_clock(oauth_exchange *self) {
 }
 
 // Reads up to the end of a body. STATUS_TOO_LARGE at the ceiling of `out`.
-static status collect(stream *from, buffer *out, refusal *why) {
+static status collect(stage_context *context, buffer *out, refusal *why) {
+    stream *from = context->client;
+    buffer_put(out, buffer_view(&context->ahead));
+    buffer_free(&context->ahead);
+    TRY(buffer_status(out));
     for (;;) {
         stream_event event;
         TRY(from->methods->peek(from, &event, why));
@@ -94,7 +98,7 @@ static status read_request(oauth_exchange *self, refusal *why) {
     if (time_left(self) <= 0)
         return refusal_set(why, REASON_CLIENT_TIMEOUT, "the client did not finish its request in time");
     task_set_deadline(self->context->access.task, time_left(self));
-    status result = collect(self->context->client, &self->received, why);
+    status result = collect(self->context, &self->received, why);
     if (result == STATUS_TOO_LARGE)
         return refusal_set(why, REASON_MALFORMED_REQUEST, "a token endpoint takes a body of at most %d bytes",
                            REQUEST_MAX);
@@ -130,7 +134,8 @@ static const secret *find_doubtful_token(const access_state *admitted) {
     for (size_t i = 0; i < latest->endpoints.count; i++) {
         const secret *access =
             credentials_named(latest->credentials, oauth_name_of(latest->endpoints.items[i]));
-        if (access && secret_may_go(access, &admitted->to, admitted->method, admitted->path) &&
+        if (access &&
+            secret_may_go(access, &admitted->to, admitted->method, admitted->path, admitted->repositories) &&
             (oauth_has_expired(access, clock_wall()) || is_being_replaced(admitted->worker, access)))
             return access;
     }

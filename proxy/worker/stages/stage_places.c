@@ -1,20 +1,11 @@
 // Swaps secrets into a held body, and into a client's WebSocket messages.
-#include "base/random.h"
 #include "proxy/filter/inject/places.h"
-#include "proxy/wire/websocket.h"
-#include "proxy/worker/stages/stage.h"
-
-enum { PIECE = 16 << 10 };
+#include "proxy/worker/stages/message_queue.h"
 
 typedef struct {
     bool edits_body, edits_messages; // a secret has a place in them
     place_kind body_kind;
-    websocket_reader frames;
-    bool in_text;    // a text message is being gathered, to be edited
-    buffer unedited; // frames that have come
-    buffer message;  // that text
-    buffer outgoing; // frames that are ready
-    size_t outgoing_sent;
+    message_queue messages;
 } places_state;
 
 static status edit_with(places_state *self, stage_context *context, const snapshot *from, slice text,
@@ -22,7 +13,8 @@ static status edit_with(places_state *self, stage_context *context, const snapsh
     access_state *made = &context->access;
     inject_context injecting = {from->credentials, &made->to,       stage_is_secure(context),
                                 &context->request, made->method,    made->override,
-                                made->path,        &context->notes, why};
+                                made->path,        &context->notes, why,
+                                made->repositories};
     out->ceiling = MEMORY_HOLD_MAX;
     TRY(places_edit_body(&injecting, self->body_kind, text, out));
     return out->failed == STATUS_TOO_LARGE ? stage_limit_hold(MEMORY_HOLD_MAX + 1, why) : buffer_status(out);
@@ -56,7 +48,7 @@ static status plan(void *state, stage_context *context, refusal *why) {
     if (context->upgraded) {
         self->edits_messages = places_exist(secrets, &context->access.to, PLACE_JSON);
         self->body_kind = PLACE_JSON;
-        self->frames.masked = true;
+        self->messages.gatherer.frames.masked = self->messages.gatherer.passes_binary = true;
     } else {
         self->edits_body = places_fit_body(secrets, &context->access.to, &context->request, &self->body_kind);
         context->holds_body |= self->edits_body;
@@ -81,100 +73,41 @@ static bool is_structured(slice text) {
     return slice_starts_with(text, SLICE("{")) || slice_starts_with(text, SLICE("["));
 }
 
-// Sends the gathered message as one frame, under a mask that the client does not know (RFC 6455, 10.3).
-static status release_message(places_state *self, stage_context *context, refusal *why) {
-    if (is_structured(buffer_view(&self->message)))
-        TRY(edit_text(self, context, &self->message, why));
-    websocket_mask mask;
-    random_fill(&mask, sizeof mask);
-    websocket_write_masked_header(true, WEBSOCKET_TEXT, buffer_length(&self->message), mask, &self->outgoing);
-    websocket_put_masked(buffer_view(&self->message), mask, 0, &self->outgoing);
-    buffer_free(&self->message);
-    self->in_text = false;
-    return STATUS_OK;
-}
-
-static bool is_gathering(const places_state *self) {
-    return self->in_text && !websocket_is_control(self->frames.opcode);
-}
-
-// Text is gathered in `message`. All other frames go straight to `outgoing`.
-static status take_frames(places_state *self, stage_context *context, slice *input, refusal *why) {
-    websocket_reader *frame = &self->frames;
-    if (!frame->in_frame) {
-        status result = websocket_read_header(frame, input);
-        if (result == STATUS_WAITING)
-            return STATUS_OK;
-        if (result)
-            return refusal_set(why, REASON_MALFORMED_REQUEST, "%s", status_message());
-        self->in_text |= frame->opcode == WEBSOCKET_TEXT;
-        if (!is_gathering(self))
-            websocket_write_masked_header(frame->final, frame->opcode, frame->length, frame->mask,
-                                          &self->outgoing);
-    }
-    uint64_t offset = frame->length - frame->remaining;
-    slice payload = websocket_read_payload(frame, input);
-    if (!is_gathering(self)) {
-        buffer_put(&self->outgoing, payload);
-        return STATUS_OK;
-    }
-    TRY(stage_limit_hold(buffer_length(&self->message) + payload.length, why));
-    websocket_put_masked(payload, frame->mask, offset, &self->message);
-    TRY(buffer_status(&self->message));
-    return frame->final && !frame->in_frame ? release_message(self, context, why) : STATUS_OK;
+// NOLINTNEXTLINE(readability-non-const-parameter): it is a message_handler
+static status edit_message(void *state, stage_context *context, buffer *text, bool *is_dropped,
+                           refusal *why) {
+    (void)is_dropped;
+    return is_structured(buffer_view(text)) ? edit_text(state, context, text, why) : STATUS_OK;
 }
 
 static status take_data(void *state, stage_context *context, stage_piece *piece, refusal *why) {
     (void)context, (void)why;
     places_state *self = state;
-    if (self->edits_messages)
-        buffer_put(&self->unedited, slice_take(&piece->in, piece->in.length));
+    TRY(self->edits_messages ? message_queue_take(&self->messages, piece) : STATUS_OK);
     stage_pass(piece);
-    return buffer_status(&self->unedited);
-}
-
-static void drop_sent(void *state) {
-    places_state *self = state;
-    if (self->outgoing_sent && self->outgoing_sent == buffer_length(&self->outgoing)) {
-        buffer_free(&self->outgoing);
-        self->outgoing_sent = 0;
-    }
+    return STATUS_OK;
 }
 
 static status give_frames(void *state, stage_context *context, stage_piece *piece, refusal *why) {
-    places_state *self = state;
-    drop_sent(self);
-    slice input = buffer_view(&self->unedited);
-    if (!input.length && !buffer_length(&self->outgoing))
-        return STATUS_WAITING;
-    // One message at a time, so that many small ones cannot swell into a long queue.
-    while (input.length && !buffer_length(&self->outgoing) && !self->outgoing.failed)
-        TRY(take_frames(self, context, &input, why));
-    buffer_consume(&self->unedited, buffer_length(&self->unedited) - input.length);
-    buffer_trim(&self->unedited);
-    piece->out = slice_head(slice_after(buffer_view(&self->outgoing), self->outgoing_sent), PIECE);
-    self->outgoing_sent += piece->out.length;
-    piece->has_more = !piece->out.length || self->outgoing_sent < buffer_length(&self->outgoing);
-    return buffer_status(&self->outgoing);
+    return message_queue_give(&((places_state *)state)->messages, edit_message, state, context, piece, why);
 }
 
 static void weigh(const void *state, stage_usage *usage) {
-    const places_state *self = state;
-    usage->request_bytes += buffer_length(&self->outgoing) + buffer_length(&self->message);
-    usage->is_gathering |= buffer_length(&self->message) > 0;
+    message_queue_weigh(&((const places_state *)state)->messages, usage);
+}
+
+static void rest(void *state) {
+    message_queue_rest(&((places_state *)state)->messages);
 }
 
 static void release(void *state, stage_context *context) {
     (void)context;
-    places_state *self = state;
-    buffer_free(&self->unedited);
-    buffer_free(&self->message);
-    buffer_free(&self->outgoing);
+    message_queue_free(&((places_state *)state)->messages);
 }
 
 const stage stage_places = {
     sizeof(places_state), .open = plan,
     .seal = edit_body,    .request = {.data = take_data, .queued = give_frames},
-    .weigh = weigh,       .rest = drop_sent,
+    .weigh = weigh,       .rest = rest,
     .free = release,
 };
