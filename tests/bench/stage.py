@@ -53,9 +53,10 @@ http {{
         client_max_body_size 0;
         client_body_buffer_size 32m;
         # Only a proxied request has its whole body read before it is answered.
-        location = /upload {{
+        location ~ ^/upload$|/git-receive-pack$ {{
             proxy_method GET; proxy_pass_request_body off; proxy_set_header Content-Length "";
-            proxy_pass http://unix:{folder}/sink:/small;
+            rewrite ^ /small break;
+            proxy_pass http://unix:{folder}/sink:;
         }}
     }}
     server {{
