@@ -62,7 +62,7 @@ static status ask_git(const char *project, file_layout layout, const text_list *
 
 status head_check_run(const char *project, file_layout layout, text_list *out) {
     CLEANUP(text_list_free) text_list candidates = {0};
-    CLEANUP(buffer_free) buffer printed = {0};
+    CLEANUP(buffer_free) buffer printed = {.ceiling = 1 << 20};
     list_candidates(project, layout, &candidates);
     if (!candidates.count)
         return text_list_status(&candidates);

@@ -78,6 +78,6 @@ status git_sandbox_run(const git_call *call, buffer *out) {
     status result = child_ask(run, &(launch){call, words, input, output, errors}, &nothing);
     TRY(result == STATUS_WAITING ? failure(STATUS_SYSTEM, "git took too long") : result);
     TRY(call->errors ? sealed_file_read(errors, call->errors) : STATUS_OK);
-    out->ceiling = OUTPUT_MAX;
+    out->ceiling = out->ceiling ? out->ceiling : OUTPUT_MAX;
     return sealed_file_read(output, out);
 }

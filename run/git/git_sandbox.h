@@ -16,7 +16,8 @@ typedef struct {
     const void *context;
 } git_call;
 
-// Appends what git prints. A failure's message has the start of what git said.
+// Appends what git prints, up to the buffer's ceiling or else 256 MiB. A failure's message has the start of
+// what git said.
 MUST_USE status git_sandbox_run(const git_call *call, buffer *out);
 // Appends the option that shows a folder, if it exists.
 void git_sandbox_show(const char *folder, const char *at, buffer *options);
