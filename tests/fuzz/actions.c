@@ -29,7 +29,7 @@ void fuzz_actions(slice input) {
     size_t flags = fuzz_take_step(&input) - 1, end = slice_find(input, SLICE("\r\n\r\n"));
     CLEANUP(http_head_free) http_head head = HTTP_HEAD_EMPTY;
     authority to;
-    if (end == SLICE_NOWHERE || http1_parse_request(slice_take(&input, end + 4), &head) ||
+    if (end == SLICE_NOWHERE || http1_read_request(slice_take(&input, end + 4), &head) ||
         authority_parse(head.host, 443, &to) || !head.path.length)
         return;
     CLEANUP(action_needs_free)

@@ -115,10 +115,10 @@ void fuzz_request(slice input) {
         guard_scanner_check_host(the_guard(), &to.host))
         return;
     bool secure = slice_is(request.scheme, "https");
-    inject_context trip = {fuzz_secrets(), &to,       secure,       SLICE(""), &request,
-                           request.method, SLICE(""), request.path, &notes,    &why};
+    inject_context trip = {fuzz_secrets(), &to,          secure, &request, request.method,
+                           SLICE(""),      request.path, &notes, &why,     SLICE("")};
     place_kind kind;
-    if (outbound_prepare(fuzz_secrets(), &to, secure, &request, &notes, &why) ||
+    if (outbound_prepare(fuzz_secrets(), &to, secure, SLICE(""), &request, &notes, &why) ||
         (places_fit_body(fuzz_secrets(), &to, &request, &kind) &&
          places_edit_body(&trip, kind, body, &sent))) {
         REQUIRE(fuzz_has_planted(input) || !fuzz_has_planted(slice_of(why.cause)));
