@@ -14,6 +14,7 @@ typedef struct {
     git_need git;
     bool is_github, is_github_graphql;
     action_topics topics; // of GraphQL, MCP and JSON
+    bool reads_whole_body;
 } reading_plan;
 
 static reading_plan make_plan(const action_source *request) {
@@ -32,22 +33,39 @@ static reading_plan make_plan(const action_source *request) {
     return plan;
 }
 
-static bool needs_whole_body(const action_source *request, const reading_plan *plan) {
+static void choose_wants(const action_source *request, const reading_plan *plan, body_progress *out) {
     if (plan->git)
-        return plan->git == GIT_NEEDS_JSON;
-    return (plan->is_github && github_path_needs_body(request)) ||
-           (plan->topics && strict_json_may_begin(request->body)) ||
-           ((plan->topics & TOPIC_GRAPHQL) && graphql_may_be_in_text(request));
+        out->wants = plan->git == GIT_NEEDS_COMMANDS ? WANTS_COMMANDS
+                     : plan->git == GIT_NEEDS_JSON   ? WANTS_ALL
+                                                     : WANTS_NOTHING;
+    else if ((plan->is_github && github_path_needs_body(request)) ||
+             ((plan->topics & TOPIC_GRAPHQL) && graphql_may_be_in_text(request)))
+        out->wants = WANTS_ALL;
+    else
+        out->wants = plan->topics ? WANTS_JSON : WANTS_NOTHING;
 }
 
-bool actions_need_more(const action_source *request, size_t *scanned) {
-    if (!request->has_body || request->is_whole || request->fault)
+static bool wants_whole(const action_source *request, const body_progress *progress) {
+    return progress->wants == WANTS_ALL ||
+           (progress->wants == WANTS_JSON && strict_json_may_begin(request->body));
+}
+
+// Each pattern costs a pass over every reading of the path.
+static bool has_long_path(const action_source *request) {
+    return slice_head(request->path, slice_find_byte(request->path, '?')).length > ACTION_PATH_MAX;
+}
+
+bool actions_need_more(const action_source *request, body_progress *progress) {
+    if (!request->has_body || request->is_whole || request->fault || has_long_path(request))
         return false;
-    reading_plan plan = make_plan(request);
-    if (plan.git != GIT_NEEDS_COMMANDS)
-        return needs_whole_body(request, &plan);
+    if (!progress->wants) {
+        reading_plan plan = make_plan(request);
+        choose_wants(request, &plan, progress);
+    }
+    if (progress->wants != WANTS_COMMANDS)
+        return wants_whole(request, progress);
     // Only the end of the body tells git's probe from the start of something else.
-    return slice_is(request->body, "0000") || !git_commands_are_whole(request->body, scanned);
+    return slice_is(request->body, "0000") || !git_commands_are_whole(request->body, &progress->scanned);
 }
 
 // After a failure, puts one action that could be anything of these topics in place of those that were read.
@@ -64,7 +82,7 @@ static status give_up(status result, request_action model, action_topics topics,
 
 // Sets `out->body`, unless the request has none or it is plainly not JSON.
 static status parse_body(const action_source *request, const reading_plan *plan, action_reading *out) {
-    if (!request->has_body || !needs_whole_body(request, plan))
+    if (!plan->reads_whole_body)
         return STATUS_OK;
     if (request->fault)
         return failure(STATUS_INVALID, "%s", request->fault);
@@ -138,15 +156,24 @@ static status make_digest(const action_source *request, const reading_plan *plan
     size_t length = request->body.length, commands = 0;
     if (plan->git == GIT_NEEDS_COMMANDS && git_commands_are_whole(request->body, &commands))
         length = commands;
-    if (!by_arguments && (plan->git == GIT_NEEDS_COMMANDS || needs_whole_body(request, plan)))
+    if (!by_arguments && (plan->git == GIT_NEEDS_COMMANDS || plan->reads_whole_body))
         TRY(hex_encode_sha256(slice_head(request->body, length), &text));
     TRY(buffer_status(&text));
     return hex_encode_sha256(buffer_view(&text), &out->digest);
 }
 
 status actions_read(const action_source *request, action_reading *out) {
-    reading_plan plan = make_plan(request);
     out->actions.read_for = request->needs->topics;
+    if (has_long_path(request)) {
+        status result = failure(STATUS_TOO_LARGE, "its path is over %d bytes", ACTION_PATH_MAX);
+        TRY(give_up(result, (request_action){.reach = REACH_UNKNOWN}, request->needs->topics, out));
+        return make_digest(request, &(reading_plan){0}, out);
+    }
+    reading_plan plan = make_plan(request);
+    body_progress progress = {0};
+    if (request->has_body)
+        choose_wants(request, &plan, &progress);
+    plan.reads_whole_body = wants_whole(request, &progress);
     status parsed = parse_body(request, &plan, out);
     TRY(parsed == STATUS_NO_MEMORY ? parsed : parsed ? reading_note_cause(out) : STATUS_OK);
     TRY(plan.git ? read_git(request, &plan, out) : read_call(request, &plan, parsed, out));

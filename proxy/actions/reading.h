@@ -4,8 +4,10 @@
 #include "proxy/policy/action_needs.h"
 #include "proxy/wire/message.h"
 
-// How much of a body is held to be read, both as it came and decoded.
-enum { ACTION_BODY_MAX = 16 << 20 };
+enum {
+    ACTION_BODY_MAX = 16 << 20, // how much is held to be read, both as it came and decoded
+    ACTION_PATH_MAX = 2048,     // without the query
+};
 
 typedef struct {
     const authority *to;

@@ -44,7 +44,7 @@ void fuzz_actions(slice input) {
                             .has_body = input.length > 0,
                             .body = slice_head(input, 0)};
     source.is_message = source.is_whole = input.length && (flags & 64);
-    for (size_t scanned = 0; actions_need_more(&source, &scanned);) {
+    for (body_progress progress = {0}; actions_need_more(&source, &progress);) {
         source.is_whole = source.body.length == input.length;
         source.body = slice_head(input, source.body.length + 7);
     }

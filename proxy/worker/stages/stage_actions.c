@@ -14,7 +14,8 @@ typedef struct {
     buffer decoded;    // unless the coding is the identity
     bool is_drained;   // the decoder has given all that it can of what it was fed
     bool has_finished; // and that was the whole body
-    size_t scanned;
+    body_progress progress;
+    snapshot *needs_from; // the settings that gave the inquiry its needs
     char fault[128];
 } action_reader;
 
@@ -53,7 +54,7 @@ static action_source describe(action_reader *self, const stage_context *context)
 static status read_request(action_reader *self, stage_context *context) {
     for (;;) {
         action_source source = describe(self, context);
-        if (!actions_need_more(&source, &self->scanned))
+        if (!actions_need_more(&source, &self->progress))
             return inquiry_read(&self->inquiry, &context->access, source);
         bool can_decode =
             self->coding != CODING_IDENTITY && buffer_length(&context->ahead) &&
@@ -67,11 +68,8 @@ static status read_request(action_reader *self, stage_context *context) {
     return STATUS_WAITING;
 }
 
-static status admit(void *state, stage_context *context, refusal *why) {
-    action_reader **self = state;
+static status renew_needs(action_reader **self, stage_context *context) {
     access_state *access = &context->access;
-    if (access->admitted || !access_latest(access))
-        return STATUS_OK;
     CLEANUP(action_needs_free) action_needs needs = {0};
     TRY(inquiry_find_needs(access, &needs));
     if (!*self && !(needs.topics & ~(action_topics)TOPIC_RATE)) {
@@ -85,7 +83,21 @@ static status admit(void *state, stage_context *context, refusal *why) {
         (*self)->coding = coding_of(&context->request);
         context->inquiry = &(*self)->inquiry;
     }
+    snapshot_release((*self)->needs_from);
+    (*self)->needs_from = snapshot_hold(access_latest(access));
+    (*self)->progress = (body_progress){0};
     inquiry_renew(context->inquiry, access, &needs);
+    return STATUS_OK;
+}
+
+static status admit(void *state, stage_context *context, refusal *why) {
+    action_reader **self = state;
+    access_state *access = &context->access;
+    if (access->admitted || !access_latest(access))
+        return STATUS_OK;
+    TRY(*self && (*self)->needs_from == access_latest(access) ? STATUS_OK : renew_needs(self, context));
+    if (!*self)
+        return STATUS_OK;
     TRY(inquiry_has_read(context->inquiry) ? STATUS_OK : read_request(*self, context));
     return inquiry_resolve(context->inquiry, access, &context->request, why);
 }
@@ -101,6 +113,7 @@ static status finish_reading(void *state, stage_context *context, refusal *why) 
     if (!self)
         return STATUS_OK;
     drop_decoder(self);
+    snapshot_release(TAKE(self->needs_from));
     action_reading_drop_arguments(&self->inquiry.reading);
     if (!self->inquiry.guard_would_edit)
         return STATUS_OK;
@@ -124,6 +137,7 @@ static void release(void *state, stage_context *context) {
     context->inquiry = NULL;
     drop_decoder(self);
     inquiry_free(&self->inquiry);
+    snapshot_release(self->needs_from);
     free(self);
 }
 
