@@ -17,6 +17,10 @@ typedef struct {
     bool reads_whole_body;
 } reading_plan;
 
+static bool is_by_repository(const action_source *request) {
+    return (request->needs->topics & TOPIC_REPOSITORY) || judge_is_github_api(&request->to->host);
+}
+
 static reading_plan make_plan(const action_source *request) {
     action_topics wanted = request->needs->topics;
     bool is_api = judge_is_github_api(&request->to->host),
@@ -38,11 +42,11 @@ static void choose_wants(const action_source *request, const reading_plan *plan,
         out->wants = plan->git == GIT_NEEDS_COMMANDS ? WANTS_COMMANDS
                      : plan->git == GIT_NEEDS_JSON   ? WANTS_ALL
                                                      : WANTS_NOTHING;
-    else if ((plan->is_github && github_path_needs_body(request)) ||
+    else if ((plan->topics & TOPIC_JSON) || (plan->is_github && github_path_moves_ref(request)) ||
              ((plan->topics & TOPIC_GRAPHQL) && graphql_may_be_in_text(request)))
         out->wants = WANTS_ALL;
     else
-        out->wants = plan->topics ? WANTS_JSON : WANTS_NOTHING;
+        out->wants = plan->topics || is_by_repository(request) ? WANTS_JSON : WANTS_NOTHING;
 }
 
 static bool wants_whole(const action_source *request, const body_progress *progress) {
@@ -96,18 +100,29 @@ static status parse_body(const action_source *request, const reading_plan *plan,
 static status read_git(const action_source *request, const reading_plan *plan, action_reading *out) {
     request_action model = {0};
     status result = git_read(request, &model, out);
+    bool is_mixed = ((plan->topics & TOPIC_GRAPHQL) && graphql_is_in(request, out->body)) ||
+                    ((plan->topics & TOPIC_MCP) && mcp_is_in(out->body));
+    if (is_mixed)
+        result = failure(STATUS_INVALID, "its path is git's, and it holds a call of another kind");
     if (result && result != STATUS_NO_MEMORY && request->fault && plan->git != GIT_NEEDS_NO_BODY)
         result = failure(result, "%s", request->fault);
-    return result ? give_up(result, model, TOPIC_GIT | (model.reach == REACH_ONE ? 0 : plan->topics), out)
+    return result ? give_up(result, model,
+                            TOPIC_GIT | (model.reach == REACH_ONE && !is_mixed ? 0 : plan->topics), out)
                   : STATUS_OK;
 }
 
 static status read_plain(const action_source *request, const reading_plan *plan, action_reading *out) {
     if (source_is_upgrade(request) && (request->needs->at_named_path & TOPIC_JSON))
-        return action_list_add(&out->actions, (request_action){ACTION_HANDSHAKE, .topics = TOPIC_JSON});
-    if (plan->is_github)
-        return github_path_read(request, out);
-    return action_list_add(&out->actions, (request_action){.arguments = out->body});
+        return action_list_add(&out->actions, (request_action){ACTION_HANDSHAKE, .topics = TOPIC_JSON,
+                                                               .endpoint = ENDPOINT_BY_RULE});
+    TRY(plan->is_github ? github_path_read(request, out)
+                        : action_list_add(&out->actions, (request_action){.arguments = out->body}));
+    // A rule that named only its method and path would allow each call there.
+    if ((plan->topics & TOPIC_GRAPHQL) && graphql_may_be_endpoint(request))
+        out->actions.items->topics |= TOPIC_GRAPHQL;
+    if ((plan->topics & TOPIC_MCP) && mcp_may_be_endpoint(request))
+        out->actions.items->topics |= TOPIC_MCP;
+    return STATUS_OK;
 }
 
 // `parsed` is how the body fared as JSON.
@@ -135,9 +150,9 @@ static status read_call(const action_source *request, const reading_plan *plan, 
         TRY(give_up(result, (request_action){.reach = plan->is_github_graphql ? REACH_UNKNOWN : REACH_NONE},
                     protocols | (plan->is_github_graphql ? TOPIC_GIT : 0), out));
     // Whatever a body looks like, a REST call still does what its path says.
-    bool is_endpoint =
-        plan->is_github_graphql || (out->actions.items->kind != ACTION_UNREADABLE &&
-                                    !out->actions.items->is_stray && !github_path_is_rest(request));
+    bool is_endpoint = plan->is_github_graphql ||
+                       (out->actions.items->kind != ACTION_UNREADABLE &&
+                        out->actions.items->endpoint != ENDPOINT_NONE && !github_path_is_rest(request));
     return plan->is_github && !is_endpoint ? github_path_read(request, out) : STATUS_OK;
 }
 
@@ -164,6 +179,7 @@ static status make_digest(const action_source *request, const reading_plan *plan
 
 status actions_read(const action_source *request, action_reading *out) {
     out->actions.read_for = request->needs->topics;
+    out->actions.is_by_repository = is_by_repository(request);
     if (has_long_path(request)) {
         status result = failure(STATUS_TOO_LARGE, "its path is over %d bytes", ACTION_PATH_MAX);
         TRY(give_up(result, (request_action){.reach = REACH_UNKNOWN}, request->needs->topics, out));

@@ -6,18 +6,18 @@
 
 typedef struct {
     const char *method, *ending;
-    git_verb verb;
     const char *name;
+    git_verb verb;
     git_need need;
     const char *media_type; // without it, another route with such a path could take the body
 } git_route;
 
 static const git_route smart_routes[] = {
     {"GET", "/info/refs", .need = GIT_NEEDS_NO_BODY},
-    {"POST", "/git-upload-pack", GIT_FETCH, NULL, GIT_NEEDS_NO_BODY, "application/x-git-upload-pack-request"},
-    {"POST", "/git-upload-archive", GIT_FETCH, NULL, GIT_NEEDS_NO_BODY,
+    {"POST", "/git-upload-pack", NULL, GIT_FETCH, GIT_NEEDS_NO_BODY, "application/x-git-upload-pack-request"},
+    {"POST", "/git-upload-archive", NULL, GIT_FETCH, GIT_NEEDS_NO_BODY,
      "application/x-git-upload-archive-request"},
-    {"POST", "/git-receive-pack", GIT_PUSH, NULL, GIT_NEEDS_COMMANDS,
+    {"POST", "/git-receive-pack", NULL, GIT_PUSH, GIT_NEEDS_COMMANDS,
      "application/x-git-receive-pack-request"},
     {0},
 };
@@ -25,13 +25,13 @@ static const git_route smart_routes[] = {
 #define LFS_JSON "application/vnd.git-lfs+json"
 
 static const git_route lfs_routes[] = {
-    {"POST", "/objects/batch", GIT_PUSH, "lfs-upload", GIT_NEEDS_JSON, LFS_JSON},
-    {"POST", "/locks/verify", GIT_NO_VERB, NULL, GIT_NEEDS_NO_BODY, LFS_JSON},
-    {"POST", "/**/verify", GIT_PUSH, "lfs-upload", GIT_NEEDS_NO_BODY, LFS_JSON},
-    {"GET", "/objects/**", GIT_FETCH, "lfs-download", GIT_NEEDS_NO_BODY, NULL},
-    {"PUT", "/objects/**", GIT_PUSH, "lfs-upload", GIT_NEEDS_NO_BODY, NULL},
-    {"GET", "/locks", GIT_FETCH, "lfs-locks", GIT_NEEDS_NO_BODY, NULL},
-    {"POST", "/locks/**", GIT_PUSH, "lfs-lock", GIT_NEEDS_NO_BODY, LFS_JSON},
+    {"POST", "/objects/batch", "lfs-upload", GIT_PUSH, GIT_NEEDS_JSON, LFS_JSON},
+    {"POST", "/locks/verify", NULL, GIT_NO_VERB, GIT_NEEDS_JSON, LFS_JSON},
+    {"POST", "/**/verify", "lfs-upload", GIT_PUSH, GIT_NEEDS_JSON, LFS_JSON},
+    {"GET", "/objects/**", "lfs-download", GIT_FETCH, GIT_NEEDS_NO_BODY, NULL},
+    {"PUT", "/objects/**", "lfs-upload", GIT_PUSH, GIT_NEEDS_NO_BODY, NULL},
+    {"GET", "/locks", "lfs-locks", GIT_FETCH, GIT_NEEDS_NO_BODY, NULL},
+    {"POST", "/locks/**", "lfs-lock", GIT_PUSH, GIT_NEEDS_JSON, LFS_JSON},
     {0},
 };
 
@@ -53,6 +53,11 @@ static bool has_ending(const action_source *request, const char *start, const gi
 
 // NULL unless every reading of the path is that route's.
 static const git_route *find_route(const action_source *request) {
+    // A forge's API takes a file's name as the end of a path, and that name could be any of git's.
+    if (source_has_path(request, "/api/*/repos/** /api/*/repositories/** /api/*/projects/**",
+                        MATCH_TO_RESTRICT) ||
+        github_path_moves_ref(request))
+        return NULL;
     for (const git_route *each = is_for_lfs(request) ? lfs_routes : smart_routes; each->method; each++)
         if (source_has_method(request, each->method) && has_ending(request, "/**", each))
             return each;
@@ -117,7 +122,7 @@ status git_read(const action_source *request, request_action *model, action_read
     found.name = slice_of(route->name);
     if (route == smart_routes)
         TRY(read_service(request, &found));
-    if (route->need == GIT_NEEDS_JSON)
+    if (route == lfs_routes)
         TRY(read_batch(out->body, &found));
     // Before a large push, git sends an empty one to learn whether it must log in.
     bool is_probe = route->need == GIT_NEEDS_COMMANDS && request->is_whole && slice_is(request->body, "0000");

@@ -6,18 +6,34 @@
 #include "proxy/actions/github_nodes.h"
 #include "proxy/actions/github_paths.h"
 
-// The arguments that hold node ids. In GitHub's schema every ID of a mutation's input has such a name.
-#define ID_KEYS SLICE("id,ids,*Id,*Ids,inReplyTo,allowedActors,reviewers")
-// Of those, the ones that are no node's, and those that the schema holds to people, teams or types of issue.
-#define KEYS_OF_NO_REPOSITORY                                                                                \
-    SLICE("clientMutationId,externalId,assigneeIds,actorId,actorIds,userIds,botIds,teamIds,issueTypeId")
+// One variable can serve every call, so the values of a whole request count together.
+enum { VALUES_MAX = 100000, TEXT_MAX = 4096 };
 
-enum { VALUES_MAX = 10000 };
+typedef enum { HOLDS_OTHER, HOLDS_IDS, HOLDS_NAME } argument_kind;
+
+// In GitHub's schema every ID of a mutation's input has such a name. Left out are the ones that are no
+// node's, and those that the schema holds to people, teams or types of issue.
+static argument_kind kind_of(const char *name) {
+    slice key = slice_bytes(name, strnlen(name, TEXT_MAX));
+    if (slice_is(key, "repositoryNameWithOwner"))
+        return HOLDS_NAME;
+    bool is_id = slice_ends_with(key, SLICE("Id")) || slice_ends_with(key, SLICE("Ids")) ||
+                 action_words_have(SLICE("id,ids,inReplyTo,allowedActors,reviewers"), ',', key);
+    slice spared =
+        SLICE("clientMutationId,externalId,assigneeIds,actorId,actorIds,userIds,botIds,teamIds,issueTypeId");
+    return is_id && !action_words_have(spared, ',', key) ? HOLDS_IDS : HOLDS_OTHER;
+}
+
+// A text that is too long for a name or a search is none.
+static slice short_text(const json_t *object, const char *name) {
+    slice text = json_member_text(object, name);
+    return text.length <= TEXT_MAX ? text : SLICE("");
+}
 
 // The repositories of one call, as actions.
 typedef struct {
     action_list places;
-    size_t values;
+    size_t *values;
 } place_search;
 
 static void place_search_free(place_search *self) {
@@ -36,21 +52,19 @@ static status add_named(place_search *self, slice name) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the parsers bound the depth
-static status find_places(place_search *self, slice key, const json_t *value) {
-    if (++self->values > VALUES_MAX)
-        return failure(STATUS_TOO_LARGE, "a call has more than %d values in its arguments", VALUES_MAX);
+static status find_places(place_search *self, argument_kind kind, const json_t *value) {
+    if (++*self->values > VALUES_MAX)
+        return failure(STATUS_TOO_LARGE, "its calls have more than %d values in their arguments", VALUES_MAX);
     for (size_t i = 0; i < json_array_size(value); i++)
-        TRY(find_places(self, key, json_array_get(value, i)));
+        TRY(find_places(self, kind, json_array_get(value, i)));
     const char *name = NULL;
     json_t *member = NULL;
     json_object_foreach ((json_t *)value, name, member)
-        TRY(find_places(self, slice_of(name), member));
-    if (json_is_array(value) || json_is_object(value) || json_is_null(value))
+        TRY(find_places(self, kind_of(name), member));
+    if (json_is_array(value) || json_is_object(value) || json_is_null(value) || kind == HOLDS_OTHER)
         return STATUS_OK;
-    if (slice_is(key, "repositoryNameWithOwner"))
+    if (kind == HOLDS_NAME)
         return add_named(self, json_view(value));
-    if (!glob_list_has(ID_KEYS, key, MATCH_TO_GRANT) || action_words_have(KEYS_OF_NO_REPOSITORY, ',', key))
-        return STATUS_OK;
     slice id = json_view(value);
     return add_place(
         self, (request_action){.reach = REACH_UNKNOWN, .node = github_is_node_id(id) ? id : SLICE("")});
@@ -60,20 +74,20 @@ static status find_places_of_query(place_search *self, const graphql_call *call)
     const json_t *given = call->arguments;
     if (slice_is(call->field, "repository")) {
         CLEANUP(buffer_free) buffer name = {0};
-        buffer_put(&name, json_member_text(given, "owner"));
+        buffer_put(&name, short_text(given, "owner"));
         buffer_put_byte(&name, '/');
-        buffer_put(&name, json_member_text(given, "name"));
+        buffer_put(&name, short_text(given, "name"));
         return add_named(self, buffer_view(&name));
     }
     if (slice_is(call->field, "search")) {
         request_action place = {0};
         bool finds_posts =
-            glob_list_has(SLICE("ISSUE*,DISCUSSION"), json_member_text(given, "type"), MATCH_TO_GRANT);
-        github_name_searched(finds_posts ? json_member_text(given, "query") : SLICE(""), &place);
+            glob_list_has(SLICE("ISSUE*,DISCUSSION"), short_text(given, "type"), MATCH_TO_GRANT);
+        github_name_searched(finds_posts ? short_text(given, "query") : SLICE(""), &place);
         return add_place(self, place);
     }
     if (slice_is(call->field, "node") || slice_is(call->field, "nodes"))
-        return find_places(self, SLICE(""), given);
+        return find_places(self, HOLDS_OTHER, given);
     bool is_neutral =
         action_words_have(SLICE("__type,__schema,__typename,rateLimit"), ',', call->field) ||
         (action_words_have(SLICE("viewer,user,organization,repositoryOwner"), ',', call->field) &&
@@ -100,24 +114,23 @@ static git_verb verb_for(slice object_id) {
 }
 
 static status add_update(action_list *moves, const json_t *update) {
-    return add_move(moves, verb_for(json_member_text(update, "afterOid")), "refs/",
-                    json_member_text(update, "name"));
+    return add_move(moves, verb_for(short_text(update, "afterOid")), "refs/", short_text(update, "name"));
 }
 
 // A move has TOPIC_GIT if the call does nothing else, so that git= can allow it.
 static status find_moves(slice field, const json_t *input, action_list *moves) {
     const json_t *branch = json_object_get(input, "branch"), *updates = json_object_get(input, "refUpdates");
     if (slice_is(field, "createRef"))
-        return add_move(moves, GIT_PUSH, "refs/", json_member_text(input, "name"));
+        return add_move(moves, GIT_PUSH, "refs/", short_text(input, "name"));
     if (slice_is(field, "updateRef") || slice_is(field, "deleteRef"))
-        return add_nodes_move(moves, slice_is(field, "deleteRef") ? GIT_DELETE
-                                                                  : verb_for(json_member_text(input, "oid")));
+        return add_nodes_move(moves,
+                              slice_is(field, "deleteRef") ? GIT_DELETE : verb_for(short_text(input, "oid")));
     if (slice_is(field, "mergeBranch"))
-        return add_move(moves, GIT_PUSH, "refs/heads/", json_member_text(input, "base"));
+        return add_move(moves, GIT_PUSH, "refs/heads/", short_text(input, "base"));
     if (slice_is(field, "createCommitOnBranch")) {
         bool has_id = json_object_get(branch, "id") && !json_is_null(json_object_get(branch, "id"));
         TRY(has_id ? add_nodes_move(moves, GIT_PUSH) : STATUS_OK);
-        slice name = json_member_text(branch, "branchName");
+        slice name = short_text(branch, "branchName");
         return name.length || !has_id ? add_move(moves, GIT_PUSH, "refs/heads/", name) : STATUS_OK;
     }
     if (slice_is(field, "updateRefs")) {
@@ -132,18 +145,19 @@ static status find_moves(slice field, const json_t *input, action_list *moves) {
                   "updatePullRequestBranch,revertPullRequest"),
             ',', field))
         return STATUS_OK;
-    TRY(add_move(moves, GIT_PUSH, "refs/heads/", json_member_text(input, "name")));
+    TRY(add_move(moves, GIT_PUSH, "refs/heads/",
+                 slice_is(field, "createLinkedBranch") ? short_text(input, "name") : SLICE("")));
     moves->items->topics = 0;
     return STATUS_OK;
 }
 
 status github_graphql_add(const graphql_call *call, request_action model, action_reading *out) {
-    CLEANUP(place_search_free) place_search search = {0};
+    CLEANUP(place_search_free) place_search search = {.values = &out->github_values};
     CLEANUP(action_list_free) action_list moves = {0};
     if (slice_is(call->operation, "query")) {
         TRY(find_places_of_query(&search, call));
     } else {
-        TRY(find_places(&search, SLICE(""), call->arguments));
+        TRY(find_places(&search, HOLDS_OTHER, call->arguments));
         TRY(find_moves(call->field, json_object_get(call->arguments, "input"), &moves));
     }
     if (!search.places.count || call->finds_repositories)

@@ -138,9 +138,8 @@ static const ref_route *find_ref_route(const action_source *request) {
     return NULL;
 }
 
-bool github_path_needs_body(const action_source *request) {
-    const ref_route *route = find_ref_route(request);
-    return route && (route->member || route->is_only_a_push);
+bool github_path_moves_ref(const action_source *request) {
+    return find_ref_route(request) != NULL;
 }
 
 static void put_ref_in_path(const action_source *request, buffer *out) {

@@ -11,8 +11,8 @@ void github_name_repository(const action_source *request, const char *prefix, re
 void github_name_searched(slice query, request_action *out);
 // Whether some reading of the path is within a repository, in the REST API.
 bool github_path_is_rest(const action_source *request);
-// Whether it is a REST call that may name a ref in its body.
-bool github_path_needs_body(const action_source *request);
+// Whether it is a REST call that may move a ref.
+bool github_path_moves_ref(const action_source *request);
 // Adds the actions of a request that is neither git nor GraphQL. `out->body` is its JSON, if it has any.
 MUST_USE status github_path_read(const action_source *request, action_reading *out);
 

@@ -8,10 +8,10 @@ enum { BATCH_MAX = 32, FIELD_MAX = 128 };
 
 #define FORM "application/x-www-form-urlencoded"
 
-bool graphql_is_endpoint(const action_source *request, match_purpose purpose) {
-    const action_needs *needs = request->needs;
-    return ((purpose == MATCH_TO_GRANT ? needs->at_named_path : needs->near_named_path) & TOPIC_GRAPHQL) ||
-           source_has_path(request, "/**/graphql /**/graphql.json /**/gql", purpose);
+#define ENDPOINTS "/**/graphql /**/graphql.json /**/gql"
+
+bool graphql_may_be_endpoint(const action_source *request) {
+    return source_find_endpoint(request, TOPIC_GRAPHQL, ENDPOINTS, MATCH_TO_RESTRICT) != ENDPOINT_NONE;
 }
 
 static bool has_media_type(const action_source *request, const char *wanted) {
@@ -20,7 +20,7 @@ static bool has_media_type(const action_source *request, const char *wanted) {
 }
 
 bool graphql_may_be_in_text(const action_source *request) {
-    return graphql_is_endpoint(request, MATCH_TO_RESTRICT) || has_media_type(request, FORM) ||
+    return graphql_may_be_endpoint(request) || has_media_type(request, FORM) ||
            has_media_type(request, "application/graphql");
 }
 
@@ -37,8 +37,12 @@ static bool object_has_document(const json_t *object) {
 }
 
 bool graphql_is_meant(const action_source *request, const json_t *body) {
-    if (graphql_is_endpoint(request, MATCH_TO_RESTRICT))
+    if (graphql_may_be_endpoint(request))
         return request->has_body || source_get_query(request).length || source_is_upgrade(request);
+    return graphql_is_in(request, body);
+}
+
+bool graphql_is_in(const action_source *request, const json_t *body) {
     if (request->is_message)
         return object_has_document(body) || object_has_document(json_object_get(body, "payload"));
     for (size_t i = 0; i < json_array_size(body); i++)
@@ -162,7 +166,8 @@ static status read_message(graphql_reader *self, const json_t *message) {
 status graphql_read(const action_source *request, bool is_github, action_reading *out) {
     graphql_reader self = {
         out,
-        {ACTION_GRAPHQL, TOPIC_GRAPHQL, .is_stray = !graphql_is_endpoint(request, MATCH_TO_GRANT)},
+        {ACTION_GRAPHQL, TOPIC_GRAPHQL,
+         .endpoint = source_find_endpoint(request, TOPIC_GRAPHQL, ENDPOINTS, MATCH_TO_GRANT)},
         is_github};
     if (request->is_message)
         return read_message(&self, out->body);
@@ -171,7 +176,7 @@ status graphql_read(const action_source *request, bool is_github, action_reading
         TRY(check_no_parameters(source_get_query(request)));
         return add_handshake(&self);
     }
-    out->reply = self.model.is_stray ? REPLY_AS_TEXT : REPLY_AS_GRAPHQL;
+    out->reply = self.model.endpoint == ENDPOINT_NONE ? REPLY_AS_TEXT : REPLY_AS_GRAPHQL;
     if (source_has_method(request, "GET") && !request->has_body)
         return read_form(&self, source_get_query(request));
     return source_has_method(request, "POST")

@@ -43,7 +43,7 @@ static void take_key(slice *pointer, buffer *out) {
 
 // Where the pointer gives no index, a list stands for each of its items. So a batch hides nothing.
 // NOLINTNEXTLINE(misc-no-recursion): strict_json_parse bounds the depth
-static outcome test(const json_t *value, slice pointer, slice pattern, bool *is_ambiguous) {
+static outcome test(const json_t *value, slice pointer, slice pattern) {
     if (!value || json_is_null(value))
         return FAILS;
     CLEANUP(buffer_free) buffer key = {0};
@@ -51,11 +51,11 @@ static outcome test(const json_t *value, slice pointer, slice pattern, bool *is_
     uint64_t index = 0;
     take_key(&rest, &key);
     if (json_is_array(value) && slice_to_number(buffer_view(&key), SIZE_MAX, &index))
-        return test(json_array_get(value, index), rest, pattern, is_ambiguous);
+        return test(json_array_get(value, index), rest, pattern);
     if (json_is_array(value)) {
         unsigned all = 0;
         for (size_t i = 0; i < json_array_size(value); i++)
-            all |= test(json_array_get(value, i), pointer, pattern, is_ambiguous);
+            all |= test(json_array_get(value, i), pointer, pattern);
         return all ? all : FAILS;
     }
     if (!json_is_object(value))
@@ -64,8 +64,7 @@ static outcome test(const json_t *value, slice pointer, slice pattern, bool *is_
     if (!pointer.length || key.failed)
         return IN_DOUBT;
     if (strict_json_member(value, buffer_view(&key), &member) == STATUS_OK)
-        return test(member, rest, pattern, is_ambiguous);
-    *is_ambiguous = true;
+        return test(member, rest, pattern);
     return IN_DOUBT;
 }
 
@@ -74,9 +73,11 @@ status json_conditions_test(slice conditions, action_reading *out) {
     while (conditions.length) {
         slice condition = slice_cut(&conditions, ' '), pattern = condition,
               pointer = slice_cut(&pattern, ':');
-        bool is_ambiguous = false;
-        outcome found = test(out->body, pointer, pattern, &is_ambiguous);
-        TRY(is_ambiguous ? reading_note_cause(out) : STATUS_OK);
+        outcome found = test(out->body, pointer, pattern);
+        if (found == IN_DOUBT) {
+            status_describe("its JSON could be taken either way by json=%.*s", SLICE_ARGS(condition));
+            TRY(reading_note_cause(out));
+        }
         buffer *words = found == HOLDS ? &holds : &fails;
         if (found != IN_DOUBT)
             buffer_printf(words, "%s%.*s", buffer_length(words) ? " " : "", SLICE_ARGS(condition));

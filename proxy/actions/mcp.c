@@ -13,11 +13,10 @@ enum { BATCH_MAX = 256, NAME_LENGTH_MAX = 128 };
         "prompts/list,resources/list,resources/templates/list,tasks/list,tasks/get,tasks/result,tasks/"      \
         "cancel")
 
-bool mcp_is_endpoint(const action_source *request, match_purpose purpose) {
-    const action_needs *needs = request->needs;
-    return ((purpose == MATCH_TO_GRANT ? needs->at_named_path : needs->near_named_path) & TOPIC_MCP) ||
-           source_has_path(request, "/ /mcp/** /**/mcp /**/mcp/ /**/sse /message /messages /messages/ /rpc",
-                           purpose);
+#define ENDPOINTS "/ /mcp/** /**/mcp /**/mcp/ /**/sse /message /messages /messages/ /rpc"
+
+bool mcp_may_be_endpoint(const action_source *request) {
+    return source_find_endpoint(request, TOPIC_MCP, ENDPOINTS, MATCH_TO_RESTRICT) != ENDPOINT_NONE;
 }
 
 static bool is_message(const json_t *value) {
@@ -53,9 +52,8 @@ static bool keeps_session(const action_source *request) {
 
 bool mcp_is_meant(const action_source *request, const json_t *body) {
     if (!request->has_body)
-        return keeps_session(request) &&
-               (is_in_session(request) || mcp_is_endpoint(request, MATCH_TO_RESTRICT));
-    return mcp_is_in(body) || is_in_session(request) || mcp_is_endpoint(request, MATCH_TO_RESTRICT);
+        return keeps_session(request) && (is_in_session(request) || mcp_may_be_endpoint(request));
+    return mcp_is_in(body) || is_in_session(request) || mcp_may_be_endpoint(request);
 }
 
 static bool suits_a_name(char c) {
@@ -112,7 +110,7 @@ static status read_message(const action_source *request, const json_t *message, 
 
 status mcp_read(const action_source *request, action_reading *out) {
     request_action model = {ACTION_HANDSHAKE, TOPIC_MCP,
-                            .is_stray = !mcp_is_endpoint(request, MATCH_TO_GRANT)};
+                            .endpoint = source_find_endpoint(request, TOPIC_MCP, ENDPOINTS, MATCH_TO_GRANT)};
     if (!request->has_body) {
         out->may_list_tools = source_has_method(request, "GET");
         model.topics |= source_is_upgrade(request) ? request->needs->at_named_path & TOPIC_JSON : 0;

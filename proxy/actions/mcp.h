@@ -3,8 +3,8 @@
 
 #include "proxy/actions/reading.h"
 
-// Whether the path is that of an MCP endpoint, by its name or by a rule.
-bool mcp_is_endpoint(const action_source *request, match_purpose purpose);
+// Whether some reading of the path is that of an MCP endpoint, by its name or by a rule.
+bool mcp_may_be_endpoint(const action_source *request);
 // Whether the JSON, which may be NULL, is or holds a JSON-RPC message.
 bool mcp_is_in(const json_t *body);
 // Whether a server could take it for MCP.

@@ -23,6 +23,15 @@ bool source_has_path(const action_source *self, const char *patterns, match_purp
     return false;
 }
 
+endpoint_kind source_find_endpoint(const action_source *self, action_topics topic, const char *names,
+                                   match_purpose purpose) {
+    if (source_has_path(self, names, purpose))
+        return ENDPOINT_BY_NAME;
+    action_topics named =
+        purpose == MATCH_TO_GRANT ? self->needs->at_named_path : self->needs->near_named_path;
+    return named & topic ? ENDPOINT_BY_RULE : ENDPOINT_NONE;
+}
+
 status source_get_field(const action_source *self, const char *name, slice *out) {
     *out = SLICE("");
     for (size_t i = 0, found = 0; self->head && i < self->head->field_count; i++) {

@@ -38,6 +38,7 @@ typedef struct {
     json_t *body;  // as JSON, or NULL
     json_t *kept;  // other values that `arguments` point into
     buffer digest; // hexadecimal. A retry has the same one, and a request that does anything else has not.
+    size_t github_values; // how many have been searched for node ids
     reply_style reply;
     bool has_side_band;  // for REPLY_AS_GIT_REPORT
     bool may_list_tools; // the response may hold an MCP server's list of them
@@ -49,6 +50,9 @@ bool source_only_reads(const action_source *self);
 bool source_is_upgrade(const action_source *self);
 // Whether the path matches any of the patterns, which have spaces between.
 bool source_has_path(const action_source *self, const char *patterns, match_purpose purpose);
+// `names` are the usual paths of that topic's endpoints, as source_has_path takes them.
+endpoint_kind source_find_endpoint(const action_source *self, action_topics topic, const char *names,
+                                   match_purpose purpose);
 // The value of a field, or empty. Fails if there are two.
 MUST_USE status source_get_field(const action_source *self, const char *name, slice *out);
 // The same for Content-Type, without its parameters. Fails for a charset other than UTF-8.

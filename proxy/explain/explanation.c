@@ -131,7 +131,7 @@ static void explain_doubt(slice body, explanation *self) {
         buffer_printf(&self->refusal, "it cannot be read: %.*s", SLICE_ARGS(cause));
     else if (culprit->node.length)
         buffer_put_text(&self->refusal, "it has a node id, whose repository only the proxy looks up");
-    else if (culprit->is_stray)
+    else if (culprit->endpoint == ENDPOINT_NONE)
         buffer_put_text(&self->refusal,
                         "its path is not known as an endpoint: name it in the rule, with path=");
 }

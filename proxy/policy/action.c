@@ -23,6 +23,18 @@ void action_describe(const request_action *self, const char *between, buffer *ou
                       git_verb_name(self->git), self->ref.length ? " " : "", SLICE_ARGS(self->ref));
 }
 
+bool action_is_vague(const request_action *self, const action_list *all) {
+    return all->cause.length ||
+           (all->is_by_repository && self->kind == ACTION_GRAPHQL && self->reach == REACH_UNKNOWN);
+}
+
+bool action_list_was_looked_up(const action_list *self) {
+    for (size_t i = 0; self && i < self->count; i++)
+        if (self->items[i].is_looked_up)
+            return true;
+    return false;
+}
+
 static status keep_text(action_list *self, slice *text) {
     return text->length ? arena_copy(&self->memory, *text, text) : STATUS_OK;
 }
@@ -87,15 +99,19 @@ void action_list_put_repositories(const action_list *self, buffer *out) {
     for (size_t i = 0; i < self->count; i++)
         if (self->items[i].reach != REACH_ONE && self->items[i].reach != REACH_NEUTRAL)
             return;
-    for (size_t i = 0; i < self->count; i++)
+    enum { NAMES_MAX = 4096 }; // bytes
+    for (size_t i = 0; i < self->count && buffer_length(out) <= NAMES_MAX; i++)
         if (self->items[i].reach == REACH_ONE)
             put_new(self->items[i].repository, ',', out);
-    if (self->count && !buffer_length(out))
+    if (buffer_length(out) > NAMES_MAX)
+        buffer_clear(out);
+    else if (self->count && !buffer_length(out))
         buffer_put(out, REPOSITORY_NEUTRAL);
 }
 
 void action_list_pack(const action_list *self, buffer *out) {
     pack_number(out, 1, self->read_for);
+    pack_number(out, 1, self->is_by_repository);
     pack_slice(out, self->holds);
     pack_slice(out, self->fails);
     pack_slice(out, self->cause);
@@ -105,7 +121,8 @@ void action_list_pack(const action_list *self, buffer *out) {
         pack_number(out, 1, each->topics);
         pack_number(out, 1, each->git);
         pack_number(out, 1, each->reach);
-        pack_number(out, 1, (unsigned)(each->is_looked_up | each->is_stray << 1 | each->is_repeat << 2));
+        pack_number(out, 1, (unsigned)(each->is_looked_up | each->is_repeat << 1));
+        pack_number(out, 1, each->endpoint);
         pack_slice(out, each->name);
         pack_slice(out, each->ref);
         pack_slice(out, each->repository);
@@ -131,6 +148,7 @@ static unsigned unpack_choice(unpacker *from, unsigned count) {
 status action_list_unpack(slice packed, action_list *out) {
     unpacker from = {.rest = packed};
     out->read_for = (action_topics)unpack_number(&from, 1);
+    out->is_by_repository = unpack_number(&from, 1);
     slice *texts[] = {&out->holds, &out->fails, &out->cause};
     for (size_t i = 0; i < COUNT(texts); i++)
         TRY(arena_copy(&out->memory, unpack_line(&from), texts[i]));
@@ -141,8 +159,8 @@ status action_list_unpack(slice packed, action_list *out) {
         next.reach = unpack_choice(&from, REACH_KINDS);
         uint64_t flags = unpack_number(&from, 1);
         next.is_looked_up = flags & 1;
-        next.is_stray = flags & 2;
-        next.is_repeat = flags & 4;
+        next.is_repeat = flags & 2;
+        next.endpoint = unpack_choice(&from, ENDPOINT_KINDS);
         next.name = unpack_line(&from);
         next.ref = unpack_line(&from);
         next.repository = unpack_line(&from);

@@ -41,6 +41,10 @@ typedef enum {
     REACH_KINDS,
 } repository_reach;
 
+// Why its path is taken to be one that takes such an action. At any other, the request could do something
+// else.
+typedef enum { ENDPOINT_BY_NAME, ENDPOINT_BY_RULE, ENDPOINT_NONE, ENDPOINT_KINDS } endpoint_kind;
+
 typedef struct {
     action_kind kind;
     action_topics topics; // whose options can allow it
@@ -50,8 +54,8 @@ typedef struct {
     repository_reach reach;
     slice repository;
     bool is_looked_up; // the client gave only a node id, and must not learn the repository's name
-    bool is_stray;     // it was sent to a path that may not take it, and could do something else there
-    bool is_repeat;    // it is the same call as the one before, with another ref or node
+    endpoint_kind endpoint;
+    bool is_repeat; // it is the same call as the one before, with another ref or node
 
     // These stay in the worker.
     slice node;              // the id that has yet to give the repository
@@ -64,6 +68,7 @@ typedef struct {
     request_action *items;
     size_t count;
     action_topics read_for;
+    bool is_by_repository; // it is for GitHub, where an answer holds for one repository
     // The `json=` conditions that hold for its body and those that do not, with spaces between. A condition
     // in neither list is in doubt.
     slice holds, fails;
@@ -79,14 +84,20 @@ bool action_has_open_ref(const request_action *self);
 // API's call that moves a ref has two such texts, with `between` between them. None names the repository.
 void action_describe(const request_action *self, const char *between, buffer *out);
 
+// Whether an answer about this action could stand for others that the owner has not seen.
+bool action_is_vague(const request_action *self, const action_list *all);
+
 // Copies the texts.
 MUST_USE status action_list_add(action_list *self, request_action added);
+// Whether stile looked up the repository of any of them. Takes NULL.
+bool action_list_was_looked_up(const action_list *self);
 // Appends a line for each text that differs, and for each condition that holds. After about `most` bytes, the
 // last line counts the actions that are left.
 void action_list_describe(const action_list *self, size_t most, buffer *out);
 // An array of all those lines. NULL if out of memory.
 json_t *action_list_to_json(const action_list *self);
-// The repositories that it concerns, as repository_patterns_cover takes them. Nothing if any is in doubt.
+// The repositories that it concerns, as repository_patterns_cover takes them. Nothing if any is in doubt, or
+// there are hundreds.
 void action_list_put_repositories(const action_list *self, buffer *out);
 // Leaves out what stays in the worker.
 void action_list_pack(const action_list *self, buffer *out);

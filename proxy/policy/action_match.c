@@ -85,8 +85,6 @@ bool action_limits_hold(const action_limits *self, const request_action *one, co
         return grants;
     if (topics & ~all->read_for)
         return !grants;
-    if (grants && one->is_stray)
-        return false;
     // A client must be able to begin, whatever the conditions say of the calls that follow.
     action_topics kinds = topics & (TOPIC_GIT | TOPIC_GRAPHQL | TOPIC_MCP);
     bool only_begins =
@@ -106,10 +104,9 @@ static bool is_literal(char c) {
 static bool can_name_with(const request_action *first, const request_action *one) {
     bool has_calls_ref = one->kind == ACTION_GRAPHQL && (one->topics & TOPIC_GIT);
     bool is_named = one->kind == ACTION_GIT || one->kind == ACTION_GRAPHQL || one->kind == ACTION_TOOL ||
-                    (one->kind == ACTION_PLAIN && (!one->git || (one->topics & TOPIC_GIT)));
+                    (one->kind == ACTION_PLAIN && one->topics == (one->git ? TOPIC_GIT : 0));
     bool names_ref = one->kind != ACTION_GRAPHQL || has_calls_ref;
-    return is_named && !one->is_stray && (one->reach != REACH_UNKNOWN || one->kind == ACTION_GIT) &&
-           slice_all(one->name, is_literal) && (!names_ref || slice_all(one->ref, is_literal)) &&
+    return is_named && slice_all(one->name, is_literal) && (!names_ref || slice_all(one->ref, is_literal)) &&
            one->kind == first->kind && one->git == first->git && one->topics == first->topics &&
            slice_equal(one->repository, first->repository) &&
            (!has_calls_ref || slice_equal(one->name, first->name));
@@ -129,10 +126,9 @@ static status add_each(const action_list *actions, size_t member, limit_kind kin
 status action_limits_name_exactly(const action_list *actions, action_limits *out) {
     enum { NAMED_MAX = 16 };
     const request_action *first = actions->items;
-    bool can = actions->count && actions->count <= NAMED_MAX && !actions->cause.length &&
-               !(actions->read_for & TOPIC_JSON);
+    bool can = actions->count && actions->count <= NAMED_MAX && !(actions->read_for & TOPIC_JSON);
     for (size_t i = 0; can && i < actions->count; i++)
-        can = can_name_with(first, &actions->items[i]);
+        can = !action_is_vague(&actions->items[i], actions) && can_name_with(first, &actions->items[i]);
     if (!can)
         return failure(STATUS_REFUSED, "no rule can name exactly what this request does");
     if (first->kind == ACTION_GRAPHQL)

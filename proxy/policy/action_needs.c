@@ -18,7 +18,10 @@ static void note_rule(const rule *candidate, void *context) {
     slice path = slice_of(candidate->scope.path);
     if (topics && path.length && scope_path_matches(path, self->query->path, MATCH_TO_RESTRICT)) {
         found->near_named_path |= topics;
-        found->at_named_path |= scope_path_matches(path, self->query->path, MATCH_TO_GRANT) ? topics : 0;
+        found->at_named_path |=
+            candidate->action != VERDICT_DENY && scope_path_matches(path, self->query->path, MATCH_TO_GRANT)
+                ? topics
+                : 0;
     }
     for (slice rest = slice_of(candidate->limits.values[LIMIT_JSON]); rest.length;) {
         slice condition = slice_cut(&rest, ' ');

@@ -6,8 +6,8 @@
 // {0} is nothing.
 typedef struct {
     action_topics topics;
-    // A rule with an option of these topics has a path that holds the request's: in every reading, or in
-    // some.
+    // A rule with an option of these topics has a path that holds the request's: in every reading, on an
+    // `allow` or an `ask`; or in some reading, on any rule.
     action_topics at_named_path, near_named_path;
     buffer conditions; // of `json=`, with spaces between
 } action_needs;

@@ -58,21 +58,21 @@ static status put_command(const rule_line *added, const policy_query *asked, boo
     return buffer_status(out);
 }
 
-// The command names what the rules do not allow yet. The agent sees it, so it cannot name a repository that
-// was looked up.
+// With `only_refused`, it leaves out the actions that the rules allow already.
 static status narrow_to_request(const policy *rules, const policy_query *asked, bool only_refused,
                                 rule *out) {
     const action_list *all = asked->query.actions;
     if (!all || !all->count)
         return policy_query_name_exactly(asked, out);
-    CLEANUP(action_list_free) action_list refused = {.read_for = all->read_for, .cause = all->cause};
+    CLEANUP(action_list_free)
+    action_list refused = {
+        .read_for = all->read_for, .is_by_repository = all->is_by_repository, .cause = all->cause};
     policy_query one = *asked;
     for (size_t i = 0; i < all->count; i++) {
         one.query.action = &all->items[i];
         if (only_refused && policy_query_judge(rules, &one).verdict == VERDICT_ALLOW)
             continue;
-        if (all->items[i].is_looked_up)
-            return failure(STATUS_REFUSED, "it would name the repository of a node id");
+
         TRY(action_list_add(&refused, all->items[i]));
     }
     one.query.action = NULL;

@@ -81,6 +81,12 @@ static bool covers_host(const exception *self, const authority *to) {
            (self->with_subdomains && name.data[name.length - own.length - 1] == '.');
 }
 
+// Only an answer about this very request can allow it.
+static bool is_vague(const policy_query *asked) {
+    return !asked->excess && asked->query.action &&
+           action_is_vague(asked->query.action, asked->query.actions);
+}
+
 // Of those that apply, the strictest.
 static const exception *find(const exception_list *self, const policy_query *asked, bool about_request) {
     CLEANUP(buffer_free) buffer request = {0};
@@ -93,6 +99,8 @@ static const exception *find(const exception_list *self, const policy_query *ask
                              ? !lines.length
                              : (!request.failed && action_words_have(lines, '\n', buffer_view(&request))) ||
                                    (asked->digest.length && slice_equal(lines, asked->digest));
+        if (about_request && each->answer != ANSWER_DENY && is_vague(asked))
+            same_kind = asked->digest.length && slice_equal(lines, asked->digest);
         bool denies_host = each->answer == ANSWER_DENY && !each->request[0];
         if ((same_kind || denies_host) && slice_is(asked->client, each->client.text) &&
             covers_host(each, asked->query.to) && (!each->until || asked->query.now < each->until) &&
@@ -191,13 +199,16 @@ decision exceptions_rule(const exception_list *self, const policy *rules, const 
 status exceptions_find_asked(const exception_list *self, const policy *rules, const policy_query *asked,
                              action_list *out) {
     const action_list *all = asked->query.actions;
-    *out = (action_list){
-        .read_for = all->read_for, .holds = all->holds, .fails = all->fails, .cause = all->cause};
+    *out = (action_list){.read_for = all->read_for,
+                         .is_by_repository = all->is_by_repository,
+                         .holds = all->holds,
+                         .fails = all->fails,
+                         .cause = all->cause};
     // A limit is the rule's, so a few actions are enough to find it by.
     enum { SAMPLE = 32 };
-    for (size_t i = 0; i < all->count && (!asked->excess || i < SAMPLE); i++) {
+    for (size_t i = 0; i < all->count && (!asked->excess || out->count < SAMPLE); i++) {
         policy_query one = narrow_to_action(asked, i);
-        if (asked->excess || rule_on_one(self, rules, &one).by_rules.verdict == VERDICT_ASK)
+        if (rule_on_one(self, rules, &one).by_rules.verdict == VERDICT_ASK)
             TRY(action_list_add(out, all->items[i]));
     }
     return STATUS_OK;

@@ -103,16 +103,27 @@ static bool scope_has_push(const rule *self, const request_action *call) {
     return has;
 }
 
-// `query->action` is set if the request has any.
-static bool has_action(const rule *self, const judge_query *query, bool is_of_host) {
+// `query->action` is set if the request has any. `purpose` says which way a doubt about that goes.
+static bool has_action(const rule *self, const judge_query *query, bool is_of_host, match_purpose purpose) {
     const request_action *one = query->action;
+    bool grants = purpose == MATCH_TO_GRANT;
+    if (one && one->kind == ACTION_LOOKUP && grants && self->limits.values[LIMIT_REPO])
+        return true;
     if (!(is_of_host && scope_has(&self->scope, query->method, query->path, purpose_of(self))) &&
         !(one && scope_has_push(self, one)))
         return false;
     if (!action_limits_topics(&self->limits))
         return true;
-    return one ? action_limits_hold(&self->limits, one, query->actions, purpose_of(self))
-               : query->actions && self->action != VERDICT_ALLOW;
+    if (!one)
+        return query->actions && !grants;
+    return (!grants || one->endpoint == ENDPOINT_BY_NAME || self->scope.path) &&
+           action_limits_hold(&self->limits, one, query->actions, purpose);
+}
+
+// The `upload=` and `rate=` of a rule also bind an action that only may be the rule's.
+static bool is_bound(const rule *self, const judge_query *query) {
+    return has_action(self, query, true, purpose_of(self)) ||
+           (action_limits_topics(&self->limits) && has_action(self, query, true, MATCH_TO_RESTRICT));
 }
 
 bool judge_is_github_api(const host *name) {
@@ -153,8 +164,7 @@ static void visit_rules(const policy *rules, const judge_query *query,
 // No `ask` rule matches a handshake. But its question could never come if the default refused the handshake.
 static bool asks_about_what_follows(const rule *self, const judge_query *query) {
     return self->action == VERDICT_ASK && query->action && query->action->kind == ACTION_HANDSHAKE &&
-           scope_has(&self->scope, query->method, query->path, MATCH_TO_GRANT) &&
-           action_limits_hold(&self->limits, query->action, query->actions, MATCH_TO_GRANT);
+           has_action(self, query, true, MATCH_TO_GRANT);
 }
 
 static void consider(const rule *candidate, bool is_of_host, void *context) {
@@ -162,6 +172,12 @@ static void consider(const rule *candidate, bool is_of_host, void *context) {
     const judge_query *query = found->query;
     if (candidate->inspect && is_of_host)
         keep_most_specific(&found->inspecting, candidate);
+    if ((candidate->upload || candidate->rate) && is_of_host &&
+        (!rule_is_scoped(candidate) || (query->method.length && is_bound(candidate, query)))) {
+        found->has_rate |= candidate->rate > 0;
+        if (candidate->upload && (!found->upload_rule || candidate->upload <= found->upload_rule->upload))
+            found->upload_rule = candidate;
+    }
     if (rule_is_scoped(candidate)) {
         // A rule about another host has this one inspected, and opens no connection to it.
         keep_most_specific(&found->scoped[is_of_host ? candidate->action : VERDICT_DENY], candidate);
@@ -170,13 +186,10 @@ static void consider(const rule *candidate, bool is_of_host, void *context) {
         if (candidate->private && query->action && action_limits_topics(&candidate->limits) && is_of_host &&
             scope_has(&candidate->scope, query->method, query->path, MATCH_TO_GRANT))
             keep_most_specific(&found->private_here, candidate);
-        if (!query->method.length || !has_action(candidate, query, is_of_host))
+        if (!query->method.length || !has_action(candidate, query, is_of_host, purpose_of(candidate)))
             return;
         found->asks_about_request |= candidate->action == VERDICT_ASK;
     }
-    found->has_rate |= candidate->rate > 0;
-    if (candidate->upload && (!found->upload_rule || candidate->upload <= found->upload_rule->upload))
-        found->upload_rule = candidate;
     offer_match(&found->matched[candidate->action], candidate);
 }
 
@@ -273,7 +286,7 @@ rule_decision judge_request(const policy *rules, const judge_query *query) {
 // How many of the request's actions the rule matches. With `only_calls`, leaves out those that a rate spares.
 static uint32_t count_matches(const rule *self, const judge_query *query, bool only_calls) {
     if (!query->actions || !query->actions->count)
-        return has_action(self, query, true);
+        return only_calls ? is_bound(self, query) : has_action(self, query, true, purpose_of(self));
     bool counts_each = only_calls && (action_limits_topics(&self->limits) & (TOPIC_GRAPHQL | TOPIC_MCP));
     judge_query one = *query;
     uint32_t count = 0;
@@ -283,7 +296,8 @@ static uint32_t count_matches(const rule *self, const judge_query *query, bool o
         has_counted_call &= one.action->is_repeat;
         bool is_spared = one.action->kind == ACTION_LOOKUP ||
                          (one.action->kind == ACTION_HANDSHAKE && action_limits_topics(&self->limits));
-        if (!has_counted_call && !(only_calls && is_spared) && has_action(self, &one, true)) {
+        if (!has_counted_call && (only_calls ? !is_spared && is_bound(self, &one)
+                                             : has_action(self, &one, true, purpose_of(self)))) {
             count++;
             has_counted_call = true;
         }

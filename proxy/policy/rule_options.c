@@ -86,8 +86,8 @@ typedef struct {
     const char *name;
     status (*set)(rule *self, slice value); // NULL for a switch, or for an option about actions
     size_t field;                           // a switch's place in the rule
-    bool about_actions;
     limit_kind limit;
+    bool about_actions;
     bool about_passing; // it says how traffic passes, so it has no place on a deny
 } option;
 

@@ -122,6 +122,65 @@ def test_promise_9_json_conditions(proxy, origin, stranger):
     assert "eur" not in proxy.log_text()
 
 
+def test_an_answer_about_one_body_covers_none_that_is_in_doubt(proxy, origin):
+    proxy.serve(
+        allow(origin, "methods=GET"), allow(origin, "json=/a:b"), f"ask {origin.target} json=/currency:btc"
+    )
+    control = Control(proxy)
+    assert not passed(post(proxy, origin, "/pay", {"currency": "eur"}))
+    control.answer(control.question(), "allow", "session")
+    wait_for(lambda: passed(post(proxy, origin, "/pay", {"currency": "usd"})), "the answer to hold")
+    assert not passed(post(proxy, origin, "/pay", "amount=1", FORM))
+    control.answer(control.question(), "allow", "once")
+    for body in (
+        '{"currency": "btc"}',
+        '{"currency": "BTC"}',
+        '{"currency": "eur", "currency": "btc"}',
+        "amount=9",
+    ):
+        assert not passed(post(proxy, origin, "/pay", body, FORM)), body
+    assert passed(post(proxy, origin, "/pay", "amount=1", FORM))
+
+
+def test_a_path_makes_an_endpoint_only_for_its_own_rule(proxy, origin):
+    others = [
+        allow(origin, "path=/a/**", "graphql=query:other"),
+        f"deny {origin.target} path=/b/** graphql=mutation",
+    ]
+    proxy.serve("default deny", allow(origin, "graphql=query"), *others)
+    assert [passed(post(proxy, origin, path, {"query": "{ a }"})) for path in ("/a/delete", "/b/delete")] == [
+        False
+    ] * 2
+    assert passed(post(proxy, origin, "/a/delete", {"query": "{ other }"}))
+
+
+def test_an_empty_request_to_an_endpoint_gets_no_rule_for_all_calls(proxy, origin):
+    proxy.serve(allow(origin, "graphql=query", "tool=get_*"))
+    for path in ("/graphql", "/mcp"):
+        assert not passed(post(proxy, origin, path, ""))
+        assert "always" not in Control(proxy).question(path=path)["offers"]["allow"]
+        assert "lasting_fix" not in proxy.logged(path=path)
+
+
+def test_a_path_of_gits_hides_no_other_call(proxy, origin):
+    denials = [f"deny {origin.target} {each}" for each in ("ref=refs/heads/main", "graphql=mutation")]
+    proxy.serve("default deny", allow(origin), *denials)
+    lfs = {"Content-Type": "application/vnd.git-lfs+json"}
+    assert not passed(post(proxy, origin, "/graphql/info/lfs/verify", {"query": DROP}, lfs))
+    for root in ("/api/v3", ""):
+        path = f"{root}/repos/a/b/contents/info/lfs/objects/c"
+        assert not passed(fetch(proxy, "tls", origin.target, path, method="PUT", body='{"branch": "main"}'))
+    assert passed(post(proxy, origin, "/repos/a/b.git/info/lfs/verify", {"oid": "1"}, lfs))
+
+
+def test_one_variable_in_many_calls_counts_each_time(proxy, origin):
+    proxy.serve("default deny", allow(origin, "repo=acme/site"))
+    calls = " ".join(f"a{each}: m(input: $i)" for each in range(200))
+    body = {"query": "mutation($i: I) { %s }" % calls, "variables": {"i": {"k" * 10_000: [0] * 9000}}}
+    assert "more than 100000 values" in post(proxy, origin, "/graphql", body).text
+    assert "path is over 2048 bytes" in post(proxy, origin, "/acme/site/" + "a" * 2048, "").text
+
+
 def test_a_number_is_compared_in_one_spelling(proxy, origin):
     proxy.serve(allow(origin), f"deny {origin.target} json=/amount:100")
     amounts = ("100", "1e2", "100.0", "100.5", "1000")
@@ -187,6 +246,16 @@ def test_a_rate_counts_each_call_of_a_batch_and_no_handshake(proxy, origin):
     )
     batches = [[call("send")] * count for count in (2, 2, 1, 1)]
     assert [passed(post(proxy, origin, "/mcp", each)) for each in batches] == [True, False, True, False]
+
+
+def test_a_rate_binds_what_cannot_be_read_and_the_last_call_of_many(proxy, origin):
+    proxy.serve(allow(origin), allow(origin, "tool=send", "rate=1/1h"))
+    assert [passed(post(proxy, origin, "/mcp", call("send") | {"more": 1})) for _ in range(2)] == [
+        True,
+        False,
+    ]
+    assert "nobody to ask" in post(proxy, origin, "/mcp", [call("list")] * 40 + [call("send")]).text
+    assert passed(post(proxy, origin, "/mcp", call("list")))
 
 
 def test_a_rate_counts_websocket_messages(proxy, origin):

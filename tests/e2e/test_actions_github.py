@@ -183,6 +183,7 @@ def test_a_limit_on_refs_holds_for_the_api(proxy, github, rules):
         "gh api -X DELETE repos/acme/site/git/refs/heads%2Fmain",
         "gh api -X PUT repos/acme/site/pulls/1/merge",
         "gh pr merge 1 --merge",
+        mutate("mergePullRequest", 'pullRequestId: "PR_1", name: "agent/old"'),
         mutate("deleteRef", 'refId: "REF_main_1"'),
     ]:
         refused(proxy, script)
@@ -210,11 +211,33 @@ def test_a_yes_to_a_merge_covers_merging_in_that_repository_and_no_more(proxy, g
     assert github.mutations == ["mergePullRequest"]
 
 
-def test_a_rule_about_another_repository_is_not_quoted_for_a_node_id(proxy, github):
-    serve(proxy, "allow api.github.com", "deny api.github.com repo=other/hidden")
-    assert "hidden" not in refused(proxy, mutate("addComment", 'subjectId: "I_2", body: "x"'))
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "deny api.github.com repo=other/hidden",
+        "ask github.com path=/other/hidden.git/** git=push",
+        "allow api.github.com repo=other/hidden upload=1",
+    ],
+)
+def test_a_rule_about_another_repository_is_not_quoted_for_a_node_id(proxy, github, rule):
+    serve(proxy, "allow api.github.com repo=acme/site", rule)
+    creation = mutate("createRef", 'repositoryId: "R_%d", name: "refs/heads/a", oid: "1"')
+    works(proxy, creation % 1)
+    assert "hidden" not in refused(proxy, creation % 2)
     assert "hidden" not in json.dumps(proxy.logged(verdict="deny"))
-    works(proxy, mutate("addComment", 'subjectId: "I_1", body: "x"'))
+
+
+def test_a_call_whose_repository_is_not_known_is_allowed_only_once(proxy, github):
+    serve(proxy, "use github")
+    assert "could not be looked up" in refused(proxy, mutate("addComment", 'subjectId: "I_9", body: "x"'))
+    refused(proxy, mutate("addComment", 'subjectId: " I_2", body: "x"'))
+    assert Control(proxy).question(about="request")["offers"]["allow"] == ["once"]
+
+
+def test_the_next_page_needs_no_rule_for_graphql(proxy, github):
+    serve(proxy, "default deny", "allow api.github.com repo=acme/site methods=GET")
+    works(proxy, "gh api 'repositories/1/issues?page=2'")
+    refused(proxy, "gh api 'repositories/2/issues?page=2'")
 
 
 def test_every_id_of_a_mutation_in_the_schema_is_looked_up_or_is_a_persons(proxy, github):

@@ -191,6 +191,10 @@ def test_promise_9_each_websocket_message_is_judged(proxy, origin):
     control.answer(question, "allow", "once")
     assert "result" in receive() and "result" in receive() and received == [1, 3, 4]
     proxy.logged(actions=["tool drop_all"], verdict="deny")
+    send(call("delete_issue", 5))
+    control.question(waiting=1)
+    peer.close()
+    control.question(waiting=0)
     approver.close()
 
 

@@ -87,9 +87,11 @@ status question_name_exactly(const question *self, rule *out) {
 const char *question_objection(const question *self, answer given, extent lasting) {
     if (given == ANSWER_READ && self->about_request)
         return "the question is about one request, so allow or deny it";
-    if (given == ANSWER_ALLOW && lasting != FOR_ONCE && self->about_request && !self->excess &&
-        self->actions.cause.length)
-        return "the request could not be read, so a longer answer would cover anything; answer for once";
+    for (size_t i = 0; i < self->actions.count; i++)
+        if (given == ANSWER_ALLOW && lasting != FOR_ONCE && self->about_request && !self->excess &&
+            action_is_vague(&self->actions.items[i], &self->actions))
+            return "stile cannot tell all that the request does, so a longer answer could cover anything; "
+                   "answer for once";
     if (lasting < FOR_PROJECT)
         return NULL;
     if (self->excess == EXCESS_RATE)

@@ -53,7 +53,9 @@ static void report(const access_state *self, bool open, const refusal *why) {
             [VERDICT_DENY] = "default deny", [VERDICT_ASK] = "default ask", [VERDICT_ALLOW] = "learn"};
         record.rule = slice_of(defaults[policy_get_settings(self->snapshot->policy)->otherwise]);
     }
-    if (!record.allowed && access_hides_rule(self)) // the command of a run can list its refusals
+    // The command of a run can list its refusals.
+    if (!record.allowed &&
+        (self->decision.by ? action_list_was_looked_up(self->actions) : by && access_hides_rule(self, by)))
         record.rule = SLICE("about the repository of a node id");
     CLEANUP(buffer_free) buffer actions = {0};
     if (self->actions)
@@ -90,11 +92,7 @@ void access_begin(access_state *self, worker *owner, task *woken, traffic_kind k
 }
 
 verdict access_judge_excess(const access_state *self, excess_kind kind, const rule *limit) {
-    policy_query wanted = access_policy_query(self);
-    wanted.once = self->excess_once[kind];
-    wanted.excess = kind;
-    wanted.rate_rule = slice_of(kind == EXCESS_RATE ? limit->text : NULL);
-    wanted.digest = SLICE("");
+    policy_query wanted = access_excess_query(self, kind, limit);
     return exceptions_rule(&self->snapshot->exceptions, self->snapshot->policy, &wanted).by_rules.verdict;
 }
 
@@ -117,7 +115,7 @@ static status refuse(const access_state *self, refusal *why) {
                                                                 : "the owner said no");
     CLEANUP(buffer_free) buffer cause = {0};
     if (by)
-        access_put_rule(self, &cause);
+        access_put_rule(self, "the rule ", by, &cause);
     if (by && by->action == VERDICT_ASK)
         return refusal_set(why, REASON_DENIED_BY_RULE,
                            "%s wants an approval, and the managed rules forbid those", buffer_text(&cause));
@@ -126,6 +124,13 @@ static status refuse(const access_state *self, refusal *why) {
     access_put_doubt(self, &cause);
     refusal_set(why, by ? REASON_DENIED_BY_RULE : REASON_NOT_ALLOWED, "%s", buffer_text(&cause));
     return by ? refusal_lack_fix(why, "removing that rule could open more") : remedy_suggest_rule(self, why);
+}
+
+status access_refuse_excess(const access_state *self, excess_kind kind, const rule *limit, refusal *why) {
+    CLEANUP(buffer_free) buffer shown = {0};
+    access_put_rule(self, "", limit, &shown);
+    return refusal_set(why, kind == EXCESS_RATE ? REASON_RATE_LIMIT : REASON_UPLOAD_LIMIT,
+                       "it would pass the limit of %s, and the owner said no", buffer_text(&shown));
 }
 
 static status check_token(const access_state *self, refusal *why) {

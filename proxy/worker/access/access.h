@@ -14,6 +14,9 @@ MUST_USE status access_admit(access_state *self, refusal *why);
 MUST_USE status access_review(access_state *self, refusal *why);
 // Whether an admitted access may pass a rule's `upload=` or `rate=`.
 verdict access_judge_excess(const access_state *self, excess_kind kind, const rule *limit);
+// For when it may not.
+MUST_USE status access_refuse_excess(const access_state *self, excess_kind kind, const rule *limit,
+                                     refusal *why);
 // Whether an admitted access may be dialled at this address.
 MUST_USE status access_check_address(access_state *self, const ip_address *address, address_source source,
                                      refusal *why);

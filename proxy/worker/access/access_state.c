@@ -32,10 +32,20 @@ policy_query access_query_under(const access_state *self, const snapshot *settin
                           .digest = self->digest};
 }
 
-bool access_hides_rule(const access_state *self) {
-    const rule_decision *given = &self->decision.by_rules;
-    return given->action && given->action->is_looked_up &&
-           (self->decision.by || (given->rule && given->rule->limits.values[LIMIT_REPO]));
+policy_query access_excess_query(const access_state *self, excess_kind kind, const rule *limit) {
+    policy_query wanted = access_policy_query(self);
+    if (!kind)
+        return wanted;
+    wanted.once = self->excess_once[kind];
+    wanted.excess = kind;
+    wanted.rate_rule = slice_of(kind == EXCESS_RATE ? limit->text : NULL);
+    wanted.digest = SLICE("");
+    return wanted;
+}
+
+bool access_hides_rule(const access_state *self, const rule *shown) {
+    return (shown->limits.values[LIMIT_REPO] || shown->scope.path) &&
+           action_list_was_looked_up(self->actions);
 }
 
 void access_put_subject(const access_state *self, buffer *out) {
@@ -52,15 +62,15 @@ void access_put_subject(const access_state *self, buffer *out) {
         buffer_put_text(out, culprit->reach == REACH_ONE       ? " in that repository"
                              : culprit->reach == REACH_UNKNOWN ? ", which is not held to one repository"
                                                                : "");
-    if (culprit && culprit->is_stray)
+    if (culprit && culprit->endpoint == ENDPOINT_NONE)
         buffer_put_text(out, " at this path, which no rule names as an endpoint with path=");
 }
 
-void access_put_rule(const access_state *self, buffer *out) {
-    if (access_hides_rule(self))
+void access_put_rule(const access_state *self, const char *prefix, const rule *shown, buffer *out) {
+    if (access_hides_rule(self, shown))
         buffer_put_text(out, "a rule");
     else
-        buffer_printf(out, "the rule `%s`", self->decision.by_rules.rule->text);
+        buffer_printf(out, "%s`%s`", prefix, shown->text);
 }
 
 void access_put_doubt(const access_state *self, buffer *out) {

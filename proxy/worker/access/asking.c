@@ -12,9 +12,10 @@ static status refuse(const access_state *held, const rule *limit, const char *be
     const rule *by = limit ? limit : held->decision.by_rules.rule;
     CLEANUP(buffer_free) buffer text = {0};
     if (limit) {
-        buffer_printf(&text, "it would pass the limit of `%s`", limit->text);
+        buffer_put_text(&text, "it would pass the limit of ");
+        access_put_rule(held, "", limit, &text);
     } else if (by) {
-        access_put_rule(held, &text);
+        access_put_rule(held, "the rule ", by, &text);
         buffer_put_text(&text, " wants the owner's approval");
         buffer_put_text(&text, held->decision.by_rules.action ? " for " : "");
     } else {
@@ -42,10 +43,9 @@ static bool holds_value(const access_state *held, slice text) {
 }
 
 // Gives the request the actions that it asks about, with their arguments.
-static status add_actions(const access_state *held, action_list *actions, buffer *arguments,
-                          approval_request *out) {
-    policy_query wanted = access_policy_query(held);
-    wanted.excess = held->asks_about;
+static status add_actions(const access_state *held, const rule *limit, action_list *actions,
+                          buffer *arguments, approval_request *out) {
+    policy_query wanted = access_excess_query(held, held->asks_about, limit);
     TRY(exceptions_find_asked(&held->snapshot->exceptions, held->snapshot->policy, &wanted, actions));
     out->actions = actions;
     if (held->asks_about)
@@ -68,7 +68,7 @@ static status send_approval_request(access_state *held, const rule *limit, refus
                               .rate_rule = slice_of(held->asks_about == EXCESS_RATE ? limit->text : NULL)};
     CLEANUP(action_list_free) action_list actions = {0};
     CLEANUP(buffer_free) buffer arguments = {0}, texts = {0}, fields = {0};
-    TRY(held->actions ? add_actions(held, &actions, &arguments, &asked) : STATUS_OK);
+    TRY(held->actions ? add_actions(held, limit, &actions, &arguments, &asked) : STATUS_OK);
     approval_request_pack(&asked, &fields);
     if (asked.method.length + asked.override.length + asked.path.length > ASKED_REQUEST_MAX)
         return refuse(held, limit, "its path is too long to show in a question", why);

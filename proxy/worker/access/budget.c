@@ -23,8 +23,7 @@ status budget_room(access_state *sender, uint64_t least, uint64_t *room, refusal
     if (sender->asks_about == EXCESS_UPLOAD)
         asking_withdraw(sender);
     if (given == VERDICT_DENY)
-        return refusal_set(why, REASON_UPLOAD_LIMIT, "it would pass the limit of `%s`, and the owner said no",
-                           by->text);
+        return access_refuse_excess(sender, EXCESS_UPLOAD, by, why);
     if (*room < least)
         *room = UINT64_MAX;
     return STATUS_OK;

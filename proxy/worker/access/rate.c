@@ -55,8 +55,7 @@ status rate_take(access_state *sender, refusal *why) {
         return asking_hold(sender, EXCESS_RATE, found.passed, why);
     asking_withdraw(sender);
     if (found.verdict == VERDICT_DENY)
-        return refusal_set(why, REASON_RATE_LIMIT, "it would pass the limit of `%s`, and the owner said no",
-                           found.passed->text);
+        return access_refuse_excess(sender, EXCESS_RATE, found.passed, why);
     policy_query_visit_rates(sender->snapshot->policy, &wanted, spend, sender);
     return STATUS_OK;
 }

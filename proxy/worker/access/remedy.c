@@ -7,6 +7,8 @@ static status conclude(const access_state *refused, status found, buffer *comman
     slice written = buffer_view(command);
     if (found)
         return refusal_lack_fix(why, status_message());
+    if (action_list_was_looked_up(refused->actions))
+        return refusal_lack_fix(why, "it would name the repository of a node id");
     if (!slice_equal(written, guard_scanner_conceal(refused->snapshot->guard, written, &storage)))
         return refusal_lack_fix(why, "it would spell out a secret");
     refusal_set_fix(why, "%s", buffer_text(command));
@@ -29,7 +31,8 @@ status remedy_suggest_option(const access_state *refused, advised_option option,
 }
 
 slice remedy_find_lasting(const access_state *refused, slice fix, buffer *storage) {
-    if (!slice_starts_with(fix, SLICE("stile approve ")) || refused->decision.by_rules.verdict != VERDICT_ASK)
+    if (!slice_starts_with(fix, SLICE("stile approve ")) ||
+        refused->decision.by_rules.verdict != VERDICT_ASK || action_list_was_looked_up(refused->actions))
         return SLICE("");
     policy_query asked = access_policy_query(refused);
     return advice_to_allow(refused->snapshot->policy, &asked, storage) ? SLICE("") : buffer_view(storage);

@@ -110,8 +110,11 @@ static decision judge_as_it_is(const access_state *access) {
     return exceptions_rule(&latest->exceptions, latest->policy, &wanted);
 }
 
-static bool rules_name_places(const inquiry *self) {
-    return self->needs.topics & (TOPIC_REPOSITORY | TOPIC_GIT);
+static bool depends_on_nodes(const action_list *all) {
+    for (size_t i = 0; i < all->count; i++)
+        if (all->items[i].takes_nodes_ref)
+            return true;
+    return all->is_by_repository;
 }
 
 static bool is_worth_looking_up(const inquiry *self, const access_state *access, const http_head *request,
@@ -119,11 +122,14 @@ static bool is_worth_looking_up(const inquiry *self, const access_state *access,
     const rule *by = given->rule;
     if (given->verdict == VERDICT_ALLOW)
         return has_repository_pin(access_latest(access), &access->to);
+    if (!depends_on_nodes(&self->reading.actions))
+        return false;
+    bool rules_name_places = self->needs.topics & (TOPIC_REPOSITORY | TOPIC_GIT);
     if (given->verdict == VERDICT_DENY)
-        return rules_name_places(self) && (!by || by->limits.values[LIMIT_REPO] ||
-                                           by->limits.values[LIMIT_REF] || by->limits.values[LIMIT_GIT]);
+        return rules_name_places && (!by || by->limits.values[LIMIT_REPO] || by->limits.values[LIMIT_REF] ||
+                                     by->limits.values[LIMIT_GIT]);
     // A question names the repository, and its answer holds for that one alone.
-    return rules_name_places(self) || http_head_find(request, "authorization");
+    return rules_name_places || http_head_find(request, "authorization");
 }
 
 static status start_lookup(inquiry *self, access_state *access, const http_head *request, json_t *unknown,
@@ -161,7 +167,7 @@ status inquiry_resolve(inquiry *self, access_state *access, const http_head *req
     node_lookup_free(TAKE(self->lookup));
     self->has_looked_up = true;
     // Where only a pin wanted it, the pin refuses, if its secret is in the request.
-    if (!result || !rules_name_places(self) || judge_as_it_is(access).by_rules.verdict == VERDICT_ALLOW)
+    if (!result || judge_as_it_is(access).by_rules.verdict == VERDICT_ALLOW)
         return STATUS_OK;
     *why = failed;
     return result;

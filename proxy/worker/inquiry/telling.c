@@ -11,7 +11,7 @@ typedef struct {
     buffer patterns;
 } allowed_search;
 
-// A rule about one repository counts only if the client named that repository itself.
+// It takes the patterns of the rules that hold for this repository, and never their `repo=`.
 static void note_allowed(const rule *candidate, void *context) {
     allowed_search *self = context;
     const action_limits *limits = &candidate->limits;

@@ -119,8 +119,8 @@ static status check_still_wanted(exchange *self, refusal *why) {
     TRY(request_memory_check(&self->memory, why));
     // A client that gave up while it waited for approval or for memory will retry. Sending this request too
     // would duplicate it.
-    bool was_kept =
-        context->access.asking || (self->memory.holder.has_waited && self->phase == EXCHANGE_HOLDING);
+    bool was_kept = context->access.asking || context->holds_input ||
+                    (self->memory.holder.has_waited && self->phase == EXCHANGE_HOLDING);
     peer_state peer = self->phase == EXCHANGE_RELAYING ? PEER_PRESENT : client->methods->peer(client);
     if (peer == PEER_GONE || (was_kept && client->methods->is_closing(client)))
         return refusal_set(why, REASON_CLIENT_CLOSED, "the client left before its request was sent");
