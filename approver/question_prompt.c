@@ -130,7 +130,10 @@ static void render_sentence(const question_prompt *self, panel *out) {
         question_offers(self->question, "allow", span) || question_offers(self->question, "read", span);
     panel_put_whole(out, NULL, slice_of(can_allow ? "Allow" : "Deny"));
     if (question_is_about_request(self->question))
-        panel_put_words(out, NULL, SLICE("this request to"));
+        panel_put_words(out, NULL,
+                        slice_of(self->span != SPAN_ONCE && json_member_text(self->question, "summary").length
+                                     ? "this action, with any arguments, at"
+                                     : "this request to"));
     question_text_destination(self->question, &text);
     panel_put_whole(out, BOLD, buffer_view(&text));
     buffer_clear(&text);

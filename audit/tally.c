@@ -94,6 +94,9 @@ static const char *choose_fix(slice record) {
 static status count_refusal(tally *self, slice line, const authority *to) {
     char key[1024];
     slice reason = log_member(line, "reason"), rule = log_member(line, "rule");
+    // One rule refuses many different actions, and the cause names each.
+    if (slice_find(line, SLICE("\"actions\":[")) != SLICE_NOWHERE)
+        rule = log_member(line, "detail");
     text_format(key, sizeof key, "%s %u %.*s %.*s %.*s", to->host.text, to->port, SLICE_ARGS(reason),
                 SLICE_ARGS(rule), SLICE_ARGS(log_member(line, choose_fix(line))));
     json_t *row = json_object_get(self->refusals, key);

@@ -64,6 +64,12 @@ static status give(const home *where, const secret *stored, bool may_ask) {
     }
     if (!buffer_length(&hosts))
         return STATUS_OK;
+    // Such a pin says that the owner means only those repositories.
+    if (stored->pins[0].repositories) {
+        buffer_put_text(&words, " repo=");
+        shell_quote(slice_of(stored->pins[0].repositories), &words);
+        may_ask = false;
+    }
     // A wildcard may cover strangers' hosts, which is too much to open with one key press.
     if (may_ask && all_named && is_wanted(stored, &hosts))
         return allow(where, stored, buffer_view(&hosts));

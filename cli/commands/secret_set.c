@@ -33,9 +33,13 @@ static status narrow(const invocation *call, pin *out) {
     const char *methods = invocation_value(call, "methods"), *path = invocation_value(call, "path");
     if (methods)
         TRY(scope_set_methods(&out->scope, slice_of(methods)));
+    CLEANUP(buffer_free) buffer repositories = {0};
+    const char *text = NULL;
+    for (size_t cursor = 0; (text = invocation_next(call, "repo", &cursor));)
+        buffer_printf(&repositories, "%s%s", buffer_length(&repositories) ? "," : "", text);
     if (invocation_has(call, "repo")) {
         free(TAKE(out->repositories));
-        TRY(repository_parse_patterns(slice_of(invocation_value(call, "repo")), &out->repositories));
+        TRY(repository_parse_patterns(buffer_view(&repositories), &out->repositories));
     }
     return path ? scope_set_path(&out->scope, slice_of(path)) : STATUS_OK;
 }
@@ -198,7 +202,7 @@ const command command_secret_set = {
             {"add", NULL, "keep the pins and places that it has", false},
             {"methods", "LIST", "only for these methods, like GET,HEAD", false},
             {"path", "PATTERN", "only for these paths, like /v1/**", false},
-            {"repo", "OWNER/NAME", "only for requests about this repository on GitHub", false},
+            {"repo", "OWNER/NAME", "only for requests about this repository on GitHub", true},
             SECRET_SOURCE_FLAGS,
             {"shared", NULL, "let other credentials go to its hosts too", false},
             {"project", NULL, "only for this repository or directory", false},

@@ -10,6 +10,7 @@
 #include "reader/git_settings.h"
 
 #define TOKEN "GH_TOKEN"
+enum { READABLE_MAX = 400 }; // bytes: as much as a question can show
 
 static bool suits_a_branch(char c) {
     return ascii_is_alphanumeric(c) || slice_contains(SLICE("-_./"), c);
@@ -49,22 +50,26 @@ bool github_grant_find(const home *where, github_grant *out) {
             continue;
         url.length -= slice_ends_with(url, SLICE("/"));
         url.length -= slice_ends_with(url, SLICE(".git")) ? strlen(".git") : 0;
-        if (repository_is_name(url)) {
+        if (!repository_is_name(url) || slice_list_has(buffer_view(&out->readable), url))
+            continue;
+        buffer_printf(&out->readable, "%s%.*s", buffer_length(&out->readable) ? "," : "", SLICE_ARGS(url));
+        if (!buffer_length(&out->repository)) {
             buffer_put(&out->repository, url);
             find_default_branch(where, settings.items[i].subsection, &out->branch);
-            return true;
         }
     }
-    return false;
+    return buffer_length(&out->repository) && buffer_length(&out->readable) <= READABLE_MAX;
 }
 
 void github_grant_describe(const github_grant *self, buffer *out) {
     slice branch = buffer_length(&self->branch) ? buffer_view(&self->branch) : SLICE("main and master");
     buffer_printf(out,
                   "Let the command push to github.com/%.*s, on any branch but %.*s,\n"
-                  "and open and comment on its pull requests and issues? You are asked about the rest.\n"
-                  "It would use `gh auth token`, pinned to that repository. [y/N] ",
-                  SLICE_ARGS(buffer_view(&self->repository)), SLICE_ARGS(branch));
+                  "and open, edit and comment on its pull requests, and open and comment on its issues?\n"
+                  "You would be asked before merges, tags and deletions.\n"
+                  "It would use `gh auth token`, pinned to %.*s. [y/N] ",
+                  SLICE_ARGS(buffer_view(&self->repository)), SLICE_ARGS(branch),
+                  SLICE_ARGS(buffer_view(&self->readable)));
 }
 
 static bool project_has_token(const home *where) {
@@ -95,7 +100,8 @@ static status add_line(const home *where, const char *start, const char *reposit
 
 // The lines that ask come first, so that a failure leaves no grant without them.
 status github_grant_give(const github_grant *self, const home *where) {
-    char name[256], kept[512];
+    char name[256], readable[READABLE_MAX + 1], kept[512];
+    text_format(readable, sizeof readable, "%.*s", SLICE_ARGS(buffer_view(&self->readable)));
     text_format(name, sizeof name, "%.*s", SLICE_ARGS(buffer_view(&self->repository)));
     slice branch =
         buffer_length(&self->branch) ? buffer_view(&self->branch) : SLICE("main,refs/heads/master");
@@ -106,7 +112,11 @@ status github_grant_give(const github_grant *self, const home *where) {
         {"allow github.com lfs.github.com", "git=fetch,push ref=refs/heads/**"},
         {"allow api.github.com",
          "graphql=mutation:createPullRequest,mutation:createIssue,mutation:addComment"},
+        // `gh pr create` sets labels, reviewers and assignees with these.
+        {"allow api.github.com",
+         "graphql=mutation:updatePullRequest,mutation:requestReviews*,mutation:replaceActorsForAssignable"},
         {"allow api.github.com", "methods=POST path=/repos/*/*/pulls"},
+        {"allow api.github.com", "methods=POST path=/repos/*/*/pulls/*/comments/**"},
         {"allow api.github.com", "methods=POST path=/repos/*/*/issues"},
         {"allow api.github.com", "methods=POST path=/repos/*/*/issues/*/comments"},
     };
@@ -114,15 +124,16 @@ status github_grant_give(const github_grant *self, const home *where) {
         TRY(add_line(where, lines[i][0], name, lines[i][1]));
     if (project_has_token(where))
         terminal_notice("this project has a secret named " TOKEN " already, which stays as it is");
-    else if (store_token(where, name))
+    else if (store_token(where, readable))
         terminal_notice(
             "%s; once `gh auth login` is done: stile secret set " TOKEN
             " --project --host github.com --host api.github.com --repo %s --from-command 'gh auth token'",
-            status_message(), name);
+            status_message(), readable);
     return STATUS_OK;
 }
 
 void github_grant_free(github_grant *self) {
     buffer_free(&self->repository);
+    buffer_free(&self->readable);
     buffer_free(&self->branch);
 }

@@ -103,6 +103,13 @@ static status add_move(action_list *moves, git_verb verb, const char *folder, sl
                            (request_action){.topics = TOPIC_GIT, .git = verb, .ref = buffer_view(&ref)});
 }
 
+// The one move of a call that does more than that.
+static status add_side_move(action_list *moves, slice branch) {
+    TRY(add_move(moves, GIT_PUSH, "refs/heads/", branch));
+    moves->items->topics = 0;
+    return STATUS_OK;
+}
+
 static status add_nodes_move(action_list *moves, git_verb verb) {
     return action_list_add(
         moves,
@@ -139,16 +146,17 @@ static status find_moves(slice field, const json_t *input, action_list *moves) {
         return json_array_size(updates) ? STATUS_OK
                                         : add_update(moves, updates); // one item stands for a list
     }
+    // With auto-merge on, a new base is the branch that will move.
+    if (slice_is(field, "updatePullRequest") && json_is_string(json_object_get(input, "baseRefName")))
+        return add_side_move(moves, short_text(input, "baseRefName"));
     // A pull request's branches can change after any look-up, so they count as any branch.
     if (!action_words_have(
             SLICE("createLinkedBranch,mergePullRequest,enablePullRequestAutoMerge,enqueuePullRequest,"
                   "updatePullRequestBranch,revertPullRequest"),
             ',', field))
         return STATUS_OK;
-    TRY(add_move(moves, GIT_PUSH, "refs/heads/",
-                 slice_is(field, "createLinkedBranch") ? short_text(input, "name") : SLICE("")));
-    moves->items->topics = 0;
-    return STATUS_OK;
+    return add_side_move(moves,
+                         slice_is(field, "createLinkedBranch") ? short_text(input, "name") : SLICE(""));
 }
 
 status github_graphql_add(const graphql_call *call, request_action model, action_reading *out) {

@@ -11,7 +11,7 @@ enum { ID_MAX = 2048 }; // a ref's id holds its name
 
 static const char query[] =
     "query StileLookUp($ids: [ID!]!) { nodes(ids: $ids) { id"
-    " ... on Repository { nameWithOwner }"
+    " ... on Repository { nameWithOwner } ... on Issue { number } ... on PullRequest { number }"
     " ... on Ref { prefix name repository { nameWithOwner } }"
     " ... on RepositoryNode" IN_REPOSITORY " ... on GitObject" IN_REPOSITORY " ... on Label" IN_REPOSITORY
     " ... on Milestone" IN_REPOSITORY " ... on PullRequestReviewThread" IN_REPOSITORY
@@ -39,8 +39,9 @@ static json_t *summarise(const json_t *node) {
     CLEANUP(buffer_free) buffer ref = {0};
     buffer_put(&ref, json_member_text(node, "prefix"));
     buffer_put(&ref, json_member_text(node, "name"));
-    return json_pack("[oo]", json_from_slice(repository_is_name(name) ? name : SLICE("")),
-                     json_from_slice(git_is_ref_name(buffer_view(&ref)) ? buffer_view(&ref) : SLICE("")));
+    return json_pack("[ooI]", json_from_slice(repository_is_name(name) ? name : SLICE("")),
+                     json_from_slice(git_is_ref_name(buffer_view(&ref)) ? buffer_view(&ref) : SLICE("")),
+                     (json_int_t)json_member_number(node, "number"));
 }
 
 status github_nodes_read(slice response, const json_t *ids, json_t **out) {
@@ -60,5 +61,6 @@ status github_nodes_read(slice response, const json_t *ids, json_t **out) {
 }
 
 github_node github_node_of(const json_t *found) {
-    return (github_node){json_view(json_array_get(found, 0)), json_view(json_array_get(found, 1))};
+    return (github_node){json_view(json_array_get(found, 0)), json_view(json_array_get(found, 1)),
+                         (uint32_t)json_integer_value(json_array_get(found, 2))};
 }

@@ -9,6 +9,7 @@ enum { GITHUB_NODES_MAX = 100 }; // as many as GitHub takes at once
 typedef struct {
     slice repository; // empty if the node is in none
     slice ref;        // if the node is one
+    uint32_t number;  // if it is an issue or a pull request
 } github_node;
 
 bool github_is_node_id(slice text);

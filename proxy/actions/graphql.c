@@ -133,7 +133,8 @@ static status read_body(graphql_reader *self, const action_source *request) {
     if (slice_is_any_case(type, FORM) && !strict_json_may_begin(request->body))
         return read_form(self, request->body);
     if (!body || slice_is_any_case(slice_head(type, strlen("multipart/")), "multipart/"))
-        return failure(STATUS_INVALID, "its body is not JSON, a form or a GraphQL document");
+        return failure(STATUS_INVALID,
+                       "its body is not JSON, and is not sent as a form or as application/graphql");
     TRY(slice_is_any_case(type, FORM) ? check_no_parameters(request->body) : STATUS_OK);
     if (!json_is_array(body))
         return read_object(self, body);

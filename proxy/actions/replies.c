@@ -22,9 +22,10 @@ static status write_git_report(const action_reading *refused, reply_text text, b
     git_put_packet(SLICE("unpack ok\n"), &report);
     for (size_t i = 0; i < refused->actions.count; i++) {
         const request_action *each = &refused->actions.items[i];
-        slice why = each == text.culprit || (!text.culprit && !i)
-                        ? text.summary
-                        : SLICE("stile refused another ref of this push");
+        slice why = each == text.culprit || (!text.culprit && !i) ? text.summary
+                    : text.is_refused && text.is_refused(each, text.context)
+                        ? SLICE("stile does not allow this ref either")
+                        : SLICE("not pushed, as stile refused another ref");
         buffer_clear(&line);
         buffer_printf(&line, "ng %.*s %.*s\n", SLICE_ARGS(each->ref),
                       SLICE_ARGS(slice_head(why, BAND_PIECE)));

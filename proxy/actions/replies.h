@@ -6,7 +6,10 @@
 typedef struct {
     slice summary;                 // one line
     slice explanation;             // lines, each with its line end
-    const request_action *culprit; // that was refused, or NULL
+    const request_action *culprit; // that the summary is about, or NULL
+    // Whether another action would have been refused by itself. It may be NULL.
+    bool (*is_refused)(const request_action *other, const void *context);
+    const void *context;
 } reply_text;
 
 typedef struct {

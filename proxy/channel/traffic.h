@@ -17,6 +17,7 @@ typedef struct {
     bool open; // still going: a second record, with the same `id`, comes at its end
     bool allowed;
     bool quiet;
+    bool is_for_owner; // its rule and fixes may name the repository of a node id. This flag is not packed.
     uint64_t id;
     milliseconds started, duration;
     slice client;

@@ -2,6 +2,7 @@
 
 #include "base/ascii.h"
 #include "proxy/actions/actions.h"
+#include "proxy/actions/git_commands.h"
 #include "proxy/policy/typed_url.h"
 
 static const secret *find_pinned(const explainer *self, const authority *to) {
@@ -99,12 +100,31 @@ static status judge_destination(explain_request asked, explanation *self) {
     return buffer_status(&self->refusal);
 }
 
+// A push can be typed as its refs, one a line, with a colon before each that is deleted.
+static slice spell_push(slice body, buffer *storage) {
+    if (!slice_starts_with(body, SLICE("refs/")) && !slice_starts_with(body, SLICE(":refs/")))
+        return body;
+    while (body.length) {
+        slice line = slice_cut(&body, '\n');
+        line = slice_trim(slice_cut(&line, '\r'));
+        char command[2 * REF_MAX];
+        int is_kept = !slice_skip(&line, SLICE(":"));
+        text_format(command, sizeof command, "%040d %040d %.*s", 1, is_kept, SLICE_ARGS(line));
+        if (line.length)
+            git_put_packet(slice_of(command), storage);
+    }
+    buffer_put_text(storage, "0000");
+    return buffer_view(storage);
+}
+
 static status read_actions(slice body, explanation *self) {
+    CLEANUP(buffer_free) buffer typed_push = {0};
+    body = spell_push(body, &typed_push);
     CLEANUP(action_needs_free) action_needs needs = {0};
     TRY(action_needs_find(self->by->rules, &(policy_query){.query = self->query}, &needs));
     for (size_t i = 0; i < self->by->secrets->count; i++)
         needs.topics |=
-            secret_has_repository_pin(&self->by->secrets->items[i], &self->url.to) ? TOPIC_REPOSITORY : 0;
+            secret_pinned_repositories(&self->by->secrets->items[i], &self->url.to) ? TOPIC_REPOSITORY : 0;
     if (!needs.topics)
         return STATUS_OK;
     CLEANUP(buffer_free) buffer path = {0};
@@ -136,6 +156,19 @@ static void explain_doubt(slice body, explanation *self) {
                         "its path is not known as an endpoint: name it in the rule, with path=");
 }
 
+static void explain_pins(explanation *self) {
+    const secret_list *all = self->by->secrets;
+    for (size_t i = 0; i < all->count && self->query.actions && !buffer_length(&self->refusal); i++) {
+        const secret *each = &all->items[i];
+        const char *repositories = secret_pinned_repositories(each, &self->url.to);
+        if (repositories && self->result.verdict != VERDICT_DENY &&
+            !secret_may_go(each, &self->url.to, self->query.method, self->query.path,
+                           buffer_view(&self->repositories)))
+            buffer_printf(&self->refusal, "it is refused if it carries the secret %s, which is pinned to %s",
+                          each->name, repositories);
+    }
+}
+
 static status judge(explain_request asked, explanation *self) {
     self->query = explainer_query(self->by, &self->url.to);
     self->query.method = buffer_view(&self->method);
@@ -149,6 +182,7 @@ static status judge(explain_request asked, explanation *self) {
         buffer_put_text(&self->refusal, "the owner has answered so, for this run");
     explain_doubt(asked.body, self);
     TRY(judge_destination(asked, self));
+    explain_pins(self);
     if (self->url.is_raw && !self->result.raw && self->result.verdict == VERDICT_ALLOW) {
         self->result = (rule_decision){.verdict = VERDICT_DENY};
         buffer_put_text(&self->refusal, "only TLS and HTTP may pass, as no `raw` rule is in effect for it");

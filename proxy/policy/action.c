@@ -112,6 +112,7 @@ void action_list_put_repositories(const action_list *self, buffer *out) {
 void action_list_pack(const action_list *self, buffer *out) {
     pack_number(out, 1, self->read_for);
     pack_number(out, 1, self->is_by_repository);
+    pack_number(out, 2, self->allowed_pushes);
     pack_slice(out, self->holds);
     pack_slice(out, self->fails);
     pack_slice(out, self->cause);
@@ -123,6 +124,7 @@ void action_list_pack(const action_list *self, buffer *out) {
         pack_number(out, 1, each->reach);
         pack_number(out, 1, (unsigned)(each->is_looked_up | each->is_repeat << 1));
         pack_number(out, 1, each->endpoint);
+        pack_number(out, 4, each->number);
         pack_slice(out, each->name);
         pack_slice(out, each->ref);
         pack_slice(out, each->repository);
@@ -149,6 +151,7 @@ status action_list_unpack(slice packed, action_list *out) {
     unpacker from = {.rest = packed};
     out->read_for = (action_topics)unpack_number(&from, 1);
     out->is_by_repository = unpack_number(&from, 1);
+    out->allowed_pushes = unpack_number(&from, 2);
     slice *texts[] = {&out->holds, &out->fails, &out->cause};
     for (size_t i = 0; i < COUNT(texts); i++)
         TRY(arena_copy(&out->memory, unpack_line(&from), texts[i]));
@@ -161,6 +164,7 @@ status action_list_unpack(slice packed, action_list *out) {
         next.is_looked_up = flags & 1;
         next.is_repeat = flags & 2;
         next.endpoint = unpack_choice(&from, ENDPOINT_KINDS);
+        next.number = (uint32_t)unpack_number(&from, 4);
         next.name = unpack_line(&from);
         next.ref = unpack_line(&from);
         next.repository = unpack_line(&from);

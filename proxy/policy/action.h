@@ -53,6 +53,7 @@ typedef struct {
     slice ref;            // ends in "/*" if it could be any ref below that
     repository_reach reach;
     slice repository;
+    uint32_t number;   // of the issue or pull request that its node is, or 0
     bool is_looked_up; // the client gave only a node id, and must not learn the repository's name
     endpoint_kind endpoint;
     bool is_repeat; // it is the same call as the one before, with another ref or node
@@ -72,7 +73,8 @@ typedef struct {
     // The `json=` conditions that hold for its body and those that do not, with spaces between. A condition
     // in neither list is in doubt.
     slice holds, fails;
-    slice cause; // why some of it could not be read, or empty
+    size_t allowed_pushes; // in a question: how many more refs the request pushes, which need no answer
+    slice cause;           // why some of it could not be read, or empty
     arena memory;
 } action_list;
 

@@ -26,7 +26,11 @@ static status spell_verb(slice item, buffer *out) {
 static status spell_ref(slice item, buffer *out) {
     if (!slice_starts_with(item, SLICE("refs/")) && !slice_is(item, "**"))
         return failure(STATUS_INVALID, "ref= takes a ref's whole name, like refs/heads/%.*s or refs/tags/**",
-                       SLICE_ARGS(item.length ? item : SLICE("main")));
+                       SLICE_ARGS(!item.length          ? SLICE("main")
+                                  : slice_is(item, "*") ? SLICE("**")
+                                                        : item));
+    if (slice_starts_with(item, SLICE("refs/head/")) || slice_starts_with(item, SLICE("refs/tag/")))
+        return failure(STATUS_INVALID, "branches are in refs/heads/ and tags in refs/tags/, each with an s");
     if (item.length > REF_MAX || slice_ends_with(item, SLICE("/")) ||
         slice_find(item, SLICE("//")) != SLICE_NOWHERE)
         return failure(STATUS_INVALID, "no ref has such a name; for all that are in a folder, end with /**");

@@ -104,12 +104,13 @@ static bool is_literal(char c) {
 static bool can_name_with(const request_action *first, const request_action *one) {
     bool has_calls_ref = one->kind == ACTION_GRAPHQL && (one->topics & TOPIC_GIT);
     bool is_named = one->kind == ACTION_GIT || one->kind == ACTION_GRAPHQL || one->kind == ACTION_TOOL ||
+                    one->kind == ACTION_MCP ||
                     (one->kind == ACTION_PLAIN && one->topics == (one->git ? TOPIC_GIT : 0));
     bool names_ref = one->kind != ACTION_GRAPHQL || has_calls_ref;
     return is_named && slice_all(one->name, is_literal) && (!names_ref || slice_all(one->ref, is_literal)) &&
            one->kind == first->kind && one->git == first->git && one->topics == first->topics &&
            slice_equal(one->repository, first->repository) &&
-           (!has_calls_ref || slice_equal(one->name, first->name));
+           ((!has_calls_ref && one->kind != ACTION_MCP) || slice_equal(one->name, first->name));
 }
 
 static status add_each(const action_list *actions, size_t member, limit_kind kind, action_limits *out) {
@@ -131,6 +132,10 @@ status action_limits_name_exactly(const action_list *actions, action_limits *out
         can = !action_is_vague(&actions->items[i], actions) && can_name_with(first, &actions->items[i]);
     if (!can)
         return failure(STATUS_REFUSED, "no rule can name exactly what this request does");
+    char condition[256];
+    text_format(condition, sizeof condition, "/method:%.*s", SLICE_ARGS(first->name));
+    if (first->kind == ACTION_MCP)
+        return action_limits_add(out, LIMIT_JSON, slice_of(condition));
     if (first->kind == ACTION_GRAPHQL)
         TRY(add_each(actions, offsetof(request_action, repository), LIMIT_REPO, out));
     if (first->kind == ACTION_GRAPHQL || first->kind == ACTION_TOOL)

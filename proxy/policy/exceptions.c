@@ -210,6 +210,8 @@ status exceptions_find_asked(const exception_list *self, const policy *rules, co
         policy_query one = narrow_to_action(asked, i);
         if (rule_on_one(self, rules, &one).by_rules.verdict == VERDICT_ASK)
             TRY(action_list_add(out, all->items[i]));
+        else
+            out->allowed_pushes += all->items[i].kind == ACTION_GIT && all->items[i].git == GIT_PUSH;
     }
     return STATUS_OK;
 }

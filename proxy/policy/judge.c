@@ -272,35 +272,51 @@ rule_decision rule_decision_combine(rule_decision first, rule_decision second) {
     return both;
 }
 
-rule_decision judge_request(const policy *rules, const judge_query *query) {
-    if (query->action || !query->actions || !query->actions->count)
-        return judge_action(rules, query);
+// How many times a query is judged: once for each action that it is about, and once if it has none.
+static size_t count_actions(const judge_query *query) {
+    return query->action || !query->actions ? 1 : size_max(query->actions->count, 1);
+}
+
+static judge_query narrow_to_action(const judge_query *query, size_t index) {
     judge_query one = *query;
-    one.action = query->actions->items;
+    if (!query->action && query->actions && query->actions->count)
+        one.action = &query->actions->items[index];
+    return one;
+}
+
+rule_decision judge_request(const policy *rules, const judge_query *query) {
+    judge_query one = narrow_to_action(query, 0);
     rule_decision result = judge_action(rules, &one);
-    while (result.verdict != VERDICT_DENY && ++one.action < query->actions->items + query->actions->count)
+    for (size_t i = 1; i < count_actions(query) && result.verdict != VERDICT_DENY; i++) {
+        one = narrow_to_action(query, i);
         result = rule_decision_combine(result, judge_action(rules, &one));
+    }
     return result;
 }
 
-// How many of the request's actions the rule matches. With `only_calls`, leaves out those that a rate spares.
-static uint32_t count_matches(const rule *self, const judge_query *query, bool only_calls) {
-    if (!query->actions || !query->actions->count)
-        return only_calls ? is_bound(self, query) : has_action(self, query, true, purpose_of(self));
-    bool counts_each = only_calls && (action_limits_topics(&self->limits) & (TOPIC_GRAPHQL | TOPIC_MCP));
-    judge_query one = *query;
+static bool has_any_action(const rule *self, const judge_query *query) {
+    for (size_t i = 0; i < count_actions(query); i++) {
+        judge_query one = narrow_to_action(query, i);
+        if (has_action(self, &one, true, purpose_of(self)))
+            return true;
+    }
+    return false;
+}
+
+// A rule about calls counts each of a batch, and any other rule counts the request.
+static uint32_t count_calls(const rule *self, const judge_query *query) {
+    action_topics topics = action_limits_topics(&self->limits);
     uint32_t count = 0;
     bool has_counted_call = false;
-    for (size_t i = 0; i < query->actions->count && (counts_each || !count); i++) {
-        one.action = &query->actions->items[i];
-        has_counted_call &= one.action->is_repeat;
-        bool is_spared = one.action->kind == ACTION_LOOKUP ||
-                         (one.action->kind == ACTION_HANDSHAKE && action_limits_topics(&self->limits));
-        if (!has_counted_call && (only_calls ? !is_spared && is_bound(self, &one)
-                                             : has_action(self, &one, true, purpose_of(self)))) {
-            count++;
-            has_counted_call = true;
-        }
+    for (size_t i = 0; i < count_actions(query) && (!count || (topics & (TOPIC_GRAPHQL | TOPIC_MCP))); i++) {
+        judge_query one = narrow_to_action(query, i);
+        action_kind kind = one.action ? one.action->kind : ACTION_PLAIN;
+        has_counted_call &= one.action && one.action->is_repeat;
+        if (has_counted_call || kind == ACTION_LOOKUP || (kind == ACTION_HANDSHAKE && topics) ||
+            !is_bound(self, &one))
+            continue;
+        count++;
+        has_counted_call = true;
     }
     return count;
 }
@@ -314,7 +330,7 @@ typedef struct {
 
 static void offer_rate(const rule *candidate, bool is_of_host, void *context) {
     const callers_visit *self = context;
-    uint32_t calls = is_of_host && candidate->rate ? count_matches(candidate, self->query, true) : 0;
+    uint32_t calls = is_of_host && candidate->rate ? count_calls(candidate, self->query) : 0;
     if (calls)
         self->count(candidate, calls, self->context);
 }
@@ -349,7 +365,7 @@ typedef struct {
 static bool has_request(const rule *self, const address_findings *found) {
     const judge_query *query = found->query;
     if (query->method.length)
-        return count_matches(self, query, false);
+        return has_any_action(self, query);
     // The request is not known. An inspected connection gets the benefit of the doubt, as each request is
     // judged later. A tunnel does not, as its requests are never seen.
     return !rule_is_scoped(self) || found->inspected == (self->action == VERDICT_ALLOW);

@@ -58,6 +58,10 @@ static void spell_upload(uint64_t size, buffer *out) {
 static status set_rate(rule *self, slice value) {
     if (self->rate)
         return given_twice("rate");
+    if (self->action == VERDICT_ASK)
+        return failure(
+            STATUS_INVALID,
+            "an ask rule asks from the first request; to be asked past a rate, put rate= on an allow rule");
     uint64_t count = 0;
     char period[32];
     bool has_count = slice_to_number(slice_cut(&value, '/'), RATE_MAX, &count) && count;

@@ -288,7 +288,10 @@ def test_a_pin_to_a_repository_keeps_the_token_from_the_rest(proxy, origin):
         "/api/v3/gists": False,
     }.items():
         assert passed(fetch(proxy, "tls", origin.target, path, fields=fields)) == carries, path
-        assert proxy.json("explain", origin.url(path))[0]["secrets"] == ["TOKEN"] * carries
+        found = proxy.json("explain", origin.url(path))[0]
+        assert found["secrets"] == ["TOKEN"] * carries and (
+            carries or "pinned to Acme/site" in found["cause"]
+        )
     query = 'query($n: String = "site") { repository(owner: "acme", name: $n) { id } }'
     assert passed(post(proxy, origin, "/api/graphql", {"query": query}, fields))
     assert not passed(post(proxy, origin, "/api/graphql", {"query": query, "variables": {"n": "b"}}, fields))
@@ -311,6 +314,15 @@ def test_explain_takes_a_body(stile):
             "explain", "https://a.test/mcp", "--body", "-", input=json.dumps(call("x")), status=3
         ).stdout
     )
+    typed = stile.json(
+        "explain",
+        "https://a.test/b/git-receive-pack",
+        "--body",
+        "-",
+        input="refs/heads/agent/x\r\n:refs/heads/b\n",
+        status=1,
+    )
+    assert typed[0]["actions"] == ["git push refs/heads/agent/x", "git delete refs/heads/b"]
     assert "--body FILE" in stile.run("explain", "POST", "https://a.test/graphql", status=1).stdout
     assert (
         "is malformed"
@@ -342,6 +354,9 @@ def test_options_have_one_spelling(stile, typed, spelled):
     [
         ("deny a.test ref=main", "refs/heads/main"),
         ("deny a.test ref=refs/heads/a/", "end with /**"),
+        ("deny a.test ref=*", "refs/heads/**"),
+        ("deny a.test ref=refs/head/main", "with an s"),
+        ("ask a.test rate=1/1h", "on an allow rule"),
         ("allow a.test git=clone", "is a fetch"),
         ("deny a.test git=fetch,push ref=refs/heads/main", "cannot narrow git=fetch"),
         ("deny a.test graphql=deleteRef", "mutation:addComment"),

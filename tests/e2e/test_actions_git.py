@@ -80,6 +80,18 @@ def test_a_denial_of_one_ref_leaves_the_rest(proxy, origin, site):
     assert site.refs() == {"main": "One", "agent/old": "One", "other": "Two"}
 
 
+def test_the_report_tells_each_refused_ref_from_the_rest(proxy, origin, site):
+    proxy.serve(
+        allow(origin, "git=fetch,push", "ref=refs/heads/**"), f"deny {origin.target} ref=refs/heads/main"
+    )
+    told = site.run("git push origin main main:docs main:refs/tags/v1", works=False)
+    assert "Allowed refs: refs/heads/**, except refs/heads/main" in told
+    assert (
+        "docs (not pushed, as stile refused another ref)" in told
+        and "v1 (stile does not allow this ref either)" in told
+    )
+
+
 def test_signed_pushes_and_push_options_are_read(proxy, origin, site):
     proxy.serve("default deny", allow(origin, *AGENT))
     site.run(
@@ -112,7 +124,9 @@ def test_a_question_names_the_refs_and_its_answer_covers_only_those(proxy, origi
     with ThreadPoolExecutor() as pool:
         pushed = pool.submit(site.run, "git push origin main:refs/tags/v1 main main:docs main:agent/x")
         question = control.question(waiting=1)
-        assert question["summary"] == "push 3 refs to acme/site: main, docs, tag v1"
+        assert (
+            question["summary"] == "push 4 refs to acme/site: main, docs, tag v1 (and 1 that the rules allow)"
+        )
         assert "git push refs/heads/main" in question["actions"] and len(question["actions"]) == 3
         assert "main, docs, tag v1" in proxy.run("pending").stdout
         assert control.answer(question, "allow")[0] == 200

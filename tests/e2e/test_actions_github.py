@@ -184,6 +184,7 @@ def test_a_limit_on_refs_holds_for_the_api(proxy, github, rules):
         "gh api -X PUT repos/acme/site/pulls/1/merge",
         "gh pr merge 1 --merge",
         mutate("mergePullRequest", 'pullRequestId: "PR_1", name: "agent/old"'),
+        mutate("updatePullRequest", 'pullRequestId: "PR_1", baseRefName: "main"'),
         mutate("deleteRef", 'refId: "REF_main_1"'),
     ]:
         refused(proxy, script)
@@ -198,7 +199,7 @@ def test_a_yes_to_a_merge_covers_merging_in_that_repository_and_no_more(proxy, g
     control = Control(proxy)
     assert "mutation:mergePullRequest" in refused(proxy, "gh pr merge 1 --merge")
     question = control.question(about="request")
-    assert question["summary"].startswith("mergePullRequest in acme/site")
+    assert question["summary"] == "mergePullRequest in acme/site #1"
     assert '"mergeMethod": "MERGE"' in question["arguments"]
     rule = control.answer(question, "allow", "always")[1]["rule"]
     assert (
@@ -224,7 +225,35 @@ def test_a_rule_about_another_repository_is_not_quoted_for_a_node_id(proxy, gith
     creation = mutate("createRef", 'repositoryId: "R_%d", name: "refs/heads/a", oid: "1"')
     works(proxy, creation % 1)
     assert "hidden" not in refused(proxy, creation % 2)
-    assert "hidden" not in json.dumps(proxy.logged(verdict="deny"))
+
+
+def test_only_the_owner_learns_the_repository_of_a_refused_call(confined, authority, tmp_path):
+    server = GitHub(authority, tmp_path)
+    confined.set_secret("GH_TOKEN", KEY)
+    confined.write_rules(
+        "default deny", "use github", "allow api.github.com repo=acme/site", *server.settings
+    )
+    calls = [
+        f'mutation {{ {field}(input: {{issueId: "I_2"}}) {{ clientMutationId }} }}'
+        for field in ("closeIssue", "pinIssue")
+    ]
+    script = """for body; do curl -sS -H "Authorization: token $GH_TOKEN" -d "$body" https://api.github.com/graphql; done
+        "$0" log --denied --json"""
+    try:
+        result = confined.run(
+            "run",
+            "--",
+            "sh",
+            "-ec",
+            script,
+            confined.binary,
+            *(json.dumps({"query": each}) for each in calls),
+        )
+    finally:
+        server.close()
+    assert result.stdout.count('"actions":["graphql mutation:') == 2 and "hidden" not in result.stdout
+    for field in ("closeIssue", "pinIssue"):
+        assert f"repo=other/hidden graphql=mutation:{field}" in result.stderr
 
 
 def test_a_call_whose_repository_is_not_known_is_allowed_only_once(proxy, github):

@@ -88,7 +88,7 @@ def test_a_refusal_has_the_id_of_each_call(proxy, origin):
     notice = {"jsonrpc": "2.0", "method": "notifications/initialized"}
     response = post(proxy, origin, "/mcp", [call("get_issue", "a"), notice, call("delete_issue", 7)])
     assert response.status == 200 and [each["id"] for each in json.loads(response.body)] == ["a", 7]
-    assert "Allowed tools, unless another rule restricts them: list_* get_*" in response.text
+    assert "Allowed tools: list_* get_*" in response.text
 
 
 def test_a_tool_rule_opens_no_other_path_of_the_host(proxy, origin):

@@ -147,6 +147,7 @@ def test_git_push_works_over_https_with_a_token_pinned_to_the_repository(
     (confined.binary.parent / "gh").chmod(0o755)
     setup = "git init -q -b main && git remote add origin git@github.com:acme/site.git"
     setup += " && git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk"
+    setup += " && git remote add upstream https://github.com/first/site"
     confined.execute(
         ["sh", "-c", f"{setup} && git -c user.name=T -c user.email=t@a.test commit -q --allow-empty -m One"]
     )
@@ -158,7 +159,7 @@ def test_git_push_works_over_https_with_a_token_pinned_to_the_repository(
         server.close()
     assert (tmp_path / "acme/site.git/refs/heads/work").exists()
     (token,) = confined.json("secret", "list")
-    assert (token["name"], {each["repo"] for each in token["pins"]}) == ("GH_TOKEN", {"acme/site"})
+    assert (token["name"], {each["repo"] for each in token["pins"]}) == ("GH_TOKEN", {"acme/site,first/site"})
 
     def judge(url, body):
         return confined.json("explain", url, "--body", "-", input=body, status=None)[0]["verdict"]

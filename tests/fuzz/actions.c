@@ -20,7 +20,8 @@ static void check_reading(const action_reading *reading, const http_head *head) 
     REQUIRE(!action_list_unpack(buffer_view(&packed), &copy));
     action_list_pack(&copy, &again);
     REQUIRE(slice_equal(buffer_view(&packed), buffer_view(&again)));
-    REQUIRE(!action_reply_write(reading, head, (reply_text){SLICE("no"), SLICE("no\n"), NULL}, &reply));
+    REQUIRE(!action_reply_write(reading, head,
+                                (reply_text){.summary = SLICE("no"), .explanation = SLICE("no\n")}, &reply));
 }
 
 // A byte of flags, a request's head, and its body. The start that the reader asks for gives the same actions

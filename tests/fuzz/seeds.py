@@ -120,7 +120,7 @@ def keeper() -> list[bytes]:
         UNLOCK: bytes(8) + texts(PLANTED, GUARDED) + bytes(4) + texts(b"{}"),
         WANT_ROUTE: bytes(8) + where + texts(b"a.test 127.0.0.1\n"),
     }
-    push = b"\1\0" + texts(b"", b"", b"") + b"\1\1\2\2\0\0" + texts(b"", b"refs/heads/main", b"a/b")
+    push = b"\1\0\0\1" + texts(b"", b"", b"") + b"\1\1\2\2" + bytes(6) + texts(b"", b"refs/heads/main", b"a/b")
     asked = bytes(8) + texts(b"c.test") + b"\1\xbb" + bytes(4) + texts(b"POST", b"", b"/p") + b"\0"
     asked += texts(b"", b"", b"abc", b"{}") + push
     return [counted(2, bytes([kind]), fields) for kind, fields in [*messages.items(), (ASK, asked)]]

@@ -18,11 +18,11 @@ bool secret_is_pinned_to(const secret *self, const authority *to) {
     return false;
 }
 
-bool secret_has_repository_pin(const secret *self, const authority *to) {
+const char *secret_pinned_repositories(const secret *self, const authority *to) {
     for (size_t i = 0; i < self->pin_count; i++)
         if (self->pins[i].repositories && target_has(&self->pins[i].target, to, MATCH_TO_GRANT))
-            return true;
-    return false;
+            return self->pins[i].repositories;
+    return NULL;
 }
 
 bool secret_may_go(const secret *self, const authority *to, slice method, slice path, slice repositories) {

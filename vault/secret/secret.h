@@ -83,8 +83,8 @@ bool secret_is_pinned_to(const secret *self, const authority *to);
 // Whether any pin holds this request. `repositories` are those that it concerns, as repository_patterns_cover
 // takes them.
 bool secret_may_go(const secret *self, const authority *to, slice method, slice path, slice repositories);
-// Whether a pin to this host and port names repositories.
-bool secret_has_repository_pin(const secret *self, const authority *to);
+// The repositories of the first pin to this host and port that names any, or NULL.
+const char *secret_pinned_repositories(const secret *self, const authority *to);
 // Each of these adds a zeroed item. It stays in place until the next is added.
 MUST_USE status secret_add_pin(secret *self, pin **out);
 MUST_USE status secret_add_place(secret *self, place **out);

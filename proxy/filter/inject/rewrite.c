@@ -63,14 +63,14 @@ static status refuse_misplaced(const inject_context *self, const secret *item, l
         return refusal_set(self->why, misplaced, "the secret %s is never sent with TRACE, which echoes it",
                            name);
     // No command is offered: the owner narrowed this pin on purpose, and a bare --host would undo that.
-    if (!is_in_scope(self, item) &&
-        secret_may_go(item, self->to, self->method, self->path, REPOSITORY_NEUTRAL) &&
-        secret_has_repository_pin(item, self->to))
+    const char *repositories = secret_pinned_repositories(item, self->to);
+    if (!is_in_scope(self, item) && repositories &&
+        secret_may_go(item, self->to, self->method, self->path, REPOSITORY_NEUTRAL))
         return refusal_set(
             self->why, misplaced,
-            "the secret %s goes only into requests about the repositories that it is pinned to "
-            "(`stile secret list` shows them), and this is not plainly one",
-            name);
+            "the secret %s is pinned to %s, and this request is not about that alone; the owner can "
+            "set it again with another --repo",
+            name, repositories);
     if (!is_in_scope(self, item))
         return refusal_set(
             self->why, misplaced,

@@ -10,7 +10,7 @@ static bool is_same_call(const request_action *a, const request_action *b) {
     return a->kind == b->kind && slice_equal(a->name, b->name) && slice_equal(a->repository, b->repository);
 }
 
-static void put_call(const request_action *call, buffer *out) {
+static void put_call(const request_action *call, size_t calls, buffer *out) {
     slice field = call->name;
     if (call->kind == ACTION_GRAPHQL && slice_skip(&field, SLICE("mutation:")))
         buffer_put(out, field);
@@ -20,8 +20,12 @@ static void put_call(const request_action *call, buffer *out) {
                         "", out);
     if (call->reach == REACH_ONE)
         buffer_printf(out, " in %.*s", SLICE_ARGS(call->repository));
-    else if (call->reach == REACH_UNKNOWN && call->kind == ACTION_GRAPHQL)
-        buffer_put_text(out, " in no one known repository");
+    if (call->reach == REACH_ONE && call->number && calls == 1)
+        buffer_printf(out, " #%u", call->number);
+    if (call->reach == REACH_UNKNOWN && call->kind == ACTION_GRAPHQL)
+        buffer_put_text(out, ", in any repository");
+    if (calls > 1)
+        buffer_printf(out, " (%zu calls)", calls);
 }
 
 // Each kind of call once, however many there are: none can hide behind a long list of another.
@@ -37,9 +41,7 @@ static void put_calls(const action_list *all, size_t start, buffer *out) {
         if (!is_first)
             continue;
         begin_part(start, out);
-        put_call(each, out);
-        if (calls > 1)
-            buffer_printf(out, " (%zu calls)", calls);
+        put_call(each, calls, out);
     }
 }
 
@@ -49,9 +51,20 @@ static void put_ref(slice ref, buffer *out) {
                        : slice_skip(&ref, SLICE("refs/tags/")) ? "tag"
                                                                : "ref";
     if (is_open)
-        buffer_printf(out, "a %s that cannot be told", kind);
+        buffer_printf(out, "any %s", kind);
     else
         buffer_printf(out, "%s%.*s", *kind == 't' ? "tag " : "", SLICE_ARGS(ref));
+}
+
+// A merge's own name says more than that it moves some branch. A call with two node ids moves its ref once.
+static bool is_worth_listing(const action_list *all, const request_action *move) {
+    if (!move->ref.length || (move->name.length && !(move->topics & TOPIC_GIT) && action_has_open_ref(move)))
+        return false;
+    for (const request_action *each = all->items; each < move; each++)
+        if (each->git == move->git && slice_equal(each->ref, move->ref) &&
+            slice_equal(each->repository, move->repository))
+            return false;
+    return true;
 }
 
 // Branches come first, so that many tags do not push one out of sight.
@@ -61,7 +74,7 @@ static void put_moves(const action_list *all, git_verb verb, size_t start, buffe
     slice repository = {0};
     for (size_t i = 0; i < 2 * all->count; i++) {
         const request_action *each = &all->items[i % all->count];
-        if (each->git != verb || !each->ref.length ||
+        if (each->git != verb || !is_worth_listing(all, each) ||
             slice_starts_with(each->ref, SLICE("refs/heads/")) != (i < all->count))
             continue;
         repository = !count || slice_equal(repository, each->repository) ? each->repository : SLICE("");
@@ -73,12 +86,15 @@ static void put_moves(const action_list *all, git_verb verb, size_t start, buffe
     if (!count)
         return;
     begin_part(start, out);
-    buffer_printf(out, "%s %zu ref%s", git_verb_name(verb), count, count > 1 ? "s" : "");
+    size_t allowed = verb == GIT_PUSH ? all->allowed_pushes : 0;
+    buffer_printf(out, "%s %zu ref%s", git_verb_name(verb), count + allowed, count + allowed > 1 ? "s" : "");
     if (repository.length)
         buffer_printf(out, " %s %.*s", verb == GIT_PUSH ? "to" : "of", SLICE_ARGS(repository));
     buffer_printf(out, ": %s", buffer_text(&names));
     if (count > SHOWN_MAX)
         buffer_printf(out, " and %zu more", count - SHOWN_MAX);
+    if (allowed)
+        buffer_printf(out, " (and %zu that the rules allow)", allowed);
 }
 
 void action_summary_write(const action_list *actions, buffer *out) {

@@ -53,10 +53,9 @@ static void report(const access_state *self, bool open, const refusal *why) {
             [VERDICT_DENY] = "default deny", [VERDICT_ASK] = "default ask", [VERDICT_ALLOW] = "learn"};
         record.rule = slice_of(defaults[policy_get_settings(self->snapshot->policy)->otherwise]);
     }
-    // The command of a run can list its refusals.
-    if (!record.allowed &&
-        (self->decision.by ? action_list_was_looked_up(self->actions) : by && access_hides_rule(self, by)))
-        record.rule = SLICE("about the repository of a node id");
+    record.is_for_owner = !record.allowed && action_list_was_looked_up(self->actions);
+    if (record.is_for_owner && why && why->reason == REASON_NOT_ALLOWED)
+        record.fix = remedy_find_rule(self, &lasting);
     CLEANUP(buffer_free) buffer actions = {0};
     if (self->actions)
         action_list_describe(self->actions, LOGGED_ACTIONS_MAX, &actions);

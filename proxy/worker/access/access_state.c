@@ -43,11 +43,6 @@ policy_query access_excess_query(const access_state *self, excess_kind kind, con
     return wanted;
 }
 
-bool access_hides_rule(const access_state *self, const rule *shown) {
-    return (shown->limits.values[LIMIT_REPO] || shown->scope.path) &&
-           action_list_was_looked_up(self->actions);
-}
-
 void access_put_subject(const access_state *self, buffer *out) {
     const request_action *culprit = self->decision.by_rules.action;
     if (!culprit || culprit->kind == ACTION_HANDSHAKE || culprit->kind == ACTION_UNREADABLE ||
@@ -59,7 +54,7 @@ void access_put_subject(const access_state *self, buffer *out) {
         buffer_put_byte(out, '`');
     }
     if (culprit && culprit->kind == ACTION_GRAPHQL && (self->actions->read_for & TOPIC_REPOSITORY))
-        buffer_put_text(out, culprit->reach == REACH_ONE       ? " in that repository"
+        buffer_put_text(out, culprit->reach == REACH_ONE       ? " in the repository that it is about"
                              : culprit->reach == REACH_UNKNOWN ? ", which is not held to one repository"
                                                                : "");
     if (culprit && culprit->endpoint == ENDPOINT_NONE)
@@ -67,7 +62,7 @@ void access_put_subject(const access_state *self, buffer *out) {
 }
 
 void access_put_rule(const access_state *self, const char *prefix, const rule *shown, buffer *out) {
-    if (access_hides_rule(self, shown))
+    if ((shown->limits.values[LIMIT_REPO] || shown->scope.path) && action_list_was_looked_up(self->actions))
         buffer_put_text(out, "a rule");
     else
         buffer_printf(out, "%s`%s`", prefix, shown->text);

@@ -63,11 +63,9 @@ policy_query access_policy_query(const access_state *self);
 policy_query access_query_under(const access_state *self, const snapshot *settings_then);
 // What it asks of the rules when it would pass the limit of one. `limit` is NULL for EXCESS_NONE.
 policy_query access_excess_query(const access_state *self, excess_kind kind, const rule *limit);
-// Whether the client must not be shown this rule, since it could name the repository of a node id.
-bool access_hides_rule(const access_state *self, const rule *shown);
 // Appends, for a refusal, what the verdict is about: "it", or "`git push refs/heads/main`".
 void access_put_subject(const access_state *self, buffer *out);
-// Appends `prefix` and the rule in quotes, or "a rule" if that is hidden.
+// Appends `prefix` and the rule in quotes, or "a rule" if it could name the repository of a node id.
 void access_put_rule(const access_state *self, const char *prefix, const rule *shown, buffer *out);
 // Appends why it could not be read, in brackets, if that is so.
 void access_put_doubt(const access_state *self, buffer *out);

@@ -11,17 +11,19 @@ static slice key_of(const uint64_t *id) {
 static status refuse(const access_state *held, const rule *limit, const char *because, refusal *why) {
     const rule *by = limit ? limit : held->decision.by_rules.rule;
     CLEANUP(buffer_free) buffer text = {0};
+    const request_action *culprit = held->decision.by_rules.action;
+    bool has_subject = culprit && (culprit->name.length || culprit->git);
     if (limit) {
         buffer_put_text(&text, "it would pass the limit of ");
         access_put_rule(held, "", limit, &text);
     } else if (by) {
         access_put_rule(held, "the rule ", by, &text);
         buffer_put_text(&text, " wants the owner's approval");
-        buffer_put_text(&text, held->decision.by_rules.action ? " for " : "");
+        buffer_put_text(&text, has_subject ? " for " : "");
     } else {
         buffer_put_text(&text, "no rule allows ");
     }
-    if (!limit && (!by || held->decision.by_rules.action))
+    if (!limit && (!by || has_subject))
         access_put_subject(held, &text);
     access_put_doubt(held, &text);
     static const reason reasons[EXCESS_KINDS] = {REASON_NEEDS_APPROVAL, REASON_UPLOAD_LIMIT,

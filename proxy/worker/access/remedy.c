@@ -5,10 +5,11 @@
 static status conclude(const access_state *refused, status found, buffer *command, refusal *why) {
     CLEANUP(buffer_free) buffer storage = {0};
     slice written = buffer_view(command);
+    if (action_list_was_looked_up(refused->actions)) // the command would name the repository
+        return STATUS_REFUSED;
     if (found)
         return refusal_lack_fix(why, status_message());
-    if (action_list_was_looked_up(refused->actions))
-        return refusal_lack_fix(why, "it would name the repository of a node id");
+
     if (!slice_equal(written, guard_scanner_conceal(refused->snapshot->guard, written, &storage)))
         return refusal_lack_fix(why, "it would spell out a secret");
     refusal_set_fix(why, "%s", buffer_text(command));
@@ -30,10 +31,13 @@ status remedy_suggest_option(const access_state *refused, advised_option option,
     return conclude(refused, found, &command, why);
 }
 
-slice remedy_find_lasting(const access_state *refused, slice fix, buffer *storage) {
-    if (!slice_starts_with(fix, SLICE("stile approve ")) ||
-        refused->decision.by_rules.verdict != VERDICT_ASK || action_list_was_looked_up(refused->actions))
-        return SLICE("");
+slice remedy_find_rule(const access_state *refused, buffer *storage) {
     policy_query asked = access_policy_query(refused);
     return advice_to_allow(refused->snapshot->policy, &asked, storage) ? SLICE("") : buffer_view(storage);
+}
+
+slice remedy_find_lasting(const access_state *refused, slice fix, buffer *storage) {
+    bool is_answer =
+        slice_starts_with(fix, SLICE("stile approve ")) && refused->decision.by_rules.verdict == VERDICT_ASK;
+    return is_answer ? remedy_find_rule(refused, storage) : SLICE("");
 }

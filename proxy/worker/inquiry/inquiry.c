@@ -5,7 +5,7 @@
 static bool has_repository_pin(const snapshot *latest, const authority *to) {
     const secret_list *all = credentials_secrets(latest->credentials);
     for (size_t i = 0; latest->pins_repositories && i < all->count; i++)
-        if (secret_has_repository_pin(&all->items[i], to))
+        if (secret_pinned_repositories(&all->items[i], to))
             return true;
     return false;
 }
@@ -75,6 +75,7 @@ status inquiry_read(inquiry *self, access_state *access, action_source source) {
 static status apply_node(action_list *all, request_action *one, github_node found) {
     one->node = SLICE("");
     one->is_looked_up = true;
+    one->number = found.number;
     one->reach = found.repository.length ? REACH_ONE : REACH_UNKNOWN;
     if (one->takes_nodes_ref && found.ref.length)
         TRY(arena_copy(&all->memory, found.ref, &one->ref));

@@ -2,31 +2,28 @@
 
 #include "proxy/policy/action_match.h"
 
-enum { ALLOWED_MAX = 1024 };
+enum { PATTERNS_MAX = 1024 };
 
 typedef struct {
-    const access_state *access;
     const request_action *culprit;
     limit_kind kind;
-    buffer patterns;
-} allowed_search;
+    buffer allowed, restricted; // patterns, each with a space before it
+} pattern_search;
 
 // It takes the patterns of the rules that hold for this repository, and never their `repo=`.
-static void note_allowed(const rule *candidate, void *context) {
-    allowed_search *self = context;
+static void note_patterns(const rule *candidate, void *context) {
+    pattern_search *self = context;
     const action_limits *limits = &candidate->limits;
-    const request_action *culprit = self->culprit;
     slice repositories = slice_of(limits->values[LIMIT_REPO]);
-    if (candidate->action != VERDICT_ALLOW ||
-        (self->kind == LIMIT_REF && limits->values[LIMIT_GIT] &&
-         !action_limits_have_verb(limits, culprit->git)) ||
-        (repositories.length && !repository_patterns_cover(repositories, culprit->repository)))
+    if ((self->kind == LIMIT_REF && limits->values[LIMIT_GIT] &&
+         !action_limits_have_verb(limits, self->culprit->git)) ||
+        (repositories.length && !repository_patterns_cover(repositories, self->culprit->repository)))
         return;
+    buffer *patterns = candidate->action == VERDICT_ALLOW ? &self->allowed : &self->restricted;
     for (slice rest = slice_of(limits->values[self->kind]); rest.length;) {
         slice each = slice_cut(&rest, ',');
-        if (buffer_length(&self->patterns) < ALLOWED_MAX &&
-            !action_words_have(buffer_view(&self->patterns), ' ', each))
-            buffer_printf(&self->patterns, "%.*s ", SLICE_ARGS(each));
+        if (buffer_length(patterns) < PATTERNS_MAX && !action_words_have(buffer_view(patterns), ' ', each))
+            buffer_printf(patterns, " %.*s", SLICE_ARGS(each));
     }
 }
 
@@ -35,19 +32,28 @@ static void put_allowed(const access_state *access, buffer *out) {
     if (!culprit || access->admitted ||
         !(culprit->ref.length || culprit->kind == ACTION_GRAPHQL || culprit->kind == ACTION_TOOL))
         return;
-    allowed_search search = {access, culprit,
-                             .kind = culprit->kind == ACTION_GRAPHQL ? LIMIT_GRAPHQL
-                                     : culprit->kind == ACTION_TOOL  ? LIMIT_TOOL
-                                                                     : LIMIT_REF};
+    pattern_search search = {culprit, .kind = culprit->kind == ACTION_GRAPHQL ? LIMIT_GRAPHQL
+                                              : culprit->kind == ACTION_TOOL  ? LIMIT_TOOL
+                                                                              : LIMIT_REF};
     judge_query query = access_policy_query(access).query;
-    judge_visit_candidates(access->snapshot->policy, &query, note_allowed, &search);
-    if (buffer_length(&search.patterns))
-        buffer_printf(out, "Allowed %s, unless another rule restricts them: %.*s\n",
+    judge_visit_candidates(access->snapshot->policy, &query, note_patterns, &search);
+    if (buffer_length(&search.allowed))
+        buffer_printf(out, "Allowed %s:%s%s%s\n",
                       search.kind == LIMIT_REF    ? "refs"
                       : search.kind == LIMIT_TOOL ? "tools"
-                                                  : "here",
-                      SLICE_ARGS(slice_trim(buffer_view(&search.patterns))));
-    buffer_free(&search.patterns);
+                                                  : "operations",
+                      buffer_text(&search.allowed), buffer_length(&search.restricted) ? ", except" : "",
+                      buffer_text(&search.restricted));
+    buffer_free(&search.allowed);
+    buffer_free(&search.restricted);
+}
+
+static bool is_refused(const request_action *other, const void *context) {
+    const access_state *access = context;
+    policy_query wanted = access_policy_query(access);
+    wanted.query.action = other;
+    return exceptions_rule(&access->snapshot->exceptions, access->snapshot->policy, &wanted)
+               .by_rules.verdict != VERDICT_ALLOW;
 }
 
 status telling_write_refusal(const action_reading *refused, const access_state *access,
@@ -58,7 +64,8 @@ status telling_write_refusal(const action_reading *refused, const access_state *
     TRY(buffer_status(&text));
     slice lines = buffer_view(&text);
     reply_text told = {slice_head(lines, slice_find_byte(lines, '\n')), lines,
-                       access->admitted ? NULL : access->decision.by_rules.action};
+                       access->admitted ? NULL : access->decision.by_rules.action,
+                       access->snapshot ? is_refused : NULL, access};
     return action_reply_write(refused, request, told, out);
 }
 

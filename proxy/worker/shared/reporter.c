@@ -39,7 +39,10 @@ status reporter_init(reporter *self, loop *owner, channel *keeper) {
 static void keep_refusal(reporter *self, const traffic *record) {
     if (self->refusals.failed)
         buffer_clear(&self->refusals);
-    traffic_pack(record, &self->refusals);
+    traffic shown = *record;
+    if (shown.is_for_owner)
+        shown.rule = shown.source = shown.fix = shown.lasting_fix = SLICE("");
+    traffic_pack(&shown, &self->refusals);
     unpacker kept = {.rest = buffer_view(&self->refusals)};
     while (kept.rest.length > REFUSALS_KEPT && traffic_unpack(&kept, &(traffic){0}) == STATUS_OK)
         continue;
