@@ -52,7 +52,9 @@ def action_costs(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
         proxies = [running.enter_context(stile(stage, True, each)) for each in (Setup(), limited)]
         push(stage, proxies[1], small)
         after_small = peak_memory(proxies[1])
-        plain, judged = medians([[push(stage, proxy, large) for proxy in proxies] for _ in range(rounds)])
+        # Each goes first in half of the turns.
+        turns = [[push(stage, proxies[each], large) for each in (0, 1, 1, 0)] for _ in range(rounds)]
+        plain, judged = medians([[turn[0] + turn[3], turn[1] + turn[2]] for turn in turns])
         growth = peak_memory(proxies[1]) / after_small
     small.unlink()
     large.unlink()
