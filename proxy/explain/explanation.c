@@ -105,8 +105,9 @@ static slice spell_push(slice body, buffer *storage) {
     if (!slice_starts_with(body, SLICE("refs/")) && !slice_starts_with(body, SLICE(":refs/")))
         return body;
     while (body.length) {
-        slice line = slice_cut(&body, '\n');
-        line = slice_trim(slice_cut(&line, '\r'));
+        size_t end = size_min(slice_find_byte(body, '\n'), slice_find_byte(body, '\r'));
+        slice line = slice_trim(slice_take(&body, end));
+        slice_take(&body, 1);
         char command[2 * REF_MAX];
         int is_kept = !slice_skip(&line, SLICE(":"));
         text_format(command, sizeof command, "%040d %040d %.*s", 1, is_kept, SLICE_ARGS(line));

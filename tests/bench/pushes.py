@@ -35,7 +35,9 @@ def push(stage: Stage, proxy: Proxy, body: Path) -> float:
     command += [word for field in fields for word in ("--header", field)]
     pids = family(proxy.pid)
     before = cpu_seconds(pids)
-    answer = stage.run([*command, "--upload-file", body, f"https://{stage.target}/acme/site.git/git-receive-pack"])
+    answer = stage.run(
+        [*command, "--upload-file", body, f"https://{stage.target}/acme/site.git/git-receive-pack"]
+    )
     if answer != (stage.folder / "small").read_text():
         raise SystemExit(f"The push did not reach the origin: {answer}")
     return cpu_seconds(pids) - before
@@ -58,10 +60,16 @@ def action_costs(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
         growth = peak_memory(proxies[1]) / after_small
     small.unlink()
     large.unlink()
-    elsewhere, same_host = ratios(stage, rounds, ROWS["inspect-request"], Setup(), Setup(rules="use github\n"), limited)
+    elsewhere, same_host = ratios(
+        stage, rounds, ROWS["inspect-request"], Setup(), Setup(rules="use github\n"), limited
+    )
     return [
         ("CPU of a 1 GB push under a `ref=` rule, over one under none", judged / plain, "times"),
         ("Peak memory after those pushes, over that after one of 100 MB", growth, "times"),
-        ("CPU of an inspected request, with rules about actions on other hosts, over none", elsewhere, "times"),
+        (
+            "CPU of an inspected request, with such rules on other hosts, over none",
+            elsewhere,
+            "times",
+        ),
         ("The same, with a `ref=` rule on its own host", same_host, "times"),
     ]

@@ -90,7 +90,7 @@ def test_graphql_over_websocket_is_judged(proxy, origin, kind):
     assert peer.read_to_end() == b""
 
 
-# Whether `allow json=/pay/currency:btc json=/live:true` allows each body, and whether such a `deny` spares it.
+# Whether `allow json=/pay/currency:btc json=/live:true` allows each body, and such a `deny` spares it.
 BODIES = [
     ('{"pay": {"currency": "btc"}, "live": true}', True, False),
     ('{"pay": {"currency": "\\u0062tc"}, "live": "true"}', True, False),

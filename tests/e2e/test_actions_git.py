@@ -60,7 +60,8 @@ def test_git_pushes_the_allowed_refs_and_is_told_which_they_are(proxy, origin, s
     assert site.refs() == {"main": "One", "agent/old": "One"}
     assert not [each for each in origin.requests if each.method == "POST" and each.body != b"0000"]
     site.run(
-        f"git push origin main:agent/a/b; git clone -q --depth 1 -b agent/a/b {origin.url('/acme/site.git')} copy"
+        "git push origin main:agent/a/b; "
+        f"git clone -q --depth 1 -b agent/a/b {origin.url('/acme/site.git')} copy"
     )
     site.run(
         "cd copy; git -c user.name=T -c user.email=t@a.test commit -qm Shallow --allow-empty; git push -q"
@@ -95,7 +96,8 @@ def test_the_report_tells_each_refused_ref_from_the_rest(proxy, origin, site):
 def test_signed_pushes_and_push_options_are_read(proxy, origin, site):
     proxy.serve("default deny", allow(origin, *AGENT))
     site.run(
-        f"""git -C {site.folder} config receive.certNonceSeed seed; git -C {site.folder} config receive.advertisePushOptions 1
+        f"""git -C {site.folder} config receive.certNonceSeed seed
+        git -C {site.folder} config receive.advertisePushOptions 1
         ssh-keygen -q -t ed25519 -N '' -f ../key; git config gpg.format ssh; git config user.signingKey ../key
         git push --signed -o ci.skip origin main:agent/signed"""
     )

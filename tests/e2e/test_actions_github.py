@@ -15,7 +15,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.root]
 WRITES = "mutation:createPullRequest,mutation:createIssue,mutation:addComment"
 HELD = (
     "default deny",
-    f"allow github.com api.github.com repo=acme/site git=fetch,push ref=refs/heads/agent/** graphql=query,{WRITES}",
+    "allow github.com api.github.com repo=acme/site git=fetch,push ref=refs/heads/agent/** "
+    f"graphql=query,{WRITES}",
     "allow api.github.com repo=acme/site methods=GET",
 )
 CHECKOUT = """git init -q -b main . && git remote add origin https://github.com/acme/site.git &&
@@ -203,8 +204,8 @@ def test_a_yes_to_a_merge_covers_merging_in_that_repository_and_no_more(proxy, g
     assert '"mergeMethod": "MERGE"' in question["arguments"]
     rule = control.answer(question, "allow", "always")[1]["rule"]
     assert (
-        rule
-        == "allow api.github.com:443 methods=POST path=/graphql repo=acme/site graphql=mutation:mergePullRequest"
+        rule == "allow api.github.com:443 methods=POST path=/graphql repo=acme/site "
+        "graphql=mutation:mergePullRequest"
     )
     works(proxy, "gh pr merge 1 --merge")
     refused(proxy, "gh pr merge 1 --merge -R other/hidden")
@@ -237,7 +238,9 @@ def test_only_the_owner_learns_the_repository_of_a_refused_call(confined, author
         f'mutation {{ {field}(input: {{issueId: "I_2"}}) {{ clientMutationId }} }}'
         for field in ("closeIssue", "pinIssue")
     ]
-    script = """for body; do curl -sS -H "Authorization: token $GH_TOKEN" -d "$body" https://api.github.com/graphql; done
+    script = """for body; do
+            curl -sS -H "Authorization: token $GH_TOKEN" -d "$body" https://api.github.com/graphql
+        done
         "$0" log --denied --json"""
     try:
         result = confined.run(

@@ -211,5 +211,5 @@ def test_a_masked_call_is_judged_as_it_is_sent(proxy, origin):
     assert passed(post(proxy, origin, "/mcp", call("get_issue", note="X" + "a" * 30 + "Y")))
     assert b"aaaa" not in origin.requests[0].body
     # Blanking takes quotes and a brace out of this one.
-    tricky = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_X","arguments":{"aaaaaaaaaaaaaaaa":"Y"}}}'
+    tricky = call("get_X", aaaaaaaaaaaaaaaa="Y")
     assert not passed(post(proxy, origin, "/mcp", tricky)) and len(origin.requests) == 1

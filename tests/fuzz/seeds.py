@@ -120,7 +120,9 @@ def keeper() -> list[bytes]:
         UNLOCK: bytes(8) + texts(PLANTED, GUARDED) + bytes(4) + texts(b"{}"),
         WANT_ROUTE: bytes(8) + where + texts(b"a.test 127.0.0.1\n"),
     }
-    push = b"\1\0\0\1" + texts(b"", b"", b"") + b"\1\1\2\2" + bytes(6) + texts(b"", b"refs/heads/main", b"a/b")
+    push = (
+        b"\1\0\0\1" + texts(b"", b"", b"") + b"\1\1\2\2" + bytes(6) + texts(b"", b"refs/heads/main", b"a/b")
+    )
     asked = bytes(8) + texts(b"c.test") + b"\1\xbb" + bytes(4) + texts(b"POST", b"", b"/p") + b"\0"
     asked += texts(b"", b"", b"abc", b"{}") + push
     return [counted(2, bytes([kind]), fields) for kind, fields in [*messages.items(), (ASK, asked)]]
@@ -150,7 +152,10 @@ def actions() -> list[bytes]:
     lfs, as_json = b"application/vnd.git-lfs+json", b"application/json"
     queries = [json.dumps({"query": each, "variables": '{"v": "b"}'}).encode() for each in DOCUMENTS]
     requests = [
-        *((b"POST /a/b.git/git-receive-pack", b"application/x-git-receive-pack-request", each) for each in PUSHES),
+        *(
+            (b"POST /a/b.git/git-receive-pack", b"application/x-git-receive-pack-request", each)
+            for each in PUSHES
+        ),
         *((b"POST /graphql", as_json, each) for each in [*queries, b"[%s]" % queries[0]]),
         (b"GET /a/b/info/refs?service=git-upload-pack", b"", b""),
         (b"POST /a/b.git/info/lfs/objects/batch", lfs, b'{"operation": "download"}'),

@@ -2,9 +2,24 @@
 // It reads a request a line, and writes a line with the response and the mutations that ran.
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { OverlappingFieldsCanBeMergedRule, buildClientSchema, execute, getNullableType, parse, specifiedRules, validate, isAbstractType, isEnumType, isListType, isNonNullType, isScalarType } from "graphql";
+import {
+  buildClientSchema,
+  execute,
+  getNullableType,
+  isAbstractType,
+  isEnumType,
+  isListType,
+  isNonNullType,
+  isScalarType,
+  OverlappingFieldsCanBeMergedRule,
+  parse,
+  specifiedRules,
+  validate,
+} from "graphql";
 
-const published = JSON.parse(readFileSync(new URL("node_modules/@octokit/graphql-schema/schema.json", import.meta.url)));
+const published = JSON.parse(
+  readFileSync(new URL("node_modules/@octokit/graphql-schema/schema.json", import.meta.url)),
+);
 const schema = buildClientSchema(published.data ?? published, { assumeValid: true });
 const nodes = new Map();
 const add = (node) => nodes.set(node.id, node).get(node.id);
@@ -19,16 +34,36 @@ function makeRepository(nameWithOwner, number) {
   const repository = add({ __typename: "Repository", id: `R_${number}`, name, nameWithOwner, owner, url });
   nodes.set(btoa(`010:Repository${number}`), repository);
   const within = (__typename, id, more) => add({ __typename, id: `${id}_${number}`, repository, ...more });
-  const ref = (branch) => within("Ref", `REF_${branch.replace("/", "-")}`, { prefix: "refs/heads/", name: branch });
+  const ref = (branch) =>
+    within("Ref", `REF_${branch.replace("/", "-")}`, { prefix: "refs/heads/", name: branch });
   const pullRequest = within("PullRequest", "PR", {
-    number: 1, title: `A change to ${name}`, url: `${url}/pull/1`, state: "OPEN", author: viewer, mergeStateStatus: "CLEAN",
-    baseRefName: "main", headRefName: "agent/old", headRepository: repository, headRepositoryOwner: owner,
+    number: 1,
+    title: `A change to ${name}`,
+    url: `${url}/pull/1`,
+    state: "OPEN",
+    author: viewer,
+    mergeStateStatus: "CLEAN",
+    baseRefName: "main",
+    headRefName: "agent/old",
+    headRepository: repository,
+    headRepositoryOwner: owner,
   });
-  const issue = within("Issue", "I", { number: 2, title: `A fault in ${name}`, url: `${url}/issues/2`, state: "OPEN" });
+  const issue = within("Issue", "I", {
+    number: 2,
+    title: `A fault in ${name}`,
+    url: `${url}/issues/2`,
+    state: "OPEN",
+  });
   ref("agent/old");
   return Object.assign(repository, {
-    defaultBranchRef: ref("main"), viewerPermission: "WRITE", hasIssuesEnabled: true, mergeCommitAllowed: true,
-    pullRequest, issue, issues: list(issue), labels: list(within("Label", "LA", { name: "bug" })),
+    defaultBranchRef: ref("main"),
+    viewerPermission: "WRITE",
+    hasIssuesEnabled: true,
+    mergeCommitAllowed: true,
+    pullRequest,
+    issue,
+    issues: list(issue),
+    labels: list(within("Label", "LA", { name: "bug" })),
     issueOrPullRequest: ({ number: wanted }) => (wanted === 1 ? pullRequest : issue),
     pullRequests: ({ headRefName }) => (headRefName ? list() : list(pullRequest)),
   });
@@ -58,7 +93,8 @@ function blank(type) {
   if (inner.name.endsWith("Connection") || inner.name.endsWith("Payload")) return {};
   if (!isNonNullType(type)) return null;
   if (isEnumType(inner)) return inner.getValues()[0].value;
-  if (isScalarType(inner)) return { Int: 0, Float: 0, Boolean: false, DateTime: "2020-01-01T00:00:00Z" }[inner.name] ?? "";
+  if (isScalarType(inner))
+    return { Int: 0, Float: 0, Boolean: false, DateTime: "2020-01-01T00:00:00Z" }[inner.name] ?? "";
   return isAbstractType(inner) ? { __typename: schema.getPossibleTypes(inner)[0].name } : {};
 }
 
@@ -71,10 +107,19 @@ for await (const line of createInterface({ input: process.stdin })) {
     return (typeof value === "function" ? value(given) : value) ?? blank(returnType);
   };
   // GitHub takes fields of one name whose types differ in being nullable, and gh counts on that. stile must not.
-  const rules = specifiedRules.filter((rule) => rule !== OverlappingFieldsCanBeMergedRule || query.includes("Stile"));
+  const rules = specifiedRules.filter(
+    (rule) => rule !== OverlappingFieldsCanBeMergedRule || query.includes("Stile"),
+  );
   const document = parse(query);
   const errors = validate(schema, document, rules);
-  const running = { schema, document, rootValue: root, variableValues: variables, operationName, fieldResolver };
+  const running = {
+    schema,
+    document,
+    rootValue: root,
+    variableValues: variables,
+    operationName,
+    fieldResolver,
+  };
   const response = errors.length ? { errors } : await execute(running);
   console.log(JSON.stringify({ response, mutations }));
 }

@@ -28,15 +28,20 @@ async function answer(request, response) {
     sessions.set(transport.sessionId, transport);
     return open(transport);
   }
-  if (url.pathname === "/messages") return sessions.get(url.searchParams.get("sessionId")).handlePostMessage(request, response);
+  if (url.pathname === "/messages")
+    return sessions.get(url.searchParams.get("sessionId")).handlePostMessage(request, response);
   const options = {
     sessionIdGenerator: randomUUID,
     enableJsonResponse: style === "json",
     onsessioninitialized: (id) => sessions.set(id, transport),
   };
-  const transport = sessions.get(request.headers["mcp-session-id"]) ?? (await open(new StreamableHTTPServerTransport(options)));
+  const transport =
+    sessions.get(request.headers["mcp-session-id"]) ??
+    (await open(new StreamableHTTPServerTransport(options)));
   return transport.handleRequest(request, response);
 }
 
 const pem = readFileSync(identity);
-const listener = createServer({ key: pem, cert: pem }, answer).listen(0, "127.0.0.1", () => console.log(listener.address().port));
+const listener = createServer({ key: pem, cert: pem }, answer).listen(0, "127.0.0.1", () =>
+  console.log(listener.address().port),
+);

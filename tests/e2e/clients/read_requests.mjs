@@ -9,7 +9,10 @@ for await (const line of createInterface({ input: process.stdin })) {
     const item = [request.method, request.url, "", false];
     read.push(item);
     request.on("data", (data) => (item[2] += data.toString("hex")));
-    request.on("end", () => (item[3] = true) && response.end());
+    request.on("end", () => {
+      item[3] = true;
+      response.end();
+    });
     request.on("error", () => {});
   });
   server.on("clientError", (error) => read.push(error.code));

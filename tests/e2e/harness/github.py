@@ -17,7 +17,7 @@ JSON = {"Content-Type": "application/json"}
 
 
 def lfs_server(objects, store, others):
-    """Serves LFS's batches, and `objects` by their ids below the URL `store(request)`. Leaves the rest to `others`."""
+    """Serves LFS, with `objects` below the URL `store(request)`. Leaves the rest to `others`."""
 
     def answer(peer, request):
         name = request.path.rpartition("/")[2]
