@@ -65,7 +65,7 @@ void github_grant_describe(const github_grant *self, buffer *out) {
     slice branch = buffer_length(&self->branch) ? buffer_view(&self->branch) : SLICE("main and master");
     buffer_printf(out,
                   "Let the command push to github.com/%.*s, on any branch but %.*s,\n"
-                  "and open, edit and comment on its pull requests, and open and comment on its issues?\n"
+                  "open, label, assign and comment on its issues and pull requests, and edit pull requests?\n"
                   "You would be asked before merges, tags and deletions.\n"
                   "It would use `gh auth token`, pinned to %.*s. [y/N] ",
                   SLICE_ARGS(buffer_view(&self->repository)), SLICE_ARGS(branch),
@@ -113,8 +113,8 @@ status github_grant_give(const github_grant *self, const home *where) {
         {"allow api.github.com",
          "graphql=mutation:createPullRequest,mutation:createIssue,mutation:addComment"},
         // `gh pr create` sets labels, reviewers and assignees with these.
-        {"allow api.github.com",
-         "graphql=mutation:updatePullRequest,mutation:requestReviews*,mutation:replaceActorsForAssignable"},
+        {"allow api.github.com", "graphql=mutation:updatePullRequest,mutation:requestReviews*"},
+        {"allow api.github.com", "graphql=mutation:*Labelable,mutation:*Assignable"},
         {"allow api.github.com", "methods=POST path=/repos/*/*/pulls"},
         {"allow api.github.com", "methods=POST path=/repos/*/*/pulls/*/comments/**"},
         {"allow api.github.com", "methods=POST path=/repos/*/*/issues"},

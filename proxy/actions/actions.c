@@ -131,7 +131,8 @@ static status read_call(const action_source *request, const reading_plan *plan, 
     action_topics protocols = plan->topics & (TOPIC_GRAPHQL | TOPIC_MCP);
     bool is_mcp = (protocols & TOPIC_MCP) && mcp_is_meant(request, out->body);
     bool is_graphql = (protocols & TOPIC_GRAPHQL) && graphql_is_meant(request, out->body);
-    if (!is_mcp && !is_graphql && !(parsed && protocols))
+    // Malformed JSON could hide a call at any path, but no server takes one by PUT, as files are sent.
+    if (!is_mcp && !is_graphql && !(parsed && protocols && !source_has_method(request, "PUT")))
         return read_plain(request, plan, out);
     status result = parsed;
     if (parsed) {

@@ -68,8 +68,8 @@ static bool is_object_id(slice text) {
     return (text.length == SHA1_DIGITS || text.length == SHA256_DIGITS) && slice_all(text, is_hex);
 }
 
-bool git_is_zero_id(slice text) {
-    return text.length && slice_all(text, is_zero);
+bool git_id_may_mean(slice id, git_verb verb) {
+    return !is_object_id(id) || slice_all(id, is_zero) == (verb == GIT_DELETE);
 }
 
 static status malformed(void) {
@@ -82,7 +82,7 @@ static status read_command(slice line, request_action model, action_reading *out
         return malformed();
     if (!git_is_ref_name(line))
         return failure(STATUS_INVALID, "it names a ref that is not valid, or is over %d bytes", REF_MAX);
-    model.git = git_is_zero_id(after) ? GIT_DELETE : GIT_PUSH;
+    model.git = slice_all(after, is_zero) ? GIT_DELETE : GIT_PUSH;
     model.ref = line;
     return action_list_add(&out->actions, model);
 }

@@ -10,7 +10,7 @@ bool git_commands_are_whole(slice start, size_t *length);
 MUST_USE status git_commands_read(slice body, request_action model, action_reading *out);
 // Whether git would take it as a ref's whole name (git-check-ref-format(1)).
 bool git_is_ref_name(slice text);
-// Whether it is the object id that stands for no object.
-bool git_is_zero_id(slice text);
+// Whether setting a ref to this object id may be a push, or may be a deletion. What is no id may be either.
+bool git_id_may_mean(slice id, git_verb verb);
 // Appends one pkt-line. `text` is at most 65,516 bytes.
 void git_put_packet(slice text, buffer *out);

@@ -116,12 +116,11 @@ static status add_nodes_move(action_list *moves, git_verb verb) {
         (request_action){.topics = TOPIC_GIT, .git = verb, .ref = SLICE("refs/*"), .takes_nodes_ref = true});
 }
 
-static git_verb verb_for(slice object_id) {
-    return git_is_zero_id(object_id) ? GIT_DELETE : GIT_PUSH;
-}
-
 static status add_update(action_list *moves, const json_t *update) {
-    return add_move(moves, verb_for(short_text(update, "afterOid")), "refs/", short_text(update, "name"));
+    for (git_verb each = GIT_PUSH; each <= GIT_DELETE; each++)
+        if (git_id_may_mean(short_text(update, "afterOid"), each))
+            TRY(add_move(moves, each, "refs/", short_text(update, "name")));
+    return STATUS_OK;
 }
 
 // A move has TOPIC_GIT if the call does nothing else, so that git= can allow it.
@@ -129,9 +128,13 @@ static status find_moves(slice field, const json_t *input, action_list *moves) {
     const json_t *branch = json_object_get(input, "branch"), *updates = json_object_get(input, "refUpdates");
     if (slice_is(field, "createRef"))
         return add_move(moves, GIT_PUSH, "refs/", short_text(input, "name"));
-    if (slice_is(field, "updateRef") || slice_is(field, "deleteRef"))
-        return add_nodes_move(moves,
-                              slice_is(field, "deleteRef") ? GIT_DELETE : verb_for(short_text(input, "oid")));
+    if (slice_is(field, "deleteRef"))
+        return add_nodes_move(moves, GIT_DELETE);
+    if (slice_is(field, "updateRef")) {
+        for (git_verb each = GIT_PUSH; each <= GIT_DELETE; each++)
+            TRY(git_id_may_mean(short_text(input, "oid"), each) ? add_nodes_move(moves, each) : STATUS_OK);
+        return STATUS_OK;
+    }
     if (slice_is(field, "mergeBranch"))
         return add_move(moves, GIT_PUSH, "refs/heads/", short_text(input, "base"));
     if (slice_is(field, "createCommitOnBranch")) {

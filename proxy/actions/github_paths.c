@@ -42,6 +42,11 @@ static bool is_plain_in_search(char c) {
     return (uint8_t)c >= ' ' && c != '\\';
 }
 
+static bool starts_with_operator(slice text) {
+    return (slice_skip(&text, SLICE("OR")) || slice_skip(&text, SLICE("NOT"))) &&
+           !(text.length && ascii_is_alphanumeric(text.data[0]));
+}
+
 // GitHub joins repo:, org: and user: with "or". Within quotes a qualifier is only text, and brackets change
 // what an operator joins. So the one repo: must stand outside both, and no OR or NOT may.
 void github_name_searched(slice query, request_action *out) {
@@ -49,19 +54,18 @@ void github_name_searched(slice query, request_action *out) {
     size_t depth = 0, scopes = 0;
     bool is_sure = slice_all(query, is_plain_in_search), is_quoted = false;
     for (slice word; (word = slice_next_word(&query)).length;) {
-        bool is_outside = !is_quoted && !depth;
-        for (size_t i = 0; i < word.length; i++) {
-            is_quoted ^= word.data[i] == '"';
-            is_sure &= !(is_quoted && (word.data[i] == '(' || word.data[i] == ')')) &&
-                       (depth || word.data[i] != ')');
-            depth += (size_t)(word.data[i] == '(') - (depth && word.data[i] == ')');
-        }
+        if (!is_quoted && !depth && slice_starts_with(word, SLICE("repo:")))
+            name = slice_after(word, strlen("repo:"));
         scopes +=
             glob_list_has(SLICE("*repo:*,*org:*,*user:*,*owner:*,*enterprise:*"), word, MATCH_TO_RESTRICT);
-        is_sure &= !glob_list_has(SLICE("*)OR*,*\"OR,*\"OR(*,OR\"*"), word, MATCH_TO_GRANT) &&
-                   !(is_outside && glob_list_has(SLICE("OR,NOT,OR(*,NOT(*"), word, MATCH_TO_GRANT));
-        if (is_outside && slice_skip(&word, SLICE("repo:")))
-            name = word;
+        for (size_t i = 0; i < word.length; i++) {
+            char c = word.data[i];
+            is_quoted ^= c == '"';
+            is_sure &= !(is_quoted && (c == '(' || c == ')')) && (depth || c != ')');
+            depth += (size_t)(c == '(') - (depth && c == ')');
+            is_sure &= is_quoted || depth || (i && ascii_is_alphanumeric(word.data[i - 1])) ||
+                       !starts_with_operator(slice_after(word, i));
+        }
     }
     is_sure &= scopes == 1 && !depth && !is_quoted && repository_is_name(name);
     out->reach = is_sure ? REACH_ONE : REACH_UNKNOWN;
@@ -90,6 +94,7 @@ typedef struct {
     const char *member; // of the body, which names the ref; NULL if nothing does
     bool is_only_a_push;
     bool deletes_too;
+    bool needs_member; // without it, the call moves nothing
 } ref_route;
 
 #define NAMED_BY_PATH "/git/refs/**"
@@ -103,6 +108,7 @@ static const ref_route ref_routes[] = {
     {"/branches/**/rename", .folder = "refs/heads/", .deletes_too = true},
     {"/pulls/*/merge*", .folder = "refs/heads/"},
     {"/pulls/*/update-branch", .folder = "refs/heads/"},
+    {"/pulls/*", "refs/heads/", "base", .needs_member = true},
     {"/code-scanning/alerts/*/autofix/commits", "refs/", .member = "target_ref"},
     {"/releases", "refs/tags/", .member = "tag_name"},
     {"/releases/*", "refs/tags/", .member = "tag_name"},
@@ -162,6 +168,9 @@ static status add_move(const action_source *request, const ref_route *route, req
     bool has_one_body = !source_get_media_type(request, &type) &&
                         (slice_ends_with(type, SLICE("json")) || !slice_contains(request->body, '&'));
     bool is_in_path = slice_is(slice_of(route->path), NAMED_BY_PATH);
+    if (route->needs_member && is_sure && has_one_body && out->body &&
+        !strict_json_mentions(out->body, route->member))
+        return action_list_add(&out->actions, found);
     if (is_sure && is_in_path)
         put_ref_in_path(request, &ref);
     else if (is_sure && has_one_body && route->member &&
@@ -172,13 +181,18 @@ static status add_move(const action_source *request, const ref_route *route, req
     TRY(buffer_status(&ref));
     found.ref = buffer_view(&ref);
     found.topics = route->is_only_a_push && is_sure ? TOPIC_GIT : 0;
-    bool deletes = is_in_path && (source_has_method(request, "DELETE") ||
-                                  git_is_zero_id(json_member_text(out->body, "sha")));
-    found.git = deletes ? GIT_DELETE : GIT_PUSH;
-    TRY(action_list_add(&out->actions, found));
-    found.git = deletes ? GIT_PUSH : GIT_DELETE;
-    found.is_repeat = true;
-    return route->deletes_too || !is_sure ? action_list_add(&out->actions, found) : STATUS_OK;
+    for (git_verb each = GIT_PUSH; each <= GIT_DELETE; each++) {
+        bool is_meant = !is_in_path ? each == GIT_PUSH
+                        : source_has_method(request, "DELETE")
+                            ? each == GIT_DELETE
+                            : git_id_may_mean(json_member_text(out->body, "sha"), each);
+        found.git = each;
+        if (is_meant || route->deletes_too || !is_sure) {
+            TRY(action_list_add(&out->actions, found));
+            found.is_repeat = true;
+        }
+    }
+    return STATUS_OK;
 }
 
 // A link to the next page names the repository by its number, of which its first node id is made.
@@ -216,6 +230,7 @@ static void find_reach(const action_source *request, buffer *storage, request_ac
                         has_api_path(request, "/search/code", MATCH_TO_GRANT) ||
                         has_api_path(request, "/search/commits", MATCH_TO_GRANT)) &&
                        !form_get_parameter(source_get_query(request), "q", storage);
+        out->name = SLICE("search");
         github_name_searched(is_sure ? buffer_view(storage) : SLICE(""), out);
     } else if (reads && (has_api_path(request, "/", MATCH_TO_GRANT) ||
                          has_api_path(request, "/user", MATCH_TO_GRANT) ||

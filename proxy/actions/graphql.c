@@ -57,6 +57,7 @@ typedef struct {
     action_reading *out;
     request_action model;
     bool is_github;
+    graphql_cost cost;
 } graphql_reader;
 
 static status add_call(const graphql_call *call, void *context) {
@@ -82,7 +83,7 @@ static status read_document(graphql_reader *self, slice text, const json_t *vari
     }
     if (variables && !json_is_object(variables) && !json_is_null(variables) && !json_is_string(variables))
         return failure(STATUS_INVALID, "its GraphQL variables are not an object");
-    return graphql_visit_calls(text, variables, add_call, self);
+    return graphql_visit_calls(text, variables, &self->cost, add_call, self);
 }
 
 static status failure_stored(void) {
@@ -169,7 +170,7 @@ status graphql_read(const action_source *request, bool is_github, action_reading
         out,
         {ACTION_GRAPHQL, TOPIC_GRAPHQL,
          .endpoint = source_find_endpoint(request, TOPIC_GRAPHQL, ENDPOINTS, MATCH_TO_GRANT)},
-        is_github};
+        .is_github = is_github};
     if (request->is_message)
         return read_message(&self, out->body);
     if (source_is_upgrade(request)) {

@@ -5,14 +5,15 @@
 // NOLINTBEGIN(misc-no-recursion): the parser bounds a value's depth, and `walk` that of selections
 
 // A fragment is walked again at each use, so that a short document could stand for a huge one.
-enum { STEPS_MAX = 200000, WALK_DEPTH_MAX = 2 * GRAPHQL_DEPTH_MAX };
+enum { STEPS_MAX = 200000, VALUES_MAX = 25000, WALK_DEPTH_MAX = 2 * GRAPHQL_DEPTH_MAX };
 
 typedef struct {
     graphql_document document;
     table fragments;
     const graphql_node *operation;
     const json_t *variables;
-    size_t steps, depth, calls;
+    graphql_cost *cost;
+    size_t depth;
     graphql_call *call; // the one that is being walked, or NULL at the root
     graphql_call_visitor *visit;
     void *context;
@@ -23,9 +24,10 @@ static void walker_free(walker *self) {
     graphql_document_free(&self->document);
 }
 
-// NULL if out of memory.
+// NULL if out of memory, or past VALUES_MAX.
 static json_t *fill_in(walker *self, json_t *value) {
-    self->steps++;
+    if (++self->cost->values > VALUES_MAX)
+        return NULL;
     slice variable = json_member_text(value, "$");
     if (variable.length) {
         json_t *given = json_member_get(self->variables, variable);
@@ -49,9 +51,12 @@ static json_t *fill_in(walker *self, json_t *value) {
 static status walk(walker *self, const graphql_node *parent);
 
 static status take_call(walker *self, const graphql_node *field) {
-    if (++self->calls > GRAPHQL_CALLS_MAX)
+    if (++self->cost->calls > GRAPHQL_CALLS_MAX)
         return failure(STATUS_TOO_LARGE, "its GraphQL has more than %d root fields", GRAPHQL_CALLS_MAX);
     OWNED(json_decref) json_t *arguments = field->values ? fill_in(self, field->values) : json_object();
+    if (self->cost->values > VALUES_MAX)
+        return failure(STATUS_TOO_LARGE,
+                       "its GraphQL has more than %d values in the arguments of its root fields", VALUES_MAX);
     if (!arguments)
         return failure_memory();
     graphql_call call = {self->operation->name, field->name, .arguments = arguments};
@@ -79,7 +84,7 @@ static status walk(walker *self, const graphql_node *parent) {
         return failure(STATUS_TOO_LARGE, "its GraphQL has fragments that use each other, or go over %d deep",
                        WALK_DEPTH_MAX);
     for (const graphql_node *each = parent->children; each; each = each->next) {
-        if (++self->steps > STEPS_MAX)
+        if (++self->cost->steps > STEPS_MAX)
             return failure(STATUS_TOO_LARGE,
                            "its GraphQL has more than %d parts, with its fragments written out", STEPS_MAX);
         TRY(take_selection(self, each));
@@ -90,8 +95,11 @@ static status walk(walker *self, const graphql_node *parent) {
 
 // NOLINTEND(misc-no-recursion)
 
-status graphql_visit_calls(slice text, const json_t *variables, graphql_call_visitor *visit, void *context) {
-    CLEANUP(walker_free) walker self = {.variables = variables, .visit = visit, .context = context};
+status graphql_visit_calls(slice text, const json_t *variables, graphql_cost *cost,
+                           graphql_call_visitor *visit, void *context) {
+    CLEANUP(walker_free)
+    walker self = {.variables = variables, .cost = cost, .visit = visit, .context = context};
+    size_t calls_before = cost->calls;
     TRY(graphql_parse(text, &self.document));
     for (graphql_node *each = self.document.definitions; each; each = each->next) {
         if (each->kind == NODE_FRAGMENT && table_get(&self.fragments, each->name))
@@ -100,5 +108,5 @@ status graphql_visit_calls(slice text, const json_t *variables, graphql_call_vis
     }
     for (self.operation = self.document.definitions; self.operation; self.operation = self.operation->next)
         TRY(self.operation->kind == NODE_OPERATION ? walk(&self, self.operation) : STATUS_OK);
-    return self.calls ? STATUS_OK : failure(STATUS_INVALID, "its GraphQL has no operation");
+    return cost->calls > calls_before ? STATUS_OK : failure(STATUS_INVALID, "its GraphQL has no operation");
 }

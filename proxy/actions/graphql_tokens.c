@@ -2,6 +2,8 @@
 
 #include "base/ascii.h"
 
+enum { NAME_LENGTH_MAX = 256 }; // a name is hashed or copied at each use
+
 #define TRIPLE_QUOTE SLICE("\"\"\"")
 
 static char first_of(slice text) {
@@ -107,6 +109,8 @@ status graphql_take_token(slice *rest, graphql_token *out) {
         TRY(skip_number(rest));
     } else if (skip_while(rest, suits_a_name)) {
         out->kind = TOKEN_NAME;
+        if (start.length - rest->length > NAME_LENGTH_MAX)
+            return failure(STATUS_TOO_LARGE, "a name of more than %d bytes", NAME_LENGTH_MAX);
     } else if (slice_skip(rest, SLICE("...")) ||
                slice_contains(SLICE("!$():=@[]{}"), slice_take(rest, 1).data[0])) {
         out->kind = TOKEN_MARK;

@@ -48,7 +48,7 @@ typedef enum { ENDPOINT_BY_NAME, ENDPOINT_BY_RULE, ENDPOINT_NONE, ENDPOINT_KINDS
 typedef struct {
     action_kind kind;
     action_topics topics; // whose options can allow it
-    slice name;           // "mutation:addComment", a tool, an MCP method, or "lfs-upload"
+    slice name;           // "mutation:addComment", a tool, an MCP method, "lfs-upload" or "search"
     git_verb git;         // an API's call has one too, if it moves a ref
     slice ref;            // ends in "/*" if it could be any ref below that
     repository_reach reach;

@@ -107,6 +107,8 @@ static bool can_name_with(const request_action *first, const request_action *one
                     one->kind == ACTION_MCP ||
                     (one->kind == ACTION_PLAIN && one->topics == (one->git ? TOPIC_GIT : 0));
     bool names_ref = one->kind != ACTION_GRAPHQL || has_calls_ref;
+    // A rule for such a field would let it go deeper, into any repository.
+    is_named &= one->kind != ACTION_GRAPHQL || one->reach != REACH_NEUTRAL;
     return is_named && slice_all(one->name, is_literal) && (!names_ref || slice_all(one->ref, is_literal)) &&
            one->kind == first->kind && one->git == first->git && one->topics == first->topics &&
            slice_equal(one->repository, first->repository) &&
@@ -136,7 +138,7 @@ status action_limits_name_exactly(const action_list *actions, action_limits *out
     text_format(condition, sizeof condition, "/method:%.*s", SLICE_ARGS(first->name));
     if (first->kind == ACTION_MCP)
         return action_limits_add(out, LIMIT_JSON, slice_of(condition));
-    if (first->kind == ACTION_GRAPHQL)
+    if (first->kind == ACTION_GRAPHQL || (first->kind == ACTION_PLAIN && first->name.length))
         TRY(add_each(actions, offsetof(request_action, repository), LIMIT_REPO, out));
     if (first->kind == ACTION_GRAPHQL || first->kind == ACTION_TOOL)
         TRY(add_each(actions, offsetof(request_action, name),

@@ -23,7 +23,7 @@ static void put_line(const policy_query *self, buffer *out) {
         buffer_put_byte(out, ' ');
         action_describe(one, " ", out);
     }
-    if (one && one->kind == ACTION_GRAPHQL && one->reach == REACH_ONE)
+    if (one && one->reach == REACH_ONE)
         buffer_printf(out, " in %.*s", SLICE_ARGS(one->repository));
     if (one && self->query.actions->holds.length)
         buffer_printf(out, " json %.*s", SLICE_ARGS(self->query.actions->holds));

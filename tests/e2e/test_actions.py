@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import websocket
-from harness.actions import JSON, NEW, OLD, call, commands, passed, post
+from harness.actions import JSON, NEW, OLD, ZERO, call, commands, passed, post
 from harness.agent import KEY, allow, bearer, fetch
 from harness.control import Control
 from harness.waiting import wait_for
@@ -178,7 +178,78 @@ def test_one_variable_in_many_calls_counts_each_time(proxy, origin):
     calls = " ".join(f"a{each}: m(input: $i)" for each in range(200))
     body = {"query": "mutation($i: I) { %s }" % calls, "variables": {"i": {"k" * 10_000: [0] * 9000}}}
     assert "more than 100000 values" in post(proxy, origin, "/graphql", body).text
+    for query, cause in {
+        "{ ...%s } fragment %s on Q { a }" % (("N" * 257,) * 2): "name of more than 256",
+        "{ %s } fragment A on Q { a(x: [%s]) }" % ("...A " * 4, "{}" * 4000): "more than 25000 values",
+    }.items():
+        assert cause in post(proxy, origin, "/graphql", [{"query": query}] * 2).text
     assert "path is over 2048 bytes" in post(proxy, origin, "/acme/site/" + "a" * 2048, "").text
+
+
+def test_an_answer_about_a_search_or_the_viewer_reaches_no_other_repository(proxy, origin):
+    proxy.serve(allow(origin, "repo=acme/site", "graphql=mutation"))
+    control = Control(proxy)
+
+    def search(name):
+        return passed(fetch(proxy, "tls", origin.target, f"/search/issues?q=repo:{name}"))
+
+    for name, lasting in (("other/a", "session"), ("other/b", "always")):
+        assert not search(name)
+        control.answer(control.question(summary=f"search in {name}"), "allow", lasting)
+        wait_for(lambda: search(name), "the answer to hold")
+    assert not search("other/c")
+    post(proxy, origin, "/graphql", {"query": "{ viewer { login } }"})
+    assert "always" not in control.question(path="/graphql")["offers"]["allow"]
+
+
+@pytest.mark.parametrize(
+    "field, given, allowed",
+    [
+        ("addComment", 'subjectId: "ours"', True),
+        ("addComment", 'subjectId: "theirs"', False),
+        ("addComment", 'subjectId: "nobodys"', False),
+        ("addComment", 'subjectId: "lost"', False),
+        ("updateRef", f'refId: "ours", oid: "{NEW}"', True),
+        ("deleteRef", 'refId: "main"', False),
+        ("createCommitOnBranch", 'branch: {id: "ours"}', True),
+        ("createCommitOnBranch", 'branch: {repositoryNameWithOwner: "acme/site", branchName: "main"}', False),
+        ("mergePullRequest", 'pullRequestId: "ours"', False),
+    ],
+)
+def test_an_enterprise_server_is_asked_whose_a_node_is(proxy, origin, field, given, allowed):
+    def ref(repository, name):
+        return {"prefix": "refs/heads/", "name": name, "repository": {"nameWithOwner": repository}}
+
+    nodes = {"ours": ref("acme/site", "agent/a"), "main": ref("acme/site", "main"), "nobodys": {}}
+    nodes["theirs"] = ref("other/hidden", "agent/a")
+
+    def answer(peer, request):
+        ids = json.loads(request.body).get("variables", {}).get("ids", [])
+        peer.respond(json.dumps({"data": {"nodes": [nodes.get(each) for each in ids]}}))
+
+    origin.handler = answer
+    proxy.set_secret("TOKEN", KEY, "--host", origin.target, "--repo", "acme/site")
+    proxy.serve("default deny", allow(origin, "repo=acme/site", "ref=refs/heads/agent/**"))
+    body = {"query": "mutation { %s(input: {%s}) }" % (field, given)}
+    for _ in range(2):
+        response = post(proxy, origin, "/api/graphql", body, JSON | bearer(proxy.variables["TOKEN"]))
+        assert passed(response) == allowed and "hidden" not in response.text
+    assert sum(field.encode() in each.body for each in origin.requests) == 2 * allowed
+    assert all(each["Authorization"] == f"Bearer {KEY}" for each in origin.requests)
+
+
+def test_an_object_id_in_doubt_is_a_deletion_too(proxy, origin):
+    proxy.serve("default deny", allow(origin, "git=push", "ref=refs/heads/agent/**"))
+    query = 'mutation { updateRefs(input: {refUpdates: [{name: "refs/heads/agent/a", afterOid: %s}]}) }'
+    ids = [f'"{NEW}"', f'"{ZERO}"', f'"""\n{ZERO}\n"""', "0"]
+    assert [passed(post(proxy, origin, "/graphql", {"query": query % each})) for each in ids] == [True] + [
+        False
+    ] * 3
+
+
+def test_a_file_may_be_put_beside_an_endpoint(proxy, origin):
+    proxy.serve(allow(origin), f"deny {origin.target} graphql=mutation tool=*")
+    assert passed(fetch(proxy, "tls", origin.target, "/files/a.ini", method="PUT", body="[section]"))
 
 
 def test_a_number_is_compared_in_one_spelling(proxy, origin):
@@ -285,6 +356,9 @@ def test_a_pin_to_a_repository_keeps_the_token_from_the_rest(proxy, origin):
         "/api/v3/search/issues?q=repo%3Aacme%2Fsite+OR+bug": False,
         "/api/v3/search/issues?q=repo%3Aacme%2Fsite+org%3Aother": False,
         "/api/v3/search/issues?q=%22a+repo%3Aacme%2Fsite+b%22": False,
+        "/api/v3/search/issues?q=repo%3Aacme%2Fsite+%22a%22OR%22b%22": False,
+        "/api/v3/search/issues?q=(a)NOT+repo%3Aacme%2Fsite": False,
+        "/api/v3/search/issues?q=repo%3Aacme%2Fsite+(a+OR+b)+ERROR": True,
         "/api/v3/gists": False,
     }.items():
         assert passed(fetch(proxy, "tls", origin.target, path, fields=fields)) == carries, path
@@ -329,6 +403,76 @@ def test_explain_takes_a_body(stile):
         in stile.run("explain", "https://a.test/graphql", "--body", "-", input="{", status=3).stdout
     )
     assert "missing" in stile.run("explain", "https://a.test/", "--body", "missing", status=2).stderr
+
+
+def document(text):
+    return json.dumps({"query": text})
+
+
+# Each request, what it does, and whether it concerns only acme/site.
+READINGS = [
+    ("POST /acme/site.git/info/lfs/objects/batch", '{"operation": "download"}', ["git lfs-download"], True),
+    ("POST /acme/site.git/info/lfs/objects/batch", '{"operation": "upload"}', ["git lfs-upload"], True),
+    ("POST /acme/site.git/info/lfs/objects/batch", '{"operation": "other"}', ["unreadable"], True),
+    ("POST /acme/site/info/lfs/locks/1/unlock", "{}", ["git lfs-lock"], True),
+    ("GET /acme/other/info/refs", "", ["git fetch"], False),
+    ("GET /acme/site/archive/main.zip", "", [], True),
+    ("POST /acme/site/settings", "a=b", [], False),
+    ("POST /repos/acme/site/releases", '{"tag_name": "v1"}', ["git push refs/tags/v1"], True),
+    ("POST /repos/acme/site/merges", '{"base": "heads/main"}', ["git push refs/*"], True),
+    ("DELETE /repos/acme/site/git/refs/heads/a%2Fb", "", ["git delete refs/heads/a/b"], True),
+    ("DELETE /repos/acme/site", "", ["git delete refs/*"], True),
+    ("POST /repos/acme/site/transfer", "{}", [], False),
+    ("GET /repositories/1/issues", "", [], False),
+    (
+        "POST /graphql",
+        document('{ search(type: ISSUE, query: "repo:acme/site a") { a } }'),
+        ["graphql query:search"],
+        True,
+    ),
+    (
+        "POST /graphql",
+        document('{ search(type: USER, query: "repo:acme/site") { a } }'),
+        ["graphql query:search"],
+        False,
+    ),
+    (
+        "POST /graphql",
+        document(
+            "query($a: [[T!]] @b(c: -1.5e3)) { ... on Q @d { "
+            'repository(owner: "\\u0061cme", name: """site""") } }'
+        ),
+        ["graphql query:repository"],
+        True,
+    ),
+    (
+        "POST /graphql",
+        document('{ repository(owner: "acme", name: "site") { owner { repository(name: "b") { id } } } }'),
+        ["graphql query:repository"],
+        False,
+    ),
+    *(
+        ("POST /graphql", document(each), ["unreadable"], False)
+        for each in [
+            "{ a(b: 01) }",
+            '{ a(b: "\\q") }',
+            '{ a(b: """c"""") }',
+            "{ a(b: 1, b: 2) }",
+            "type A { a }",
+            "{ a ? }",
+        ]
+    ),
+]
+
+
+def test_what_each_request_is_read_as(stile):
+    stile.write_rules("default deny", "allow a.test repo=acme/site")
+    for request, body, actions, is_ours in READINGS:
+        method, path = request.split()
+        found = stile.json(
+            "explain", method, f"https://a.test{path}", "--body", "-", input=body, status=None
+        )[0]
+        assert (found["actions"], found["verdict"] == "allow") == (actions, is_ours), (request, body)
 
 
 @pytest.mark.parametrize(

@@ -142,6 +142,7 @@ MOVES = [
     "gh api -X PATCH repos/acme/site/git/refs/heads/{0} -f sha={2}",
     "gh api -X PUT repos/acme/site/contents/a.txt -f branch={0} -f message=m -f content=",
     "gh api repos/acme/site/merges -f base={0} -f head=x",
+    "gh api -X PATCH repos/acme/site/pulls/1 -f base={0}",
     mutate("createRef", 'repositoryId: "R_1", name: "refs/heads/<0>", oid: "<2>"'),
     mutate("updateRef", 'refId: "REF_<1>_1", oid: "<2>"'),
     mutate("updateRefs", 'repositoryId: "R_1", refUpdates: [{name: "refs/heads/<0>", afterOid: "<2>"}]'),
@@ -193,6 +194,7 @@ def test_a_limit_on_refs_holds_for_the_api(proxy, github, rules):
     for template in MOVES:
         works(proxy, move(template, "agent/old"))
     assert len(github.mutations) + len(github.rest_calls) == len(MOVES) and not github.errors
+    works(proxy, "gh api -X PATCH repos/acme/site/pulls/1 -f title=Other")
 
 
 def test_a_yes_to_a_merge_covers_merging_in_that_repository_and_no_more(proxy, github):

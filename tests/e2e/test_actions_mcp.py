@@ -13,7 +13,7 @@ from harness.approvers import Printer, Screen
 from harness.control import Control
 from harness.matrix import CLIENTS, NODE_FOLDER
 from harness.waiting import wait_for
-from harness.wire import head
+from harness.wire import LAST_CHUNK, chunk, head
 
 READING = "tool=list_*,get_*"
 
@@ -81,6 +81,28 @@ def test_promise_9_no_spelling_of_a_call_gets_past_a_limit(proxy, origin, by):
     body = gzip.compress(json.dumps(call("get_issue", Tag=1, tag=2, text="x" * (1 << 20))).encode())
     assert passed(post(proxy, origin, "/mcp", body, JSON | {"Content-Encoding": "gzip"}))
     assert origin.requests[0].body == body
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", None], ids=["events", "events with CR", "json"])
+def test_only_denied_tools_leave_the_list(proxy, origin, end):
+    names = ["get_issue", "delete_issue", "close_issue", "drop_all"]
+    listing = json.dumps(
+        {"jsonrpc": "2.0", "id": 1, "result": {"tools": [{"name": each} for each in names]}}, indent=1
+    )
+    lines = [": hello", "", "id: 7", *(f"data: {line}" for line in listing.split("\n")), "", ""]
+
+    def answer(peer, request):
+        peer.begin_chunks({"Content-Type": "text/event-stream" if end else "application/json"})
+        peer.send(*map(chunk, end.join(lines) if end else listing), LAST_CHUNK)
+
+    origin.handler = answer
+    conditional = allow(origin, "tool=close_issue", "json=/params/arguments/issue:1")
+    proxy.serve("default deny", allow(origin, READING), conditional, f"ask {origin.target} tool=delete_*")
+    before, _, text = post(
+        proxy, origin, "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    ).text.rpartition("data: ")
+    assert [each["name"] for each in json.loads(text)["result"]["tools"]] == names[:3]
+    assert before.split() == ([":", "hello", "id:", "7"] if end else [])
 
 
 def test_a_refusal_has_the_id_of_each_call(proxy, origin):
@@ -209,7 +231,9 @@ def test_a_new_rule_ends_a_websocket_that_was_not_being_read(proxy, origin):
 def test_a_masked_call_is_judged_as_it_is_sent(proxy, origin):
     proxy.serve("default deny", allow(origin, READING, "mask"), "guard re:X.{30,}?Y")
     assert passed(post(proxy, origin, "/mcp", call("get_issue", note="X" + "a" * 30 + "Y")))
-    assert b"aaaa" not in origin.requests[0].body
+    body = gzip.compress(json.dumps(call("get_issue", note="X" + "a" * 30 + "Y")).encode())
+    assert passed(post(proxy, origin, "/mcp", body, JSON | {"Content-Encoding": "gzip"}))
+    assert origin.requests[0].body == origin.requests[1].body and b"aaaa" not in origin.requests[0].body
     # Blanking takes quotes and a brace out of this one.
     tricky = call("get_X", aaaaaaaaaaaaaaaa="Y")
-    assert not passed(post(proxy, origin, "/mcp", tricky)) and len(origin.requests) == 1
+    assert not passed(post(proxy, origin, "/mcp", tricky)) and len(origin.requests) == 2

@@ -83,12 +83,13 @@ static status note_call(const graphql_call *call, void *out) {
 void fuzz_graphql(slice input) {
     CLEANUP(buffer_free) buffer calls = {0}, longer = {0}, more_calls = {0};
     OWNED(json_decref) json_t *variables = json_pack("{s{ss}}", "v", "$", "v");
-    if (graphql_visit_calls(input, variables, note_call, &calls))
+    if (graphql_visit_calls(input, variables, &(graphql_cost){0}, note_call, &calls))
         return;
     buffer_put(&longer, input);
     buffer_put_text(&longer, "\nmutation{z}");
     buffer_put_text(&calls, "mutation z{}");
-    status result = graphql_visit_calls(buffer_view(&longer), variables, note_call, &more_calls);
+    status result =
+        graphql_visit_calls(buffer_view(&longer), variables, &(graphql_cost){0}, note_call, &more_calls);
     REQUIRE(result == STATUS_TOO_LARGE ||
             (!result && slice_equal(buffer_view(&calls), buffer_view(&more_calls))));
 }

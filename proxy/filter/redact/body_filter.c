@@ -21,8 +21,8 @@ struct body_filter {
 
 DEFINE_OWNED(body_filter, body_filter_free)
 
-// Drops what was true only of the coded bytes. A strong ETag promises those exact bytes (RFC 9110, 8.8.1).
-static status describe_as_plain(http_head *head) {
+// A strong ETag promises those exact bytes (RFC 9110, 8.8.1).
+status body_filter_describe_as_plain(http_head *head) {
     static const char *const stale[] = {"content-encoding", "content-length", "content-md5",  "digest",
                                         "content-digest",   "repr-digest",    "accept-ranges"};
     for (size_t i = 0; i < COUNT(stale); i++)
@@ -50,7 +50,7 @@ status body_filter_new(const credentials *secrets, coding_set asked, http_head *
     bool is_decoded = kind != CODING_IDENTITY && kind != CODING_UNKNOWN && (asked & 1U << kind);
     // Without a body too, so that HEAD and 304 describe what GET would give.
     if (is_decoded)
-        TRY(describe_as_plain(response));
+        TRY(body_filter_describe_as_plain(response));
     if (!response->has_body || response->length == 0)
         return STATUS_OK;
     if (kind == CODING_UNKNOWN)
@@ -91,7 +91,7 @@ status body_filter_for_request(const credentials *secrets, guard_scanner *watchi
     self->stream_redactor.frames = framing_of(request);
     bool is_readable_coding = kind != CODING_IDENTITY && kind != CODING_UNKNOWN;
     if (is_readable_coding && watching->masks) {
-        TRY(describe_as_plain(request));
+        TRY(body_filter_describe_as_plain(request));
         TRY(decoder_new(kind, REQUEST_RATIO_MAX, &self->decoder));
     } else if (is_readable_coding) {
         TRY(compressed_scanner_new(self->stream_redactor, kind, REQUEST_RATIO_MAX,

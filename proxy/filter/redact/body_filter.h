@@ -8,6 +8,8 @@ typedef unsigned coding_set;
 
 typedef struct body_filter body_filter;
 
+// For a body that goes on decoded: drops what was true only of the coded bytes.
+MUST_USE status body_filter_describe_as_plain(http_head *head);
 // For a final response. Makes its coding and length true of what the filter will give, and fails if the body
 // could not be read. *out is NULL if the body needs no filter. `secrets` must outlive the filter.
 MUST_USE status body_filter_new(const credentials *secrets, coding_set asked, http_head *response,

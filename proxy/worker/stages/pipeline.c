@@ -197,7 +197,8 @@ void pipeline_rest(pipeline *self) {
 
 void pipeline_free(pipeline *self) {
     stage_context *context = &self->context;
-    for (size_t row = 0; row < STAGE_COUNT; row++)
+    // A stage may borrow from one before it.
+    for (size_t row = STAGE_COUNT; row-- > 0;)
         if (stages[row]->free)
             stages[row]->free(state_of(self, row), context);
     snapshot_release(context->snapshot);

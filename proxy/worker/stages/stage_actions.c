@@ -1,5 +1,6 @@
 // Reads what a request does, if a rule or a pin depends on that. The request waits for as much of its body as
 // that takes, and the rest streams.
+#include "proxy/filter/redact/body_filter.h"
 #include "proxy/filter/redact/coding.h"
 #include "proxy/worker/stages/stage_guard.h"
 
@@ -107,19 +108,29 @@ static void drop_decoder(action_reader *self) {
     buffer_free(&self->decoded);
 }
 
+static status send_decoded(action_reader *self, stage_context *context, refusal *why) {
+    if (!self->has_finished)
+        return refusal_set(why, REASON_GUARDED,
+                           "the start of its compressed body holds something that is guarded");
+    buffer coded = context->ahead;
+    context->ahead = self->decoded;
+    self->decoded = coded;
+    return body_filter_describe_as_plain(&context->request);
+}
+
 // What is sent must be what was judged, so the guard's edits are made here, to the same stretch of the body.
 static status finish_reading(void *state, stage_context *context, refusal *why) {
     action_reader *self = *(action_reader **)state;
     if (!self)
         return STATUS_OK;
-    drop_decoder(self);
     snapshot_release(TAKE(self->needs_from));
     action_reading_drop_arguments(&self->inquiry.reading);
-    if (!self->inquiry.guard_would_edit)
-        return STATUS_OK;
-    if (self->coding != CODING_IDENTITY)
-        return refusal_set(why, REASON_GUARDED, "its compressed body holds something that is guarded");
-    return stage_guard_sweep_body(context, &context->ahead, why);
+    if (self->inquiry.guard_would_edit) {
+        TRY(self->coding == CODING_IDENTITY ? STATUS_OK : send_decoded(self, context, why));
+        TRY(stage_guard_sweep_body(context, &context->ahead, why));
+    }
+    drop_decoder(self);
+    return STATUS_OK;
 }
 
 static void weigh(const void *state, stage_usage *usage) {
