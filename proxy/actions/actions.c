@@ -125,6 +125,11 @@ static status read_plain(const action_source *request, const reading_plan *plan,
     return STATUS_OK;
 }
 
+// One path can be the endpoint of both.
+static bool is_only_mcp(const action_source *request, const json_t *body) {
+    return mcp_is_in(body) && !graphql_is_in(request, body) && !source_get_query(request).length;
+}
+
 // `parsed` is how the body fared as JSON.
 static status read_call(const action_source *request, const reading_plan *plan, status parsed,
                         action_reading *out) {
@@ -142,7 +147,7 @@ static status read_call(const action_source *request, const reading_plan *plan, 
                                          : REPLY_AS_TEXT;
     } else if (plan->is_github_graphql && !github_is_graphql(request, MATCH_TO_GRANT)) {
         result = failure(STATUS_INVALID, "its path is GitHub's GraphQL endpoint only to some readers");
-    } else if (is_graphql && !(is_mcp && mcp_is_in(out->body) && !source_get_query(request).length)) {
+    } else if (is_graphql && !(is_mcp && is_only_mcp(request, out->body))) {
         result = graphql_read(request, plan->is_github_graphql, out);
     } else {
         result = mcp_read(request, out);

@@ -5,6 +5,7 @@
 #include "proxy/actions/git_commands.h"
 #include "proxy/actions/github_nodes.h"
 #include "proxy/actions/github_paths.h"
+#include "proxy/actions/github_search.h"
 
 // One variable can serve every call, so the values of a whole request count together.
 enum { VALUES_MAX = 100000, TEXT_MAX = 4096 };

@@ -7,8 +7,6 @@
 bool github_is_graphql(const action_source *request, match_purpose purpose);
 // Gives the action the repository that the path names after `prefix`, if every reading of the path agrees.
 void github_name_repository(const action_source *request, const char *prefix, request_action *out);
-// The same for the qualifiers of a search, if they hold it to one repository.
-void github_name_searched(slice query, request_action *out);
 // Whether some reading of the path is within a repository, in the REST API.
 bool github_path_is_rest(const action_source *request);
 // Whether it is a REST call that may move a ref.

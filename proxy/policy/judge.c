@@ -1,28 +1,8 @@
 #include "proxy/policy/judge.h"
 
-#include "proxy/policy/action_match.h"
 #include "proxy/policy/address_class.h"
 #include "proxy/policy/contents.h"
-
-static match_purpose purpose_of(const rule *self) {
-    return self->action == VERDICT_ALLOW ? MATCH_TO_GRANT : MATCH_TO_RESTRICT;
-}
-
-static bool has_port(const rule *self, uint16_t port) {
-    return (self->action == VERDICT_DENY && !self->target.port) || target_has_port(&self->target, port);
-}
-
-bool rule_is_scoped(const rule *self) {
-    return !scope_is_everything(&self->scope) || action_limits_topics(&self->limits) || self->rate;
-}
-
-bool rule_has_expired(const rule *self, milliseconds now) {
-    return self->until && now >= self->until;
-}
-
-bool rule_is_about(const rule *self, const authority *to) {
-    return has_port(self, to->port) && target_has_host(&self->target, &to->host, purpose_of(self));
-}
+#include "proxy/policy/rule_match.h"
 
 // An exact host beats a wildcard or a range, a narrow one of those beats a wide one, and a pattern comes
 // last. Among equals, a rule with a port beats one without. 0 for no rule.
@@ -81,90 +61,10 @@ typedef struct {
     bool asks_about_request, has_rate;
 } findings;
 
-// Such a rule also holds for an API's call that does what a push does.
-static bool restricts_refs(const rule *self) {
-    return self->action != VERDICT_ALLOW &&
-           (self->limits.values[LIMIT_REF] || action_limits_have_verb(&self->limits, GIT_PUSH) ||
-            action_limits_have_verb(&self->limits, GIT_DELETE));
-}
-
-// Whether the rule's methods and path would hold a push to the repository of an API's call.
-static bool scope_has_push(const rule *self, const request_action *call) {
-    if (!restricts_refs(self) || call->kind == ACTION_GIT || call->reach == REACH_NONE ||
-        !(call->git || (call->kind == ACTION_UNREADABLE && (call->topics & TOPIC_GIT))))
-        return false;
-    static const char *const endings[] = {".git/git-receive-pack", "/git-receive-pack"};
-    bool has = call->reach != REACH_ONE;
-    for (size_t i = 0; i < COUNT(endings) && !has; i++) {
-        char path[256];
-        text_format(path, sizeof path, "/%.*s%s", SLICE_ARGS(call->repository), endings[i]);
-        has = scope_has(&self->scope, SLICE("POST"), slice_of(path), MATCH_TO_RESTRICT);
-    }
-    return has;
-}
-
-// `query->action` is set if the request has any. `purpose` says which way a doubt about that goes.
-static bool has_action(const rule *self, const judge_query *query, bool is_of_host, match_purpose purpose) {
-    const request_action *one = query->action;
-    bool grants = purpose == MATCH_TO_GRANT;
-    if (one && one->kind == ACTION_LOOKUP && grants && self->limits.values[LIMIT_REPO])
-        return true;
-    if (!(is_of_host && scope_has(&self->scope, query->method, query->path, purpose_of(self))) &&
-        !(one && scope_has_push(self, one)))
-        return false;
-    if (!action_limits_topics(&self->limits))
-        return true;
-    if (!one)
-        return query->actions && !grants;
-    return (!grants || one->endpoint == ENDPOINT_BY_NAME || self->scope.path) &&
-           action_limits_hold(&self->limits, one, query->actions, purpose);
-}
-
-// The `upload=` and `rate=` of a rule also bind an action that only may be the rule's.
-static bool is_bound(const rule *self, const judge_query *query) {
-    return has_action(self, query, true, purpose_of(self)) ||
-           (action_limits_topics(&self->limits) && has_action(self, query, true, MATCH_TO_RESTRICT));
-}
-
-bool judge_is_github_api(const host *name) {
-    slice text = host_view(name);
-    return slice_skip(&text, SLICE("api.")) &&
-           (slice_is(text, "github.com") || slice_ends_with(text, SLICE(".ghe.com")));
-}
-
-typedef struct {
-    const judge_query *query;
-    const authority *to; // the query's own, or the website of GitHub's API
-    void (*visit)(const rule *, bool is_of_host, void *);
-    void *context;
-} rule_search;
-
-static void offer_rule(const rule *candidate, void *context) {
-    const rule_search *self = context;
-    bool is_of_host = self->to == self->query->to;
-    if (!rule_has_expired(candidate, self->query->now) && rule_is_about(candidate, self->to) &&
-        (is_of_host || restricts_refs(candidate)))
-        self->visit(candidate, is_of_host, self->context);
-}
-
-static void visit_rules(const policy *rules, const judge_query *query,
-                        void (*visit)(const rule *, bool, void *), void *context) {
-    rule_search search = {query, query->to, visit, context};
-    rule_index_visit_host(&rules->index, &query->to->host, offer_rule, &search);
-    if (query->supposed)
-        offer_rule(query->supposed, &search);
-    if (!rules->reads_actions || !judge_is_github_api(&query->to->host))
-        return;
-    authority website = {.port = query->to->port};
-    search.to = &website;
-    if (host_parse(slice_after(host_view(&query->to->host), strlen("api.")), &website.host) == STATUS_OK)
-        rule_index_visit_host(&rules->index, &website.host, offer_rule, &search);
-}
-
 // No `ask` rule matches a handshake. But its question could never come if the default refused the handshake.
 static bool asks_about_what_follows(const rule *self, const judge_query *query) {
     return self->action == VERDICT_ASK && query->action && query->action->kind == ACTION_HANDSHAKE &&
-           has_action(self, query, true, MATCH_TO_GRANT);
+           rule_has_action(self, query, true, MATCH_TO_GRANT);
 }
 
 static void consider(const rule *candidate, bool is_of_host, void *context) {
@@ -173,7 +73,7 @@ static void consider(const rule *candidate, bool is_of_host, void *context) {
     if (candidate->inspect && is_of_host)
         keep_most_specific(&found->inspecting, candidate);
     if ((candidate->upload || candidate->rate) && is_of_host &&
-        (!rule_is_scoped(candidate) || (query->method.length && is_bound(candidate, query)))) {
+        (!rule_is_scoped(candidate) || (query->method.length && rule_binds(candidate, query)))) {
         found->has_rate |= candidate->rate > 0;
         if (candidate->upload && (!found->upload_rule || candidate->upload <= found->upload_rule->upload))
             found->upload_rule = candidate;
@@ -186,7 +86,7 @@ static void consider(const rule *candidate, bool is_of_host, void *context) {
         if (candidate->private && query->action && action_limits_topics(&candidate->limits) && is_of_host &&
             scope_has(&candidate->scope, query->method, query->path, MATCH_TO_GRANT))
             keep_most_specific(&found->private_here, candidate);
-        if (!query->method.length || !has_action(candidate, query, is_of_host, purpose_of(candidate)))
+        if (!query->method.length || !rule_has_action(candidate, query, is_of_host, rule_purpose(candidate)))
             return;
         found->asks_about_request |= candidate->action == VERDICT_ASK;
     }
@@ -234,7 +134,7 @@ static inspection_cause find_inspection(const policy *rules, const findings *fou
 
 static rule_decision judge_action(const policy *rules, const judge_query *query) {
     findings found = {.query = query};
-    visit_rules(rules, query, consider, &found);
+    rule_match_visit(rules, query, consider, &found);
     rule_decision result = decide(rules, &found);
     result.action = query->action;
     if (result.verdict == VERDICT_ASK && (rules->settings.forbidden & FORBID_APPROVALS))
@@ -272,85 +172,14 @@ rule_decision rule_decision_combine(rule_decision first, rule_decision second) {
     return both;
 }
 
-// How many times a query is judged: once for each action that it is about, and once if it has none.
-static size_t count_actions(const judge_query *query) {
-    return query->action || !query->actions ? 1 : size_max(query->actions->count, 1);
-}
-
-static judge_query narrow_to_action(const judge_query *query, size_t index) {
-    judge_query one = *query;
-    if (!query->action && query->actions && query->actions->count)
-        one.action = &query->actions->items[index];
-    return one;
-}
-
 rule_decision judge_request(const policy *rules, const judge_query *query) {
-    judge_query one = narrow_to_action(query, 0);
+    judge_query one = query_narrow_to_action(query, 0);
     rule_decision result = judge_action(rules, &one);
-    for (size_t i = 1; i < count_actions(query) && result.verdict != VERDICT_DENY; i++) {
-        one = narrow_to_action(query, i);
+    for (size_t i = 1; i < query_count_actions(query) && result.verdict != VERDICT_DENY; i++) {
+        one = query_narrow_to_action(query, i);
         result = rule_decision_combine(result, judge_action(rules, &one));
     }
     return result;
-}
-
-static bool has_any_action(const rule *self, const judge_query *query) {
-    for (size_t i = 0; i < count_actions(query); i++) {
-        judge_query one = narrow_to_action(query, i);
-        if (has_action(self, &one, true, purpose_of(self)))
-            return true;
-    }
-    return false;
-}
-
-// A rule about calls counts each of a batch, and any other rule counts the request.
-static uint32_t count_calls(const rule *self, const judge_query *query) {
-    action_topics topics = action_limits_topics(&self->limits);
-    uint32_t count = 0;
-    bool has_counted_call = false;
-    for (size_t i = 0; i < count_actions(query) && (!count || (topics & (TOPIC_GRAPHQL | TOPIC_MCP))); i++) {
-        judge_query one = narrow_to_action(query, i);
-        action_kind kind = one.action ? one.action->kind : ACTION_PLAIN;
-        has_counted_call &= one.action && one.action->is_repeat;
-        if (has_counted_call || kind == ACTION_LOOKUP || (kind == ACTION_HANDSHAKE && topics) ||
-            !is_bound(self, &one))
-            continue;
-        count++;
-        has_counted_call = true;
-    }
-    return count;
-}
-
-typedef struct {
-    const judge_query *query;
-    void (*count)(const rule *, uint32_t, void *);
-    void (*visit)(const rule *, void *);
-    void *context;
-} callers_visit;
-
-static void offer_rate(const rule *candidate, bool is_of_host, void *context) {
-    const callers_visit *self = context;
-    uint32_t calls = is_of_host && candidate->rate ? count_calls(candidate, self->query) : 0;
-    if (calls)
-        self->count(candidate, calls, self->context);
-}
-
-void judge_visit_rates(const policy *rules, const judge_query *query,
-                       void (*visit)(const rule *limit, uint32_t calls, void *context), void *context) {
-    visit_rules(rules, query, offer_rate, &(callers_visit){query, .count = visit, .context = context});
-}
-
-static void offer_candidate(const rule *candidate, bool is_of_host, void *context) {
-    const callers_visit *self = context;
-    (void)is_of_host;
-    if (restricts_refs(candidate) ||
-        scope_has(&candidate->scope, self->query->method, self->query->path, purpose_of(candidate)))
-        self->visit(candidate, self->context);
-}
-
-void judge_visit_candidates(const policy *rules, const judge_query *query,
-                            void (*visit)(const rule *, void *), void *context) {
-    visit_rules(rules, query, offer_candidate, &(callers_visit){query, .visit = visit, .context = context});
 }
 
 // What the rules about addresses say of one that is about to be dialled.
@@ -365,7 +194,7 @@ typedef struct {
 static bool has_request(const rule *self, const address_findings *found) {
     const judge_query *query = found->query;
     if (query->method.length)
-        return has_any_action(self, query);
+        return rule_has_any_action(self, query);
     // The request is not known. An inspected connection gets the benefit of the doubt, as each request is
     // judged later. A tunnel does not, as its requests are never seen.
     return !rule_is_scoped(self) || found->inspected == (self->action == VERDICT_ALLOW);
@@ -373,7 +202,7 @@ static bool has_request(const rule *self, const address_findings *found) {
 
 static void consider_address(const rule *candidate, void *context) {
     address_findings *found = context;
-    if (rule_has_expired(candidate, found->query->now) || !has_port(candidate, found->query->to->port) ||
+    if (rule_has_expired(candidate, found->query->now) || !rule_has_port(candidate, found->query->to->port) ||
         !target_has_address(&candidate->target, found->form) || !has_request(candidate, found))
         return;
     if (candidate->action == VERDICT_DENY)
