@@ -1,8 +1,10 @@
 """`graphql=`, `json=` and `rate=`, and the options about actions as rules have them."""
 
 import json
+import shutil
 import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -171,6 +173,20 @@ def test_a_path_of_gits_hides_no_other_call(proxy, origin):
         path = f"{root}/repos/a/b/contents/info/lfs/objects/c"
         assert not passed(fetch(proxy, "tls", origin.target, path, method="PUT", body='{"branch": "main"}'))
     assert passed(post(proxy, origin, "/repos/a/b.git/info/lfs/verify", {"oid": "1"}, lfs))
+
+
+def test_neither_kind_of_call_hides_the_other_at_one_path(proxy, origin):
+    proxy.serve("default deny", allow(origin, "path=/api", "graphql=query", "tool=get_*"))
+    assert passed(post(proxy, origin, "/api", call("get_issue", query="{ a }")))
+    assert passed(post(proxy, origin, "/api", {"query": "{ a }"}))
+    for path, body, fields in [
+        ("/api", call("get_issue") | {"query": DROP}, JSON),
+        ("/api", call("delete_issue") | {"query": "{ a }"}, JSON),
+        ("/api?" + ENCODED, call("get_issue"), JSON),
+        ("/api", call("get_issue", note=f"&{ENCODED}&"), FORM),
+    ]:
+        assert not passed(post(proxy, origin, path, body, fields)), body
+    assert len(origin.requests) == 2
 
 
 def test_one_variable_in_many_calls_counts_each_time(proxy, origin):
@@ -369,6 +385,14 @@ def test_a_pin_to_a_repository_keeps_the_token_from_the_rest(proxy, origin):
     query = 'query($n: String = "site") { repository(owner: "acme", name: $n) { id } }'
     assert passed(post(proxy, origin, "/api/graphql", {"query": query}, fields))
     assert not passed(post(proxy, origin, "/api/graphql", {"query": query, "variables": {"n": "b"}}, fields))
+
+
+def test_a_stored_pin_keeps_its_repository(stile):
+    for each in (Path(__file__).parents[1] / "fixtures/vault-1-repo").iterdir():
+        Path(shutil.copy(each, stile.home)).chmod(0o600)
+    assert stile.json("secret", "list")[0]["pins"] == [
+        {"host": "api.github.com", "repo": "acme/site,acme/docs"}
+    ]
 
 
 def test_explain_takes_a_body(stile):
