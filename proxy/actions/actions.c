@@ -18,13 +18,12 @@ typedef struct {
 } reading_plan;
 
 static bool is_by_repository(const action_source *request) {
-    return (request->needs->topics & TOPIC_REPOSITORY) || judge_is_github_api(&request->to->host);
+    return (request->needs->topics & TOPIC_REPOSITORY) || host_is_github_api(&request->to->host);
 }
 
 static reading_plan make_plan(const action_source *request) {
     action_topics wanted = request->needs->topics;
-    bool is_api = judge_is_github_api(&request->to->host),
-         about_git = wanted & (TOPIC_GIT | TOPIC_REPOSITORY);
+    bool is_api = host_is_github_api(&request->to->host), about_git = wanted & (TOPIC_GIT | TOPIC_REPOSITORY);
     reading_plan plan = {.is_github = about_git || is_api,
                          .topics = wanted & (TOPIC_GRAPHQL | TOPIC_MCP | TOPIC_JSON)};
     if (about_git && !is_api && !request->is_message)

@@ -207,7 +207,7 @@ static void find_reach(const action_source *request, buffer *storage, request_ac
     } else if (source_has_path(request, "/api/*/repos/** /api/*/repositories/** /api/*/search/**",
                                MATCH_TO_RESTRICT)) {
         out->reach = REACH_UNKNOWN;
-    } else if (!*api_root(request) && !judge_is_github_api(&request->to->host) &&
+    } else if (!*api_root(request) && !host_is_github_api(&request->to->host) &&
                source_has_path(request, "/*/*/**", MATCH_TO_RESTRICT)) {
         // What a form of the website does is not known.
         out->reach = REACH_UNKNOWN;

@@ -34,7 +34,7 @@ static void note_rule(const rule *candidate, void *context) {
 static void add_needs(const policy *rules, const judge_query *query, action_needs *out) {
     action_topics before = out->topics;
     needs_search search = {query, out, false, false};
-    judge_visit_candidates(rules, query, note_rule, &search);
+    rule_match_visit_candidates(rules, query, note_rule, &search);
     if (search.is_allowed_unread && !search.could_differ)
         out->topics = before;
 }

@@ -141,10 +141,10 @@ void policy_query_visit_rates(const policy *rules, const policy_query *asked,
                               void (*visit)(const rule *limit, uint32_t calls, void *context),
                               void *context) {
     judge_query query = asked->query;
-    judge_visit_rates(rules, &query, visit, context);
+    rule_match_visit_rates(rules, &query, visit, context);
     query.method = asked->override;
     if (query.method.length)
-        judge_visit_rates(rules, &query, visit, context);
+        rule_match_visit_rates(rules, &query, visit, context);
 }
 
 static const rule *find_limit(const policy *rules, const policy_query *asked, const rule_decision *judged) {

@@ -53,7 +53,7 @@ typedef struct {
 // By the rules alone: the request, and the connection that it is on.
 rule_decision policy_query_judge(const policy *rules, const policy_query *asked);
 rule_decision policy_query_judge_connection(const policy *rules, const policy_query *asked);
-// As judge_visit_rates, for the method and for its override.
+// As rule_match_visit_rates, for the method and for its override.
 void policy_query_visit_rates(const policy *rules, const policy_query *asked,
                               void (*visit)(const rule *limit, uint32_t calls, void *context), void *context);
 // By the rules, and then the answers.

@@ -2,7 +2,6 @@
 
 #include "proxy/policy/address_class.h"
 #include "proxy/policy/contents.h"
-#include "proxy/policy/rule_match.h"
 
 // An exact host beats a wildcard or a range, a narrow one of those beats a wide one, and a pattern comes
 // last. Among equals, a rule with a port beats one without. 0 for no rule.

@@ -1,18 +1,7 @@
 // Rules in, verdict out. The proxy and `stile explain` both ask here.
 #pragma once
 
-#include "proxy/policy/policy.h"
-
-typedef struct {
-    const authority *to;
-    slice method, path;   // empty for a connection whose requests are not known yet
-    bool pinned;          // a secret is pinned to `to`
-    milliseconds now;     // by the wall clock
-    const rule *supposed; // judged as if the rules had it too, or NULL
-    // What the request does. NULL if it was not read and has no body, which no option about actions matches.
-    const action_list *actions;
-    const request_action *action; // the one of those to judge, or NULL for all
-} judge_query;
+#include "proxy/policy/rule_match.h"
 
 typedef enum {
     INSPECTION_NONE,
@@ -45,16 +34,6 @@ rule_decision judge_request(const policy *rules, const judge_query *query);
 
 // The decision on a request, from those on two of its parts: the stricter verdict, and the stricter options.
 rule_decision rule_decision_combine(rule_decision first, rule_decision second);
-// Calls `visit` for each rule that has a rate and matches the query, with how many calls it counts.
-void judge_visit_rates(const policy *rules, const judge_query *query,
-                       void (*visit)(const rule *limit, uint32_t calls, void *context), void *context);
-// Calls `visit` for each rule with methods and a path that let it match, whatever the request does. For
-// GitHub's API, those include the rules that restrict pushes to its website.
-void judge_visit_candidates(const policy *rules, const judge_query *query,
-                            void (*visit)(const rule *, void *), void *context);
-
-// Whether it is api.github.com, or the API of an enterprise on ghe.com.
-bool judge_is_github_api(const host *name);
 
 // Whether an allowed query may be dialled at `address`. `fixed` says that a `resolve` line gave it. If not,
 // STATUS_REFUSED with the cause as its message, and in *by the rule that refused, or NULL. Rules about

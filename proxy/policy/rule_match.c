@@ -66,7 +66,7 @@ bool rule_binds(const rule *self, const judge_query *query) {
            (action_limits_topics(&self->limits) && rule_has_action(self, query, true, MATCH_TO_RESTRICT));
 }
 
-bool judge_is_github_api(const host *name) {
+bool host_is_github_api(const host *name) {
     slice text = host_view(name);
     return slice_skip(&text, SLICE("api.")) &&
            (slice_is(text, "github.com") || slice_ends_with(text, SLICE(".ghe.com")));
@@ -93,7 +93,7 @@ void rule_match_visit(const policy *rules, const judge_query *query,
     rule_index_visit_host(&rules->index, &query->to->host, offer_rule, &search);
     if (query->supposed)
         offer_rule(query->supposed, &search);
-    if (!rules->reads_actions || !judge_is_github_api(&query->to->host))
+    if (!rules->reads_actions || !host_is_github_api(&query->to->host))
         return;
     authority website = {.port = query->to->port};
     search.to = &website;
@@ -154,8 +154,8 @@ static void offer_rate(const rule *candidate, bool is_of_host, void *context) {
         self->count(candidate, calls, self->context);
 }
 
-void judge_visit_rates(const policy *rules, const judge_query *query,
-                       void (*visit)(const rule *limit, uint32_t calls, void *context), void *context) {
+void rule_match_visit_rates(const policy *rules, const judge_query *query,
+                            void (*visit)(const rule *limit, uint32_t calls, void *context), void *context) {
     rule_match_visit(rules, query, offer_rate, &(callers_visit){query, .count = visit, .context = context});
 }
 
@@ -167,8 +167,8 @@ static void offer_candidate(const rule *candidate, bool is_of_host, void *contex
         self->visit(candidate, self->context);
 }
 
-void judge_visit_candidates(const policy *rules, const judge_query *query,
-                            void (*visit)(const rule *, void *), void *context) {
+void rule_match_visit_candidates(const policy *rules, const judge_query *query,
+                                 void (*visit)(const rule *, void *), void *context) {
     rule_match_visit(rules, query, offer_candidate,
                      &(callers_visit){query, .visit = visit, .context = context});
 }

@@ -36,7 +36,7 @@ static void put_allowed(const access_state *access, buffer *out) {
                                               : culprit->kind == ACTION_TOOL  ? LIMIT_TOOL
                                                                               : LIMIT_REF};
     judge_query query = access_policy_query(access).query;
-    judge_visit_candidates(access->snapshot->policy, &query, note_patterns, &search);
+    rule_match_visit_candidates(access->snapshot->policy, &query, note_patterns, &search);
     if (buffer_length(&search.allowed))
         buffer_printf(out, "Allowed %s:%s%s%s\n",
                       search.kind == LIMIT_REF    ? "refs"
