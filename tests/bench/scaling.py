@@ -14,10 +14,12 @@ SECONDS = 2
 
 
 def ratios(stage: Stage, rounds: int, row: Row, base: Setup, *others: Setup) -> list[float]:
-    """The median cost under each of `others`, over that under `base`. They take turns."""
+    """The median cost under each of `others`, over that under `base`. They take turns, in each order."""
     with stage.origin(), contextlib.ExitStack() as running:
         proxies = [running.enter_context(stile(stage, row.inspect, each)) for each in (base, *others)]
-        costs = [[row.measure(stage, proxy, row, SECONDS).cost for proxy in proxies] for _ in range(rounds)]
+        costs = []
+        for step in (1, -1) * rounds:
+            costs.append([row.measure(stage, proxy, row, SECONDS).cost for proxy in proxies[::step]][::step])
     first, *rest = medians(costs)
     return [each / first for each in rest]
 
