@@ -145,12 +145,18 @@ static status skip_type(parser *self) {
     return is_at(self, "!") ? advance(self) : STATUS_OK;
 }
 
+static status skip_description(parser *self) {
+    bool is_text = self->token.kind == TOKEN_STRING || self->token.kind == TOKEN_BLOCK_STRING;
+    return is_text ? parse_value(self, true, &(json_t *){NULL}) : STATUS_OK;
+}
+
 static status parse_variables(parser *self, json_t **defaults) {
     TRY(keep(self, json_object(), defaults));
     TRY(expect(self, "("));
     do {
         slice name;
         json_t *value = json_null();
+        TRY(skip_description(self));
         TRY(expect(self, "$"));
         TRY(take_name(self, &name));
         TRY(expect(self, ":"));
@@ -229,6 +235,7 @@ static status parse_definitions(parser *self) {
         TRY(add_node(self, link));
         (*link)->name = SLICE("query");
         if (!is_at(self, "{")) {
+            TRY(skip_description(self));
             TRY(is_at(self, "fragment") ? parse_fragment_head(self, *link)
                                         : parse_operation_head(self, *link));
             TRY(skip_directives(self, false));

@@ -10,6 +10,7 @@ const pick = (...items) => items[below(items.length)];
 const some = (most, make) => Array.from({ length: 1 + below(most) }, (_, index) => make(index)).join(gap());
 const maybe = (make) => (below(3) ? "" : make());
 const gap = () => pick(" ", " ", " ", ",", "\n", "\r\n", "\t", "\ufeff ", ' # } mutation { a } """\n');
+const description = () => maybe(() => pick('"query { a }" ', '"""\nmutation { a }\n""" '));
 const name = () =>
   pick("a", "B_1", "query", "mutation", "fragment", "on", "true", "null", "__typename", "type");
 
@@ -59,12 +60,12 @@ function selections(depth, firstFragment, isAboutRepositories, nesting = 0) {
 
 function generate(isAboutRepositories) {
   const variables = () =>
-    `($v: [T!]! = ${value(0, true)}${directive(true)} $acme: T = "${pick("acme", "x")}" $site: T = "site")`;
+    `($v: [T!]! = ${value(0, true)}${directive(true)} ${description()}$acme: T = "${pick("acme", "x")}" $site: T = "site")`;
   const kind = () => (isAboutRepositories ? "query" : pick("query", "mutation", "subscription"));
   const operation = () =>
-    `${below(5) ? `${kind()} ${maybe(name)}${variables()}${directive(false)}` : ""}${selections(0, 0, isAboutRepositories)}`;
+    `${below(5) ? `${description()}${kind()} ${maybe(name)}${variables()}${directive(false)}` : ""}${selections(0, 0, isAboutRepositories)}`;
   const fragments = [0, 1].map(
-    (index) => `fragment F${index} on T${selections(0, index + 1, isAboutRepositories)}`,
+    (index) => `${description()}fragment F${index} on T${selections(0, index + 1, isAboutRepositories)}`,
   );
   return [fragments[0], some(2, operation), fragments[1]].join(gap());
 }
