@@ -26,6 +26,11 @@ def counted(width: int, *parts: bytes) -> bytes:
     return len(b"".join(parts)).to_bytes(width, "big") + b"".join(parts)
 
 
+def pausing_in_name(value: bytes) -> bytes:
+    """Two gzip members. In steps of 48 bytes, the stream pauses within the second's file name."""
+    return gzip.compress(b"a\n") + b"\x1f\x8b\x08\x08" + bytes(6) + value + b".\0\3\0" + bytes(8)
+
+
 def texts(*parts: bytes) -> bytes:
     return b"".join(counted(4, part) for part in parts)
 
@@ -267,6 +272,7 @@ SEEDS = {
         )
         for mode in range(4)
     ]
+    + [bytes([4 + mode, 47]) + pausing_in_name(value) for mode, value in enumerate((PLANTED, GUARDED))]
     + [bytes([20 + mode, 7]) + (b"\0" + len(TEXT).to_bytes(4, "big") + TEXT) * 2 for mode in range(4)],
     "request": [
         request(url + b"/%s?k={{secret:KEY}}&v=%s" % (STANDIN, PLANTED) * has_url, *rest)

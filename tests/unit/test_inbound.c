@@ -138,6 +138,25 @@ TEST(a_value_in_a_skipped_frame_aborts) {
     assert_true(buffer_length(&all) <= 8);
 }
 
+TEST(a_value_in_a_file_name_is_found_across_a_pause) {
+    for (size_t cut = 1; cut < strlen(VALUE); cut++) {
+        CLEANUP(http_head_free) http_head head = response_in("gzip");
+        CLEANUP(buffer_free) buffer first = {0}, all = {0};
+        body_filter *filter;
+        encode("gzip", SLICE("a message\n"), &first);
+        buffer_put(&first, slice_head(SLICE("\x1f\x8b\x08\x08\0\0\0\0\0\0" VALUE), 10 + cut));
+        assert_ok(body_filter_new(secrets, 0, &head, &filter));
+        slice in = buffer_view(&first), out;
+        assert_ok(body_filter_next(filter, &in, &out));
+        buffer_put(&all, out);
+        assert_ok(body_filter_pause(filter, &out));
+        buffer_put(&all, out);
+        assert_fails(pump(filter, slice_after(SLICE(VALUE), cut), 1, &all), "secret's value");
+        assert_true(slice_equal(buffer_view(&all), buffer_view(&first)));
+        body_filter_free(filter);
+    }
+}
+
 TEST(an_unreadable_body_is_an_error) {
     CLEANUP(buffer_free) buffer all = {0};
     for (size_t i = 0; i < 2 * COUNT(codings); i++) {
@@ -222,6 +241,7 @@ int main(void) {
         cmocka_unit_test(a_value_is_found_across_members_and_frames),
         cmocka_unit_test(another_coding_passes_unchanged_or_aborts_in_time),
         cmocka_unit_test(a_value_in_a_skipped_frame_aborts),
+        cmocka_unit_test(a_value_in_a_file_name_is_found_across_a_pause),
         cmocka_unit_test(an_unreadable_body_is_an_error),
         cmocka_unit_test(a_bomb_streams_or_meets_a_limit),
         cmocka_unit_test(a_head_describes_the_decoded_body),

@@ -12,6 +12,7 @@ struct compressed_scanner {
     stream_redactor coded, plain; // only asked what they hold, and whether they have matched
     buffer waiting;
     uint64_t received, decoded, cleared, released;
+    uint64_t message_end;    // `coded` holds nothing back before it
     checkpoint next;         // the oldest that is not yet cleared
     bool last_bytes_decoded; // the last that were taken gave output
 };
@@ -82,6 +83,7 @@ static slice release(compressed_scanner *self, uint64_t up_to) {
 static slice release_cleared(compressed_scanner *self) {
     advance_checkpoint(self);
     uint64_t coded_cleared = self->received - stream_redactor_held(&self->coded);
+    coded_cleared = coded_cleared > self->message_end ? coded_cleared : self->message_end;
     return release(self, coded_cleared < self->cleared ? coded_cleared : self->cleared);
 }
 
@@ -101,12 +103,26 @@ status compressed_scanner_next(compressed_scanner *self, slice *in, slice *out) 
     return STATUS_OK;
 }
 
+// Searches what is held as if the stream ended here. Then takes it in again, so that a match that has begun
+// is still found when its end comes.
+static status end_message(compressed_scanner *self) {
+    slice held;
+    TRY(stream_redactor_finish(&self->coded, &held));
+    CLEANUP(buffer_free) buffer tail = {0};
+    buffer_put(&tail, held);
+    TRY(buffer_status(&tail));
+    TRY(watch(&self->coded, buffer_view(&tail)));
+    self->message_end = self->received;
+    return STATUS_OK;
+}
+
 // A flushed block can end in a byte that looks like the start of a match. The peer cannot decode the message
 // without it, so it is released if no decoded byte is being held.
 status compressed_scanner_pause(compressed_scanner *self, slice *out) {
     TRY(flush(&self->plain, stream_redactor_pause));
-    bool ends_message = self->last_bytes_decoded && !stream_redactor_held(&self->plain);
-    TRY(flush(&self->coded, ends_message ? stream_redactor_finish : stream_redactor_pause));
+    TRY(flush(&self->coded, stream_redactor_pause));
+    if (self->last_bytes_decoded && !stream_redactor_held(&self->plain))
+        TRY(end_message(self));
     *out = release_cleared(self);
     return STATUS_OK;
 }

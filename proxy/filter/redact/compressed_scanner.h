@@ -11,7 +11,8 @@ MUST_USE status compressed_scanner_new(stream_redactor watcher, coding kind, siz
                                        compressed_scanner **out);
 // Takes some of `*in` and gives what is now safe, valid until the next call. Call it until `*in` is empty.
 MUST_USE status compressed_scanner_next(compressed_scanner *self, slice *in, slice *out);
-// As stream_redactor_pause.
+// As stream_redactor_pause. At the end of a message it gives all, even the start of a match that stands in
+// the compressed bytes themselves. The rest of that match then fails.
 MUST_USE status compressed_scanner_pause(compressed_scanner *self, slice *out);
 size_t compressed_scanner_held(const compressed_scanner *self);
 // At the true end of the stream, gives the rest.
