@@ -13,10 +13,10 @@ apt_packages() {
         echo libcmocka-dev curl git openssl dbus-daemon dbus-bin gnome-keyring libsecret-tools strace \
             python3-pytest python3-pytest-xdist python3-pytest-timeout python3-cryptography python3-brotli \
             python3-zstandard python3-h2 python3-requests python3-httpx python3-h11 python3-pyte python3-dbus python3-gi \
-            python3-seccomp tmux less iproute2 python3-pip libnss-wrapper
+            python3-seccomp tmux less iproute2 python3-pip libnss-wrapper openssh-client
         ;;
     clients)
-        echo nginx wget openssh-client openssh-server python3-grpcio python3-websockets golang-go \
+        echo nginx wget openssh-server python3-grpcio python3-websockets golang-go \
             default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli gh \
             squid-openssl haproxy socat ripgrep dpkg-dev file man-db zsh fish git-lfs maven cargo
         ;;
