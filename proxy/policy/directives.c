@@ -14,7 +14,7 @@ typedef struct directive directive;
 typedef struct {
     const directive *directive;
     policy *policy;
-    slice arguments; // not empty
+    slice arguments; // not empty, if the directive takes any
     policy_file *named;
 } directive_use;
 
@@ -58,6 +58,31 @@ static status apply_inspect(directive_use *use) {
     if (!slice_is_any_case(use->arguments, "all"))
         return failure(STATUS_INVALID, "write `inspect all`, or for one host `allow HOST inspect`");
     use->policy->settings.inspect_all = true;
+    return STATUS_OK;
+}
+
+static status apply_credentials(directive_use *use) {
+    use->policy->settings.only_own_credentials = true;
+    return slice_is_any_case(use->arguments, "own") ? STATUS_OK : wrong_form(use->directive);
+}
+
+static status apply_lock(directive_use *use) {
+    use->policy->settings.is_locked = true;
+    return use->arguments.length
+               ? failure(STATUS_INVALID, "write `lock` alone; to show a path, add `read PATH`")
+               : STATUS_OK;
+}
+
+static status apply_limit(directive_use *use) {
+    static const char *const names[] = {"models", "reads", "environment", "secrets"}; // as their bits
+    for (slice word; (word = slice_next_word(&use->arguments)).length;) {
+        size_t bit = 0;
+        while (bit < COUNT(names) && !slice_is_any_case(word, names[bit]))
+            bit++;
+        if (bit == COUNT(names))
+            return wrong_form(use->directive);
+        use->policy->settings.limited |= 1U << bit;
+    }
     return STATUS_OK;
 }
 
@@ -263,6 +288,7 @@ static status apply_log(directive_use *use) {
 
 static const directive directives[] = {
     {"certificate", name_file, "FILE", POLICY_FILE_CERTIFICATE, .least = AUTHOR_USER},
+    {"credentials", apply_credentials, "own", .least = AUTHOR_CLIENT},
     {"default", apply_default, "ask|deny", .least = AUTHOR_CLIENT},
     {"dns", apply_dns, "ADDR:PORT", .least = AUTHOR_USER, .routes = true},
     {"forbid", apply_forbid, "WORD...", .least = AUTHOR_MANAGER},
@@ -272,7 +298,9 @@ static const directive directives[] = {
     {"hold", name_path, "PATH", POLICY_FILE_HELD, .least = AUTHOR_CLIENT},
     {"include", name_file, "FILE", POLICY_FILE_RULES, .least = AUTHOR_CLIENT},
     {"inspect", apply_inspect, "all", .least = AUTHOR_CLIENT},
+    {"limit", apply_limit, "models|reads|environment|secrets ...", .least = AUTHOR_CLIENT},
     {"listen", apply_listen, "ADDR:PORT|tls:ADDR:PORT|unix:PATH", .least = AUTHOR_USER},
+    {"lock", apply_lock, "", .least = AUTHOR_CLIENT},
     {"log", apply_log, "syslog|stdout", .least = AUTHOR_USER},
     {"login", name_file, "NAME FILE", POLICY_FILE_LOGIN, .least = AUTHOR_CLIENT},
     {"private", name_outside_path, "PATH", POLICY_FILE_PRIVATE, .least = AUTHOR_CLIENT},
@@ -300,7 +328,7 @@ static status apply(directive_use *use) {
                        used->least == AUTHOR_MANAGER ? "managed" : "user's");
     if (used->routes && use->policy->author != AUTHOR_MANAGER)
         TRY(forbidden_check(use->policy->settings.forbidden, FORBID_ROUTING, used->keyword));
-    return use->arguments.length ? used->apply(use) : wrong_form(used);
+    return use->arguments.length || !*used->form ? used->apply(use) : wrong_form(used);
 }
 
 static status explain_unknown(slice keyword) {

@@ -13,12 +13,23 @@ typedef struct {
     unsigned line;
 } guard_item;
 
+// The words of a `limit` line.
+typedef enum {
+    LIMITED_MODELS = 1 << 0,      // what a model's API may be asked to do beyond answering
+    LIMITED_READS = 1 << 1,       // what can be sent to a host that is open for reading
+    LIMITED_ENVIRONMENT = 1 << 2, // the keys in the environment of a run
+    LIMITED_SECRETS = 1 << 3,     // the secrets that a run gets
+} limited;
+
 enum { WORKERS_MAX = 64, RULES_MAX = 250000 };
 
 // Lists end with their counts. Paths are as written: whoever reads the files resolves them.
 typedef struct {
     verdict otherwise; // `default`
     bool inspect_all;
+    bool only_own_credentials; // `credentials own`
+    bool is_locked;            // `lock`
+    unsigned limited;          // a set of `limited`
     milliseconds ask_timeout, connect_timeout, idle_timeout, drain_timeout;
     const char **listen; // as written, and known to parse
     size_t listen_count;

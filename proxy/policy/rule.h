@@ -18,6 +18,7 @@ typedef struct {
     scope scope;
     action_limits limits;
     bool inspect, tunnel, raw, private, broad, mask, quiet;
+    bool model, foreign, no_body, go_proxy;
     milliseconds until; // 0 for never
     uint64_t upload;    // 0 for no limit
     uint32_t rate;      // how many in each `period`; 0 for no limit

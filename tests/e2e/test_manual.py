@@ -57,12 +57,12 @@ def test_the_docs_name_every_command_and_no_flag_that_is_not_there(flags):
 def test_each_directive_and_option_is_in_the_manual_and_the_docs(stile):
     def table(file):
         return set(
-            re.findall(r'^    \{"([a-z]+)",', (REPOSITORY / "proxy/policy" / file).read_text(), re.MULTILINE)
+            re.findall(r'^    \{"([a-z-]+)",', (REPOSITORY / "proxy/policy" / file).read_text(), re.MULTILINE)
         )
 
-    manual = (REPOSITORY / "conf/stile.conf.5").read_text()
+    manual = (REPOSITORY / "conf/stile.conf.5").read_text().replace("\\-", "-")
     options, settings = (
-        set(re.findall(r"^\.B (\w+)", manual.partition(f".SH {name}")[2].partition(".SH")[0], re.MULTILINE))
+        set(re.findall(r"^\.B ([\w-]+)", manual.partition(f".SH {name}")[2].partition(".SH")[0], re.MULTILINE))
         for name in ("OPTIONS", "SETTINGS")
     )
     assert (options, settings) == (table("rule_options.c"), table("directives.c"))
