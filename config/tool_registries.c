@@ -67,8 +67,8 @@ static const tool tools[] = {
      "name it there: cd / && npm config set registry \"$(npm config get registry)\"",
      "put registry=URL in /etc/npmrc"},
     {"apt", "/etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources",
-     read_apt, "allow your mirror with `stile allow HOST methods=GET,HEAD`",
-     "put `allow HOST methods=GET,HEAD` in place of this line"},
+     read_apt, "allow your mirror with `stile allow HOST methods=GET,HEAD no-body`",
+     "put `allow HOST methods=GET,HEAD no-body` in place of this line"},
     {"conda",
      "/etc/conda/.condarc /etc/conda/condarc ~/.config/conda/.condarc ~/.conda/.condarc ~/.condarc "
      "~/.mambarc",

@@ -105,10 +105,28 @@ json_t *warnings_about(const policy *rules, const host *asked) {
     return warn_of_all(warnings, rules, asked) ? NULL : TAKE(warnings);
 }
 
-json_t *warnings_of_excess(excess_kind kind, const rule *limit) {
+json_t *warnings_about_request(const policy *rules, const host *asked, const judge_query *request) {
+    OWNED(json_decref) json_t *all = warnings_about(rules, asked);
+    if (all && query_reads_with_body(request) &&
+        json_array_append_new(all, json_pack("{ss ss}", "kind", "body", "text",
+                                             "It has a body or opens a WebSocket, so it can send any data.")))
+        return NULL;
+    return TAKE(all);
+}
+
+json_t *warnings_of_excess(const policy_query *asked, const rule *limit) {
     CLEANUP(buffer_free) buffer text = {0};
-    buffer_printf(&text, "It has sent all that `%s` allows. Allowing it lifts that limit.", limit->text);
-    return json_pack("[{ss so}]", "kind", kind == EXCESS_RATE ? "rate" : "upload", "text",
+    if (asked->excess == EXCESS_MODULE)
+        buffer_printf(&text,
+                      "The proxy would visit %.*s, whose owner can read the module's path. An answer covers "
+                      "the modules of that host.",
+                      SLICE_ARGS(policy_query_get_module_host(asked)));
+    else if (asked->excess == EXCESS_READING)
+        buffer_put_text(
+            &text, "It carries more data than reading needs. Allowing it lifts that limit for this host.");
+    else
+        buffer_printf(&text, "It has sent all that `%s` allows. Allowing it lifts that limit.", limit->text);
+    return json_pack("[{ss so}]", "kind", excess_names[asked->excess], "text",
                      json_from_slice(buffer_view(&text)));
 }
 

@@ -7,8 +7,10 @@
 
 // An array of {"kind", "text"}, as docs/reference/formats.md lists them. NULL on failure.
 json_t *warnings_about(const policy *rules, const host *asked);
-// The same for a question about sending more than this rule allows.
-json_t *warnings_of_excess(excess_kind kind, const rule *limit);
+// Those, and any about the request that raised the question.
+json_t *warnings_about_request(const policy *rules, const host *asked, const judge_query *request);
+// The same for a question about passing the limit that this rule sets.
+json_t *warnings_of_excess(const policy_query *asked, const rule *limit);
 // Says on standard error if `allowing` is a pattern as wide as a wildcard that needs `broad`, unless a rule
 // in `rules` accepts that. `allowing` need not be one of them.
 void warnings_print_if_broad(const policy *rules, const rule *allowing);

@@ -10,6 +10,7 @@ void approval_request_pack(const approval_request *self, buffer *out) {
     pack_slice(out, self->method);
     pack_slice(out, self->override);
     pack_slice(out, self->path);
+    pack_number(out, 1, self->has_body);
     pack_number(out, 1, self->excess);
     pack_slice(out, slice_of(self->client.text));
     pack_slice(out, self->rate_rule);
@@ -31,6 +32,7 @@ status approval_request_unpack(unpacker *from, approval_request *out, action_lis
     out->method = unpack_slice(from);
     out->override = unpack_slice(from);
     out->path = unpack_slice(from);
+    out->has_body = unpack_number(from, 1);
     uint64_t excess = unpack_number(from, 1);
     out->excess = excess < EXCESS_KINDS ? (excess_kind)excess : EXCESS_NONE;
     TRY(client_name_read(unpack_slice(from), &out->client));

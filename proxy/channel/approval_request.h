@@ -17,6 +17,7 @@ typedef struct {
     slice rate_rule, digest;    // see `policy_query`
     const action_list *actions; // those that are asked about, or NULL
     slice arguments;            // theirs, for the owner to read
+    bool has_body;              // see `judge_query`
 } approval_request;
 
 void approval_request_pack(const approval_request *self, buffer *out);

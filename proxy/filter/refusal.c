@@ -52,6 +52,7 @@ static const struct {
     [REASON_STOPPED] = {"stopped", "connection_terminated", 503, false},
     [REASON_RATE_LIMIT] = {"rate_limit", "http_request_denied", 403, true},
     [REASON_LOOKUP_FAILED] = {"lookup_failed", "http_request_denied", 403, true},
+    [REASON_READ_LIMIT] = {"read_limit", "http_request_denied", 403, true},
 };
 
 const char *reason_name(reason self) {

@@ -48,6 +48,7 @@ typedef enum {
     REASON_STOPPED,
     REASON_RATE_LIMIT,
     REASON_LOOKUP_FAILED,
+    REASON_READ_LIMIT,
     REASON_COUNT,
 } reason;
 

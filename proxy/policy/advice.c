@@ -16,7 +16,8 @@ static status failure_not_narrow(void) {
 
 static status check_permitted(const policy_settings *chosen, const rule *wanted) {
     bool stops_inspection = wanted->raw || wanted->tunnel;
-    if (chosen->forbidden & (FORBID_ALLOW | (stops_inspection ? FORBID_TUNNEL : 0)))
+    if (chosen->forbidden &
+        (FORBID_ALLOW | (stops_inspection ? FORBID_TUNNEL : 0) | (wanted->foreign ? FORBID_FOREIGN : 0)))
         return failure(STATUS_REFUSED, "the managed rules forbid it");
     return STATUS_OK;
 }
@@ -80,9 +81,11 @@ static status narrow_to_request(const policy *rules, const policy_query *asked, 
     return policy_query_name_exactly(&one, out);
 }
 
-// Copies `private`, `upload=` and `rate=` from the rule that allows the host's other requests, if there is
-// one.
-static void take_passing(const rule *sibling, rule *out) {
+// Copies `private` and the limits from the rule that allows the host's other requests, if there is one.
+static void take_passing(const rule *sibling, const judge_query *refused, rule *out) {
+    out->no_body = sibling && sibling->no_body && !refused->has_body &&
+                   slice_list_has(SLICE("GET,HEAD"), refused->method);
+    out->go_proxy = sibling && sibling->go_proxy;
     out->private = sibling && sibling->private;
     out->upload = sibling ? sibling->upload : 0;
     out->rate = sibling ? sibling->rate : 0;
@@ -97,7 +100,7 @@ status advice_to_allow(const policy *rules, const policy_query *refused, buffer 
     CLEANUP(rule_free) rule options = {0};
     if (refused->query.method.length && connection.verdict == VERDICT_ALLOW) {
         TRY(narrow_to_request(rules, refused, true, &options));
-        take_passing(connection.rule, &options);
+        take_passing(connection.rule, &refused->query, &options);
     }
     options.raw = !refused->query.method.length && needs_raw(to->port) && !host_is_localhost(&to->host);
     CLEANUP(rule_line_free) rule_line added = {0};
@@ -133,6 +136,7 @@ static status copy_allowed(const policy *rules, const policy_query *asked, const
     }
     if (given->about_request)
         return narrow_to_request(rules, asked, false, out);
+    out->no_body = given->answer == ANSWER_READ;
     return given->answer == ANSWER_READ ? scope_set_methods(&out->scope, SLICE("GET,HEAD")) : STATUS_OK;
 }
 
@@ -159,8 +163,27 @@ static status explain_inspection(const rule_decision *judged) {
     return failure_not_narrow();
 }
 
+// With `foreign`, data can go to any account on the host. So the rule names only the refused method and path.
+static status advise_foreign(const policy *rules, const policy_query *refused, const decision *given,
+                             buffer *out) {
+    CLEANUP(rule_free) rule options = {0};
+    TRY(copy_allowed(rules, refused, given, &options));
+    scope_free(&options.scope);
+    TRY(scope_set_request(&options.scope, refused->query.method, refused->override, refused->query.path));
+    options.private = given->by_rules.private;
+    options.mask = given->by_rules.mask;
+    options.foreign = true;
+    CLEANUP(rule_line_free) rule_line added = {0};
+    rule_decision after;
+    TRY(suppose(rules, refused, &options, &added, &after));
+    return after.refuses_strangers ? failure_not_narrow()
+                                   : put_command(&added, refused, options.for_project, out);
+}
+
 status advice_to_add(const policy *rules, const policy_query *refused, const decision *given,
                      advised_option option, buffer *out) {
+    if (option == ADVISE_FOREIGN)
+        return advise_foreign(rules, refused, given, out);
     rule_decision before = policy_query_judge(rules, refused), wanted = before, after;
     wanted.private |= option == ADVISE_PRIVATE;
     wanted.mask |= option == ADVISE_MASK;

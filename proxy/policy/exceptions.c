@@ -1,6 +1,10 @@
 #include "proxy/policy/exceptions.h"
 
 #include "proxy/policy/action_match.h"
+#include "proxy/policy/go_proxy.h"
+
+const char *const excess_names[EXCESS_KINDS] = {"", "upload", "rate", "reading", "module"};
+const rule limit_reads_rule = {VERDICT_ASK, .source = "", .text = "limit reads"};
 
 static size_t count_actions(const policy_query *asked) {
     return asked->query.actions && !asked->query.action && !asked->excess ? asked->query.actions->count : 0;
@@ -18,6 +22,8 @@ static void put_line(const policy_query *self, buffer *out) {
         buffer_printf(out, "(%.*s)", SLICE_ARGS(self->override));
     buffer_put_byte(out, ' ');
     buffer_put(out, self->shown_path);
+    if (query_reads_with_body(&self->query))
+        buffer_put_text(out, " with a body");
     const request_action *one = self->query.action;
     if (one && (one->kind != ACTION_PLAIN || one->git)) {
         buffer_put_byte(out, ' ');
@@ -29,10 +35,16 @@ static void put_line(const policy_query *self, buffer *out) {
         buffer_printf(out, " json %.*s", SLICE_ARGS(self->query.actions->holds));
 }
 
+slice policy_query_get_module_host(const policy_query *self) {
+    slice module = go_proxy_find_module(self->query.path);
+    return slice_starts_with(module, SLICE("/")) ? module : slice_cut(&module, '/');
+}
+
 void policy_query_put_request(const policy_query *self, buffer *out) {
+    slice subject = self->excess == EXCESS_MODULE ? policy_query_get_module_host(self) : self->rate_rule;
     if (self->excess)
-        buffer_printf(out, "%s%.*s", self->excess == EXCESS_RATE ? "rate " : "upload",
-                      SLICE_ARGS(self->rate_rule));
+        buffer_printf(out, "%s%s%.*s", excess_names[self->excess], subject.length ? " " : "",
+                      SLICE_ARGS(subject));
     else if (!count_actions(self))
         put_line(self, out);
     for (size_t i = 0; i < count_actions(self); i++) {
@@ -56,6 +68,7 @@ rule_decision policy_query_judge(const policy *rules, const policy_query *asked)
     query.method = asked->override;
     rule_decision second = judge_request(rules, &query);
     rule_decision stricter = second.verdict < first.verdict ? second : first;
+    stricter.refuses_strangers = first.refuses_strangers || second.refuses_strangers;
     stricter.has_rate = first.has_rate || second.has_rate;
     stricter.asks_about_request = first.asks_about_request || second.asks_about_request;
     return stricter;
@@ -102,9 +115,11 @@ static const exception *find(const exception_list *self, const policy_query *ask
         if (about_request && each->answer != ANSWER_DENY && is_vague(asked))
             same_kind = asked->digest.length && slice_equal(lines, asked->digest);
         bool denies_host = each->answer == ANSWER_DENY && !each->request[0];
-        if ((same_kind || denies_host) && slice_is(asked->client, each->client.text) &&
-            covers_host(each, asked->query.to) && (!each->until || asked->query.now < each->until) &&
-            (!found || each->answer < found->answer))
+        // Go asks its proxy and then its checksum database about each module, and one answer serves both.
+        bool is_for_host =
+            covers_host(each, asked->query.to) || (same_kind && asked->excess == EXCESS_MODULE);
+        if ((same_kind || denies_host) && slice_is(asked->client, each->client.text) && is_for_host &&
+            (!each->until || asked->query.now < each->until) && (!found || each->answer < found->answer))
             found = each;
     }
     return found;
@@ -114,11 +129,12 @@ static bool only_reads(slice method) {
     return !method.length || slice_is(method, "GET") || slice_is(method, "HEAD");
 }
 
-static void apply(answer given, const policy_query *asked, rule_decision *out) {
+static void apply(answer given, const policy *rules, const policy_query *asked, rule_decision *out) {
     const host *named = &asked->query.to->host;
-    bool reads = only_reads(asked->query.method) && only_reads(asked->override);
+    bool reads = only_reads(asked->query.method) && only_reads(asked->override) && !asked->query.has_body;
     out->verdict = given == ANSWER_ALLOW || (given == ANSWER_READ && reads) ? VERDICT_ALLOW : VERDICT_DENY;
     out->inspect |= given == ANSWER_READ;
+    out->bounds_reading |= given == ANSWER_READ && (policy_get_settings(rules)->limited & LIMITED_READS);
     // An answer does what `allow HOST:PORT` would: the owner saw that it is an address, or this machine.
     out->private |= named->is_address || host_is_localhost(named);
     out->sniff |= host_is_localhost(named) && !out->raw;
@@ -147,7 +163,27 @@ void policy_query_visit_rates(const policy *rules, const policy_query *asked,
         rule_match_visit_rates(rules, &query, visit, context);
 }
 
+// What the rules say of having a Go proxy visit the host that the path names. With no rule about that host,
+// the owner is asked whatever the default, as at any other limit.
+static verdict judge_module(const policy *rules, const policy_query *asked) {
+    slice name = policy_query_get_module_host(asked);
+    if (!name.length || go_proxy_is_usual_host(name))
+        return VERDICT_ALLOW;
+    authority visited = {.port = 443};
+    if (host_parse(name, &visited.host))
+        return VERDICT_ASK;
+    slice path = slice_after(go_proxy_find_module(asked->query.path), name.length);
+    judge_query visit = {&visited, SLICE("GET"), path.length ? path : SLICE("/"), .now = asked->query.now};
+    rule_decision judged = judge_request(rules, &visit);
+    return judged.rule || judged.verdict == VERDICT_ALLOW ? judged.verdict : VERDICT_ASK;
+}
+
 static const rule *find_limit(const policy *rules, const policy_query *asked, const rule_decision *judged) {
+    if (asked->excess == EXCESS_READING)
+        return policy_get_settings(rules)->limited & LIMITED_READS ? &limit_reads_rule : NULL;
+    if (asked->excess == EXCESS_MODULE)
+        return judged->checks_module && judge_module(rules, asked) != VERDICT_ALLOW ? &limit_reads_rule
+                                                                                    : NULL;
     rate_search search = {asked->rate_rule, NULL};
     if (asked->excess == EXCESS_RATE)
         policy_query_visit_rates(rules, asked, note_rate, &search);
@@ -158,7 +194,8 @@ static decision rule_on_one(const exception_list *self, const policy *rules, con
     decision result = {.by_rules = policy_query_judge(rules, asked)};
     if (asked->excess && result.by_rules.verdict != VERDICT_DENY) {
         result.by_rules.rule = find_limit(rules, asked, &result.by_rules);
-        bool may_ask = !(policy_get_settings(rules)->forbidden & FORBID_APPROVALS);
+        bool may_ask = !(policy_get_settings(rules)->forbidden & FORBID_APPROVALS) &&
+                       (asked->excess != EXCESS_MODULE || judge_module(rules, asked) != VERDICT_DENY);
         result.by_rules.verdict = !result.by_rules.rule ? VERDICT_ALLOW
                                   : may_ask             ? VERDICT_ASK
                                                         : VERDICT_DENY;
@@ -172,7 +209,7 @@ static decision rule_on_one(const exception_list *self, const policy *rules, con
         given = asked->inherited;
     result.answer = given;
     if (given)
-        apply(given, asked, &result.by_rules);
+        apply(given, rules, asked, &result.by_rules);
     return result;
 }
 

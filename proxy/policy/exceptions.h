@@ -27,8 +27,20 @@ typedef struct {
     size_t count;
 } exception_list;
 
-// A limit of a rule's, which an admitted request wants to pass.
-typedef enum { EXCESS_NONE, EXCESS_UPLOAD, EXCESS_RATE, EXCESS_KINDS } excess_kind;
+// A limit which an admitted request wants to pass.
+typedef enum {
+    EXCESS_NONE,
+    EXCESS_UPLOAD,
+    EXCESS_RATE,
+    EXCESS_READING, // it carries more than `limit reads` lets a read carry
+    EXCESS_MODULE,  // it would have a Go proxy visit an unusual host
+    EXCESS_KINDS,
+} excess_kind;
+
+// As the control API spells them.
+extern const char *const excess_names[EXCESS_KINDS];
+// Stands for that line as the rule that sets the last two limits.
+extern const rule limit_reads_rule;
 
 // What a client wants.
 typedef struct {
@@ -64,6 +76,8 @@ MUST_USE status exceptions_find_asked(const exception_list *self, const policy *
 // Appends what an answer about one request is tied to: "POST /v1/refunds", "upload", or a line for each
 // action, such as "POST /mcp tool delete_issue".
 void policy_query_put_request(const policy_query *self, buffer *out);
+// For EXCESS_MODULE: the host that the path names, or all of a path that could name any.
+slice policy_query_get_module_host(const policy_query *self);
 // Gives `out` the methods, path and limits that name this request and what it does, and nothing else.
 MUST_USE status policy_query_name_exactly(const policy_query *self, rule *out);
 

@@ -1,8 +1,8 @@
 #include "proxy/policy/forbidden.h"
 
 // In the order of their bits.
-static const char *const names[] = {"allow", "approvals", "tunnel",    "routing",
-                                    "learn", "all-files", "unconfined"};
+static const char *const names[] = {"allow", "approvals", "tunnel",     "routing",
+                                    "learn", "all-files", "unconfined", "foreign"};
 
 status forbidden_parse(slice words, unsigned *set) {
     for (slice word; (word = slice_next_word(&words)).length;) {
@@ -13,7 +13,7 @@ status forbidden_parse(slice words, unsigned *set) {
         if (bit == COUNT(names))
             return failure(
                 STATUS_INVALID,
-                "`forbid` takes allow, approvals, tunnel, routing, learn, all-files and unconfined");
+                "`forbid` takes allow, approvals, tunnel, routing, learn, all-files, unconfined and foreign");
         *set |= 1U << bit;
     }
     return STATUS_OK;

@@ -12,6 +12,7 @@ typedef enum {
     FORBID_LEARN = 1 << 4,
     FORBID_ALL_FILES = 1 << 5,
     FORBID_UNCONFINED = 1 << 6,
+    FORBID_FOREIGN = 1 << 7,
 } forbidden;
 
 // Adds the words of a `forbid` line to a set.

@@ -58,6 +58,8 @@ typedef struct {
     const rule *inspecting, *upload_rule, *asking_later;
     const rule *private_here; // says `private`, and differs from the request only in its actions
     bool asks_about_request, has_rate;
+    bool is_foreign; // some rule that matches says so
+    bool allows_more_than_reading, allows_any_module;
 } findings;
 
 // No `ask` rule matches a handshake. But its question could never come if the default refused the handshake.
@@ -89,6 +91,9 @@ static void consider(const rule *candidate, bool is_of_host, void *context) {
             return;
         found->asks_about_request |= candidate->action == VERDICT_ASK;
     }
+    found->is_foreign |= candidate->foreign;
+    found->allows_more_than_reading |= candidate->action == VERDICT_ALLOW && !rule_only_reads(candidate);
+    found->allows_any_module |= candidate->action == VERDICT_ALLOW && !candidate->go_proxy;
     offer_match(&found->matched[candidate->action], candidate);
 }
 
@@ -110,6 +115,10 @@ static rule_decision decide(const policy *rules, const findings *found) {
     return (rule_decision){.verdict = otherwise};
 }
 
+static bool escapes_inspection(const best_match *passing) {
+    return passing->tunnel || passing->raw || passing->local_port;
+}
+
 static inspection_cause find_inspection(const policy *rules, const findings *found, const best_match *passing,
                                         const rule **by) {
     if (found->query->pinned)
@@ -119,7 +128,7 @@ static inspection_cause find_inspection(const policy *rules, const findings *fou
         if (*by)
             return INSPECTION_SCOPED;
     }
-    bool exempt = passing->tunnel || passing->raw || passing->local_port;
+    bool exempt = escapes_inspection(passing);
     if (found->inspecting && !(exempt && specificity(passing->rule) > specificity(found->inspecting))) {
         *by = found->inspecting;
         return INSPECTION_OPTION;
@@ -153,6 +162,11 @@ static rule_decision judge_action(const policy *rules, const judge_query *query)
     result.private = passing->private ||
                      (found.private_here && specificity(found.private_here) >= specificity(passing->rule));
     result.mask = passing->mask;
+    result.refuses_strangers = rules->settings.only_own_credentials && !found.is_foreign &&
+                               (result.inspect || !escapes_inspection(passing));
+    bool is_limited = (rules->settings.limited & LIMITED_READS) && found.matched[VERDICT_ALLOW].rule;
+    result.bounds_reading = is_limited && !found.allows_more_than_reading;
+    result.checks_module = is_limited && !found.allows_any_module;
     result.upload_rule = found.upload_rule;
     result.asks_about_request = found.asks_about_request;
     result.has_rate = found.has_rate;
@@ -163,6 +177,9 @@ rule_decision rule_decision_combine(rule_decision first, rule_decision second) {
     rule_decision both = second.verdict < first.verdict ? second : first;
     both.private = first.private && second.private;
     both.mask = first.mask && second.mask;
+    both.refuses_strangers = first.refuses_strangers || second.refuses_strangers;
+    both.bounds_reading = first.bounds_reading || second.bounds_reading;
+    both.checks_module = first.checks_module || second.checks_module;
     both.quiet = first.quiet && second.quiet;
     both.asks_about_request = first.asks_about_request || second.asks_about_request;
     both.has_rate = first.has_rate || second.has_rate;

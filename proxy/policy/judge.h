@@ -19,6 +19,9 @@ typedef struct {
     bool raw;         // protocols other than TLS and HTTP are allowed; never with `inspect`
     bool sniff;       // with `raw`: TLS and HTTP are still checked, as for `allow localhost:PORT`
     bool private, mask, quiet;
+    bool refuses_strangers;       // `credentials own` holds for it
+    bool bounds_reading;          // `limit reads` does: only rules for reading allow it
+    bool checks_module;           // under `limit reads`, only rules with `go-proxy` allow it
     bool asks_about_request;      // a scoped ask rule matches
     bool has_rate;                // some rule that matches has one
     const request_action *action; // that the verdict is about, or NULL

@@ -47,6 +47,8 @@ static status check_permitted(const policy *self, const rule *wanted) {
     unsigned set = self->author == AUTHOR_MANAGER ? 0 : self->settings.forbidden;
     if (wanted->action == VERDICT_ALLOW)
         TRY(forbidden_check(set, FORBID_ALLOW, "`allow`"));
+    if (wanted->foreign)
+        TRY(forbidden_check(set, FORBID_FOREIGN, "`foreign`"));
     return wanted->tunnel || wanted->raw ? forbidden_check(set, FORBID_TUNNEL, "`tunnel` or `raw`")
                                          : STATUS_OK;
 }

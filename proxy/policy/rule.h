@@ -30,8 +30,11 @@ typedef struct {
     const char *reason; // the comment after it, or NULL
 } rule;
 
-// Whether it must see each request: it has methods, a path, an option about actions or a rate.
+// Whether it must see each request: it has methods, a path, an option about actions, a rate, `no-body` or
+// `go-proxy`.
 bool rule_is_scoped(const rule *self);
+// Whether all that it matches is a read: a GET or a HEAD, a fetch of git's, a GraphQL query or npm's audit.
+bool rule_only_reads(const rule *self);
 bool rule_has_expired(const rule *self, milliseconds now);
 // Compares the host and the port. With no port, a deny rule is about every port.
 bool rule_is_about(const rule *self, const authority *to);

@@ -110,6 +110,9 @@ static status check_rule(const rule *self) {
     if (self->inspect && (self->tunnel || self->raw))
         return failure(STATUS_INVALID, "inspect and %s contradict each other; keep one",
                        self->raw ? "raw" : "tunnel");
+    if (self->action == VERDICT_ASK && (self->no_body || self->go_proxy))
+        return failure(STATUS_INVALID, "%s narrows what a rule allows, so it belongs on an allow rule",
+                       self->no_body ? "no-body" : "go-proxy");
     if (self->action == VERDICT_ALLOW && !self->broad && target_is_broad(&self->target))
         return failure(STATUS_INVALID,
                        "%s covers names that anyone can register; name the hosts, or add the word broad",

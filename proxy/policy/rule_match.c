@@ -12,7 +12,32 @@ bool rule_has_port(const rule *self, uint16_t port) {
 }
 
 bool rule_is_scoped(const rule *self) {
-    return !scope_is_everything(&self->scope) || action_limits_topics(&self->limits) || self->rate;
+    return !scope_is_everything(&self->scope) || action_limits_topics(&self->limits) || self->rate ||
+           self->no_body || self->go_proxy;
+}
+
+// Whether there is a list, and each of its items, up to any colon, is among `known`.
+static bool has_only(const char *list, const char *known) {
+    for (slice rest = slice_of(list); rest.length;) {
+        slice item = slice_cut(&rest, ',');
+        if (!slice_list_has(slice_of(known), slice_cut(&item, ':')))
+            return false;
+    }
+    return list != NULL;
+}
+
+bool rule_only_reads(const rule *self) {
+    char *const *values = self->limits.values;
+    if (has_only(self->scope.methods, "GET,HEAD") ||
+        slice_find(slice_of(self->scope.path), SLICE("/-/npm/v1/security/")) != SLICE_NOWHERE)
+        return true;
+    return (values[LIMIT_GIT] || values[LIMIT_GRAPHQL]) && !values[LIMIT_TOOL] &&
+           (!values[LIMIT_GIT] || has_only(values[LIMIT_GIT], "fetch")) &&
+           (!values[LIMIT_GRAPHQL] || has_only(values[LIMIT_GRAPHQL], "query"));
+}
+
+bool query_reads_with_body(const judge_query *query) {
+    return query->has_body && slice_list_has(SLICE("GET,HEAD"), query->method);
 }
 
 bool rule_has_expired(const rule *self, milliseconds now) {
@@ -48,6 +73,8 @@ static bool scope_has_push(const rule *self, const request_action *call) {
 bool rule_has_action(const rule *self, const judge_query *query, bool is_of_host, match_purpose purpose) {
     const request_action *one = query->action;
     bool grants = purpose == MATCH_TO_GRANT;
+    if (self->no_body && query_reads_with_body(query))
+        return false;
     if (one && one->kind == ACTION_LOOKUP && grants && self->limits.values[LIMIT_REPO])
         return true;
     if (!(is_of_host && scope_has(&self->scope, query->method, query->path, rule_purpose(self))) &&

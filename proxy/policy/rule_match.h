@@ -12,7 +12,11 @@ typedef struct {
     // What the request does. NULL if it was not read and has no body, which no option about actions matches.
     const action_list *actions;
     const request_action *action; // the one of those to judge, or NULL for all
+    bool has_body;                // data, trailers or a WebSocket's messages may follow its head
 } judge_query;
+
+// Whether it is a GET or a HEAD that sends more than its head.
+bool query_reads_with_body(const judge_query *query);
 
 match_purpose rule_purpose(const rule *self);
 bool rule_has_port(const rule *self, uint16_t port);

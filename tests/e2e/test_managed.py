@@ -63,6 +63,7 @@ def test_a_managed_denial_stands_and_the_log_goes_to_syslog(proxy, manage, origi
         ("allow", "run --use pypi -- true"),
         ("tunnel", "allow a.test tunnel"),
         ("tunnel", "allow a.test:22 raw"),
+        ("foreign", "allow a.test foreign"),
         ("routing", "rules"),
         ("learn", "run --learn -- true"),
         ("all-files", "run --all-files -- true"),

@@ -117,7 +117,7 @@ def keeper() -> list[bytes]:
         + b"\1\xbb"
         + bytes(4)
         + texts(b"POST", b"", b"/p")
-        + b"\0"
+        + b"\0\0"
         + texts(b"", b"", b"", b""),
         WITHDRAW: bytes(8),
         TRAFFIC: b"\1" + bytes(120),
@@ -128,7 +128,7 @@ def keeper() -> list[bytes]:
     push = (
         b"\1\0\0\1" + texts(b"", b"", b"") + b"\1\1\2\2" + bytes(6) + texts(b"", b"refs/heads/main", b"a/b")
     )
-    asked = bytes(8) + texts(b"c.test") + b"\1\xbb" + bytes(4) + texts(b"POST", b"", b"/p") + b"\0"
+    asked = bytes(8) + texts(b"c.test") + b"\1\xbb" + bytes(4) + texts(b"POST", b"", b"/p") + b"\1\0"
     asked += texts(b"", b"", b"abc", b"{}") + push
     return [counted(2, bytes([kind]), fields) for kind, fields in [*messages.items(), (ASK, asked)]]
 

@@ -74,6 +74,17 @@ static void put_request(question *open, buffer *out) {
     }
 }
 
+static void put_excess(const question *open, buffer *out) {
+    static const char *const words[EXCESS_KINDS] = {[EXCESS_UPLOAD] = " past its upload limit",
+                                                    [EXCESS_RATE] = " past its rate",
+                                                    [EXCESS_READING] = " past the limit on reads",
+                                                    [EXCESS_MODULE] = " for the modules of "};
+    buffer_put_text(out, words[open->excess]);
+    if (open->excess == EXCESS_MODULE)
+        buffer_put(out,
+                   policy_query_get_module_host(&(policy_query){.query.path = buffer_view(&open->path)}));
+}
+
 // The line that `project` and `always` write, and how the others are shown.
 static status word_answer(question *open, chosen_answer *self) {
     exception *made = &self->exception;
@@ -82,10 +93,9 @@ static status word_answer(question *open, chosen_answer *self) {
     if (made->with_subdomains)
         buffer_printf(&self->text, " *.%s", named.text);
     if (made->answer == ANSWER_READ)
-        buffer_put_text(&self->text, " methods=GET,HEAD");
+        buffer_put_text(&self->text, " methods=GET,HEAD no-body");
     if (open->excess)
-        buffer_put_text(&self->text,
-                        open->excess == EXCESS_RATE ? " past its rate" : " past its upload limit");
+        put_excess(open, &self->text);
     else if (open->about_request)
         put_request(open, &self->text);
     made->text = (char *)buffer_text(&self->text);

@@ -30,6 +30,13 @@ static status copy_actions(const action_list *given, action_list *out) {
     return action_list_unpack(buffer_view(&packed), out);
 }
 
+static json_t *find_warnings(const approval_request *asked, const policy *rules, const rule *by) {
+    policy_query wanted = {{.method = asked->method, .path = asked->path, .has_body = asked->has_body},
+                           .excess = asked->excess};
+    return asked->excess ? warnings_of_excess(&wanted, by)
+                         : warnings_about_request(rules, &asked->to.host, &wanted.query);
+}
+
 status question_new(const approval_request *asked, const policy *rules, const decision *judged, slice request,
                     question **out) {
     OWNED(question_free) question *made = calloc(1, sizeof *made);
@@ -40,6 +47,7 @@ status question_new(const approval_request *asked, const policy *rules, const de
     made->client = asked->client;
     made->about_request = judged->about_request;
     made->excess = asked->excess;
+    made->has_body = asked->has_body;
     buffer_put(&made->method, asked->method);
     buffer_put(&made->override, asked->override);
     buffer_put(&made->path, asked->path);
@@ -51,8 +59,7 @@ status question_new(const approval_request *asked, const policy *rules, const de
     made->asked = clock_wall();
     made->program = program_holding(asked->socket_inode);
     const rule *by = judged->by_rules.rule;
-    made->warnings =
-        asked->excess ? warnings_of_excess(asked->excess, by) : warnings_about(rules, &asked->to.host);
+    made->warnings = find_warnings(asked, rules, by);
     made->ask_rule = by ? text_copy(slice_of(by->text)) : NULL;
     if (made->method.failed || made->override.failed || made->path.failed || made->request.failed ||
         made->digest.failed || made->arguments.failed || !made->warnings || (by && !made->ask_rule))
@@ -74,7 +81,8 @@ approval_request question_restate(const question *self) {
                               .client = self->client,
                               .rate_rule = slice_of(self->excess == EXCESS_RATE ? self->ask_rule : NULL),
                               .digest = buffer_view(&self->digest),
-                              .actions = self->has_actions ? &self->actions : NULL};
+                              .actions = self->has_actions ? &self->actions : NULL,
+                              .has_body = self->has_body};
 }
 
 status question_name_exactly(const question *self, rule *out) {
@@ -96,6 +104,11 @@ const char *question_objection(const question *self, answer given, extent lastin
         return NULL;
     if (self->excess == EXCESS_RATE)
         return "the question is about a rule's rate; answer for the session, or change that rule";
+    if (self->excess == EXCESS_MODULE)
+        return "the question is about a module's host; answer for the session, or write a rule for that host";
+    if (self->excess == EXCESS_READING)
+        return "the question is about `limit reads`; answer for the session, or allow more than reading "
+               "there";
     if (self->excess)
         return "the question is about a rule's upload limit; answer for the session, or change that rule";
     if (given != ANSWER_DENY && self->ask_rule)
@@ -131,10 +144,9 @@ json_t *question_to_json(const question *self, const char *session) {
     return json_pack(
         "{ss ss ss ss si ss so so so sI so ss sO ss? so so so so}", "id", self->id, "session", session,
         "client", client_name_show(&self->client), "host", self->to.host.text, "port", self->to.port, "about",
-        self->excess == EXCESS_RATE ? "rate"
-        : self->excess              ? "upload"
-        : self->about_request       ? "request"
-                                    : "host",
+        self->excess          ? excess_names[self->excess]
+        : self->about_request ? "request"
+                              : "host",
         "method", method.length ? json_from_slice(method) : json_null(), "path", text_or_null(&self->path),
         "program", program_to_json(&self->program), "waiting", (json_int_t)self->waiter_count, "asked",
         json_from_time(self->asked), "rule", self->ask_rule ? self->ask_rule : "default ask", "warnings",

@@ -19,7 +19,7 @@ typedef struct {
     buffer request;                // see `request` in proxy/policy/exceptions.h
     buffer digest, arguments;
     action_list actions;
-    bool has_actions;
+    bool has_actions, has_body;
     char *ask_rule; // NULL for the default
     program_info program;
     json_t *warnings; // as the control API shows them

@@ -127,9 +127,8 @@ static status refuse(const access_state *self, refusal *why) {
 
 status access_refuse_excess(const access_state *self, excess_kind kind, const rule *limit, refusal *why) {
     CLEANUP(buffer_free) buffer shown = {0};
-    access_put_rule(self, "", limit, &shown);
-    return refusal_set(why, kind == EXCESS_RATE ? REASON_RATE_LIMIT : REASON_UPLOAD_LIMIT,
-                       "it would pass the limit of %s, and the owner said no", buffer_text(&shown));
+    access_put_excess(self, kind, limit, &shown);
+    return refusal_set(why, access_reason_for(kind), "%s, and the owner said no", buffer_text(&shown));
 }
 
 static status check_token(const access_state *self, refusal *why) {

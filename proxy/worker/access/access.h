@@ -12,7 +12,7 @@ void access_begin(access_state *self, worker *owner, task *woken, traffic_kind k
 MUST_USE status access_admit(access_state *self, refusal *why);
 // Asks the rules again, if they have changed since the last verdict.
 MUST_USE status access_review(access_state *self, refusal *why);
-// Whether an admitted access may pass a rule's `upload=` or `rate=`.
+// Whether an admitted access may pass a limit, such as a rule's `upload=`.
 verdict access_judge_excess(const access_state *self, excess_kind kind, const rule *limit);
 // For when it may not.
 MUST_USE status access_refuse_excess(const access_state *self, excess_kind kind, const rule *limit,

@@ -22,7 +22,8 @@ policy_query access_query_under(const access_state *self, const snapshot *settin
                          .path = self->path,
                          .pinned = credentials_pin(settings_then->credentials, &self->to),
                          .now = clock_wall(),
-                         .actions = self->actions};
+                         .actions = self->actions,
+                         .has_body = self->has_body};
     return (policy_query){query,
                           self->override,
                           self->record.path,
@@ -43,6 +44,12 @@ policy_query access_excess_query(const access_state *self, excess_kind kind, con
     return wanted;
 }
 
+static bool is_refused_for_body(const access_state *self) {
+    policy_query without = access_policy_query(self);
+    without.query.has_body = false;
+    return self->has_body && policy_query_judge(self->snapshot->policy, &without).verdict == VERDICT_ALLOW;
+}
+
 void access_put_subject(const access_state *self, buffer *out) {
     const request_action *culprit = self->decision.by_rules.action;
     if (!culprit || culprit->kind == ACTION_HANDSHAKE || culprit->kind == ACTION_UNREADABLE ||
@@ -53,6 +60,8 @@ void access_put_subject(const access_state *self, buffer *out) {
         action_describe(culprit, "` with its `", out);
         buffer_put_byte(out, '`');
     }
+    if (!self->decision.by_rules.rule && is_refused_for_body(self))
+        buffer_put_text(out, " with a body or a WebSocket");
     if (culprit && culprit->kind == ACTION_GRAPHQL && (self->actions->read_for & TOPIC_REPOSITORY))
         buffer_put_text(out, culprit->reach == REACH_ONE       ? " in the repository that it is about"
                              : culprit->reach == REACH_UNKNOWN ? ", which is not held to one repository"
@@ -66,6 +75,31 @@ void access_put_rule(const access_state *self, const char *prefix, const rule *s
         buffer_put_text(out, "a rule");
     else
         buffer_printf(out, "%s`%s`", prefix, shown->text);
+}
+
+void access_put_excess(const access_state *self, excess_kind kind, const rule *limit, buffer *out) {
+    if (kind == EXCESS_MODULE) {
+        slice name = policy_query_get_module_host(&(policy_query){.query.path = self->record.path});
+        buffer_printf(
+            out,
+            "it would have the proxy visit %.*s, which is neither a usual host of Go modules nor allowed",
+            SLICE_ARGS(slice_head(name, 100)));
+    } else if (kind == EXCESS_READING) {
+        buffer_put_text(
+            out, "it carries more than `limit reads` lets through to a host that is open only for reading");
+    } else {
+        buffer_put_text(out, "it would pass the limit of ");
+        access_put_rule(self, "", limit, out);
+    }
+}
+
+reason access_reason_for(excess_kind kind) {
+    static const reason reasons[EXCESS_KINDS] = {[EXCESS_NONE] = REASON_NEEDS_APPROVAL,
+                                                 [EXCESS_UPLOAD] = REASON_UPLOAD_LIMIT,
+                                                 [EXCESS_RATE] = REASON_RATE_LIMIT,
+                                                 [EXCESS_READING] = REASON_READ_LIMIT,
+                                                 [EXCESS_MODULE] = REASON_READ_LIMIT};
+    return reasons[kind];
 }
 
 void access_put_doubt(const access_state *self, buffer *out) {

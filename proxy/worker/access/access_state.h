@@ -31,6 +31,7 @@ typedef struct access_state {
     authority to;       // its port is 0 until it is known
     slice method, path; // as the rules judge them; borrowed
     slice override;     // a method that the request asks the origin to use instead, or empty
+    bool has_body;      // see `judge_query`
     // What a request does: see `judge_query` and `policy_query`. Borrowed.
     const action_list *actions;
     slice digest;
@@ -67,5 +68,9 @@ policy_query access_excess_query(const access_state *self, excess_kind kind, con
 void access_put_subject(const access_state *self, buffer *out);
 // Appends `prefix` and the rule in quotes, or "a rule" if it could name the repository of a node id.
 void access_put_rule(const access_state *self, const char *prefix, const rule *shown, buffer *out);
+// Appends, for a refusal, which limit it would pass.
+void access_put_excess(const access_state *self, excess_kind kind, const rule *limit, buffer *out);
+// The reason for a refusal at that limit, or for want of an answer about it.
+reason access_reason_for(excess_kind kind);
 // Appends why it could not be read, in brackets, if that is so.
 void access_put_doubt(const access_state *self, buffer *out);

@@ -14,8 +14,7 @@ static status refuse(const access_state *held, const rule *limit, const char *be
     const request_action *culprit = held->decision.by_rules.action;
     bool has_subject = culprit && (culprit->name.length || culprit->git);
     if (limit) {
-        buffer_put_text(&text, "it would pass the limit of ");
-        access_put_rule(held, "", limit, &text);
+        access_put_excess(held, held->asks_about, limit, &text);
     } else if (by) {
         access_put_rule(held, "the rule ", by, &text);
         buffer_put_text(&text, " wants the owner's approval");
@@ -26,9 +25,7 @@ static status refuse(const access_state *held, const rule *limit, const char *be
     if (!limit && (!by || has_subject))
         access_put_subject(held, &text);
     access_put_doubt(held, &text);
-    static const reason reasons[EXCESS_KINDS] = {REASON_NEEDS_APPROVAL, REASON_UPLOAD_LIMIT,
-                                                 REASON_RATE_LIMIT};
-    refusal_set(why, reasons[held->asks_about], "%s, and %s", buffer_text(&text), because);
+    refusal_set(why, access_reason_for(held->asks_about), "%s, and %s", buffer_text(&text), because);
     // Suggest `stile approve` where the answer matters: it lasts for the session, and a new rule would not
     // override an `ask` rule.
     if (held->question[0] && (by || held->decision.about_request || held->reply == REPLY_HELD)) {
@@ -67,7 +64,10 @@ static status send_approval_request(access_state *held, const rule *limit, refus
                               held->record.path,
                               held->asks_about,
                               held->who.name,
-                              .rate_rule = slice_of(held->asks_about == EXCESS_RATE ? limit->text : NULL)};
+                              .rate_rule = slice_of(held->asks_about == EXCESS_RATE ? limit->text : NULL),
+                              .has_body = held->has_body};
+    if (held->asks_about == EXCESS_READING) // its length may be the very cause, and no answer is tied to it
+        asked.path = slice_head(asked.path, ASKED_REQUEST_MAX / 2);
     CLEANUP(action_list_free) action_list actions = {0};
     CLEANUP(buffer_free) buffer arguments = {0}, texts = {0}, fields = {0};
     TRY(held->actions ? add_actions(held, limit, &actions, &arguments, &asked) : STATUS_OK);

@@ -38,6 +38,7 @@ static void begin_message(message_judge *self, const access_state *connection) {
     self->access.method = connection->method;
     self->access.override = connection->override;
     self->access.path = connection->path;
+    self->access.has_body = true;
     self->access.record.path = connection->record.path;
     self->access.inherited = connection->decision.about_request ? ANSWER_NONE : connection->decision.answer;
     self->is_judging = true;

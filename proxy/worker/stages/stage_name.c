@@ -7,6 +7,8 @@ static status begin(void *logged_path, stage_context *context, const entrance *t
     access_state *access = &context->access;
     access->method = context->request.method;
     access->path = context->request.path;
+    access->has_body =
+        context->request.has_body || slice_list_has(context->request.upgrade, SLICE("websocket"));
     CLEANUP(buffer_free) buffer concealed = {0};
     outbound_describe_path(guard_scanner_conceal(access->worker->snapshot->guard, access->path, &concealed),
                            logged_path);
