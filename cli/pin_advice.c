@@ -6,6 +6,7 @@
 #include "cli/log/change.h"
 #include "config/rule_edit.h"
 #include "proxy/policy/judge.h"
+#include "proxy/policy/model_hosts.h"
 #include "vault/secret/kind_signing.h"
 
 #include <unistd.h>
@@ -24,16 +25,16 @@ static bool lacks_a_rule(const policy *rules, const target *pinned) {
 }
 
 // `hosts` each have a space before them.
-static status allow(const home *where, const secret *stored, slice hosts) {
+static status allow(const home *where, const secret *stored, slice hosts, const char *options) {
     const char *file = stored->project ? where->project_rules.text : where->rules.text;
     CLEANUP(buffer_free) buffer line = {0}, added = {0};
-    buffer_printf(&line, "allow%.*s", SLICE_ARGS(hosts));
+    buffer_printf(&line, "allow%.*s%s", SLICE_ARGS(hosts), options);
     TRY(buffer_status(&line));
     bool changed = false;
     TRY(rule_edit_add(where, file, buffer_view(&line), NULL, &changed));
     while (hosts.length) {
         slice each = slice_next_word(&hosts);
-        buffer_printf(&added, "allow %.*s\n", SLICE_ARGS(each));
+        buffer_printf(&added, "allow %.*s%s\n", SLICE_ARGS(each), options);
     }
     if (changed)
         log_change_rules(where, "rule_added", buffer_view(&added), file, NULL);
@@ -53,17 +54,20 @@ static status give(const home *where, const secret *stored, bool may_ask) {
     TRY(rule_files_load(where, &rules));
     CLEANUP(buffer_free) buffer hosts = {0}, words = {0};
     bool all_named = true;
+    const char *options = "";
     for (size_t i = 0; i < stored->pin_count; i++) {
         const target *pinned = &stored->pins[i].target;
         if (!lacks_a_rule(rules.policy, pinned))
             continue;
         all_named &= pinned->kind == TARGET_NAME;
+        options = model_hosts_have(pinned->name) ? " model mask" : options;
         buffer_printf(&hosts, " %s", pinned->text);
         buffer_put_byte(&words, ' ');
         shell_quote(slice_of(pinned->text), &words);
     }
     if (!buffer_length(&hosts))
         return STATUS_OK;
+    buffer_put_text(&words, options);
     // Such a pin says that the owner means only those repositories.
     if (stored->pins[0].repositories) {
         buffer_put_text(&words, " repo=");
@@ -72,7 +76,7 @@ static status give(const home *where, const secret *stored, bool may_ask) {
     }
     // A wildcard may cover strangers' hosts, which is too much to open with one key press.
     if (may_ask && all_named && is_wanted(stored, &hosts))
-        return allow(where, stored, buffer_view(&hosts));
+        return allow(where, stored, buffer_view(&hosts), options);
     if (secret_is_of_kind(stored, &kind_signing) && !all_named)
         terminal_notice("anyone can have a host under%s, so allow only those that you use: stile allow HOST",
                         buffer_text(&hosts));

@@ -1,45 +1,27 @@
 #include "config/open_hosts.h"
 
-static const unsigned char listing[] = {
+#include "base/listing.h"
+#include "base/names/host.h"
+
+static const unsigned char hosts[] = {
 #include "conf/open-hosts.txt.inc"
 };
 
-typedef struct {
-    slice lines, line;
-    slice kind, name;
-} listed_host;
-
-static listed_host before_first(void) {
-    return (listed_host){.lines = slice_bytes(listing, sizeof listing)};
-}
-
-static bool advance(listed_host *self) {
-    while (!(self->name = slice_next_word(&self->line)).length) {
-        if (!self->lines.length)
-            return false;
-        slice with_comment = slice_cut(&self->lines, '\n');
-        self->line = slice_cut(&with_comment, '#');
-        self->kind = slice_next_word(&self->line);
-    }
-    return true;
-}
-
-static bool is_within(slice name, slice domain) {
-    return slice_ends_with(name, domain) &&
-           (name.length == domain.length || name.data[name.length - domain.length - 1] == '.');
+static listing before_first(void) {
+    return (listing){.lines = slice_bytes(hosts, sizeof hosts)};
 }
 
 slice open_hosts_kind_of(slice name) {
-    listed_host best = {0};
-    for (listed_host each = before_first(); advance(&each);)
-        if (is_within(name, each.name) && each.name.length > best.name.length)
+    listing best = {0};
+    for (listing each = before_first(); listing_advance(&each);)
+        if (host_name_is_within(name, each.word) && each.word.length > best.word.length)
             best = each;
     return best.kind;
 }
 
 bool open_hosts_has_within(slice domain) {
-    for (listed_host each = before_first(); advance(&each);)
-        if (is_within(each.name, domain))
+    for (listing each = before_first(); listing_advance(&each);)
+        if (host_name_is_within(each.word, domain))
             return true;
     return false;
 }

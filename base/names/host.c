@@ -116,3 +116,8 @@ authority_text authority_format(const authority *self, uint16_t default_port) {
         text_format(out.text + length, sizeof out.text - length, ":%u", self->port);
     return out;
 }
+
+bool host_name_is_within(slice name, slice domain) {
+    return slice_ends_with(name, domain) &&
+           (name.length == domain.length || name.data[name.length - domain.length - 1] == '.');
+}

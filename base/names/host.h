@@ -31,6 +31,8 @@ MUST_USE status host_parse(slice text, host *out);
 MUST_USE status host_parse_typed(slice text, host *out);
 void host_from_address(const ip_address *address, host *out);
 bool host_equal(const host *a, const host *b);
+// Whether it is the domain, or a name under it.
+bool host_name_is_within(slice name, slice domain);
 // `localhost`, or a name under it (RFC 6761).
 bool host_is_localhost(const host *self);
 // Exactly `localhost`, 127.0.0.1 or ::1, which clients use for one another.

@@ -28,6 +28,7 @@ const command command_allow = {
                "  inspect, tunnel   read each request, or leave TLS unopened\n"
                "  mask              blank what is guarded, and do not refuse the request\n"
                "  model             a model's API: judge each URL that it is told to reach\n"
+               "  hosted=web_fetch  a tool or a call that a model's API carries out itself\n"
                "  no-body           a GET or HEAD with a body does not match\n"
                "  go-proxy          it fetches the host that a path names, as Go's proxy does\n"
                "  foreign           excuse it from `credentials own`\n"

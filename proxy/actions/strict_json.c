@@ -69,8 +69,8 @@ status strict_json_parse(slice text, json_t **out) {
                    error.position);
 }
 
-// Go and Java also fold the Kelvin sign, the long s and the Turkish forms of i into ASCII. 0 at the end.
-static int32_t take_folded(slice *key) {
+// Go and Java also fold the Kelvin sign, the long s and the Turkish forms of i into ASCII.
+int32_t strict_json_take_folded(slice *key) {
     while (slice_skip(key, SLICE("_")) || slice_skip(key, SLICE("-")))
         continue;
     int32_t c = key->length ? utf8_take(key) : 0;
@@ -81,7 +81,7 @@ static int32_t take_folded(slice *key) {
 
 bool strict_json_keys_are_alike(slice a, slice b) {
     while (a.length || b.length)
-        if (take_folded(&a) != take_folded(&b))
+        if (strict_json_take_folded(&a) != strict_json_take_folded(&b))
             return false;
     return true;
 }

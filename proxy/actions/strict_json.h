@@ -10,7 +10,10 @@ enum { STRICT_JSON_DEPTH_MAX = 64, STRICT_JSON_VALUES_MAX = 100000 };
 bool strict_json_may_begin(slice start);
 // A failure's message is a clause that never quotes the text.
 MUST_USE status strict_json_parse(slice text, json_t **out);
-// Whether a reader that ignores letter case, hyphens and underscores would take one key for the other.
+// Removes the next character of a key, as a reader that ignores letter case, hyphens and underscores would
+// take it. 0 at the end.
+int32_t strict_json_take_folded(slice *key);
+// Whether such a reader would take one key for the other.
 bool strict_json_keys_are_alike(slice a, slice b);
 // Whether the value is an object with this key, or one like it.
 bool strict_json_mentions(const json_t *value, const char *key);

@@ -3,6 +3,7 @@
 #include "base/ascii.h"
 #include "proxy/actions/actions.h"
 #include "proxy/actions/git_commands.h"
+#include "proxy/explain/model_explanation.h"
 #include "proxy/policy/typed_url.h"
 
 static const secret *find_pinned(const explainer *self, const authority *to) {
@@ -183,6 +184,11 @@ static status judge(explain_request asked, explanation *self) {
         buffer_put_text(&self->refusal, "the owner has answered so, for this run");
     explain_doubt(asked.body, self);
     TRY(judge_destination(asked, self));
+    action_source request = {&self->url.to, self->query.method, .path = self->query.path,
+                             .has_body = asked.body.length > 0, .body = asked.body};
+    if (self->result.model && self->query.method.length)
+        TRY(model_explanation_judge(self->by->rules, self->by->answers, &request, &self->result,
+                                    &self->refusal));
     explain_pins(self);
     if (self->url.is_raw && !self->result.raw && self->result.verdict == VERDICT_ALLOW) {
         self->result = (rule_decision){.verdict = VERDICT_DENY};

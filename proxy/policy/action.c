@@ -13,8 +13,9 @@ bool action_has_open_ref(const request_action *self) {
 
 void action_describe(const request_action *self, const char *between, buffer *out) {
     static const char *const words[ACTION_KINDS] = {
-        [ACTION_GIT] = "git ", [ACTION_GRAPHQL] = "graphql ",      [ACTION_TOOL] = "tool ",
-        [ACTION_MCP] = "mcp ", [ACTION_UNREADABLE] = "unreadable", [ACTION_LOOKUP] = "look-up"};
+        [ACTION_GIT] = "git ",      [ACTION_GRAPHQL] = "graphql ",      [ACTION_TOOL] = "tool ",
+        [ACTION_MCP] = "mcp ",      [ACTION_UNREADABLE] = "unreadable", [ACTION_LOOKUP] = "look-up",
+        [ACTION_HOSTED] = "hosted "};
     size_t start = buffer_length(out);
     if (self->name.length || self->kind != ACTION_GIT)
         buffer_printf(out, "%s%.*s", words[self->kind] ? words[self->kind] : "", SLICE_ARGS(self->name));
@@ -71,6 +72,8 @@ static void put_new(slice item, char separator, buffer *out) {
 
 void action_list_describe(const action_list *self, size_t most, buffer *out) {
     CLEANUP(buffer_free) buffer text = {0};
+    if (self->through.length)
+        buffer_printf(out, "through %.*s", SLICE_ARGS(self->through));
     size_t done = 0;
     for (; done < self->count && buffer_length(out) < most; done++) {
         buffer_clear(&text);
@@ -116,6 +119,7 @@ void action_list_pack(const action_list *self, buffer *out) {
     pack_slice(out, self->holds);
     pack_slice(out, self->fails);
     pack_slice(out, self->cause);
+    pack_slice(out, self->through);
     for (size_t i = 0; i < self->count; i++) {
         const request_action *each = &self->items[i];
         pack_number(out, 1, each->kind);
@@ -152,7 +156,7 @@ status action_list_unpack(slice packed, action_list *out) {
     out->read_for = (action_topics)unpack_number(&from, 1);
     out->is_by_repository = unpack_number(&from, 1);
     out->allowed_pushes = unpack_number(&from, 2);
-    slice *texts[] = {&out->holds, &out->fails, &out->cause};
+    slice *texts[] = {&out->holds, &out->fails, &out->cause, &out->through};
     for (size_t i = 0; i < COUNT(texts); i++)
         TRY(arena_copy(&out->memory, unpack_line(&from), texts[i]));
     while (from.rest.length && !from.failed) {

@@ -14,7 +14,8 @@ enum {
     TOPIC_MCP = 4,
     TOPIC_JSON = 8,
     TOPIC_REPOSITORY = 16,
-    TOPIC_RATE = 32, // each WebSocket message counts
+    TOPIC_RATE = 32,   // each WebSocket message counts
+    TOPIC_HOSTED = 64, // which the stage for models finds, one action at a time
 };
 typedef unsigned action_topics;
 
@@ -27,6 +28,7 @@ typedef enum {
     ACTION_HANDSHAKE,  // what each client of its `topics` must send, and that changes nothing
     ACTION_UNREADABLE, // it could be anything of its `topics`
     ACTION_LOOKUP,     // stile's own, for the repositories of node ids
+    ACTION_HOSTED,     // a tool or a call that a model's API would carry out itself
     ACTION_KINDS,
 } action_kind;
 
@@ -75,6 +77,7 @@ typedef struct {
     slice holds, fails;
     size_t allowed_pushes; // in a question: how many more refs the request pushes, which need no answer
     slice cause;           // why some of it could not be read, or empty
+    slice through;         // the host of a model's API that would make this request for the client, or empty
     arena memory;
 } action_list;
 

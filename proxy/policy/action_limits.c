@@ -5,7 +5,7 @@
 #include "base/names/repository.h"
 
 const char *limit_name(limit_kind kind) {
-    static const char *const names[LIMIT_KINDS] = {"repo", "git", "ref", "graphql", "tool", "json"};
+    static const char *const names[LIMIT_KINDS] = {"repo", "git", "ref", "graphql", "tool", "json", "hosted"};
     return names[kind];
 }
 
@@ -67,6 +67,13 @@ static status spell_tool(slice item, buffer *out) {
     return STATUS_OK;
 }
 
+static status spell_hosted(slice item, buffer *out) {
+    return spell_tool(item, out)
+               ? failure(STATUS_INVALID,
+                         "hosted= takes names with commas between and no quotes, like web_fetch,agent")
+               : STATUS_OK;
+}
+
 static status spell_condition(slice item, buffer *out) {
     slice pattern = item, pointer = slice_cut(&pattern, ':');
     if (!slice_starts_with(pointer, SLICE("/")) || !pattern.length)
@@ -86,7 +93,8 @@ status action_limits_add(action_limits *self, limit_kind kind, slice value) {
     static status (*const spell[LIMIT_KINDS])(slice, buffer *) = {[LIMIT_GIT] = spell_verb,
                                                                   [LIMIT_REF] = spell_ref,
                                                                   [LIMIT_GRAPHQL] = spell_field,
-                                                                  [LIMIT_TOOL] = spell_tool};
+                                                                  [LIMIT_TOOL] = spell_tool,
+                                                                  [LIMIT_HOSTED] = spell_hosted};
     char **kept = &self->values[kind];
     if (*kept && kind != LIMIT_JSON)
         return failure(STATUS_INVALID, "%s= is given twice; write one, with commas between",
@@ -113,6 +121,9 @@ bool action_limits_have_verb(const action_limits *self, git_verb wanted) {
 }
 
 status action_limits_check(const action_limits *self, match_purpose purpose) {
+    if (self->values[LIMIT_HOSTED] && action_limits_topics(self) != TOPIC_HOSTED)
+        return failure(STATUS_INVALID,
+                       "hosted= goes with no other option about actions; write a line for each");
     if (!self->values[LIMIT_REF])
         return STATUS_OK;
     bool moves = action_limits_have_verb(self, GIT_PUSH) || action_limits_have_verb(self, GIT_DELETE) ||
@@ -148,8 +159,8 @@ void action_limits_free(action_limits *self) {
 }
 
 action_topics action_limits_topics(const action_limits *self) {
-    static const action_topics topics[LIMIT_KINDS] = {TOPIC_REPOSITORY, TOPIC_GIT, TOPIC_GIT,
-                                                      TOPIC_GRAPHQL,    TOPIC_MCP, TOPIC_JSON};
+    static const action_topics topics[LIMIT_KINDS] = {
+        TOPIC_REPOSITORY, TOPIC_GIT, TOPIC_GIT, TOPIC_GRAPHQL, TOPIC_MCP, TOPIC_JSON, TOPIC_HOSTED};
     action_topics all = 0;
     for (limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
         all |= self->values[kind] ? topics[kind] : 0;

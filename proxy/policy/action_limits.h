@@ -1,4 +1,4 @@
-// The options of a rule that are about actions: git=, ref=, graphql=, tool=, repo= and json=.
+// The options of a rule that are about actions: git=, ref=, graphql=, tool=, repo=, json= and hosted=.
 #pragma once
 
 #include "proxy/policy/action.h"
@@ -12,6 +12,7 @@ typedef enum {
     LIMIT_GRAPHQL,
     LIMIT_TOOL,
     LIMIT_JSON,
+    LIMIT_HOSTED,
     LIMIT_KINDS
 } limit_kind;
 

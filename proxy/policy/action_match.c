@@ -81,6 +81,9 @@ bool action_limits_hold(const action_limits *self, const request_action *one, co
                         match_purpose purpose) {
     bool grants = purpose == MATCH_TO_GRANT;
     action_topics topics = action_limits_topics(self);
+    if (one->kind == ACTION_HOSTED || topics == TOPIC_HOSTED)
+        return one->kind == ACTION_HOSTED &&
+               glob_list_has(slice_of(self->values[LIMIT_HOSTED]), one->name, purpose);
     if (one->kind == ACTION_LOOKUP)
         return grants;
     if (topics & ~all->read_for)
@@ -104,7 +107,7 @@ static bool is_literal(char c) {
 static bool can_name_with(const request_action *first, const request_action *one) {
     bool has_calls_ref = one->kind == ACTION_GRAPHQL && (one->topics & TOPIC_GIT);
     bool is_named = one->kind == ACTION_GIT || one->kind == ACTION_GRAPHQL || one->kind == ACTION_TOOL ||
-                    one->kind == ACTION_MCP ||
+                    one->kind == ACTION_MCP || one->kind == ACTION_HOSTED ||
                     (one->kind == ACTION_PLAIN && one->topics == (one->git ? TOPIC_GIT : 0));
     bool names_ref = one->kind != ACTION_GRAPHQL || has_calls_ref;
     // A rule for such a field would let it go deeper, into any repository.
@@ -134,6 +137,8 @@ status action_limits_name_exactly(const action_list *actions, action_limits *out
         can = !action_is_vague(&actions->items[i], actions) && can_name_with(first, &actions->items[i]);
     if (!can)
         return failure(STATUS_REFUSED, "no rule can name exactly what this request does");
+    if (first->kind == ACTION_HOSTED)
+        return add_each(actions, offsetof(request_action, name), LIMIT_HOSTED, out);
     char condition[256];
     text_format(condition, sizeof condition, "/method:%.*s", SLICE_ARGS(first->name));
     if (first->kind == ACTION_MCP)

@@ -10,6 +10,8 @@ static void note_rule(const rule *candidate, void *context) {
     needs_search *self = context;
     action_needs *found = self->found;
     action_topics topics = action_limits_topics(&candidate->limits);
+    if (topics == TOPIC_HOSTED)
+        return;
     bool allows = candidate->action == VERDICT_ALLOW;
     self->is_allowed_unread |= allows && !topics;
     self->could_differ |= candidate->rate ||

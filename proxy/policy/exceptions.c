@@ -240,7 +240,8 @@ status exceptions_find_asked(const exception_list *self, const policy *rules, co
                          .is_by_repository = all->is_by_repository,
                          .holds = all->holds,
                          .fails = all->fails,
-                         .cause = all->cause};
+                         .cause = all->cause,
+                         .through = all->through};
     // A limit is the rule's, so a few actions are enough to find it by.
     enum { SAMPLE = 32 };
     for (size_t i = 0; i < all->count && (!asked->excess || out->count < SAMPLE); i++) {

@@ -2,6 +2,7 @@
 
 #include "proxy/policy/address_class.h"
 #include "proxy/policy/contents.h"
+#include "proxy/policy/model_hosts.h"
 
 // An exact host beats a wildcard or a range, a narrow one of those beats a wide one, and a pattern comes
 // last. Among equals, a rule with a port beats one without. 0 for no rule.
@@ -55,7 +56,7 @@ typedef struct {
     const judge_query *query;
     best_match matched[VERDICT_ALLOW + 1];
     const rule *scoped[VERDICT_ALLOW + 1]; // whether or not they match
-    const rule *inspecting, *upload_rule, *asking_later;
+    const rule *inspecting, *upload_rule, *asking_later, *model_rule;
     const rule *private_here; // says `private`, and differs from the request only in its actions
     bool asks_about_request, has_rate;
     bool is_foreign; // some rule that matches says so
@@ -68,9 +69,18 @@ static bool asks_about_what_follows(const rule *self, const judge_query *query) 
            rule_has_action(self, query, true, MATCH_TO_GRANT);
 }
 
+static bool is_hosted(const judge_query *query) {
+    return query->action && query->action->kind == ACTION_HOSTED;
+}
+
 static void consider(const rule *candidate, bool is_of_host, void *context) {
     findings *found = context;
     const judge_query *query = found->query;
+    if ((candidate->model || candidate->limits.values[LIMIT_HOSTED]) && is_of_host)
+        keep_most_specific(&found->model_rule, candidate);
+    // To allow a model's API is not to allow all that it could be told to do.
+    if (is_hosted(query) && candidate->action == VERDICT_ALLOW && !candidate->limits.values[LIMIT_HOSTED])
+        return;
     if (candidate->inspect && is_of_host)
         keep_most_specific(&found->inspecting, candidate);
     if ((candidate->upload || candidate->rate) && is_of_host &&
@@ -128,6 +138,9 @@ static inspection_cause find_inspection(const policy *rules, const findings *fou
         if (*by)
             return INSPECTION_SCOPED;
     }
+    *by = found->model_rule;
+    if (*by)
+        return INSPECTION_OPTION;
     bool exempt = escapes_inspection(passing);
     if (found->inspecting && !(exempt && specificity(passing->rule) > specificity(found->inspecting))) {
         *by = found->inspecting;
@@ -168,7 +181,9 @@ static rule_decision judge_action(const policy *rules, const judge_query *query)
     result.bounds_reading = is_limited && !found.allows_more_than_reading;
     result.checks_module = is_limited && !found.allows_any_module;
     result.upload_rule = found.upload_rule;
-    result.asks_about_request = found.asks_about_request;
+    result.asks_about_request = found.asks_about_request || is_hosted(query);
+    result.model = found.model_rule || ((rules->settings.limited & LIMITED_MODELS) &&
+                                        model_hosts_have(host_view(&query->to->host)));
     result.has_rate = found.has_rate;
     return result;
 }

@@ -22,6 +22,7 @@ typedef struct {
     bool refuses_strangers;       // `credentials own` holds for it
     bool bounds_reading;          // `limit reads` does: only rules for reading allow it
     bool checks_module;           // under `limit reads`, only rules with `go-proxy` allow it
+    bool model;                   // the host is a model's API, whichever rule gave the verdict
     bool asks_about_request;      // a scoped ask rule matches
     bool has_rate;                // some rule that matches has one
     const request_action *action; // that the verdict is about, or NULL

@@ -83,7 +83,7 @@ bool rule_has_action(const rule *self, const judge_query *query, bool is_of_host
     if (!action_limits_topics(&self->limits))
         return true;
     if (!one)
-        return query->actions && !grants;
+        return query->actions && !grants && !self->limits.values[LIMIT_HOSTED];
     return (!grants || one->endpoint == ENDPOINT_BY_NAME || self->scope.path) &&
            action_limits_hold(&self->limits, one, query->actions, purpose);
 }

@@ -104,6 +104,7 @@ static const option options[] = {
     {"graphql", .about_actions = true, .limit = LIMIT_GRAPHQL},
     {"tool", .about_actions = true, .limit = LIMIT_TOOL},
     {"json", .about_actions = true, .limit = LIMIT_JSON},
+    {"hosted", .about_actions = true, .limit = LIMIT_HOSTED},
     {"no-body", .field = offsetof(rule, no_body), .about_passing = true},
     {"go-proxy", .field = offsetof(rule, go_proxy), .about_passing = true},
     {"model", .field = offsetof(rule, model), .about_passing = true},

@@ -99,6 +99,8 @@ static void put_moves(const action_list *all, git_verb verb, size_t start, buffe
 
 void action_summary_write(const action_list *actions, buffer *out) {
     size_t start = buffer_length(out);
+    if (actions->through.length)
+        buffer_printf(out, "the model's API at %.*s would make this request", SLICE_ARGS(actions->through));
     put_calls(actions, start, out);
     put_moves(actions, GIT_DELETE, start, out);
     put_moves(actions, GIT_PUSH, start, out);

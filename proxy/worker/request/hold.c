@@ -33,10 +33,15 @@ static void state_length(http_head *request, size_t length, bool has_trailers) {
 status hold_gather(pipeline *stages, request_memory *memory, refusal *why) {
     stage_context *context = &stages->context;
     for (int moved = 0; moved < EVENTS_PER_TURN; moved++) {
+        const body_sink sink = {TO_ORIGIN, keep, &context->body};
+        status result = pipeline_send_queued(stages, &sink, &(bool){false}, why);
+        if (!result)
+            continue;
+        if (result != STATUS_WAITING || context->holds_input)
+            return result;
         stream_event event;
         TRY(request_memory_await(memory, TO_ORIGIN, context->client));
-        status result = pipeline_move(stages, context->client, &(body_sink){TO_ORIGIN, keep, &context->body},
-                                      &event, why);
+        result = pipeline_move(stages, context->client, &sink, &event, why);
         if (result == STATUS_WAITING && task_is_overdue(context->access.task))
             return refusal_set(why, REASON_CLIENT_TIMEOUT,
                                "no more of its body came for the whole of `timeout idle`");

@@ -9,6 +9,7 @@ static const stage *const stages[] = {
     &stage_judge,    // asks the rules and, if they say so, the owner
     &stage_guard,    // counts what the client sends, and clears it of values and of what is guarded
     &stage_messages, // judges each WebSocket message
+    &stage_model,    // judges what a model's API would be made to do
     &stage_tools,    // takes denied tools out of an MCP server's list
     &stage_places,   // swaps secrets into the body
     &stage_aws,      // takes the agent's signature out of the head, and signs last
@@ -108,11 +109,13 @@ static status push_on(pipeline *self, const body_sink *sink, size_t from, slice 
 status pipeline_send_queued(pipeline *self, const body_sink *sink, bool *has_more, refusal *why) {
     for (size_t index = STAGE_COUNT; index-- > 0;) {
         step each = step_at(self, sink->way, index);
+        if (!each.flow->queued)
+            continue;
         stage_piece piece = {0};
-        status result =
-            each.flow->queued ? each.flow->queued(each.state, &self->context, &piece, why) : STATUS_WAITING;
+        self->context.holds_input = false;
+        status result = each.flow->queued(each.state, &self->context, &piece, why);
         *has_more = piece.has_more;
-        if (result != STATUS_WAITING)
+        if (result != STATUS_WAITING || self->context.holds_input)
             return result ? result : push_on(self, sink, index, piece.out, why);
     }
     return STATUS_WAITING;

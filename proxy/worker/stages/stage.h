@@ -99,8 +99,8 @@ typedef struct {
 } stage;
 
 // Each is in the file of its name.
-extern const stage stage_name, stage_actions, stage_judge, stage_guard, stage_messages, stage_tools,
-    stage_places, stage_aws, stage_inject, stage_redact, stage_oauth, stage_fetch;
+extern const stage stage_name, stage_actions, stage_judge, stage_guard, stage_messages, stage_model,
+    stage_tools, stage_places, stage_aws, stage_inject, stage_redact, stage_oauth, stage_fetch;
 
 // Whether the request will go over TLS that is verified for its name.
 bool stage_is_secure(const stage_context *context);
