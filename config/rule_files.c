@@ -172,6 +172,8 @@ static status follow(loader *self, const policy_file *named, const open_file *at
         TRY(at->is_preset ? note(&out->from_presets, slice_of(path.text)) : STATUS_OK);
         return rule_files_add_path(out, named->kind, path.text);
     }
+    if (named->kind == POLICY_FILE_VARIABLES)
+        return note(&out->passed, named->path);
     if (named->kind == POLICY_FILE_LOGIN)
         return note_login(out, named->path, at);
     if (named->kind == POLICY_FILE_REGISTRY)
@@ -303,10 +305,10 @@ status rule_files_load(const home *where, rule_files *out) {
 
 void rule_files_free(rule_files *self) {
     policy_free(TAKE(self->policy));
-    text_list *lists[] = {&self->paths,     &self->hidden,   &self->writable,    &self->read_only,
-                          &self->private,   &self->settled,  &self->concealed,   &self->presets,
-                          &self->variables, &self->readable, &self->held,        &self->sockets,
-                          &self->state,     &self->history,  &self->from_presets};
+    text_list *lists[] = {&self->paths,     &self->hidden,   &self->writable,     &self->read_only,
+                          &self->private,   &self->settled,  &self->concealed,    &self->presets,
+                          &self->variables, &self->readable, &self->held,         &self->sockets,
+                          &self->state,     &self->history,  &self->from_presets, &self->passed};
     for (size_t i = 0; i < COUNT(lists); i++)
         text_list_free(lists[i]);
     buffer_free(&self->trusted);

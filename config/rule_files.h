@@ -15,7 +15,7 @@ typedef struct {
 } login_line;
 
 // {0} is empty.
-typedef struct {
+typedef struct rule_files {
     policy *policy;
     buffer trusted;  // the PEM text of every `trust` file
     text_list paths; // each file that was read or looked for
@@ -28,6 +28,7 @@ typedef struct {
     size_t login_count;
     text_list presets;   // the names of those in use
     text_list variables; // NAME=VALUE, for a confined command
+    text_list passed;    // the words of each `env` line
     buffer certificate;  // the PEM text of the `certificate` file, with its key
     buffer pac;          // the text of the `upstream pac` file
     uint64_t stamp;      // of the files in `paths`, as they were when read

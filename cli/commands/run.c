@@ -115,7 +115,13 @@ static status open_report(agent_reach reach, const char *path, int *out) {
                : STATUS_OK;
 }
 
-static status check_permitted(const run_request *request, unsigned set) {
+static status check_permitted(const run_request *request, const policy_settings *settings) {
+    unsigned set = settings->forbidden;
+    if (settings->requires_strict && (request->all_files || !request->confined))
+        return failure(STATUS_INVALID,
+                       "the managed rules require strict, and with %s the command could get round it; leave "
+                       "that flag out",
+                       request->all_files ? "--all-files" : "--unconfined");
     TRY(request->learning ? forbidden_check(set, FORBID_LEARN, "--learn") : STATUS_OK);
     TRY(request->all_files ? forbidden_check(set, FORBID_ALL_FILES, "--all-files") : STATUS_OK);
     return request->confined ? STATUS_OK : forbidden_check(set, FORBID_UNCONFINED, "--unconfined");
@@ -135,7 +141,7 @@ static status choose_review(const invocation *call, const run_request *request,
 static status run_planned(invocation *call, const run_request *request, int *ended) {
     CLEANUP(rule_files_free) rule_files rules = {0};
     TRY(rule_files_load(&call->home, &rules));
-    TRY(check_permitted(request, policy_get_settings(rules.policy)->forbidden));
+    TRY(check_permitted(request, policy_get_settings(rules.policy)));
     bool reviews = false;
     TRY(choose_review(call, request, policy_get_settings(rules.policy), &reviews));
     TRY(policy_extend(rules.policy, request->allowed, request->learning));
@@ -152,7 +158,7 @@ static status run_planned(invocation *call, const run_request *request, int *end
     }
     if (invocation_has(call, "dry-run")) {
         abilities_report(&self.planned.machine);
-        return dry_run_print(request, rules.policy, self.planned.files);
+        return dry_run_print(request, &rules, self.planned.files);
     }
     if (request->confined)
         TRY(engine_find(&self.bubblewrap));
@@ -206,6 +212,7 @@ const command command_run = {
             {"use", "PRESET", "use this preset too, for this run", true},
             {"secret", "NAME", "give it only the secrets that are named", true},
             {"secret-from-env", "NAME[@HOST]", "take a key from the environment, and store it nowhere", true},
+            {"env", "NAME", "pass this variable on as it is, though it looks like a key", true},
             {"learn", NULL, "allow every public host that no rule restricts, and print the rules needed",
              false},
             {"review", NULL, "hold every change to the project until you apply it", false},

@@ -23,24 +23,29 @@ static void print_network(const run_request *request, const policy *rules) {
         output_line("  port %s inside is published on 127.0.0.1", *each);
 }
 
-static status print_secrets(const run_request *request) {
+static status print_secrets(const run_request *request, const rule_files *rules) {
     OWNED(vault_close) vault *opened = NULL;
-    CLEANUP(secret_list_free) secret_list secrets = {0};
+    CLEANUP(secret_list_free) secret_list secrets = {0}, given = {0};
     CLEANUP(secret_choice_free) secret_choice choice = {.request = request};
     status result = vault_open(request->home, VAULT_EXISTING, &opened);
     if (result != STATUS_NOT_FOUND)
         TRY(result ? result : vault_secrets_for(opened, request->home, &secrets));
-    TRY(secret_choice_apply(&choice, &secrets));
-    output_line("Secrets, as stand-ins:%s", secrets.count ? "" : " none");
-    for (size_t i = 0; i < secrets.count; i++) {
+    TRY(secret_choice_apply(&choice, rules, &secrets));
+    TRY(secret_choice_list_given(&choice, &secrets, &given));
+    output_line("Secrets, as stand-ins:%s", given.count ? "" : " none");
+    for (size_t i = 0; i < given.count; i++) {
         CLEANUP(buffer_free) buffer pins = {0};
-        secret_view_pins(&secrets.items[i], &pins);
-        output_line("  %s, for %s", secrets.items[i].name, buffer_text(&pins));
+        secret_view_pins(&given.items[i], &pins);
+        output_line("  %s, for %s", given.items[i].name, buffer_text(&pins));
     }
+    if (choice.withheld.count)
+        output_line("Secrets that are withheld:");
+    for (size_t i = 0; i < choice.withheld.count; i++)
+        output_line("  %s", choice.withheld.items[i]);
     return STATUS_OK;
 }
 
-status dry_run_print(const run_request *request, const policy *rules, const file_plan *files) {
+status dry_run_print(const run_request *request, const rule_files *rules, const file_plan *files) {
     CLEANUP(buffer_free) buffer described = {0};
     if (files)
         file_plan_describe(files, &described);
@@ -48,6 +53,6 @@ status dry_run_print(const run_request *request, const policy *rules, const file
         buffer_put_text(&described, "Files: all that you can read and write\n");
     TRY(buffer_status(&described));
     (void)fputs(buffer_text(&described), stdout);
-    print_network(request, rules);
-    return print_secrets(request);
+    print_network(request, rules->policy);
+    return print_secrets(request, rules);
 }

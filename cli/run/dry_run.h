@@ -5,4 +5,4 @@
 #include "run/files/file_plan.h"
 
 // `files` is NULL for an unconfined command.
-MUST_USE status dry_run_print(const run_request *request, const policy *rules, const file_plan *files);
+MUST_USE status dry_run_print(const run_request *request, const rule_files *rules, const file_plan *files);

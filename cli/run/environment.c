@@ -1,6 +1,7 @@
 #include "cli/run/environment.h"
 
 #include "base/os/terminal.h"
+#include "cli/run/key_guess.h"
 #include "cli/run/masking.h"
 #include "vault/store/standin.h"
 
@@ -32,27 +33,63 @@ status environment_from_json(json_t *variables, buffer *out) {
     return buffer_status(out);
 }
 
-status environment_make(const client_setup *setup, const secret_list *stored, buffer *out) {
+typedef struct {
+    const environment_sources *from;
+    json_t *variables;
+    buffer *suspects; // the names of those that look like keys
+} making;
+
+static bool is_limited(const making *self) {
+    return policy_get_settings(self->from->setup->rules->policy)->limited & LIMITED_ENVIRONMENT;
+}
+
+static bool is_standin(const secret_list *secrets, slice text) {
+    const secret *owner = standin_find(secrets, text);
+    return owner && slice_is(text, owner->standin);
+}
+
+static bool is_suspect(const making *self, slice name, slice text) {
+    const environment_sources *from = self->from;
+    if (run_request_passes(from->request, from->setup->rules, name))
+        return false;
+    // A stand-in within a longer text says nothing of the rest, but there it usually is the only key.
+    if (standin_find(from->stored, text) || standin_find(from->known, text))
+        return false;
+    return is_limited(self) ? key_guess_is_possible(name, text) : key_guess_is_likely(name, text);
+}
+
+static status add_callers(making *self, slice name, slice given) {
+    const environment_sources *from = self->from;
+    // What stile set may have been built on the caller's value, so it is searched too.
+    const json_t *own = json_member_get(self->variables, name);
+    CLEANUP(buffer_free) buffer value = {0};
+    buffer_put(&value, own ? json_view(own) : given);
+    masking_replace_values(&value, from->known);
+    masking_replace_values(&value, from->stored);
+    TRY(buffer_status(&value));
+    slice text = buffer_view(&value);
+    if (is_standin(from->known, text) && !is_standin(from->setup->secrets, text))
+        return STATUS_OK; // its secret is withheld
+    bool suspect = !own && is_suspect(self, name, text);
+    if (suspect)
+        buffer_printf(self->suspects, "%s%.*s", buffer_length(self->suspects) ? ", " : "", SLICE_ARGS(name));
+    return suspect && is_limited(self) ? STATUS_OK : set(self->variables, name, text);
+}
+
+status environment_make(const environment_sources *from, buffer *out) {
     OWNED(json_decref) json_t *variables = NULL;
-    TRY(client_variables_make(setup, &variables));
+    TRY(client_variables_make(from->setup, &variables));
     CLEANUP(buffer_free) buffer suspects = {0};
+    making self = {from, variables, &suspects};
     for (char **each = environ; *each; each++) {
-        slice given = slice_of(*each);
-        slice name = slice_cut(&given, '=');
-        // What stile set may have been built on the caller's value, so it is searched too.
-        const json_t *own = json_member_get(variables, name);
-        CLEANUP(buffer_free) buffer value = {0};
-        buffer_put(&value, own ? json_view(own) : given);
-        masking_replace_values(&value, setup->secrets);
-        masking_replace_values(&value, stored);
-        TRY(buffer_status(&value));
-        slice text = buffer_view(&value);
-        if (!own && masking_looks_like_a_key(name, text) && !standin_find(stored, text) &&
-            !standin_find(setup->secrets, text))
-            buffer_printf(&suspects, "%s%.*s", buffer_length(&suspects) ? ", " : "", SLICE_ARGS(name));
-        TRY(set(variables, name, text));
+        slice given = slice_of(*each), name = slice_cut(&given, '=');
+        TRY(add_callers(&self, name, given));
     }
-    if (buffer_length(&suspects))
+    if (buffer_length(&suspects) && is_limited(&self))
+        terminal_notice("these variables look like keys, and are left out: %s; give one as a stand-in with "
+                        "--secret-from-env NAME@HOST, or as it is with --env NAME",
+                        buffer_text(&suspects));
+    else if (buffer_length(&suspects))
         terminal_notice("warning: the command can read what look like real keys in %s; unset each, or store "
                         "it with `stile secret set`",
                         buffer_text(&suspects));

@@ -2,10 +2,18 @@
 #pragma once
 
 #include "cli/clients/client_variables.h"
+#include "cli/run/request.h"
 
-// Appends NAME=VALUE entries, each with a NUL after it. `stored` is every secret in the vault, chosen or not.
-// Warns of the other variables that look like keys.
-MUST_USE status environment_make(const client_setup *setup, const secret_list *stored, buffer *out);
+typedef struct {
+    const run_request *request;
+    const client_setup *setup; // with the secrets that the command gets
+    const secret_list *known;  // those, and the ones that are withheld from it
+    const secret_list *stored; // all in the vault
+} environment_sources;
+
+// Appends NAME=VALUE entries, each with a NUL after it. Names the other variables that look like keys, and
+// under `limit environment` leaves them out.
+MUST_USE status environment_make(const environment_sources *from, buffer *out);
 
 // Between such entries and an object of strings, whose bytes need not be UTF-8.
 MUST_USE status environment_to_json(slice entries, json_t **out);

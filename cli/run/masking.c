@@ -1,13 +1,11 @@
 #include "cli/run/masking.h"
 
 #include "base/table.h"
+#include "cli/run/key_guess.h"
 #include "vault/secret/admission.h"
 #include "vault/store/standin.h"
 
-enum {
-    KEY_SHORTEST = 8,
-    NAMES_MAX = 300, // bytes of them in a warning
-};
+enum { NAMES_MAX = 300 }; // bytes of them in a warning
 
 // Within longer text, such as a URL, a short value is more likely to be chance.
 static void replace(buffer *text, const secret_value *known, const char *standin) {
@@ -30,38 +28,6 @@ void masking_replace_values(buffer *text, const secret_list *secrets) {
         for (size_t i = 0; i < each->retired_count; i++)
             replace(text, each->retired[i], each->standin);
     }
-}
-
-// As in postgres://user:password@host. A reference such as ${PASSWORD} is none.
-static bool is_url_with_password(slice value) {
-    size_t scheme = slice_find(value, SLICE("://"));
-    if (scheme == SLICE_NOWHERE)
-        return false;
-    slice rest = slice_after(value, scheme + 3), server = slice_cut(&rest, '/');
-    slice password = slice_cut(&server, '@');
-    slice_cut(&password, ':');
-    return server.length && password.length >= KEY_SHORTEST && password.data[0] != '$';
-}
-
-static bool names_a_key(slice word) {
-    // These end longer words too, as in PGPASSWORD and npm's _authToken.
-    static const char *const endings[] = {"APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE"};
-    for (size_t i = 0; i < COUNT(endings); i++) {
-        size_t length = strlen(endings[i]);
-        if (word.length >= length && slice_is_any_case(slice_after(word, word.length - length), endings[i]))
-            return true;
-    }
-    return slice_list_has(SLICE("KEY,PASS,PAT,CREDENTIALS"), word);
-}
-
-bool masking_looks_like_a_key(slice name, slice value) {
-    if (value.length < KEY_SHORTEST || slice_starts_with(value, SLICE("/")) ||
-        slice_starts_with(name, SLICE("GIT_CONFIG_")))
-        return false;
-    while (name.length)
-        if (names_a_key(slice_cut(&name, '_')))
-            return true;
-    return is_url_with_password(value);
 }
 
 // An agent may have written the text. If a short value were looked for, it could fill a file with guesses and
@@ -128,7 +94,7 @@ status masking_env_file(const masking *self, slice path, const env_file *file, b
             buffer_put(masked, slice_take(&text, (size_t)(entry->written.data - text.data)));
             slice_take(&text, entry->written.length);
             buffer_put(masked, shown);
-        } else if (buffer_length(unstored) < NAMES_MAX && masking_looks_like_a_key(entry->name, shown)) {
+        } else if (buffer_length(unstored) < NAMES_MAX && key_guess_is_likely(entry->name, shown)) {
             buffer_printf(unstored, "%s%.*s", buffer_length(unstored) ? ", " : "", SECRET_NAME_MAX,
                           entry->name.data);
         }

@@ -7,8 +7,6 @@
 // Puts each secret's stand-in where `text` has its value or an earlier one. A short value must be
 // the whole text.
 void masking_replace_values(buffer *text, const secret_list *secrets);
-// A guess, mostly from the name.
-bool masking_looks_like_a_key(slice name, slice value);
 
 typedef struct {
     const secret_list *chosen, *stored; // those of the run, and all in the vault

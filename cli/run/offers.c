@@ -9,14 +9,28 @@
 #include <unistd.h>
 
 // Asks only if `topic` has never been asked about.
-static bool agrees_at_first(const home *where, const char *topic, const char *question) {
+static bool agrees_at_first(const home *where, const char *topic, const char *question, bool by_default) {
     file_path mark;
     if (file_path_format(&mark, "%s/offered/%s", where->state.text, topic) || file_stamp(mark.text))
         return false;
-    bool agrees = prompt_agrees(question);
+    CLEANUP(buffer_free) buffer line = {0};
+    if (!prompt_line(question, &line))
+        return false; // as for a job in the background, where nobody was asked
+    slice answer = slice_trim(buffer_view(&line));
+    bool agrees = answer.length ? slice_list_has(SLICE("y,yes"), answer) : by_default;
     if (file_replace(mark.text, SLICE(""), 0600))
         terminal_notice("%s", status_message());
     return agrees;
+}
+
+static status offer_strict(const home *where, const rule_files *rules) {
+    static const char question[] =
+        "The strict preset keeps your other files and keys from the command, and limits what it can send to\n"
+        "the hosts that you allow. `stile presets strict` shows it, and `stile use strict` adds it later.\n"
+        "Use it from now on? [Y/n] ";
+    if (rule_files_use(rules, "strict") || !agrees_at_first(where, "strict", question, true))
+        return STATUS_OK;
+    return rule_edit_use(where, where->rules.text, "strict");
 }
 
 static status offer_preset(const run_request *request, const rule_files *rules) {
@@ -28,7 +42,7 @@ static status offer_preset(const run_request *request, const rule_files *rules) 
                   "There is a preset for %.*s.\n`stile presets %s` shows it, and `stile use %s` adds it "
                   "later. Use it from now on? [y/N] ",
                   SLICE_ARGS(found.summary), found.name, found.name);
-    if (!agrees_at_first(request->home, found.name, buffer_text(&question)))
+    if (!agrees_at_first(request->home, found.name, buffer_text(&question), false))
         return STATUS_OK;
     return rule_edit_use(request->home, request->home->rules.text, found.name);
 }
@@ -39,7 +53,7 @@ static status offer_github(const home *where) {
     if (!github_grant_find(where, &grant))
         return STATUS_OK;
     github_grant_describe(&grant, &question);
-    if (!agrees_at_first(where, strrchr(where->project_rules.text, '/') + 1, buffer_text(&question)))
+    if (!agrees_at_first(where, strrchr(where->project_rules.text, '/') + 1, buffer_text(&question), false))
         return STATUS_OK;
     return github_grant_give(&grant, where);
 }
@@ -49,6 +63,7 @@ status offers_make(const run_request *request) {
         return STATUS_OK;
     CLEANUP(rule_files_free) rule_files rules = {0};
     TRY(rule_files_load(request->home, &rules));
+    TRY(offer_strict(request->home, &rules));
     if (policy_get_settings(rules.policy)->forbidden & FORBID_ALLOW)
         return STATUS_OK;
     TRY(offer_preset(request, &rules));

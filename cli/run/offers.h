@@ -3,6 +3,6 @@
 
 #include "cli/run/request.h"
 
-// The command's preset, and with the GitHub preset a push to this repository. Nothing is offered
-// with no terminal.
+// The strict preset, the command's preset, and with the GitHub preset a push to this repository. Nothing is
+// offered with no terminal.
 MUST_USE status offers_make(const run_request *request);

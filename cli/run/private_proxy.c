@@ -57,15 +57,20 @@ static status report_serving(void *lifeline) {
     return report(*(int *)lifeline, STATUS_OK, SLICE(""));
 }
 
-static status greet(const run_request *request, const keeper *running, int lifeline) {
+static status greet(const secret_choice *choice, const keeper *running, int lifeline) {
     keeper_facts facts = keeper_get_facts(running);
-    client_setup setup = {request->home, facts.address, facts.vault->ca_certificate, facts.secrets,
-                          facts.rules};
+    const run_request *request = choice->request;
+    CLEANUP(secret_list_free) secret_list given = {0};
+    TRY(secret_choice_list_given(choice, facts.secrets, &given));
+    secret_choice_report(choice);
+    client_setup setup = {request->home, facts.address, facts.vault->ca_certificate, &given, facts.rules};
     CLEANUP(buffer_free) buffer greeting = {0}, env_files = {0}, logins = {0};
     buffer_put(&greeting, (slice){facts.session, strlen(facts.session) + 1});
-    TRY(environment_make(&setup, &facts.vault->secrets, &greeting));
+    TRY(environment_make(&(environment_sources){request, &setup, facts.secrets, &facts.vault->secrets},
+                         &greeting));
+    setup.secrets = facts.secrets; // a withheld value is kept out of the files too
     TRY(env_files_survey(&setup, facts.vault, &env_files));
-    TRY(agent_logins_disguise(facts.logins, facts.secrets, &logins));
+    TRY(agent_logins_disguise(facts.logins, &given, &logins));
     TRY(report(lifeline, STATUS_OK, buffer_view(&greeting)));
     TRY(report(lifeline, STATUS_OK, buffer_view(&env_files)));
     TRY(report(lifeline, STATUS_OK, buffer_view(&logins)));
@@ -84,7 +89,7 @@ static status keep(const run_request *request, int lifeline, int namespace_helpe
     (void)setsid();
     if (notices >= 0 && dup2(notices, STDERR_FILENO) < 0)
         return failure_errno("cannot start the proxy");
-    TRY(greet(request, running, lifeline));
+    TRY(greet(&choice, running, lifeline));
     CLEANUP(buffer_free) buffer go = {0};
     status result = receive(lifeline, 1, &go);
     if (!result && request->confined)

@@ -29,6 +29,10 @@ status run_request_read(const invocation *call, run_request *out) {
     TRY(collect(call, "use", &out->presets));
     TRY(collect(call, "secret", &out->secrets));
     TRY(collect(call, "secret-from-env", &out->secrets_from_environment));
+    TRY(collect(call, "env", &out->variables));
+    for (const char **each = out->variables; *each; each++)
+        if (strchr(*each, '='))
+            return failure(STATUS_INVALID, "--env takes a name alone; set the variable before `stile run`");
     TRY(collect(call, "publish", &out->published));
     for (const char **each = out->published; *each; each++)
         TRY(run_request_read_port(*each, &(uint16_t){0}));
@@ -62,10 +66,22 @@ status run_request_add_paths(const invocation *call, rule_files *rules) {
     return STATUS_OK;
 }
 
+bool run_request_passes(const run_request *self, const rule_files *rules, slice name) {
+    for (const char **each = self->variables; *each; each++)
+        if (slice_is(name, *each))
+            return true;
+    for (size_t i = 0; i < rules->passed.count; i++)
+        for (slice names = slice_of(rules->passed.items[i]); names.length;)
+            if (slice_equal(slice_next_word(&names), name))
+                return true;
+    return false;
+}
+
 void run_request_free(run_request *self) {
     free(self->allowed);
     free(self->presets);
     free(self->secrets);
     free(self->secrets_from_environment);
+    free(self->variables);
     free(self->published);
 }

@@ -8,12 +8,14 @@
 typedef struct {
     const home *home;
     char **command;
-    const char **allowed, **presets, **secrets, **secrets_from_environment, **published;
+    const char **allowed, **presets, **secrets, **secrets_from_environment, **variables, **published;
     bool learning, all_files, confined;
 } run_request;
 
 MUST_USE status run_request_read(const invocation *call, run_request *out);
 // Adds the paths of --write, --read, --hide and --socket to the rules.
 MUST_USE status run_request_add_paths(const invocation *call, rule_files *rules);
+// Whether --env or an `env` line names this variable.
+bool run_request_passes(const run_request *self, const rule_files *rules, slice name);
 MUST_USE status run_request_read_port(const char *text, uint16_t *out);
 void run_request_free(run_request *self);

@@ -1,10 +1,16 @@
 #include "cli/run/secret_choice.h"
 
+#include "base/os/terminal.h"
+#include "cli/run/masking.h"
+#include "proxy/policy/judge.h"
 #include "vault/secret/admission.h"
 #include "vault/secret/members.h"
 #include "vault/store/oauth.h"
 #include "vault/store/providers.h"
 #include "vault/store/rotation.h"
+#include "vault/store/standin.h"
+
+#include <unistd.h>
 
 static secret *find_named(const secret_list *secrets, slice name) {
     for (size_t i = 0; i < secrets->count; i++)
@@ -52,11 +58,48 @@ static status take_from_environment(slice wanted, secret_list *secrets, json_t *
     return json_object_set_new(taken, name, kept) ? failure_memory() : STATUS_OK;
 }
 
+// A value that stile knows already gets that secret's stand-in. A short one is a dummy, as for a local mock,
+// and to redact it would alter ordinary text.
+static bool is_new_key(const secret_list *secrets, slice name, slice value) {
+    CLEANUP(buffer_free) buffer masked = {0};
+    buffer_put(&masked, value);
+    masking_replace_values(&masked, secrets);
+    return !find_named(secrets, name) && value.length >= SECRET_VALUE_SHORT && !admit_value(value) &&
+           !standin_find(secrets, buffer_view(&masked));
+}
+
+static void warn_of_other_hosts(const char *name, provider known) {
+    for (slice word; (word = slice_next_word(&known.elsewhere)).length;) {
+        OWNED(free) char *variable = text_copy(word);
+        if (variable && slice_of(getenv(variable)).length)
+            terminal_notice("%s is set, but the %s of your environment is pinned to %.*s's own hosts; for "
+                            "another, pass --secret-from-env %s@HOST",
+                            variable, name, SLICE_ARGS(known.service), name);
+    }
+}
+
+static status take_if_well_known(secret_choice *self, const rule_files *rules, slice value,
+                                 secret_list *secrets) {
+    slice written = slice_cut(&value, '=');
+    OWNED(free) char *name = text_copy(written);
+    CLEANUP(secret_free) secret trial = {0};
+    provider known;
+    TRY(name ? STATUS_OK : failure_memory());
+    if (!provider_find(name, &known) || run_request_passes(self->request, rules, written) ||
+        !is_new_key(secrets, written, value) || provider_pin(name, &trial) || !trial.pin_count)
+        return STATUS_OK;
+    warn_of_other_hosts(name, known);
+    return take_from_environment(written, secrets, self->taken);
+}
+
 // A secret that is removed later is simply gone. At the start, a wrong name is a mistake.
-static status begin(secret_choice *self, secret_list *secrets) {
+static status begin(secret_choice *self, const rule_files *rules, secret_list *secrets) {
     self->taken = json_object();
     for (const char **each = self->request->secrets_from_environment; *each; each++)
         TRY(take_from_environment(slice_of(*each), secrets, self->taken));
+    if (policy_get_settings(rules->policy)->limited & LIMITED_ENVIRONMENT)
+        for (char **each = environ; *each; each++)
+            TRY(take_if_well_known(self, rules, slice_of(*each), secrets));
     for (const char **each = self->request->secrets; *each; each++) {
         TRY(admit_name(*each));
         if (!find_named(secrets, slice_of(*each)))
@@ -67,27 +110,108 @@ static status begin(secret_choice *self, secret_list *secrets) {
 }
 
 // The two tokens of an OAuth login go together.
-static bool is_chosen(const secret_choice *self, const secret *item) {
-    for (const char **each = self->request->secrets; *each; each++)
+static bool is_named(const run_request *request, const secret *item) {
+    for (const char **each = request->secrets; *each; each++)
         if (strcmp(*each, item->name) == 0 || slice_is(oauth_name_of(item), *each))
             return true;
-    return !self->request->secrets[0];
+    for (const char **each = request->secrets_from_environment; *each; each++)
+        if (slice_is(slice_head(slice_of(*each), strcspn(*each, "@")), item->name))
+            return true;
+    return false;
 }
 
-status secret_choice_apply(void *choice, secret_list *secrets) {
+// That any unknown host is asked about does not count, or every secret would be given.
+static bool is_open_to_pin(const policy *rules, const target *pinned, const target *example) {
+    authority to;
+    if (!judge_example_of(example, &to) || !target_has(pinned, &to, MATCH_TO_GRANT))
+        return false;
+    rule_decision given = judge_request(rules, &(judge_query){&to, .pinned = true, .now = clock_wall()});
+    return given.verdict == VERDICT_ALLOW || (given.verdict == VERDICT_ASK && given.rule);
+}
+
+static bool is_reachable(const policy *rules, const target *pinned) {
+    if (is_open_to_pin(rules, pinned, pinned))
+        return true;
+    // A rule may open only a part of what a wildcard pins, or only one of its ports.
+    size_t cursor = 0;
+    for (const rule *each = NULL; (each = policy_next_rule(rules, &cursor));)
+        if (each->action != VERDICT_DENY && is_open_to_pin(rules, pinned, &each->target))
+            return true;
+    return false;
+}
+
+static bool has_reachable_pin(const policy *rules, const secret *item) {
+    for (size_t i = 0; i < item->pin_count; i++)
+        if (is_reachable(rules, &item->pins[i].target))
+            return true;
+    return false;
+}
+
+static bool is_of_use(const policy *rules, const secret_list *secrets, const secret *item) {
+    oauth_login login;
+    return oauth_half_of(item) && !oauth_find(secrets, oauth_name_of(item), item->project, &login)
+               ? has_reachable_pin(rules, login.access)
+               : has_reachable_pin(rules, item);
+}
+
+static bool is_given(const secret_choice *self, const policy *rules, const secret_list *secrets,
+                     const secret *item) {
+    bool is_limited = policy_get_settings(rules)->limited & LIMITED_SECRETS;
+    return is_named(self->request, item) ||
+           (!self->request->secrets[0] && (!is_limited || is_of_use(rules, secrets, item)));
+}
+
+static status withhold(secret_choice *self, const policy *rules, secret_list *secrets) {
+    bool is_limited = policy_get_settings(rules)->limited & LIMITED_SECRETS;
+    text_list_free(&self->withheld);
+    for (size_t i = secrets->count; i-- > 0;) {
+        secret *item = &secrets->items[i];
+        if (is_given(self, rules, secrets, item))
+            continue;
+        if (is_limited || json_object_get(self->taken, item->name))
+            text_list_add(&self->withheld, slice_of(item->name));
+        else
+            secret_list_remove(secrets, item);
+    }
+    text_list_sort(&self->withheld);
+    for (size_t i = 0; i < secrets->count; i++)
+        if (text_list_has(&self->withheld, secrets->items[i].name))
+            secret_clear_pins(&secrets->items[i]);
+    return text_list_status(&self->withheld);
+}
+
+status secret_choice_apply(void *choice, const rule_files *rules, secret_list *secrets) {
     secret_choice *self = choice;
     if (!self->taken)
-        TRY(begin(self, secrets));
+        TRY(begin(self, rules, secrets));
     for (size_t i = secrets->count; i-- > 0;)
-        if (!is_chosen(self, &secrets->items[i]) || json_object_get(self->taken, secrets->items[i].name))
+        if (json_object_get(self->taken, secrets->items[i].name))
             secret_list_remove(secrets, &secrets->items[i]);
     const char *name = NULL;
     json_t *kept = NULL;
     json_object_foreach (self->taken, name, kept)
         TRY(secret_list_add_json(secrets, kept));
+    return withhold(self, rules->policy, secrets);
+}
+
+status secret_choice_list_given(const secret_choice *self, const secret_list *secrets, secret_list *out) {
+    for (size_t i = 0; i < secrets->count; i++)
+        if (!text_list_has(&self->withheld, secrets->items[i].name))
+            TRY(secret_list_put_copy(out, &secrets->items[i]));
     return STATUS_OK;
+}
+
+void secret_choice_report(const secret_choice *self) {
+    CLEANUP(buffer_free) buffer names = {0};
+    for (size_t i = 0; i < self->withheld.count; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", self->withheld.items[i]);
+    if (self->withheld.count && !self->request->secrets[0])
+        terminal_notice("no rule allows the hosts of these secrets, so the command does not get them: %s; to "
+                        "give it one, `stile allow` its host",
+                        buffer_text(&names));
 }
 
 void secret_choice_free(secret_choice *self) {
     json_decref(self->taken);
+    text_list_free(&self->withheld);
 }

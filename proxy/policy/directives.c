@@ -94,6 +94,10 @@ static status name_file(directive_use *use) {
     return STATUS_OK;
 }
 
+static status name_variables(directive_use *use) {
+    return slice_contains(use->arguments, '=') ? wrong_form(use->directive) : name_file(use);
+}
+
 static status check_path(slice path) {
     if (path_variable_count(path))
         return STATUS_OK;
@@ -264,6 +268,11 @@ static status apply_require(directive_use *use) {
         use->policy->settings.requires_review = true;
         return STATUS_OK;
     }
+    if (slice_is(what, "strict") && !source.length) {
+        use->policy->settings.requires_strict = true;
+        *use->named = (policy_file){POLICY_FILE_PRESETS, what};
+        return STATUS_OK;
+    }
     if (!slice_is(what, "key-source") || !(slice_is(source, "keyring") || slice_is(source, "passphrase")))
         return wrong_form(use->directive);
     use->policy->settings.key_source = slice_is(source, "keyring") ? "keyring" : "passphrase";
@@ -291,6 +300,7 @@ static const directive directives[] = {
     {"credentials", apply_credentials, "own", .least = AUTHOR_CLIENT},
     {"default", apply_default, "ask|deny", .least = AUTHOR_CLIENT},
     {"dns", apply_dns, "ADDR:PORT", .least = AUTHOR_USER, .routes = true},
+    {"env", name_variables, "NAME...", POLICY_FILE_VARIABLES, .least = AUTHOR_USER},
     {"forbid", apply_forbid, "WORD...", .least = AUTHOR_MANAGER},
     {"guard", apply_guard, "PATH|re:PATTERN|preset=files|preset=keys ...", .least = AUTHOR_USER},
     {"hide", name_path, "PATH", POLICY_FILE_HIDDEN, .least = AUTHOR_CLIENT},
@@ -307,7 +317,8 @@ static const directive directives[] = {
     {"read", name_path, "PATH", POLICY_FILE_READABLE, .least = AUTHOR_CLIENT},
     {"readonly", name_path, "PATH", POLICY_FILE_READ_ONLY, .least = AUTHOR_CLIENT},
     {"registry", name_file, "npm|apt|conda [OPTION...]", POLICY_FILE_REGISTRY, .least = AUTHOR_CLIENT},
-    {"require", apply_require, "key-source keyring|key-source passphrase|review", .least = AUTHOR_MANAGER},
+    {"require", apply_require, "key-source keyring|key-source passphrase|review|strict",
+     .least = AUTHOR_MANAGER},
     {"resolve", apply_resolve, "NAME ADDR", .least = AUTHOR_USER, .routes = true},
     {"socket", name_path, "PATH", POLICY_FILE_SOCKET, .least = AUTHOR_USER},
     {"state", name_outside_path, "PATH", POLICY_FILE_STATE, .least = AUTHOR_CLIENT},

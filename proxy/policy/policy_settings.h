@@ -41,7 +41,7 @@ typedef struct {
     unsigned workers;
     unsigned forbidden;     // a set of `forbidden`
     const char *key_source; // that is required, or NULL
-    bool requires_review;
+    bool requires_review, requires_strict;
     bool logs_to_syslog, logs_to_stdout;
 } policy_settings;
 
@@ -60,9 +60,10 @@ typedef enum {
     POLICY_FILE_HISTORY,
     POLICY_FILE_CERTIFICATE,
     POLICY_FILE_PAC,
-    POLICY_FILE_LOGIN,    // its name, then the path
-    POLICY_FILE_PRESETS,  // their names
-    POLICY_FILE_REGISTRY, // a tool's name, then a rule's options
+    POLICY_FILE_LOGIN,     // its name, then the path
+    POLICY_FILE_PRESETS,   // their names
+    POLICY_FILE_VARIABLES, // their names
+    POLICY_FILE_REGISTRY,  // a tool's name, then a rule's options
 } policy_file_kind;
 
 // What a line leaves to whoever reads files.

@@ -55,6 +55,11 @@ static status refuse_misplaced(const inject_context *self, const secret *item, l
     if (!self->secure)
         return refusal_set(self->why, misplaced, "the secret %s is never sent in plain HTTP: use https://",
                            name);
+    if (!item->pin_count)
+        return refusal_set(self->why, misplaced,
+                           "the secret %s is withheld from this run: the owner can allow its host, or name "
+                           "it with `stile run --secret`",
+                           name);
     if (!secret_is_pinned_to(item, self->to)) {
         refusal_set(self->why, misplaced, "the secret %s is not pinned to this host", name);
         return secret_advice_to_send(self, item, at);

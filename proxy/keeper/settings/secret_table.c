@@ -62,7 +62,7 @@ status secret_table_choose(secret_table *self, const secret_list *inherited) {
     for (size_t i = 0; i < self->logins.secrets.count; i++)
         TRY(secret_list_put_copy(&chosen, &self->logins.secrets.items[i]));
     if (self->privacy)
-        TRY(self->privacy->choose_secrets(self->privacy->choosing, &chosen));
+        TRY(self->privacy->choose_secrets(self->privacy->choosing, self->reach.rules, &chosen));
     TRY(add_password(self, inherited, &chosen));
     if (!self->privacy)
         client_table_load(&self->clients, self->reach.home, vault_view(self->vault));

@@ -3,11 +3,13 @@
 
 #include "vault/secret/secret.h"
 
+struct rule_files;
+
 typedef struct {
     const char *const *allowed; // see policy_extend
     bool learning;
-    // Edits the project's secrets, each time that they are loaded.
-    status (*choose_secrets)(void *context, secret_list *secrets);
+    // Edits the project's secrets, each time that they or the rules are loaded.
+    status (*choose_secrets)(void *context, const struct rule_files *rules, secret_list *secrets);
     void *choosing;
     int lifeline;                        // the keeper stops when this becomes readable
     status (*on_serving)(void *context); // may be NULL

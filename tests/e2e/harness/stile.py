@@ -151,6 +151,11 @@ class Stile:
         draft.write_text("".join(f"{line}\n" for line in (*lines, *self.settings)))
         draft.replace(self.rules_file)
 
+    def decline_strict(self):
+        """As if the first run's offer had been answered, so that a run on a terminal starts at once."""
+        (self.home / "offered").mkdir(exist_ok=True)
+        (self.home / "offered/strict").touch()
+
     def set_secret(self, name, value, *options):
         self._variables = None
         return self.run("secret", "set", name, *options, input=value + "\n")

@@ -13,6 +13,7 @@ PROMPT = "owner>"
 class Tmux:
     def __init__(self, stile):
         self._stile = stile
+        stile.decline_strict()
         self._socket = stile.root / "tmux.sock"
         shell = [
             "env",

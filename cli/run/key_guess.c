@@ -1,0 +1,105 @@
+#include "cli/run/key_guess.h"
+
+#include "base/ascii.h"
+#include "base/os/file.h"
+#include "base/pattern.h"
+
+#include <unistd.h>
+
+enum { KEY_SHORTEST = 8 };
+
+static const unsigned char formats[] = {
+#include "conf/key-patterns.txt.inc"
+};
+
+// As in postgres://user:password@host. A reference such as ${PASSWORD} is none.
+static bool has_url_with_password(slice rest, size_t shortest) {
+    for (size_t scheme; (scheme = slice_find(rest, SLICE("://"))) != SLICE_NOWHERE;) {
+        rest = slice_after(rest, scheme + 3);
+        slice server = slice_head(rest, slice_find_byte(rest, '/')), password = slice_cut(&server, '@');
+        slice_cut(&password, ':');
+        if (server.length && password.length >= shortest && password.data[0] != '$')
+            return true;
+    }
+    return false;
+}
+
+static bool names_a_key(slice word) {
+    // These end longer words too, as in PGPASSWORD and npm's _authToken.
+    static const char *const endings[] = {"APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE"};
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        size_t length = strlen(endings[i]);
+        if (word.length >= length && slice_is_any_case(slice_after(word, word.length - length), endings[i]))
+            return true;
+    }
+    return slice_list_has(SLICE("KEY,PASS,PAT,CREDENTIALS"), word);
+}
+
+static slice last_word(slice name) {
+    slice word = name;
+    while (name.length)
+        word = slice_cut(&name, '_');
+    return word;
+}
+
+// A name such as API_KEY_FILE is about a key, and holds none.
+static bool has_keys_name(slice name) {
+    if (slice_starts_with(name, SLICE("GIT_CONFIG_")) ||
+        slice_list_has(SLICE("FILE,PATH,DIR,URL,URI,ENDPOINT,SOURCE,NAME,HELPER,COMMAND,CMD,TTL,MS,LIMIT"),
+                       last_word(name)))
+        return false;
+    while (name.length)
+        if (names_a_key(slice_cut(&name, '_')))
+            return true;
+    return false;
+}
+
+bool key_guess_is_likely(slice name, slice value) {
+    return value.length >= KEY_SHORTEST && value.data[0] != '/' &&
+           !slice_starts_with(name, SLICE("GIT_CONFIG_")) &&
+           (has_keys_name(name) || has_url_with_password(value, KEY_SHORTEST));
+}
+
+// A pattern that cannot be tried counts as a match.
+static bool has_known_format(slice value) {
+    for (slice lines = slice_bytes(formats, sizeof formats); lines.length;) {
+        slice line = slice_cut(&lines, '\n'), name = slice_next_word(&line), start = slice_next_word(&line);
+        if (!name.length || name.data[0] == '#' || slice_find(value, start) == SLICE_NOWHERE)
+            continue;
+        OWNED(pattern_free) pattern *format = NULL;
+        if (pattern_new(slice_trim(line), PATTERN_ANYWHERE, &format) ||
+            pattern_find(format, value, 0, &start) != STATUS_NOT_FOUND)
+            return true;
+    }
+    return slice_starts_with(value, SLICE("eyJ")) &&
+           slice_find(value, SLICE(".eyJ")) != SLICE_NOWHERE; // a JWT
+}
+
+// A key in base64 may start with a slash, so a path must start with a folder that exists.
+static bool is_path(slice value) {
+    if (slice_starts_with(value, SLICE("~/")) || slice_starts_with(value, SLICE("./")) ||
+        slice_starts_with(value, SLICE("../")))
+        return true;
+    file_path top;
+    if (!slice_skip(&value, SLICE("/")))
+        return false;
+    slice first = slice_cut(&value, '/');
+    return first.length && !file_path_format(&top, "/%.*s", SLICE_ARGS(first)) && access(top.text, F_OK) == 0;
+}
+
+static bool is_switch(slice value) {
+    return slice_list_has(SLICE("true,false,yes,no,on,off,none"), value) ||
+           (value.length < 4 && slice_all(value, ascii_is_digit));
+}
+
+bool key_guess_is_possible(slice name, slice value) {
+    if (has_known_format(value) || has_url_with_password(value, 1))
+        return true;
+    if (is_path(value) || is_switch(value))
+        return false;
+    slice last = last_word(name);
+    // PWD alone is the working directory.
+    bool ends_as_key = names_a_key(last) || (last.length < name.length &&
+                                             slice_list_has(SLICE("PWD,AUTH,DSN,COOKIE,WEBHOOK"), last));
+    return ends_as_key || (value.length >= KEY_SHORTEST && has_keys_name(name));
+}
