@@ -77,6 +77,9 @@ static void print_text(const json_t *found) {
                                                                                    : "TLS is not opened");
     if (json_is_true(json_object_get(found, "judges_each")))
         output_line("  each request is judged by itself; give a method and a URL to try one");
+    const json_t *conditions = json_object_get(found, "conditions");
+    for (size_t i = 0; i < json_array_size(conditions); i++)
+        output_line("  %s", json_view(json_array_get(conditions, i)).data);
     const json_t *secrets = json_object_get(found, "secrets");
     for (size_t i = 0; i < json_array_size(secrets); i++)
         output_line("  may carry the secret %s", json_view(json_array_get(secrets, i)).data);

@@ -13,6 +13,7 @@ struct counters {
         _Atomic uint64_t key, sent;
     } entries[ENTRIES];
     counters_totals totals;
+    counters_memory memory;
 };
 
 status counters_make(int *descriptor) {
@@ -47,6 +48,10 @@ _Atomic uint64_t *counters_find(counters *self, slice rule_text) {
             return &self->entries[at].sent;
     }
     return NULL;
+}
+
+counters_memory *counters_get_memory(counters *self) {
+    return &self->memory;
 }
 
 counters_totals *counters_get_totals(counters *self) {

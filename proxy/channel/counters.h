@@ -1,8 +1,8 @@
-// How much has been sent under each `upload=` and `rate=` rule, and the totals for metrics. They are in
+// How much has been sent under each limit, what hosts have issued, and the totals for metrics. They are in
 // memory that the keeper keeps and its workers share, so that they outlive any of them.
 #pragma once
 
-#include "base/slice.h"
+#include "base/fingerprints.h"
 #include "base/status.h"
 #include "proxy/policy/policy.h"
 
@@ -24,3 +24,11 @@ typedef struct {
 } counters_totals;
 
 counters_totals *counters_get_totals(counters *self);
+
+// See proxy/filter/issued.
+typedef struct {
+    fingerprint_set issued, words;
+    fingerprint_ring realms;
+} counters_memory;
+
+counters_memory *counters_get_memory(counters *self);

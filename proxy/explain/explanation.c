@@ -171,9 +171,46 @@ static void explain_pins(explanation *self) {
     }
 }
 
+static void explain_body(explanation *self) {
+    judge_query without = self->query;
+    without.has_body = false;
+    if (self->query.has_body && self->result.verdict != VERDICT_ALLOW && !buffer_length(&self->refusal) &&
+        judge_request(self->by->rules, &without).verdict == VERDICT_ALLOW)
+        buffer_put_text(&self->refusal,
+                        "it has a body or opens a WebSocket, and the rule for it says `no-body`");
+}
+
+static void explain_module(explanation *self) {
+    if (self->result.verdict != VERDICT_ALLOW || !self->result.checks_module)
+        return;
+    policy_query wanted = {self->query, .excess = EXCESS_MODULE};
+    self->result.verdict = exceptions_rule(self->by->answers, self->by->rules, &wanted).by_rules.verdict;
+    if (self->result.verdict != VERDICT_ALLOW)
+        buffer_printf(
+            &self->refusal,
+            "it would have the proxy visit %.*s, which is neither a usual host of Go modules nor allowed",
+            SLICE_ARGS(policy_query_get_module_host(&wanted)));
+}
+
+// What depends on the headers, and on what the proxy has seen before.
+static json_t *list_conditions(const explanation *self) {
+    json_t *all = json_array();
+    const rule_decision *result = &self->result;
+    bool is_seen = buffer_length(&self->inspection);
+    if (is_seen && result->refuses_strangers)
+        json_array_append_new(all,
+                              json_string("`credentials own`: refused if it has a key, a session cookie or a "
+                                          "signature that is neither the vault's nor issued by a host"));
+    if (result->bounds_reading)
+        json_array_append_new(
+            all, json_string("`limit reads`: asked about if its URL and headers carry much data"));
+    return all;
+}
+
 static status judge(explain_request asked, explanation *self) {
     self->query = explainer_query(self->by, &self->url.to);
     self->query.method = buffer_view(&self->method);
+    self->query.has_body = asked.body.length || slice_list_has(SLICE("ws:/,wss:"), slice_head(asked.url, 4));
     if (self->query.method.length)
         self->query.path = self->url.path.length ? self->url.path : SLICE("/");
     TRY(self->query.method.length ? read_actions(asked.body, self) : STATUS_OK);
@@ -182,7 +219,9 @@ static status judge(explain_request asked, explanation *self) {
     self->result = judged.by_rules;
     if (judged.answer)
         buffer_put_text(&self->refusal, "the owner has answered so, for this run");
+    explain_body(self);
     explain_doubt(asked.body, self);
+    explain_module(self);
     TRY(judge_destination(asked, self));
     action_source request = {&self->url.to, self->query.method, .path = self->query.path,
                              .has_body = asked.body.length > 0, .body = asked.body};
@@ -221,7 +260,7 @@ static status describe(explanation *self, json_t **out) {
             json_array_append_new(names, json_string(secrets->items[i].name)))
             return failure_memory();
     const rule *by = self->result.rule;
-    *out = json_pack("{s:s,s:s,s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:b,s:O,s:o,s:b,s:o}", "verdict",
+    *out = json_pack("{s:s,s:s,s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:b,s:O,s:o,s:b,s:o,s:o}", "verdict",
                      verdict_name(self->result.verdict), "host", self->url.to.host.text, "port",
                      self->url.to.port, "method", text_or_null(&self->method), "path",
                      self->query.path.length ? json_from_slice(self->query.path) : json_null(), "rule",
@@ -231,7 +270,7 @@ static status describe(explanation *self, json_t **out) {
                      text_or_null(&self->inspection), "raw", self->result.raw, "secrets", names, "comment",
                      json_from_text(by ? by->reason : NULL), "judges_each",
                      self->result.inspect && !self->query.method.length, "actions",
-                     action_list_to_json(&self->reading.actions));
+                     action_list_to_json(&self->reading.actions), "conditions", list_conditions(self));
     return *out ? STATUS_OK : failure_memory();
 }
 

@@ -1,9 +1,10 @@
 #include "proxy/policy/go_proxy.h"
 
 #include "base/ascii.h"
+#include "base/listing.h"
 #include "base/names/path_reading.h"
 
-static const unsigned char listing[] = {
+static const unsigned char hosts[] = {
 #include "conf/go-hosts.txt.inc"
 };
 
@@ -40,12 +41,8 @@ slice go_proxy_find_module(slice path) {
 }
 
 bool go_proxy_is_usual_host(slice name) {
-    for (slice lines = slice_bytes(listing, sizeof listing); lines.length;) {
-        slice line = slice_cut(&lines, '\n');
-        line = slice_cut(&line, '#');
-        for (slice word; (word = slice_next_word(&line)).length;)
-            if (slice_equal(word, name))
-                return true;
-    }
+    for (listing each = {.lines = slice_bytes(hosts, sizeof hosts)}; listing_advance(&each);)
+        if (slice_equal(each.word, name))
+            return true;
     return false;
 }

@@ -16,6 +16,7 @@ typedef struct {
     slice name;     // a token, in the case that it came in
     slice value;    // holds no control character but tab
     bool sensitive; // holds a secret: HTTP/2 must never index it
+    bool is_issued; // the credentials in it are ones that a host issued
 } http_field;
 
 // Start from HTTP_HEAD_EMPTY. Each slice points into `memory`, or at a constant.
@@ -24,11 +25,11 @@ typedef struct {
     http_version version;
 
     slice method;
-    slice scheme;           // empty unless the request named one
-    slice authority;        // from the target, if that named one. A writer sends this.
-    slice host;             // the Host field, as it came
-    slice path;             // with its query; empty for CONNECT
-    bool path_is_sensitive; // as a field can be
+    slice scheme;                           // empty unless the request named one
+    slice authority;                        // from the target, if that named one. A writer sends this.
+    slice host;                             // the Host field, as it came
+    slice path;                             // with its query; empty for CONNECT
+    bool path_is_sensitive, path_is_issued; // as a field can be
 
     unsigned status; // 0 in a request
     slice reason;

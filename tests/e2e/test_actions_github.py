@@ -64,7 +64,7 @@ def test_the_preset_lets_gh_read_and_lfs_download_and_nothing_else(proxy, github
     (proxy.directory / ".gitattributes").write_text("*.bin filter=lfs -text\n")
     seed = f"git add . && git commit -qm Two && git push -q --no-verify {github.folder}/acme/site.git main"
     proxy.execute(["sh", "-ec", seed]).check_returncode()
-    serve(proxy, "default deny", "use github")
+    serve(proxy, "default deny", "use github strict")
     assert "A change to site" in works(proxy, "gh pr list; gh issue view 2; gh pr list -R other/hidden")
     assert (
         works(proxy, "git lfs install >&2; gh repo clone acme/site copy >&2; cat copy/data.bin") == "large\n"

@@ -284,6 +284,19 @@ SEEDS = {
             (b"Cookie: a=b\r\nContent-Type: application/x-www-form-urlencoded", b"a=b&f=" + STANDIN),
         ]
     ],
+    "issued": [
+        b"HTTP/1.1 %s\r\n\r\n%s" % pair
+        for pair in [
+            (b'307 X\r\nLocation: //b.test:8/c?sig=1#d\r\nSet-Cookie: a="b"; Domain=.a.test', b""),
+            (b'401 X\r\nWWW-Authenticate: Bearer realm="https://a.test/t",service="s"', b'{"token": "t"}'),
+            (b"200 X", b'{"objects": [{"actions": {"upload": {"href": "b?c", "header": {"A": "b"}}}}]}'),
+            (
+                b"200 X\r\nX-Xet-Access-Token: t\r\nX-Xet-Cas-Url: https://b.a.test",
+                b'{"xorbs": {"a": [{"url": "/"}]}}',
+            ),
+        ]
+    ]
+    + [request(b"/lookup/a.test/%21b@v1?key=" + STANDIN, b"Cookie: a=b; sid=" + PLANTED, b"")],
     "host_list": [
         b'// x\n{"sandbox": {"network": {"allowedDomains": ["a",]}}, '
         b'/* y */ "permissions": {"deny": ["WebFetch(domain:b)"]}}',

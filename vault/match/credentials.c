@@ -31,7 +31,7 @@ struct credentials {
     size_t place_count;
 };
 
-static bool is_credential_header(slice name) {
+bool credentials_is_usual_place(slice name) {
     static const char *const names[] = {"authorization",  "x-api-key",     "api-key",     "apikey",
                                         "x-goog-api-key", "private-token", "x-auth-token"};
     for (size_t i = 0; i < COUNT(names); i++)
@@ -185,7 +185,7 @@ bool credentials_pin(const credentials *self, const authority *to) {
 }
 
 const secret *credentials_claimant(const credentials *self, const authority *to, slice header) {
-    if (is_credential_header(header)) {
+    if (credentials_is_usual_place(header)) {
         const pin_group *found = find_pin_group(self, &(pin_group_query){.to = to, .want = WANT_CLAIMED});
         return found ? found->claimant : NULL;
     }
@@ -208,7 +208,7 @@ bool credentials_is_place(const secret *item, slice header) {
     for (size_t i = 0; i < item->place_count; i++)
         if (item->places[i].kind == PLACE_HEADER && slice_is_any_case(header, item->places[i].name))
             return true;
-    return is_credential_header(header);
+    return credentials_is_usual_place(header);
 }
 
 const declared_place *credentials_next_place(const credentials *self, const authority *to, place_kind kind,

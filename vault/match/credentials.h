@@ -18,7 +18,9 @@ const secret *credentials_named(const credentials *self, slice name);
 const needle_set *credentials_values(const credentials *self);
 // The stand-ins, owned likewise.
 const needle_set *credentials_standins(const credentials *self);
-// Whether a header is one of the secret's places: a credential header, or one that it declares.
+// Whether a header is a place of every secret, as Authorization is.
+bool credentials_is_usual_place(slice header);
+// Whether a header is one of the secret's places: a usual one, or one that it declares.
 bool credentials_is_place(const secret *item, slice header);
 // A secret that is pinned to `to`, has this header as a place and is not shared; or NULL.
 const secret *credentials_claimant(const credentials *self, const authority *to, slice header);

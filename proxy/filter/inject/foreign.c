@@ -80,6 +80,35 @@ bool foreign_in_parameter(slice name, slice value) {
             (value.length >= KEY_LENGTH_MIN && !is_name(value) && is_listed(doubtful, name, false)));
 }
 
+// A browser cannot set a header on a WebSocket, so APIs take a key as one of its subprotocols.
+static bool has_key_as_protocol(slice protocols) {
+    for (size_t i = 0, run = 0; i < protocols.length; i++) {
+        run = ascii_is_alphanumeric(protocols.data[i]) ? run + 1 : 0;
+        if (run >= KEY_RUN_MIN)
+            return true;
+    }
+    return protocols.length >= 2 * (size_t)KEY_LENGTH_MIN &&
+           is_listed(SLICE("key,token,bearer,auth"), protocols, true);
+}
+
+#define KEY_NAME_PARTS                                                                                       \
+    "apikey,apitoken,apisecret,accesskey,accesstoken,authkey,authtoken,secretkey,sessiontoken,"              \
+    "securitytoken,"                                                                                         \
+    "refreshtoken,clientsecret,authorization,password,passwd"
+
+bool foreign_in_any_header(slice name, slice value) {
+    if (slice_is_any_case(name, "sec-websocket-protocol"))
+        return has_key_as_protocol(value);
+    return foreign_in_other_header(name, value) ||
+           (value.length >= KEY_LENGTH_MIN && is_listed(SLICE(KEY_NAME_PARTS), name, true));
+}
+
+bool foreign_in_any_parameter(slice name, slice value) {
+    return foreign_in_parameter(name, value) ||
+           (value.length && is_listed(SLICE("password,passwd"), name, false)) ||
+           (value.length >= KEY_LENGTH_MIN && is_listed(SLICE(KEY_NAME_PARTS), name, true));
+}
+
 slice foreign_in_cookies(slice cookies) {
     while (cookies.length) {
         slice value = slice_cut(&cookies, ';'), name = slice_trim(slice_cut(&value, '='));

@@ -12,6 +12,9 @@ bool foreign_in_value(slice rest);
 // declares the place. The value may well be short and harmless.
 bool foreign_in_other_header(slice name, slice rest);
 bool foreign_in_parameter(slice name, slice value);
+// The same two with more names, for `credentials own`, which holds on hosts that stile knows nothing about.
+bool foreign_in_any_header(slice name, slice value);
+bool foreign_in_any_parameter(slice name, slice value);
 // Gives the name of a cookie that is a session or a token, or nothing.
 slice foreign_in_cookies(slice cookies);
 // The decoded "user:password" of Basic. Beside a secret, the other half may be a name but not a key.

@@ -98,7 +98,7 @@ static status edit_value(editor *self, location at, const secret *owner, slice w
 // that a stand-in gets the more helpful refusal, which names the place to add.
 static status refuse_undeclared(const inject_context *trip, slice name, const buffer *value) {
     TRY(buffer_status(value));
-    if (!foreign_in_parameter(name, buffer_view(value)))
+    if (trip->request->path_is_issued || !foreign_in_parameter(name, buffer_view(value)))
         return STATUS_OK;
     CLEANUP(rewrite_free) rewrite edit = {.at = {PLACE_QUERY, name}};
     TRY(rewrite_location(trip, buffer_view(value), &edit));

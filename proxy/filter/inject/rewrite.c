@@ -250,7 +250,7 @@ status rewrite_field(const inject_context *self, http_field *field) {
     if (is_basic)
         TRY(find(self, text, &found));
     if (found.count == 0)
-        return refuse_foreign(self, field->name, text, is_basic);
+        return field->is_issued ? STATUS_OK : refuse_foreign(self, field->name, text, is_basic);
 
     CLEANUP(rewrite_free) rewrite edit = {.at = {PLACE_HEADER, field->name}};
     TRY(rewrite_text(self, text, &found, &edit));

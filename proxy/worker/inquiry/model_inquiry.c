@@ -2,6 +2,7 @@
 
 #include "proxy/filter/guard/guard_scanner.h"
 #include "proxy/model/model_narrowing.h"
+#include "proxy/worker/access/own_credentials.h"
 #include "proxy/worker/access/rate.h"
 
 enum { REMEMBERED_MAX = 16 << 10 };
@@ -63,7 +64,8 @@ static status begin(model_inquiry *self, const access_state *asker) {
 static void end(model_inquiry *self) {
     if (self->is_judging)
         access_drop(&self->access);
-    self->is_judging = false;
+    self->is_judging = self->is_counted = false;
+    self->reads = (reads_progress){0};
     inquiry_free(&self->inquiry);
     model_finding_free(&self->finding);
     buffer_free(&self->shown_path);
@@ -85,10 +87,18 @@ static void blame_url(const model_finding *found, refusal *why) {
     why->may_change = about_url.may_change;
 }
 
+static status apply_limits(model_inquiry *self, refusal *why) {
+    TRY(self->is_counted ? STATUS_OK : rate_take(&self->access, why));
+    self->is_counted = true;
+    http_head request = {.method = self->access.method, .path = self->access.path};
+    TRY(reads_admit(&self->reads, &self->access, &request, 0, why));
+    return own_credentials_check(&self->access, &request, &(issuer){0}, why);
+}
+
 static status get_verdict(model_inquiry *self, refusal *why) {
     status result = access_admit(&self->access, why);
     if (!result && self->finding.kind == FINDING_URL)
-        result = rate_take(&self->access, why);
+        result = apply_limits(self, why);
     if (result == STATUS_WAITING)
         return result;
     refusal_complete(why, result);

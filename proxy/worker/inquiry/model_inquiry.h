@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proxy/model/model_reader.h"
+#include "proxy/worker/access/reads.h"
 #include "proxy/worker/inquiry/inquiry.h"
 
 // {0} has found nothing.
@@ -12,6 +13,8 @@ typedef struct {
     bool is_judging;
     access_state access;
     inquiry inquiry;
+    reads_progress reads;
+    bool is_counted; // against the rates
     buffer shown_path;
     buffer allowed; // a line for each of the first findings, so that one is not asked about twice
 } model_inquiry;

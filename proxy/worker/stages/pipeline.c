@@ -4,19 +4,21 @@
 
 // A request goes down this table, and its response comes back up.
 static const stage *const stages[] = {
-    &stage_name,     // settles the one name
-    &stage_actions,  // reads what the request does, from as much of its body as that takes
-    &stage_judge,    // asks the rules and, if they say so, the owner
-    &stage_guard,    // counts what the client sends, and clears it of values and of what is guarded
-    &stage_messages, // judges each WebSocket message
-    &stage_model,    // judges what a model's API would be made to do
-    &stage_tools,    // takes denied tools out of an MCP server's list
-    &stage_places,   // swaps secrets into the body
-    &stage_aws,      // takes the agent's signature out of the head, and signs last
-    &stage_inject,   // swaps secrets into the head
-    &stage_redact,   // asks for a coding that it can read, and clears the response of values
-    &stage_oauth,    // takes over a request to a token endpoint, and captures the tokens
-    &stage_fetch,    // waits for the values that come from elsewhere
+    &stage_name,        // settles the one name
+    &stage_actions,     // reads what the request does, from as much of its body as that takes
+    &stage_judge,       // asks the rules and, if they say so, the owner
+    &stage_guard,       // counts what the client sends, and clears it of values and of what is guarded
+    &stage_reads,       // bounds what goes to a host that is open only for reading
+    &stage_messages,    // judges each WebSocket message
+    &stage_model,       // judges what a model's API would be made to do
+    &stage_tools,       // takes denied tools out of an MCP server's list
+    &stage_places,      // swaps secrets into the body
+    &stage_aws,         // takes the agent's signature out of the head, and signs last
+    &stage_credentials, // refuses strangers' credentials, and notes those that hosts issue
+    &stage_inject,      // swaps secrets into the head
+    &stage_redact,      // asks for a coding that it can read, and clears the response of values
+    &stage_oauth,       // takes over a request to a token endpoint, and captures the tokens
+    &stage_fetch,       // waits for the values that come from elsewhere
 };
 
 enum { STAGE_COUNT = COUNT(stages) };

@@ -16,6 +16,11 @@ status stage_limit_hold(uint64_t size, refusal *why) {
                        MEMORY_HOLD_MAX >> 20);
 }
 
+status stage_ask_for_plain(stage_context *context) {
+    http_head_remove(&context->request, "accept-encoding");
+    return http_head_add(&context->request, SLICE("Accept-Encoding"), SLICE("identity"));
+}
+
 // Sends 100 Continue to a client that expects it (RFC 9110, 10.1.1).
 status stage_invite_body(stage_context *context) {
     const http_field *expect = http_head_find(&context->request, "expect");

@@ -100,7 +100,8 @@ typedef struct {
 
 // Each is in the file of its name.
 extern const stage stage_name, stage_actions, stage_judge, stage_guard, stage_messages, stage_model,
-    stage_tools, stage_places, stage_aws, stage_inject, stage_redact, stage_oauth, stage_fetch;
+    stage_tools, stage_places, stage_aws, stage_reads, stage_credentials, stage_inject, stage_redact,
+    stage_oauth, stage_fetch;
 
 // Whether the request will go over TLS that is verified for its name.
 bool stage_is_secure(const stage_context *context);
@@ -108,5 +109,7 @@ bool stage_is_secure(const stage_context *context);
 void stage_pass(stage_piece *piece);
 // Refuses a body or a message of `size` bytes, if that is too many to hold.
 MUST_USE status stage_limit_hold(uint64_t size, refusal *why);
+// Asks the origin for a response that is not compressed.
+MUST_USE status stage_ask_for_plain(stage_context *context);
 // Answers `Expect: 100-continue` in the origin's place, which hears nothing until the body is here.
 MUST_USE status stage_invite_body(stage_context *context);

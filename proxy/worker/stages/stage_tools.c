@@ -19,10 +19,7 @@ static bool may_list_tools(const stage_context *context) {
 
 static status ask_for_plain(void *state, stage_context *context, refusal *why) {
     (void)state, (void)why;
-    if (!may_list_tools(context))
-        return STATUS_OK;
-    http_head_remove(&context->request, "accept-encoding");
-    return http_head_add(&context->request, SLICE("Accept-Encoding"), SLICE("identity"));
+    return may_list_tools(context) ? stage_ask_for_plain(context) : STATUS_OK;
 }
 
 static status respond(void *state, stage_context *context, http_head *head, refusal *why) {

@@ -16,15 +16,16 @@ NAMES = ("github.com", "api.github.com", "lfs.github.com", "github-cloud.githubu
 JSON = {"Content-Type": "application/json"}
 
 
-def lfs_server(objects, store, others):
+def lfs_server(objects, store, others, signature="", fields=None):
     """Serves LFS, with `objects` below the URL `store(request)`. Leaves the rest to `others`."""
 
     def answer(peer, request):
-        name = request.path.rpartition("/")[2]
+        name = request.path.partition("?")[0].rpartition("/")[2]
         if request.path.endswith("/objects/batch"):
             asked = json.loads(request.body)
             for each in asked["objects"]:
-                each["actions"] = {asked["operation"]: {"href": f"{store(request)}/{each['oid']}"}}
+                url = f"{store(request)}/{each['oid']}{signature}"
+                each["actions"] = {asked["operation"]: {"href": url, "header": fields or {}}}
             peer.respond(
                 json.dumps({"objects": asked["objects"]}), {"Content-Type": "application/vnd.git-lfs+json"}
             )

@@ -34,7 +34,7 @@ http {
 
 
 class Route:
-    """A way to one server. Tunnelled, the client holds the key. Inspected and guarded, a stand-in."""
+    """A way to one server. Tunnelled, the client holds the key. Under `strict`, a stand-in."""
 
     def __init__(self, proxy, inspected):
         self.proxy = proxy
@@ -44,8 +44,8 @@ class Route:
         self.target = f"{NAME}:{port}"
         if self.inspected:
             self.proxy.set_secret("API_KEY", KEY, "--host", self.target)
-        guard = "guard preset=files preset=keys" if self.inspected else ""
-        self.proxy.serve("default deny", f"allow {self.target} private", guard)
+        strict = "use strict" if self.inspected else ""
+        self.proxy.serve("default deny", f"allow {self.target} private", strict)
         self.credential = self.proxy.variables["API_KEY"] if self.inspected else KEY
 
     def url(self, path="/"):

@@ -1,0 +1,36 @@
+#include "proxy/worker/access/own_credentials.h"
+
+#include "proxy/filter/issued/strangers.h"
+#include "proxy/worker/access/remedy.h"
+
+issued_store own_credentials_get_store(const access_state *sender) {
+    counters_memory *shared = counters_get_memory(sender->worker->counters);
+    return (issued_store){&shared->issued, &shared->realms, sender->who.id};
+}
+
+static status refuse(const access_state *sender, const char *where, refusal *why) {
+    refusal_set(
+        why, REASON_FOREIGN_CREDENTIAL,
+        "%s holds a credential that is not in the vault and that no host issued for this request, and the "
+        "rules say `credentials own`",
+        where);
+    // `foreign` would not be enough here, since the pin refuses other credentials too.
+    const secret *claimant =
+        credentials_claimant(sender->snapshot->credentials, &sender->to, SLICE("authorization"));
+    if (!claimant)
+        return remedy_suggest_option(sender, ADVISE_FOREIGN, why);
+    char because[SECRET_NAME_MAX + 64];
+    text_format(because, sizeof because, "the secret %s is pinned to this host: send its stand-in",
+                claimant->name);
+    return refusal_lack_fix(why, because);
+}
+
+status own_credentials_check(const access_state *sender, http_head *head, issuer *found, refusal *why) {
+    bool refuses = sender->decision.by_rules.refuses_strangers;
+    issued_store store = own_credentials_get_store(sender);
+    stranger_search search = {sender->snapshot->credentials, &store, &sender->to, .drops_cookies = refuses};
+    TRY(strangers_find(&search, head));
+    found->carried_issued |= search.found_issued;
+    found->carried_strangers |= search.found_at[0] != '\0';
+    return refuses && search.found_at[0] ? refuse(sender, search.found_at, why) : STATUS_OK;
+}
