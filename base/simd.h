@@ -10,7 +10,8 @@
 #include <arm_neon.h>
 #endif
 
-enum { SIMD_WIDTH = 16 };
+// A search that seldom finds anything takes a block at a time, to branch less.
+enum { SIMD_WIDTH = 16, SIMD_BLOCK = 64 };
 
 // A comparison sets every bit of each lane where it holds.
 typedef uint8_t __attribute__((vector_size(SIMD_WIDTH))) simd_bytes;

@@ -16,6 +16,11 @@ typedef struct {
 
 // The first of `text`, which is not empty.
 escape escape_read(slice text, escape_kinds kinds);
+// Whether JSON has a short escape for this character, such as \n, that it cannot do without.
+bool escapes_has_short(char c);
+// The next escape from `at` on that is not one of those, and that stands for a `wanted` character: %41,
+// \u0041 or \/. It may itself be escaped. Gives the text's length if there is none.
+size_t escapes_find_numeric(slice text, size_t at, const bool wanted[256]);
 // Appends what `text` stands for, which is never longer.
 void escapes_decode(slice text, escape_kinds kinds, buffer *out);
 

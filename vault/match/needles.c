@@ -8,7 +8,7 @@
 #include <endian.h>
 #include <openssl/crypto.h>
 
-enum { GRAM_MAX = 8, STRIDE_MAX = 16, BUCKET_BITS_MIN = 8, TIER_COUNT = 3 };
+enum { GRAM_MAX = 8, STRIDE_MAX = 16, BUCKET_BITS_MIN = 8, SPARSE_BITS_MAX = 11, TIER_COUNT = 3 };
 
 // A few bytes from inside a needle. Each needle gives `stride` grams that start at consecutive offsets, so a
 // search that looks at every stride-th offset of the text meets exactly one of them.
@@ -126,6 +126,8 @@ static status tier_allocate(tier *self, arena *memory) {
     unsigned bits = BUCKET_BITS_MIN;
     while ((size_t)2 << bits < self->count * self->stride)
         bits++;
+    // A sparse filter is seldom passed by chance, and is worth having while it fits the processor's cache.
+    bits = (unsigned)size_max(bits, size_min(bits + 3, SPARSE_BITS_MAX));
     self->shift = 64 - bits;
     self->filter = arena_allocate(memory, sizeof(uint64_t) << bits);
     self->buckets = arena_allocate(memory, sizeof(gram *) << bits);
@@ -157,8 +159,10 @@ static void measure_shape(needle_set *self) {
         slice text = self->items[i].text;
         shape->shortest = i ? size_min(shape->shortest, text.length) : text.length;
         shape->longest = size_max(shape->longest, text.length);
-        for (size_t at = 0; at < text.length; at++)
+        for (size_t at = 0; at < text.length; at++) {
             present[class_of(text.data[at])] = true;
+            shape->has_short_escapes |= !ascii_is_alphanumeric(text.data[at]) && escapes_has_short(text.data[at]);
+        }
     }
     for (size_t byte = 0; byte < COUNT(shape->may_hold); byte++)
         shape->may_hold[byte] = present[class_of((char)byte)];
@@ -188,13 +192,28 @@ status needle_set_index(needle_set *self) {
     return STATUS_OK;
 }
 
+// The lowest bit is the first of the gram's two in the filter.
+static inline uint64_t probe(const tier *self, const char *at) {
+    uint64_t hash = (load_word(at) & self->mask) * self->multiplier;
+    return self->filter[hash >> self->shift] >> (hash >> 32 & 63);
+}
+
 // The first offset from `at`, in strides, that passes the filter; or one too near the end to load a word at.
 static size_t tier_skip(const tier *self, slice text, size_t at) {
-    for (; at + GRAM_MAX <= text.length; at += self->stride) {
-        uint64_t hash = (load_word(text.data + at) & self->mask) * self->multiplier;
-        uint64_t bits = filter_bits(hash);
-        if (__builtin_expect((self->filter[hash >> self->shift] & bits) == bits, 0))
-            break;
+    const size_t stride = self->stride;
+    while (at + GRAM_MAX <= text.length) {
+        for (; at + 4 * stride + GRAM_MAX <= text.length; at += 4 * stride) {
+            const char *next = text.data + at;
+            if ((probe(self, next) | probe(self, next + stride) | probe(self, next + 2 * stride) |
+                 probe(self, next + 3 * stride)) & 1)
+                break;
+        }
+        for (size_t end = size_min(at + 4 * stride, text.length - GRAM_MAX + 1); at < end; at += stride) {
+            uint64_t hash = (load_word(text.data + at) & self->mask) * self->multiplier;
+            uint64_t bits = filter_bits(hash);
+            if ((self->filter[hash >> self->shift] & bits) == bits)
+                return at;
+        }
     }
     return at;
 }

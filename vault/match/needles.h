@@ -43,6 +43,7 @@ void needle_set_search_cores(const needle_set *self, slice text, needle_visitor 
 typedef struct {
     size_t shortest, longest; // both 0 if there are no needles
     bool may_hold[256];       // whole classes of characters, never the single ones that needles have
+    bool has_short_escapes;   // some needle has a character that escapes_has_short is true of
 } needle_shape;
 
 const needle_shape *needle_set_shape(const needle_set *self);

@@ -106,13 +106,24 @@ static status search_escapes(scanner *self) {
     return STATUS_OK;
 }
 
+// Source code in JSON is full of short escapes, which this passes over.
+static status search_numeric_escapes(scanner *self) {
+    for (size_t at = 0; (at = escapes_find_numeric(self->text, at, self->shape->may_hold)) < self->text.length;) {
+        self->run = run_around(self, at);
+        if (self->run.length > self->shape->shortest)
+            TRY(search_run(self));
+        at = (size_t)(self->run.data - self->text.data) + self->run.length;
+    }
+    return STATUS_OK;
+}
+
 status scan_text(const needle_set *needles, slice text, scan_visitor *visit, void *context) {
     const needle_shape *shape = needle_set_shape(needles);
     if (shape->longest == 0 || text.length < shape->shortest)
         return STATUS_OK;
     scanner self = {.needles = needles, .shape = shape, .text = text, .visit = visit, .context = context};
     scan_plain(needles, text, visit, context);
-    status result = search_escapes(&self);
+    status result = shape->has_short_escapes ? search_escapes(&self) : search_numeric_escapes(&self);
     buffer_free(&self.decoded);
     buffer_free(&self.offsets);
     return result;

@@ -47,7 +47,7 @@ static reading decoded_from(reading source, buffer *decoded) {
     return (reading){buffer_edit(decoded), buffer_length(decoded), true, source.is_from_hex, false};
 }
 
-static size_t end_of_run(reading text, size_t at, uint8_t class) {
+static size_t end_of_run(slice text, size_t at, uint8_t class) {
     while (at < text.length && (classes[(uint8_t)text.data[at]] & class))
         at++;
     return at;
@@ -55,7 +55,7 @@ static size_t end_of_run(reading text, size_t at, uint8_t class) {
 
 // The start of the next run of `least` bytes of a class, or the text's length. It looks from the far end of
 // where such a run would be, eight bytes at a time, so most bytes are never read and few branches are taken.
-static size_t find_run(reading text, size_t at, uint8_t class, size_t least) {
+static size_t find_run(slice text, size_t at, uint8_t class, size_t least) {
     const uint8_t *bytes = (const uint8_t *)text.data;
     while (at + least <= text.length) {
         size_t back = at + least;
@@ -70,24 +70,57 @@ static size_t find_run(reading text, size_t at, uint8_t class, size_t least) {
     return text.length;
 }
 
-// The same for DECODINGS_RUN_MIN digits. Any such run covers two neighbouring groups of eight.
-static size_t find_digits(reading text, size_t at) {
-    unsigned bits = 0;
-    size_t next = at;
-    for (; next + SIMD_WIDTH <= text.length; next += SIMD_WIDTH) {
-        simd_bytes bytes = simd_load(text.data + next);
+// A bit for each of SIMD_BLOCK bytes.
+static inline uint64_t digits_in_block(const char *block) {
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < SIMD_BLOCK; at += SIMD_WIDTH) {
+        simd_bytes bytes = simd_load(block + at);
         simd_bytes digits = simd_within(bytes | 0x20, 'a', 'z') | simd_within(bytes, '/', '9') |
                             (simd_bytes)((bytes == '+') | (bytes == '-') | (bytes == '_'));
-        bits = bits >> SIMD_WIDTH | simd_bits(digits) << 8;
-        if ((uint16_t)bits != UINT16_MAX && bits >> 8 != UINT16_MAX)
-            continue;
-        size_t start = next;
-        while (start > at && decodings_is_digit(text.data[start - 1]))
-            start--;
-        if (end_of_run(text, next, IS_DIGIT) - start >= DECODINGS_RUN_MIN)
-            return start;
+        bits |= (uint64_t)simd_bits(digits) << at;
     }
-    return find_run(text, next - size_min(next - at, DECODINGS_RUN_MIN), IS_DIGIT, DECODINGS_RUN_MIN);
+    return bits;
+}
+
+// Keeps each bit that starts DECODINGS_RUN_MIN set ones.
+static inline uint64_t run_starts(uint64_t bits) {
+    bits &= bits >> 1;
+    bits &= bits >> 2;
+    bits &= bits >> 4;
+    return bits & bits >> 8 & bits >> 16;
+}
+
+size_t decodings_find_digits(slice text, size_t at) {
+    size_t carried = 0; // the digits just before `at`
+    for (; at + SIMD_BLOCK <= text.length; at += SIMD_BLOCK) {
+        uint64_t bits = digits_in_block(text.data + at), starts = run_starts(bits);
+        if (bits == UINT64_MAX || carried + (size_t)__builtin_ctzll(~bits) >= DECODINGS_RUN_MIN)
+            return at - carried;
+        if (starts)
+            return at + (size_t)__builtin_ctzll(starts);
+        carried = (size_t)__builtin_clzll(~bits);
+    }
+    return find_run(text, at - carried, IS_DIGIT, DECODINGS_RUN_MIN);
+}
+
+size_t decodings_end_of_digits(slice text, size_t at) {
+    return end_of_run(text, at, IS_DIGIT);
+}
+
+// TEXT_MIN characters cover four whole groups of base64, and the top bit of each of their bytes is clear.
+bool decodings_may_give_text(slice digits) {
+    uint32_t firsts = 0, seconds = 0, thirds = 0, hex = 0; // a bit for each of the latest digits
+    for (size_t i = 0; i < digits.length; i++) {
+        uint8_t digit = (uint8_t)digits.data[i];
+        firsts = firsts << 1 | (values[digit] < 32);
+        seconds = seconds << 1 | !(values[digit] & 8);
+        thirds = thirds << 1 | !(values[digit] & 2);
+        hex = hex << 1 | !!(classes[digit] & IS_HEX);
+        if ((firsts >> 2 & seconds >> 1 & thirds & 0x1111) == 0x1111 || !(~hex << (32 - DECODINGS_RUN_MIN)))
+            return true;
+    }
+    return false;
 }
 
 static status visit_layers(const reader *self, reading text, size_t layer, bool decodes_runs);
@@ -135,8 +168,8 @@ static status visit_base64(const reader *self, reading digits, buffer *decoded) 
     buffer_commit(decoded, groups * 3);
     reading all = decoded_from(digits, decoded);
     size_t before = *self->edits;
-    for (size_t at = 0, end = 0; (at = find_run(all, end, IS_TEXT, TEXT_MIN)) < all.length;) {
-        end = end_of_run(all, at, IS_TEXT);
+    for (size_t at = 0, end = 0; (at = find_run(view(all), end, IS_TEXT, TEXT_MIN)) < all.length;) {
+        end = end_of_run(view(all), at, IS_TEXT);
         TRY(visit_layers(self, part_of(all, at, end), 0, false));
     }
     if (*self->edits != before)
@@ -146,8 +179,8 @@ static status visit_base64(const reader *self, reading digits, buffer *decoded) 
 
 // Nothing says where the encoding starts, so each alignment is tried.
 static status visit_digits(const reader *self, reading digits, buffer *scratch) {
-    for (size_t at = 0, end = 0; (at = find_run(digits, end, IS_HEX, DECODINGS_RUN_MIN)) < digits.length;) {
-        end = end_of_run(digits, at, IS_HEX);
+    for (size_t at = 0, end = 0; (at = find_run(view(digits), end, IS_HEX, DECODINGS_RUN_MIN)) < digits.length;) {
+        end = end_of_run(view(digits), at, IS_HEX);
         TRY(visit_hex(self, part_of(digits, at, end)));
         TRY(visit_hex(self, part_of(digits, at + 1, end)));
     }
@@ -169,7 +202,7 @@ static size_t next_line(reading text, size_t at) {
 static status visit_broken_run(const reader *self, reading lines, buffer *scratch) {
     CLEANUP(buffer_free) buffer joined = {0};
     for (size_t at = 0, end = 0; at < lines.length; at = end + 1) {
-        end = end_of_run(lines, at, IS_DIGIT);
+        end = end_of_run(view(lines), at, IS_DIGIT);
         buffer_put(&joined, view(part_of(lines, at, end)));
     }
     TRY(buffer_status(&joined));
@@ -185,10 +218,10 @@ static status visit_broken_run(const reader *self, reading lines, buffer *scratc
 
 static status visit_runs(const reader *self, reading text) {
     CLEANUP(buffer_free) buffer scratch = {0};
-    for (size_t at = 0, end = 0; (at = find_digits(text, end)) < text.length;) {
-        size_t first_end = end = end_of_run(text, at, IS_DIGIT);
+    for (size_t at = 0, end = 0; (at = decodings_find_digits(view(text), end)) < text.length;) {
+        size_t first_end = end = end_of_run(view(text), at, IS_DIGIT);
         for (size_t line = at; end - line >= DECODINGS_RUN_MIN && (line = next_line(text, end));)
-            end = end_of_run(text, line, IS_DIGIT);
+            end = end_of_run(view(text), line, IS_DIGIT);
         TRY((end == first_end ? visit_digits : visit_broken_run)(self, part_of(text, at, end), &scratch));
     }
     return STATUS_OK;
@@ -210,8 +243,8 @@ static void write_escapes(reading line, escape_kinds kind, slice edited) {
 // a run that starts inside an escape is also read as it came, from each place where a key could start.
 static status visit_spoiled_runs(const reader *self, reading line, bool decodes_runs) {
     CLEANUP(buffer_free) buffer scratch = {0};
-    for (size_t at = 0, end = 0; (at = find_digits(line, end)) < line.length;) {
-        end = end_of_run(line, at, IS_DIGIT);
+    for (size_t at = 0, end = 0; (at = decodings_find_digits(view(line), end)) < line.length;) {
+        end = end_of_run(view(line), at, IS_DIGIT);
         // A form is full of runs that are words joined by "+". No key starts like that.
         if (!at || slice_contains(view(part_of(line, at, at + DECODINGS_RUN_MIN)), '+'))
             continue;

@@ -26,3 +26,8 @@ MUST_USE status decodings_visit(const reader *self, reading text);
 
 // Base64's two alphabets, which also hold hex and most keys.
 bool decodings_is_digit(char c);
+// Where the next run of DECODINGS_RUN_MIN digits starts, from `at` on; or the text's length.
+size_t decodings_find_digits(slice text, size_t at);
+size_t decodings_end_of_digits(slice text, size_t at);
+// False if a run of digits, taken alone, is sure to give nothing that would be visited.
+bool decodings_may_give_text(slice digits);

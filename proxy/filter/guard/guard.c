@@ -97,6 +97,14 @@ static status add_file(guard *self, slice path, slice parts) {
     return STATUS_OK;
 }
 
+static void prepare_skim(guard *self) {
+    const needle_shape *parts = needle_set_shape(self->parts);
+    const needle_shape *values = needle_set_shape(credentials_values(self->secrets));
+    self->can_skim =
+        self->pattern_count == self->shipped_count && !parts->has_short_escapes && !values->has_short_escapes;
+    self->skim = skim_for(&self->prefixes, parts, values);
+}
+
 status guard_new(const policy_settings *rules, slice parts, const credentials *secrets, guard **out) {
     OWNED(guard_free) guard *self = calloc(1, sizeof *self);
     if (!self)
@@ -114,6 +122,7 @@ status guard_new(const policy_settings *rules, slice parts, const credentials *s
     }
     for (size_t i = 0; i < COUNT(sets); i++)
         TRY(needle_set_index(*sets[i]));
+    prepare_skim(self);
     *out = TAKE(self);
     return STATUS_OK;
 }

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/pattern.h"
-#include "proxy/filter/guard/prefixes.h"
+#include "proxy/filter/guard/skim.h"
 #include "proxy/policy/policy.h"
 #include "vault/match/credentials.h"
 
@@ -21,6 +21,8 @@ typedef struct {
     needle_set *in_hosts;     // parts and values, as a host name would have them
     guard_pattern **patterns; // the shipped ones, then those that must be tried everywhere
     size_t pattern_count, shipped_count;
+    bool can_skim; // nothing is guarded that `skim` could miss
+    skim skim;
     buffer standins; // all of them, with line ends between
     arena memory;
 } guard;

@@ -70,7 +70,7 @@ static void on_value(void *context, const scan_match *match) {
     guard_scanner_note_value(((search *)context)->scanner, match->needle->owner);
 }
 
-static void note_core(void *context, const needle *found, size_t offset) {
+static void note_found(void *context, const needle *found, size_t offset) {
     (void)found, (void)offset;
     *(bool *)context = true;
 }
@@ -79,7 +79,7 @@ static void note_core(void *context, const needle *found, size_t offset) {
 // is visited decoded first, so its raw form needs the slower scan only if a core was seen.
 static status search_needles(search *self, const needle_set *needles, scan_visitor *visit) {
     if (self->text.is_decoded && !self->has_seen_core) {
-        needle_set_search_cores(needles, text_of(self), note_core, &self->has_seen_core);
+        needle_set_search_cores(needles, text_of(self), note_found, &self->has_seen_core);
         if (!self->has_seen_core)
             return STATUS_OK;
     }
@@ -150,10 +150,31 @@ static status search_reading(void *context, reading shown) {
     return STATUS_OK;
 }
 
+typedef struct {
+    guard_scanner *scanner;
+    char *text;
+    bool in_body;
+} sweeping;
+
+static status sweep_stretch(void *context, size_t start, size_t end) {
+    const sweeping *self = context;
+    search looking = {.scanner = self->scanner, .in_body = self->in_body};
+    return decodings_visit(&(reader){search_reading, &looking, &self->scanner->edits},
+                           (reading){.data = self->text + start, .length = end - start});
+}
+
+static bool has_needle(const needle_set *needles, slice text) {
+    bool is_found = false;
+    needle_set_search(needles, text, note_found, &is_found);
+    return is_found;
+}
+
 static status sweep(guard_scanner *self, char *text, size_t length, bool in_body) {
-    search looking = {.scanner = self, .in_body = in_body};
-    TRY(decodings_visit(&(reader){search_reading, &looking, &self->edits},
-                        (reading){.data = text, .length = length}));
+    const guard *by = self->guard;
+    sweeping whole = {self, text, in_body};
+    TRY(in_body && by->can_skim && !has_needle(by->parts, (slice){text, length})
+            ? skim_visit(&by->skim, (slice){text, length}, sweep_stretch, &whole)
+            : sweep_stretch(&whole, 0, length));
     return self->culprit && !self->masks ? failure(STATUS_REFUSED, "it holds something guarded") : STATUS_OK;
 }
 
