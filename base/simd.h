@@ -2,6 +2,7 @@
 // there is neither.
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __SSE2__
@@ -47,4 +48,24 @@ static inline unsigned simd_bits(simd_bytes compared) {
 #else
     return simd_bits_portably(compared);
 #endif
+}
+
+// The next offset from `at` on at which `test` sets a lane, or one too near the end to load a block at.
+// `test` may load one byte beyond its sixteen.
+__attribute__((always_inline)) static inline size_t simd_skip(const char *text, size_t length, size_t at,
+                                                              simd_bytes (*test)(const char *at)) {
+    for (; at + SIMD_BLOCK < length; at += SIMD_BLOCK) {
+        simd_bytes any = {0};
+#pragma GCC unroll 4
+        for (size_t i = 0; i < SIMD_BLOCK; i += SIMD_WIDTH)
+            any |= test(text + at + i);
+        if (!simd_bits(any))
+            continue;
+        uint64_t bits = 0;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < SIMD_BLOCK; i += SIMD_WIDTH)
+            bits |= (uint64_t)simd_bits(test(text + at + i)) << i;
+        return at + (size_t)__builtin_ctzll(bits);
+    }
+    return at;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reader/reader.h"
+#include "vault/secret/part.h"
 
 enum { SECRET_PART_MIN = 8, SECRET_PART_MAX = 64 };
 

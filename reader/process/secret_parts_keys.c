@@ -7,6 +7,7 @@
 #include <openssl/err.h>
 #include <openssl/x509.h>
 
+enum { STRETCH_MIN = 24, PUBLIC_BYTES_MIN = 5, COMMENT_BYTES_MIN = 12 };
 enum { DIGITS_MIN = 16, DIGITS_MAX = 40, ALGORITHM_WITHIN = 16 };
 // Twice the public part of the largest RSA key. Each line is looked for in it, so a made-up key could take
 // minutes.
@@ -66,26 +67,63 @@ static bool is_boilerplate(slice key, slice public, size_t first_digit, size_t d
            slice_all(bytes, is_comment_or_padding);
 }
 
+// A key that is being split. `offset` counts the digits before the line in hand.
+typedef struct {
+    slice bytes, public; // both empty if it could not be decoded
+    size_t offset;
+    buffer *out;
+} private_key;
+
+static void add_parts(const private_key *key, slice digits, size_t offset, const char *mark) {
+    for (size_t left = (digits.length - 1) / DIGITS_MAX + 1; left; left--) {
+        slice part = slice_take(&digits, digits.length / left);
+        if (part.length >= DIGITS_MIN &&
+            !(key->bytes.length && is_boilerplate(key->bytes, key->public, offset, part.length)))
+            buffer_printf(key->out, "%s%.*s\n", mark, SLICE_ARGS(part));
+        offset += part.length;
+    }
+}
+
+// How many digits from this one on are of the public key or the comment. 0 unless it starts a group of four.
+static size_t count_public_digits(const private_key *key, size_t digit) {
+    slice rest = slice_after(key->bytes, digit / 4 * 3);
+    if (digit % 4 || rest.length < PUBLIC_BYTES_MIN)
+        return 0;
+    if (rest.length >= COMMENT_BYTES_MIN &&
+        slice_all(slice_head(rest, COMMENT_BYTES_MIN), is_comment_or_padding))
+        return COMMENT_BYTES_MIN * 8 / 6;
+    return slice_find(slice_head(key->public, PUBLIC_MAX), slice_head(rest, PUBLIC_BYTES_MIN)) ==
+                   SLICE_NOWHERE
+               ? 0
+               : PUBLIC_BYTES_MIN * 8 / 6;
+}
+
+// If some of the line is public, each long stretch that is not becomes a part too, which may be found cut.
+static void add_line(const private_key *key, slice line) {
+    size_t start = 0;
+    for (size_t at = 0; at <= line.length; at++) {
+        size_t public = at < line.length ? count_public_digits(key, key->offset + at) : 0;
+        if ((public || (start && at == line.length)) && at >= start + STRETCH_MIN)
+            add_parts(key, slice_after(slice_head(line, at), start), key->offset + start, "");
+        start = public ? size_max(start, at + public) : start;
+    }
+    add_parts(key, line, key->offset, start ? SECRET_PART_PARTLY_PUBLIC : "");
+}
+
 // The key is split at the file's line ends, so that a single line of it is recognized too.
 static status add_key(slice body, buffer *out) {
-    CLEANUP(buffer_free) buffer digits = {0}, key = {0}, public = {0};
+    CLEANUP(buffer_free) buffer digits = {0}, bytes = {0}, public = {0};
     for (slice rest = body; rest.length;)
         buffer_put(&digits, take_digits(&rest));
-    bool is_readable = base64_decode(buffer_view(&digits), &key);
-    put_public(buffer_view(&key), &public);
-    size_t offset = 0;
-    for (slice line; (line = take_digits(&body)).length;) {
-        for (size_t left = (line.length - 1) / DIGITS_MAX + 1; left; left--) {
-            slice part = slice_take(&line, line.length / left);
-            if (part.length >= DIGITS_MIN &&
-                !(is_readable &&
-                  is_boilerplate(buffer_view(&key), buffer_view(&public), offset, part.length)))
-                buffer_printf(out, "%.*s\n", SLICE_ARGS(part));
-            offset += part.length;
-        }
-    }
+    private_key key = {.bytes = SLICE(""), .out = out};
+    if (base64_decode(buffer_view(&digits), &bytes))
+        key.bytes = buffer_view(&bytes);
+    put_public(key.bytes, &public);
+    key.public = buffer_view(&public);
+    for (slice line; (line = take_digits(&body)).length; key.offset += line.length)
+        add_line(&key, line);
     TRY(buffer_status(&digits));
-    TRY(buffer_status(&key));
+    TRY(buffer_status(&bytes));
     return buffer_status(&public);
 }
 

@@ -108,6 +108,7 @@ def test_a_key_is_guarded_but_not_its_public_half_or_its_like(proxy, origin, pos
     (proxy.root / "home/.ssh/id_test").write_bytes(key_file(key, form))
     proxy.serve(allow(origin), "guard preset=files")
     assert_refused(post(key_file(key, form)))
+    assert_refused(post(b" ".join(line[3:-3] for line in key_file(key, form).splitlines())))
     public = key.public_key().public_bytes
     assert post(public(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)).status == 200
     assert post(public(PEM, serialization.PublicFormat.SubjectPublicKeyInfo)).status == 200
@@ -206,6 +207,23 @@ def test_a_value_that_the_agent_found_leaves_as_the_stand_in(proxy, origin, post
     peer, _ = open_socket(proxy, origin, standin, lambda peer: messages.append(read_frame(peer)))
     peer.send(frame(FINAL | TEXT, f"key {KEY}".encode(), masked=True))
     assert wait_for(lambda: messages, "the message") == [(FINAL | TEXT, f"key {standin}".encode())]
+
+
+@pytest.mark.parametrize("options", [(), ("mask",)])
+def test_a_secret_is_known_with_its_ends_cut_off(proxy, origin, post, options):
+    value = "sk-ant-api03-" + PASSWORD[::-1] + PASSWORD.swapcase()
+    proxy.set_secret("API_KEY", value, "--host", origin.target)
+    proxy.serve(allow(origin, *options), "guard .env")
+    for cut, source in (PASSWORD[3:-4], "the file .env"), (value[1:-1], "part of the secret API_KEY"):
+        response = post(f"say {cut}, please", path=f"/{cut}")
+        if options:
+            assert origin.requests[-1].body == b"say %s, please" % (b"*" * len(cut))
+            assert_no_trace(origin.requests[-1].path, cut[10:20])
+        else:
+            assert_refused(response)
+            assert source in response.text
+    assert post(f"sk-ant-api03- {proxy.variables['API_KEY'][:-3]}").status == 200
+    assert b"*" not in origin.requests[-1].body
 
 
 def test_a_piece_of_a_vault_value_is_guarded_like_any_other_text(proxy, origin, post):

@@ -107,6 +107,15 @@ def vault() -> bytes:
     ).encode()
 
 
+def archives():
+    text = b" and then the key is q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ"
+    entry = b"PK\3\4\x14\0\x08\0\x08\0" + bytes(16) + b"\1\0\0\0a" + zlib.compress(text)[2:-4]
+    delta = zlib.compress(b"\5\5\x90\1" + bytes([len(text)]) + text, 0)
+    pack = b"0000PACK\0\0\0\2\0\0\0\2\x35" + zlib.compress(b"first") + b"\x75" + bytes(20) + delta
+    plain = [entry + b"PK\5\6", pack, gzip.compress(text), gzip.compress(entry, 0)]
+    return plain + [base64.b64encode(each) for each in plain]
+
+
 def keeper() -> list[bytes]:
     where = texts(b"a.test") + b"\1\xbb"
     messages = {
@@ -259,6 +268,7 @@ SEEDS = {
     ],
     "vault": [vault(), (REPOSITORY / "tests/fixtures/vault-1-clients/vault").read_bytes()],
     "keeper": keeper(),
+    "archives": [b"\7" + each for each in archives()],
     "redactor": [
         bytes([coding * 4 + mode, 7]) + data
         for coding, data in enumerate(

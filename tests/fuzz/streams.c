@@ -3,6 +3,7 @@
 
 #include "base/pack.h"
 #include "proxy/filter/addressing.h"
+#include "proxy/filter/archive/archive_reader.h"
 #include "proxy/filter/inject/places.h"
 #include "proxy/filter/redact/body_filter.h"
 #include "proxy/filter/redact/inbound.h"
@@ -76,6 +77,37 @@ void fuzz_redactor(slice input) {
     if (mode / 4 % 5 == 0 && !(mode & 1) && !is_framed(mode))
         REQUIRE(is_whole && is_split_whole && buffer_length(&whole) == input.length &&
                 slice_equal(buffer_view(&whole), buffer_view(&split)));
+}
+
+static status keep_bytes(void *context, slice bytes) {
+    buffer_put(context, bytes);
+    return buffer_status(context);
+}
+
+static status keep_end(void *context) {
+    return keep_bytes(context, SLICE("\n"));
+}
+
+static bool unpack_archives(slice input, size_t step, buffer *out) {
+    CLEANUP(archive_reader_free) archive_reader reader = {.sink = {keep_bytes, keep_bytes, keep_end, out}};
+    out->ceiling = 1 << 18;
+    while (input.length)
+        if (archive_reader_feed(&reader, slice_take(&input, step)))
+            return false;
+    return true;
+}
+
+// Any split unpacks to the same, and a body that unpacks to something guarded does not pass.
+void fuzz_archives(slice input) {
+    enum { MASKED_REQUEST = 3 };
+    size_t step = fuzz_take_step(&input);
+    CLEANUP(buffer_free) buffer whole = {0}, split = {0}, sent = {0};
+    if (!unpack_archives(input, input.length, &whole))
+        return;
+    REQUIRE(unpack_archives(input, step, &split) && slice_equal(buffer_view(&whole), buffer_view(&split)));
+    bool has_passed = filter_body(input, step, MASKED_REQUEST, &sent);
+    REQUIRE(!has_passed || !slice_equal(buffer_view(&sent), input) ||
+            slice_find(buffer_view(&whole), SLICE(" and then the key is " GUARDED)) == SLICE_NOWHERE);
 }
 
 // What leaves is well framed, and no message in it has the secret.

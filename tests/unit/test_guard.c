@@ -1,16 +1,10 @@
 #include "proxy/filter/redact/stream_redactor.h"
 
 #include "base/encoding.h"
-#include "base/pack.h"
 #include "reader/process/secret_parts.h"
 #include "tests/unit/awkward.h"
-#include "tests/unit/secrets.h"
+#include "tests/unit/guarding.h"
 #include "vault/match/escapes.h"
-
-#define PART "q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ"
-#define TOKEN                                                                                                \
-    "ghp_"                                                                                                   \
-    "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"
 
 TEST(only_the_secret_parts_of_a_file_are_picked) {
     static const char *const rows[][2] = {
@@ -65,26 +59,13 @@ static void mask(const guard *by, slice text, size_t step, buffer *out) {
         fail_msg("with pauses %.200s, and without %.200s", buffer_text(&paused), buffer_text(out));
 }
 
-// With the shipped patterns, and a file that has this secret part.
-static guard *guarding(const char *part, const credentials *secrets) {
-    OWNED(policy_free) policy *rules = NULL;
-    assert_ok(policy_new(&rules));
-    assert_ok(policy_add_line(rules, "rules", 1, SLICE("guard preset=keys")));
-    CLEANUP(buffer_free) buffer parts = {0};
-    pack_slice(&parts, SLICE(".env"));
-    pack_slice(&parts, slice_of(part));
-    guard *made = NULL;
-    assert_ok(guard_new(policy_get_settings(rules), buffer_view(&parts), secrets, &made));
-    return made;
-}
-
-// The text is several windows long, so that their edges fall within each kind of match.
 TEST(a_nul_cuts_no_part_short) {
     CLEANUP(buffer_free) buffer parts = {0};
     assert_ok(secret_parts_find(SLICE("TOKEN=q7\0TOKEN=q7Lm2Xw9Rt4Kp8Vb\0"), &parts));
     assert_slice(buffer_view(&parts), "q7Lm2Xw9Rt4Kp8Vb\n");
 }
 
+// The text is several windows long, so that their edges fall within each kind of match.
 TEST(any_split_masks_the_same) {
     secret_list list = {0};
     add_usual_secret(&list);
@@ -204,6 +185,130 @@ TEST(a_pause_holds_right_and_wrong_guesses_alike) {
     }
 }
 
+#define LONG_VALUE "sk-ant-api03-Yb5Tq1Zw8Ue3Mk6Rf2Hc9Vn4Xj7Ld0Ps5Ga8Bi1Ko3Ez6Ny9Wm2Cu4Jt7Qh0Dr"
+
+static credentials *with_long_value(void) {
+    secret_list list = {0};
+    add_secret(&list, "KEY", LONG_VALUE, "sk-ant-api03-standinAAAAbbbbCCCCddddEEEEffff0", "a.test")
+        ->public_length = strlen("sk-ant-api03-");
+    return index_secrets(&list);
+}
+
+static void assert_masked_alone(const guard *by, slice part) {
+    CLEANUP(buffer_free) buffer text = {0}, masked = {0};
+    buffer_printf(&text, "\"a\\n%.*s\"", SLICE_ARGS(part));
+    mask(by, buffer_view(&text), 5, &masked);
+    slice rest = buffer_view(&masked);
+    if (!slice_skip(&rest, SLICE("\"a\\n")) || !is_masked(slice_take(&rest, part.length)) ||
+        !slice_is(rest, "\""))
+        fail_msg("%s gives %s", buffer_text(&text), buffer_text(&masked));
+}
+
+TEST(a_secret_is_blanked_with_its_ends_cut_off) {
+    static const struct {
+        const char *value;
+        size_t cut;
+    } rows[] = {{"x7Qm2Lw9Rt4Kp8", 1},
+                {"x7Qm2Lw9!t4Kp8Vb3Nc6", 4},
+                {PART, 4},
+                {"9f86d081884c7d659a2feaa0c55ad015", 4}};
+    OWNED(credentials_free) credentials *secrets = with_long_value();
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        OWNED(guard_free) guard *by = guarding(rows[i].value, secrets);
+        slice value = slice_of(rows[i].value);
+        for (size_t start = 0; start <= rows[i].cut; start++)
+            for (size_t end = value.length - rows[i].cut; end <= value.length; end++)
+                assert_masked_alone(by, slice_after(slice_head(value, end), start));
+    }
+}
+
+TEST(any_31_bytes_of_a_value_are_blanked) {
+    OWNED(credentials_free) credentials *secrets = with_long_value();
+    OWNED(guard_free) guard *by = guarding("", secrets);
+    for (slice rest = slice_after(SLICE(LONG_VALUE), 13); rest.length >= 31; slice_take(&rest, 1))
+        assert_masked_alone(by, slice_head(rest, 31));
+}
+
+TEST(what_keys_have_in_common_is_no_match) {
+    static const char *const rows[][2] = {
+        {"", "sk-ant-api03- sk-ant-api03-standinAAAAbbbbCCCCddddEEEEffff0 sk-ant-api03-Yb5Tq1Zw"},
+        {"sk_test_51Hq7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ", "pk_test_51Hq7Lm2Xw9Rt4Kp8AAAAbbbbCCCCddddEE"},
+        {"my-development-secret-key-2024", "my-development-secret-key"},
+    };
+    OWNED(credentials_free) credentials *secrets = with_long_value();
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        OWNED(guard_free) guard *by = guarding(rows[i][0], secrets);
+        CLEANUP(buffer_free) buffer masked = {0};
+        mask(by, slice_of(rows[i][1]), 3, &masked);
+        assert_slice(buffer_view(&masked), rows[i][1]);
+    }
+}
+
+// Or an agent that knew some of a value could learn the rest, a byte at a time.
+TEST(a_right_and_a_wrong_byte_beside_a_known_stretch_fare_alike) {
+    OWNED(credentials_free) credentials *secrets = with_long_value();
+    OWNED(guard_free) guard *by = guarding("", secrets);
+    size_t told = 0;
+    for (size_t known = 13; known + 1 < strlen(LONG_VALUE); known++) {
+        CLEANUP(buffer_free) buffer wrong = {0}, masked_right = {0}, masked_wrong = {0};
+        buffer_printf(&wrong, "%.*s_", (int)known, LONG_VALUE);
+        mask(by, slice_bytes(LONG_VALUE, known + 1), SIZE_MAX, &masked_right);
+        mask(by, buffer_view(&wrong), SIZE_MAX, &masked_wrong);
+        told += is_masked(buffer_view(&masked_right)) != is_masked(buffer_view(&masked_wrong));
+    }
+    assert_int_equal(told, 1); // the last byte of the first block
+}
+
+static void put_escaped(slice text, size_t every, const char *start, buffer *out) {
+    for (size_t i = 0; i < text.length; i++)
+        if (i % every == every - 1 || text.data[i] == '\n')
+            buffer_printf(out, "%s%02x", start, (uint8_t)text.data[i]);
+        else
+            buffer_put_byte(out, text.data[i]);
+}
+
+static void put_spelling(slice text, size_t way, buffer *out) {
+    static const char *const starts[] = {"%", "\\u00", "\\\\u00", "%5Cu00"};
+    if (way < 2 * COUNT(starts))
+        put_escaped(text, way % 2 ? 19 : 1000, starts[way / 2], out);
+    else if (way == 2 * COUNT(starts))
+        hex_encode(text, out);
+    else if (way == 2 * COUNT(starts) + 1)
+        base64_encode(text, BASE64_URL, out);
+    else
+        buffer_put(out, text);
+}
+
+TEST(skimming_finds_all_that_a_full_search_does) {
+    static const char *const texts[] = {
+        "say " PART,
+        "say open, sesame! again",
+        "a " TOKEN,
+        "hf_abcdefghijklmnopqrstuvwxyzABCDEFGH",
+        "glpat-q7Lm2Xw9Rt4Kp8Vb3Nc7",
+        "SG.AAAAbbbbCCCCddddEEEEff.AAAAbbbbCCCCddddEEEEffffAAAAbbbbCCCCddddEEE",
+        "aws_secret_access_key'    =    'AAAAbbbbCCCCddddEEEEffffAAAAbbbbCCCCdddd'",
+        "PRIVATE KEY BLOCK-----\n    123456\t    "
+        "AAAAbbbbCCCCddddEEEEffffAAAAbbbbCCCCddddEEEEffffAAAAbbbbCCCC\nAA",
+    };
+    OWNED(credentials_free) credentials *secrets = with_long_value();
+    OWNED(guard_free) guard *by = guarding(PART "\nopen, sesame!", secrets);
+    assert_true(by->can_skim);
+    for (size_t i = 0; i < COUNT(texts) * 11 * 3; i++) {
+        CLEANUP(buffer_free) buffer text = {0}, skimmed = {0}, searched = {0};
+        buffer_printf(&text, "%*s", (int)(200 + pick(64)), "x = (\"");
+        put_spelling(slice_of(texts[i % COUNT(texts)]), i / COUNT(texts) % 11, &text);
+        buffer_printf(&text, "%-*s", (int)pick(300), ");");
+        for (int skims = 0; skims < 2; skims++) {
+            by->can_skim = skims;
+            mask(by, buffer_view(&text), SIZE_MAX, skims ? &skimmed : &searched);
+        }
+        if (!slice_equal(buffer_view(&skimmed), buffer_view(&searched)) ||
+            slice_equal(buffer_view(&skimmed), buffer_view(&text)))
+            fail_msg("skimmed: %s\nsearched: %s", buffer_text(&skimmed), buffer_text(&searched));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_secret_parts_of_a_file_are_picked),
@@ -214,6 +319,11 @@ int main(void) {
         cmocka_unit_test(a_broken_escape_hides_neither_a_known_format_nor_hex),
         cmocka_unit_test(a_pause_at_any_byte_masks_the_same),
         cmocka_unit_test(a_pause_holds_right_and_wrong_guesses_alike),
+        cmocka_unit_test(a_secret_is_blanked_with_its_ends_cut_off),
+        cmocka_unit_test(any_31_bytes_of_a_value_are_blanked),
+        cmocka_unit_test(what_keys_have_in_common_is_no_match),
+        cmocka_unit_test(a_right_and_a_wrong_byte_beside_a_known_stretch_fare_alike),
+        cmocka_unit_test(skimming_finds_all_that_a_full_search_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,26 +60,8 @@ static inline simd_bytes numeric_marks(const char *at) {
     return (simd_bytes)((bytes == '%') | ((bytes == '\\') & ((next == 'u') | (next == '/'))));
 }
 
-// The next byte that may start such an escape, or one too near the end to load a block at.
-static size_t skip_to_numeric(slice text, size_t at) {
-    for (; at + SIMD_BLOCK < text.length; at += SIMD_BLOCK) {
-        simd_bytes any = {0};
-#pragma GCC unroll 4
-        for (size_t i = 0; i < SIMD_BLOCK; i += SIMD_WIDTH)
-            any |= numeric_marks(text.data + at + i);
-        if (!simd_bits(any))
-            continue;
-        uint64_t bits = 0;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < SIMD_BLOCK; i += SIMD_WIDTH)
-            bits |= (uint64_t)simd_bits(numeric_marks(text.data + at + i)) << i;
-        return at + (size_t)__builtin_ctzll(bits);
-    }
-    return at;
-}
-
 size_t escapes_find_numeric(slice text, size_t at, const bool wanted[256]) {
-    for (; (at = skip_to_numeric(text, at)) < text.length; at++) {
+    for (; (at = simd_skip(text.data, text.length, at, numeric_marks)) < text.length; at++) {
         if (text.data[at] != '%' && text.data[at] != '\\')
             continue;
         escape found = escape_read(slice_after(text, at), ESCAPES_BOTH);

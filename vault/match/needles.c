@@ -8,7 +8,7 @@
 #include <endian.h>
 #include <openssl/crypto.h>
 
-enum { GRAM_MAX = 8, STRIDE_MAX = 16, BUCKET_BITS_MIN = 8, SPARSE_BITS_MAX = 11, TIER_COUNT = 3 };
+enum { GRAM_MAX = 8, STRIDE_MAX = 16, BUCKET_BITS_MIN = 8, SPARSE_BITS_MAX = 11, TIER_COUNT = 2 };
 
 // A few bytes from inside a needle. Each needle gives `stride` grams that start at consecutive offsets, so a
 // search that looks at every stride-th offset of the text meets exactly one of them.
@@ -19,7 +19,8 @@ typedef struct gram {
     const struct gram *next;
 } gram;
 
-// Needles of like length. The shortest sets the stride, so short ones are kept from slowing the rest.
+// Needles that are searched for in one pass, whose stride the shortest sets. Those that are shorter than a
+// whole gram have a pass of their own, since a narrower gram would tell more about the rest.
 typedef struct {
     size_t count, shortest, width, stride;
     uint64_t mask, multiplier;
@@ -60,7 +61,7 @@ static bool needs_core_grams(const needle *item) {
 }
 
 static tier *tier_of(tier *tiers, slice part) {
-    return &tiers[part.length >= 2 * (size_t)GRAM_MAX ? 0 : part.length >= GRAM_MAX ? 1 : 2];
+    return &tiers[part.length < GRAM_MAX];
 }
 
 static void count_part(tier *tiers, slice part) {
@@ -161,7 +162,8 @@ static void measure_shape(needle_set *self) {
         shape->longest = size_max(shape->longest, text.length);
         for (size_t at = 0; at < text.length; at++) {
             present[class_of(text.data[at])] = true;
-            shape->has_short_escapes |= !ascii_is_alphanumeric(text.data[at]) && escapes_has_short(text.data[at]);
+            shape->has_short_escapes |=
+                !ascii_is_alphanumeric(text.data[at]) && escapes_has_short(text.data[at]);
         }
     }
     for (size_t byte = 0; byte < COUNT(shape->may_hold); byte++)
@@ -205,7 +207,8 @@ static size_t tier_skip(const tier *self, slice text, size_t at) {
         for (; at + 4 * stride + GRAM_MAX <= text.length; at += 4 * stride) {
             const char *next = text.data + at;
             if ((probe(self, next) | probe(self, next + stride) | probe(self, next + 2 * stride) |
-                 probe(self, next + 3 * stride)) & 1)
+                 probe(self, next + 3 * stride)) &
+                1)
                 break;
         }
         for (size_t end = size_min(at + 4 * stride, text.length - GRAM_MAX + 1); at < end; at += stride) {

@@ -13,13 +13,14 @@ typedef struct {
 
 typedef struct {
     slice text;
-    slice replacement;    // as long as `text`
+    slice replacement;    // no longer than `text`
     size_t public_length; // how much of the start of `text` anyone may know
     const void *owner;
     bool is_verbatim; // the owner's own bytes, not an encoding or a part of them
     bool is_url_safe; // which base64 alphabet the edges are in
     needle_edge before, after;
-    slice core; // within `text`, as escapes_core gives it. The set fills it in.
+    size_t bytes_before, bytes_after; // of the value, if this is only a block from its middle
+    slice core;                       // within `text`, as escapes_core gives it. The set fills it in.
 } needle;
 
 typedef struct needle_set needle_set;

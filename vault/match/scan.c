@@ -108,7 +108,8 @@ static status search_escapes(scanner *self) {
 
 // Source code in JSON is full of short escapes, which this passes over.
 static status search_numeric_escapes(scanner *self) {
-    for (size_t at = 0; (at = escapes_find_numeric(self->text, at, self->shape->may_hold)) < self->text.length;) {
+    for (size_t at = 0;
+         (at = escapes_find_numeric(self->text, at, self->shape->may_hold)) < self->text.length;) {
         self->run = run_around(self, at);
         if (self->run.length > self->shape->shortest)
             TRY(search_run(self));

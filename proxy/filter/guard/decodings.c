@@ -8,6 +8,7 @@
 enum {
     TEXT_MIN = 16, // characters, for what base64 decodes to
     NO_DIGIT = 64,
+    WORD_MAX = 512,
 };
 
 // JSON within a form within JSON is as deep as ordinary traffic goes.
@@ -31,6 +32,17 @@ __attribute__((constructor)) static void fill_tables(void) {
 
 bool decodings_is_digit(char c) {
     return classes[(uint8_t)c] & IS_DIGIT;
+}
+
+bool decodings_is_in_word(char c) {
+    return decodings_is_digit(c) || c == '\\' || c == '%';
+}
+
+size_t decodings_start_of_word(slice text, size_t at) {
+    for (size_t start = at; start > 0 && at - start < WORD_MAX; start--)
+        if (!decodings_is_in_word(text.data[start - 1]))
+            return start;
+    return at;
 }
 
 static slice view(reading text) {
@@ -179,7 +191,8 @@ static status visit_base64(const reader *self, reading digits, buffer *decoded) 
 
 // Nothing says where the encoding starts, so each alignment is tried.
 static status visit_digits(const reader *self, reading digits, buffer *scratch) {
-    for (size_t at = 0, end = 0; (at = find_run(view(digits), end, IS_HEX, DECODINGS_RUN_MIN)) < digits.length;) {
+    for (size_t at = 0, end = 0;
+         (at = find_run(view(digits), end, IS_HEX, DECODINGS_RUN_MIN)) < digits.length;) {
         end = end_of_run(view(digits), at, IS_HEX);
         TRY(visit_hex(self, part_of(digits, at, end)));
         TRY(visit_hex(self, part_of(digits, at + 1, end)));

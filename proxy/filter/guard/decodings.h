@@ -31,3 +31,8 @@ size_t decodings_find_digits(slice text, size_t at);
 size_t decodings_end_of_digits(slice text, size_t at);
 // False if a run of digits, taken alone, is sure to give nothing that would be visited.
 bool decodings_may_give_text(slice digits);
+// A digit, or what starts an escape.
+bool decodings_is_in_word(char c);
+// Where the word that `at` is in starts, or `at` if that is far. A window that is cut there gives no pattern
+// a false edge of a word.
+size_t decodings_start_of_word(slice text, size_t at);

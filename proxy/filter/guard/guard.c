@@ -2,8 +2,10 @@
 
 #include "base/ascii.h"
 #include "base/pack.h"
+#include "proxy/filter/guard/blocks.h"
 #include "vault/match/spellings.h"
 #include "vault/secret/admission.h"
+#include "vault/secret/part.h"
 
 static const unsigned char shipped_patterns[] = {
 #include "conf/key-patterns.txt.inc"
@@ -72,6 +74,22 @@ static status add_for_hosts(guard *self, slice text, const char *name) {
     return needle_set_add(self->in_hosts, &(needle){.text = buffer_view(&folded), .owner = name});
 }
 
+static status add_cut_value(guard *self, const secret *item, const secret_value *value, const char *name) {
+    slice bytes = secret_value_expose(value),
+          prefix = slice_head(slice_of(item->standin), item->public_length);
+    return blocks_add(self->parts, bytes, slice_starts_with(bytes, prefix) ? prefix.length : 0,
+                      buffer_view(&self->standins), name);
+}
+
+// A whole value is replaced by its stand-in. What is left of a cut one can only be refused or blanked.
+static status add_cut_values(guard *self, const secret *item) {
+    const char *name = NULL;
+    TRY(keep_name(self, "part of the secret ", slice_of(item->name), &name));
+    for (size_t i = 0; i < item->retired_count; i++)
+        TRY(add_cut_value(self, item, item->retired[i], name));
+    return add_cut_value(self, item, item->value, name);
+}
+
 static status add_secrets(guard *self) {
     const secret_list *all = credentials_secrets(self->secrets);
     for (const secret *each = all->items; each && each < all->items + all->count; each++) {
@@ -80,6 +98,8 @@ static status add_secrets(guard *self) {
         TRY(add_for_hosts(self, secret_value_expose(each->value), name));
         buffer_printf(&self->standins, "%s\n", each->standin);
     }
+    for (size_t i = 0; i < all->count && self->is_on; i++)
+        TRY(add_cut_values(self, &all->items[i]));
     return buffer_status(&self->standins);
 }
 
@@ -89,10 +109,13 @@ static status add_file(guard *self, slice path, slice parts) {
     TRY(keep_name(self, "the file ", path, &name));
     while (parts.length) {
         slice part = slice_cut(&parts, '\n');
+        bool is_partly_public = slice_skip(&part, SLICE(SECRET_PART_PARTLY_PUBLIC));
         if (slice_find(buffer_view(&self->standins), part) != SLICE_NOWHERE)
             continue;
         TRY(spellings_add(self->parts, part, SLICE(""), 0, name));
         TRY(add_for_hosts(self, part, name));
+        if (!is_partly_public)
+            TRY(blocks_add(self->parts, part, 0, buffer_view(&self->standins), name));
     }
     return STATUS_OK;
 }
@@ -132,6 +155,11 @@ bool guard_may_match(const guard *self, char byte) {
     if (self->pattern_count > self->shipped_count && (ascii_is_visible(byte) || ascii_is_blank(byte)))
         return true;
     return byte != '\n' && needle_set_shape(self->parts)->may_hold[(uint8_t)byte];
+}
+
+size_t guard_overlap(const needle_set *values) {
+    enum { PRIVATE_KEY_MAX = 4608 };                                // 4,096 bits in PEM, in base64
+    return PRIVATE_KEY_MAX + 2 * needle_set_shape(values)->longest; // a value in hex
 }
 
 void guard_free(guard *self) {

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     bool is_on; // the rules have a `guard` line. If not, only `secrets` and `in_hosts` hold anything.
     const credentials *secrets;
-    needle_set *parts;        // in every spelling, each owned by its file's name
+    needle_set *parts;        // in every spelling, and blocks of them and of values; each owned by a name
     prefix_set prefixes;      // one for each shipped pattern, which is tried where it is found
     needle_set *in_hosts;     // parts and values, as a host name would have them
     guard_pattern **patterns; // the shipped ones, then those that must be tried everywhere
@@ -32,6 +32,8 @@ typedef struct {
 MUST_USE status guard_new(const policy_settings *rules, slice parts, const credentials *secrets, guard **out);
 // Whether a match may have this byte, by whole classes of characters. A line end never counts.
 bool guard_may_match(const guard *self, char byte);
+// How much of a stream must be searched again with what follows it, for a match to be seen whole.
+size_t guard_overlap(const needle_set *values);
 // Takes NULL.
 void guard_free(guard *self);
 DEFINE_OWNED(guard, guard_free)

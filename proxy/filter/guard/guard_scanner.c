@@ -1,5 +1,6 @@
 #include "proxy/filter/guard/guard_scanner.h"
 
+#include "proxy/filter/guard/blocks.h"
 #include "proxy/filter/guard/decodings.h"
 #include "vault/match/scan.h"
 #include "vault/match/spellings.h"
@@ -8,6 +9,7 @@
 typedef struct {
     guard_scanner *scanner;
     bool in_body, has_seen_core;
+    bool takes_blocks, has_seen_block;
     reading text;
     buffer painted; // empty until a needle is found
 } search;
@@ -24,6 +26,7 @@ static void note_guarded(guard_scanner *self, const char *name) {
 }
 
 void guard_scanner_note_value(guard_scanner *self, const secret *item) {
+    self->value = item;
     self->edits++;
     if (self->notes)
         outbound_note(&self->notes->found, item->name);
@@ -47,7 +50,7 @@ static void note_cover(void *context, const scan_match *value) {
     part->is_covered |= value->start <= part->start && value->end >= part->end;
 }
 
-// Whether a match of a guarded file lies within a whole value from the vault. Such a value is replaced by its
+// Whether a match lies within a whole value from the vault. Such a value is replaced by its
 // stand-in, so the guard need not refuse it.
 static bool is_within_value(const search *self, const scan_match *match) {
     const needle_set *values = credentials_values(self->scanner->guard->secrets);
@@ -59,10 +62,16 @@ static bool is_within_value(const search *self, const scan_match *match) {
 }
 
 static void on_part(void *context, const scan_match *match) {
-    if (is_within_value(context, match))
+    search *self = context;
+    bool is_block = match->needle->bytes_before > 0;
+    self->has_seen_block |= is_block;
+    if ((is_block && !self->takes_blocks) || is_within_value(self, match))
         return;
-    paint(context, match);
-    note_guarded(((search *)context)->scanner, match->needle->owner);
+    scan_match wide = *match;
+    if (!self->text.has_escapes) // or it could take the letter of one
+        blocks_widen(match->needle, text_of(self), &wide.start, &wide.end);
+    paint(self, &wide);
+    note_guarded(self->scanner, match->needle->owner);
 }
 
 static void on_value(void *context, const scan_match *match) {
@@ -159,8 +168,12 @@ typedef struct {
 static status sweep_stretch(void *context, size_t start, size_t end) {
     const sweeping *self = context;
     search looking = {.scanner = self->scanner, .in_body = self->in_body};
-    return decodings_visit(&(reader){search_reading, &looking, &self->scanner->edits},
-                           (reading){.data = self->text + start, .length = end - start});
+    reader through = {search_reading, &looking, &self->scanner->edits};
+    reading text = {.data = self->text + start, .length = end - start};
+    TRY(decodings_visit(&through, text));
+    // Blocks come last, since a secret with one of them blanked could no longer be found whole.
+    looking.takes_blocks = true;
+    return looking.has_seen_block ? decodings_visit(&through, text) : STATUS_OK;
 }
 
 static bool has_needle(const needle_set *needles, slice text) {
@@ -204,9 +217,22 @@ status guard_scanner_sweep_head(guard_scanner *self, http_head *head) {
     return STATUS_OK;
 }
 
+status guard_scanner_blame_archive(guard_scanner *self, const guard_scanner *inner, const char *archive) {
+    self->culprit = inner->culprit;
+    self->value = inner->value;
+    self->archive = archive;
+    return failure(STATUS_REFUSED, "%s in it holds something guarded", archive);
+}
+
 status guard_scanner_refuse(const guard_scanner *self, status result, refusal *why) {
     if (result == STATUS_OK || result == STATUS_NO_MEMORY)
         return result;
+    if (self->archive)
+        return refusal_set(
+            why, REASON_GUARDED, "it holds something that is guarded, from %s%s, in %s; take that out of %s",
+            self->culprit ? "" : "the secret ", self->culprit ? self->culprit : self->value->name,
+            self->archive,
+            strcmp(self->archive, GUARD_IN_PACK) == 0 ? "every commit that is pushed" : "the archive");
     if (self->culprit && !self->masks)
         return refusal_set(why, REASON_GUARDED, "it holds something that is guarded, from %s", self->culprit);
     return refusal_set(why, REASON_UNREADABLE_REQUEST, "it could not be checked for secrets: %s",

@@ -4,12 +4,16 @@
 #include "proxy/filter/guard/guard.h"
 #include "proxy/filter/inject/outbound.h"
 
+#define GUARD_IN_PACK "a git pack"
+
 typedef struct {
     const guard *guard;
     bool masks;            // what is guarded is blanked, and the request goes on
     outbound_notes *notes; // or NULL
     const char *culprit;   // the name of the last thing guarded that was found
     size_t edits;
+    const secret *value; // the last of the vault's that was found
+    const char *archive; // what one of those two was found in, such as "a zip file"; or NULL
 } guard_scanner;
 
 // Each of these fails with STATUS_REFUSED at something guarded, unless the guard scanner masks.
@@ -21,6 +25,9 @@ MUST_USE status guard_scanner_sweep_head(guard_scanner *self, http_head *head);
 
 // For a value of the vault's that was found and replaced.
 void guard_scanner_note_value(guard_scanner *self, const secret *item);
+// Takes over what `inner` found in an archive, and fails whether or not `self` masks.
+MUST_USE status guard_scanner_blame_archive(guard_scanner *self, const guard_scanner *inner,
+                                            const char *archive);
 // Turns a failure of the above, or of reading the body for them, into a refusal.
 MUST_USE status guard_scanner_refuse(const guard_scanner *self, status result, refusal *why);
 

@@ -17,7 +17,7 @@ skim skim_for(const prefix_set *prefixes, const needle_shape *parts, const needl
 }
 
 static bool is_in_word(char c) {
-    return decodings_is_digit(c) || c == '\\' || c == '%' || c == '.' || c == '=' || c == '~';
+    return decodings_is_in_word(c) || c == '.' || c == '=' || c == '~';
 }
 
 static status stop_at_prefix(void *context, size_t number, size_t offset) {
@@ -36,7 +36,8 @@ static bool may_be_wrapped(slice after) {
 static bool run_needs_search(const skim *self, slice text, size_t start, size_t end) {
     slice before_end = slice_head(text, end);
     size_t lead = size_min(start, end - start < RUN_WITH_FAR_PREFIX ? PREFIX_NEAR : PREFIX_FAR);
-    return may_be_wrapped(slice_after(text, end)) || decodings_may_give_text(slice_after(before_end, start)) ||
+    return may_be_wrapped(slice_after(text, end)) ||
+           decodings_may_give_text(slice_after(before_end, start)) ||
            prefix_set_search(self->prefixes, slice_after(before_end, start - lead), stop_at_prefix, NULL);
 }
 
@@ -77,7 +78,8 @@ static size_t end_of_stretch(cursor *self, size_t reached) {
 
 status skim_visit(const skim *self, slice text, status (*visit)(void *context, size_t start, size_t end),
                   void *context) {
-    cursor signs = {self, text, escapes_find_numeric(text, 0, self->may_hold), decodings_find_digits(text, 0)};
+    cursor signs = {self, text, escapes_find_numeric(text, 0, self->may_hold),
+                    decodings_find_digits(text, 0)};
     size_t from = 0, to = 0; // the stretch that is yet to be visited, since the next may join it
     for (size_t start = 0, end = 0; take_sign(&signs, text.length, false, &start, &end);) {
         start -= size_min(start, self->margin);

@@ -90,6 +90,8 @@ status body_filter_for_request(const credentials *secrets, guard_scanner *watchi
     self->stream_redactor = stream_redactor_for(secrets, watching);
     self->stream_redactor.frames = framing_of(request);
     bool is_readable_coding = kind != CODING_IDENTITY && kind != CODING_UNKNOWN;
+    if (is_readable_coding)
+        self->stream_redactor.archive_ratio = ARCHIVE_RATIO_MAX_DECODED;
     if (is_readable_coding && watching->masks) {
         TRY(body_filter_describe_as_plain(request));
         TRY(decoder_new(kind, REQUEST_RATIO_MAX, &self->decoder));

@@ -1,32 +1,26 @@
 #include "proxy/filter/redact/coding.h"
 
 #include "base/library.h"
+#include "proxy/filter/archive/inflater.h"
 
-#define ZLIB_CONST
 #include <brotli/decode.h>
 #include <malloc.h>
-#include <zlib.h>
 #include <zstd.h>
 
 // clang-format off
-#define ZLIB_FUNCTIONS(X) \
-    X(inflate) X(inflateEnd) X(inflateInit2_) X(inflateReset) \
-    X(zError)
 #define BROTLI_FUNCTIONS(X) \
     X(BrotliDecoderCreateInstance) X(BrotliDecoderDecompressStream) X(BrotliDecoderDestroyInstance)
 #define ZSTD_FUNCTIONS(X) \
     X(ZSTD_DCtx_setParameter) X(ZSTD_createDCtx) X(ZSTD_decompressStream) X(ZSTD_freeDCtx) \
     X(ZSTD_getErrorName) X(ZSTD_isError) X(ZSTD_sizeof_DCtx)
 // clang-format on
-static LIBRARY_TABLE(zlib_functions, ZLIB_FUNCTIONS) zlib;
 static LIBRARY_TABLE(brotli_functions, BROTLI_FUNCTIONS) brotli;
 static LIBRARY_TABLE(zstd_functions, ZSTD_FUNCTIONS) zstd;
 
 enum {
     OUTPUT_MAX = 32 << 10,
-    INPUT_MAX = 1 << 20,
     ALLOWANCE_MAX = 64 << 20,
-    ZLIB_GZIP_WRAPPER = 16,
+    ZLIB_DEFLATE = 8,
     ZSTD_WINDOW_BITS_MAX = 23, // RFC 9659
 };
 
@@ -34,7 +28,7 @@ struct decoder {
     coding kind;
     bool has_begun, has_ended;
     bool was_full; // the library may have more to give without more input
-    z_stream zlib;
+    inflater *zlib;
     BrotliDecoderState *brotli;
     ZSTD_DCtx *zstd;
     size_t zstd_wanted, undecoded;
@@ -57,7 +51,7 @@ coding coding_named(slice name) {
 }
 
 status coding_load_libraries(void) {
-    TRY(LIBRARY_LOAD(zlib, ZLIB_LIBRARY, ZLIB_FUNCTIONS));
+    TRY(inflater_load_library());
     TRY(LIBRARY_LOAD(brotli, BROTLI_LIBRARY, BROTLI_FUNCTIONS));
     return LIBRARY_LOAD(zstd, ZSTD_LIBRARY, ZSTD_FUNCTIONS);
 }
@@ -77,10 +71,10 @@ static status damaged(const char *detail) {
 
 // Servers send "deflate" both with the zlib wrapper (RFC 1950) and without. No encoder starts a bare stream
 // with the byte that starts a wrapper.
-static int zlib_window(coding kind, uint8_t first) {
+static deflate_wrapper wrapper_of(coding kind, uint8_t first) {
     if (kind == CODING_GZIP)
-        return MAX_WBITS + ZLIB_GZIP_WRAPPER;
-    return (first & 0x8f) == Z_DEFLATED ? MAX_WBITS : -MAX_WBITS;
+        return WRAPPED_IN_GZIP;
+    return (first & 0x8f) == ZLIB_DEFLATE ? WRAPPED_IN_ZLIB : WRAPPED_IN_NOTHING;
 }
 
 static void *brotli_allocate(void *context, size_t size) {
@@ -103,28 +97,20 @@ static status begin(decoder *self, uint8_t first) {
         self->has_begun = self->zstd && !zstd.ZSTD_isError(zstd.ZSTD_DCtx_setParameter(
                                             self->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_BITS_MAX));
     } else {
-        self->has_begun = zlib.inflateInit2_(&self->zlib, zlib_window(self->kind, first), ZLIB_VERSION,
-                                             sizeof self->zlib) == Z_OK;
+        self->has_begun = inflater_begin(&self->zlib, wrapper_of(self->kind, first)) == STATUS_OK;
     }
     return self->has_begun ? STATUS_OK : failure_memory();
 }
 
 static status step_zlib(decoder *self, slice *in, char *room, size_t *made) {
-    z_stream *stream = &self->zlib;
-    if (self->has_ended && (self->kind != CODING_GZIP || zlib.inflateReset(stream) != Z_OK))
+    if (self->has_ended && self->kind != CODING_GZIP)
         return damaged("other bytes follow its end");
-    size_t offered = size_min(in->length, INPUT_MAX);
-    stream->next_in = (const Bytef *)in->data;
-    stream->avail_in = (uInt)offered;
-    stream->next_out = (Bytef *)room;
-    stream->avail_out = OUTPUT_MAX;
-    int result = zlib.inflate(stream, Z_SYNC_FLUSH);
-    *made = OUTPUT_MAX - stream->avail_out;
-    slice_take(in, offered - stream->avail_in);
-    self->has_ended = result == Z_STREAM_END;
-    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
-        return damaged(stream->msg ? stream->msg : zlib.zError(result));
-    return STATUS_OK;
+    if (self->has_ended)
+        TRY(inflater_begin(&self->zlib, WRAPPED_IN_GZIP));
+    *made = OUTPUT_MAX;
+    status result = inflater_step(self->zlib, in, room, made);
+    self->has_ended = inflater_has_ended(self->zlib);
+    return result == STATUS_INVALID ? damaged(status_message()) : result;
 }
 
 static status step_brotli(decoder *self, slice *in, char *room, size_t *made) {
@@ -213,8 +199,7 @@ status decoder_finish(const decoder *self) {
 void decoder_free(decoder *self) {
     if (!self)
         return;
-    if (self->zlib.state)
-        zlib.inflateEnd(&self->zlib);
+    inflater_free(self->zlib);
     if (self->brotli)
         brotli.BrotliDecoderDestroyInstance(self->brotli);
     zstd.ZSTD_freeDCtx(self->zstd);

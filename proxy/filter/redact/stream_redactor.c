@@ -3,11 +3,7 @@
 #include "base/ascii.h"
 #include "proxy/filter/guard/decodings.h"
 
-enum {
-    OVERLAP = 4608,   // the longest match that is sure to be seen whole: a 4,096-bit key in PEM, in base64
-    BATCH = 48 << 10, // so that little is searched twice
-    WORD_MAX = 512,
-};
+enum { BATCH = 48 << 10 }; // so that little is searched twice
 
 static void on_value(void *context, const scan_match *match) {
     guard_scanner_note_value(context, match->needle->owner);
@@ -17,7 +13,8 @@ stream_redactor stream_redactor_for(const credentials *secrets, guard_scanner *w
     return (stream_redactor){.values = {.needles = credentials_values(secrets),
                                         .observer = watching ? on_value : NULL,
                                         .context = watching},
-                             .scanner = watching && watching->guard->is_on ? watching : NULL};
+                             .scanner = watching && watching->guard->is_on ? watching : NULL,
+                             .archive_ratio = ARCHIVE_RATIO_MAX};
 }
 
 stream_redactor stream_redactor_like(const stream_redactor *other) {
@@ -27,20 +24,8 @@ stream_redactor stream_redactor_like(const stream_redactor *other) {
         .scanner = other->scanner};
 }
 
-static bool is_word_character(char c) {
-    return decodings_is_digit(c) || c == '\\' || c == '%';
-}
-
-// A pattern must not take the edge of the window for the edge of a word.
-static size_t start_of_word(slice text, size_t at) {
-    for (size_t start = at; start > 0 && at - start < WORD_MAX; start--)
-        if (!is_word_character(text.data[start - 1]))
-            return start;
-    return at;
-}
-
 static size_t overlap_of(const stream_redactor *self) {
-    return OVERLAP + 2 * needle_set_shape(self->values.needles)->longest; // a value in hex
+    return guard_overlap(self->values.needles);
 }
 
 // Base64 may go on after a line end and indentation. Gives where such a gap before `at` starts, or else `at`.
@@ -52,7 +37,7 @@ static size_t start_of_line_break(slice text, size_t at) {
     before.length -= slice_ends_with(before, SLICE("\r"));
     bool follows_digits =
         before.length >= DECODINGS_RUN_MIN &&
-        slice_all(slice_after(before, before.length - DECODINGS_RUN_MIN), is_word_character);
+        slice_all(slice_after(before, before.length - DECODINGS_RUN_MIN), decodings_is_in_word);
     return follows_digits ? before.length : at;
 }
 
@@ -114,12 +99,15 @@ static status sweep_window(stream_redactor *self, size_t searched, size_t kept, 
 // overlap is kept even if it has left, so that a match is still found when its end comes.
 static status release(stream_redactor *self, size_t settled, bool is_last, slice *out) {
     slice text = buffer_view(&self->window);
-    size_t searched = size_max(size_max(start_of_word(text, text.length), settled),
+    size_t searched = size_max(size_max(decodings_start_of_word(text, text.length), settled),
                                size_max(self->given, buffer_length(&self->owed)));
-    size_t kept = is_last ? searched : start_of_word(text, searched - size_min(searched, overlap_of(self)));
+    size_t kept =
+        is_last ? searched : decodings_start_of_word(text, searched - size_min(searched, overlap_of(self)));
     size_t safe = size_max(size_max(kept, settled), self->given);
     slice ready = slice_after(slice_head(text, safe), self->given);
     buffer_free(&self->edited);
+    if (self->archives && (ready.length || is_last))
+        TRY(archive_scanner_catch_up(self->archives));
     if (ready.length)
         TRY(sweep_window(self, searched, kept, &ready));
     else if (is_last)
@@ -138,12 +126,22 @@ static status take_redacted(stream_redactor *self, slice *redacted) {
     return buffer_status(&self->window);
 }
 
+static status read_archives(stream_redactor *self, slice bytes) {
+    if (!self->archive_ratio)
+        return STATUS_OK;
+    if (!self->archives)
+        TRY(archive_scanner_new(self->scanner, self->archive_ratio, &self->archives));
+    return archive_scanner_feed(self->archives, bytes);
+}
+
 status stream_redactor_next(stream_redactor *self, slice *in, slice *out) {
     slice offered = *in;
     TRY(redactor_next(&self->values, in, out));
-    TRY(framing_read(&self->frames, slice_head(offered, offered.length - in->length)));
+    slice taken = slice_head(offered, offered.length - in->length);
+    TRY(framing_read(&self->frames, taken));
     if (!self->scanner)
         return STATUS_OK;
+    TRY(read_archives(self, taken));
     TRY(take_redacted(self, out));
     return buffer_length(&self->window) < overlap_of(self) + BATCH ? STATUS_OK : release(self, 0, false, out);
 }
@@ -160,11 +158,17 @@ status stream_redactor_pause(stream_redactor *self, slice *out) {
     *out = SLICE("");
     if (framing_is_at_end(&self->frames))
         return release_all(self, false, out);
-    return self->scanner ? release(self, settled_length(self), false, out) : STATUS_OK;
+    if (!self->scanner)
+        return STATUS_OK;
+    // Nothing tells which compressed bytes are the start of a match, and nobody answers half of an entry.
+    bool is_in_entry = self->archives && archive_scanner_is_in_entry(self->archives);
+    return release(self, is_in_entry ? 0 : settled_length(self), false, out);
 }
 
 status stream_redactor_finish(stream_redactor *self, slice *out) {
-    return release_all(self, true, out);
+    TRY(release_all(self, true, out));
+    archive_scanner_free(TAKE(self->archives));
+    return STATUS_OK;
 }
 
 size_t stream_redactor_held(const stream_redactor *self) {
@@ -183,6 +187,7 @@ void stream_redactor_shrink(stream_redactor *self) {
 
 void stream_redactor_free(stream_redactor *self) {
     redactor_free(&self->values);
+    archive_scanner_free(TAKE(self->archives));
     buffer_free(&self->window);
     buffer_free(&self->owed);
     buffer_free(&self->edited);

@@ -3,7 +3,7 @@
 // been seen, unless the stream pauses at the end of a frame.
 #pragma once
 
-#include "proxy/filter/guard/guard_scanner.h"
+#include "proxy/filter/redact/archive_scanner.h"
 #include "proxy/wire/framing.h"
 #include "vault/match/redactor.h"
 
@@ -17,11 +17,13 @@ typedef struct {
     buffer owed;            // edits to the start of the window that are not yet made
     buffer edited;          // the last output, if it was edited
     bool was_edited;
+    size_t archive_ratio; // may be lowered before the first byte. With 0, archives are not read.
+    archive_scanner *archives;
 } stream_redactor;
 
 // `watching` is NULL for a response. Both must outlive the stream redactor.
 stream_redactor stream_redactor_for(const credentials *secrets, guard_scanner *watching);
-// A new stream redactor that searches for the same things as `other`.
+// A new stream redactor that searches for the same things as `other`, but reads no archives.
 stream_redactor stream_redactor_like(const stream_redactor *other);
 // As redactor_next and redactor_finish. After stream_redactor_finish another stream may begin.
 MUST_USE status stream_redactor_next(stream_redactor *self, slice *in, slice *out);

@@ -69,10 +69,18 @@ static status read_request(action_reader *self, stage_context *context) {
     return STATUS_WAITING;
 }
 
+// The guard may refuse a push, and git shows a refusal only if it names the refs.
+static bool is_guarded_push(const stage_context *context) {
+    const http_field *type = http_head_find(&context->request, "content-type");
+    return type && slice_is(type->value, "application/x-git-receive-pack-request") &&
+           access_latest(&context->access)->guard->is_on;
+}
+
 static status renew_needs(action_reader **self, stage_context *context) {
     access_state *access = &context->access;
     CLEANUP(action_needs_free) action_needs needs = {0};
     TRY(inquiry_find_needs(access, &needs));
+    needs.topics |= is_guarded_push(context) ? TOPIC_GIT : 0;
     if (!*self && !(needs.topics & ~(action_topics)TOPIC_RATE)) {
         access->actions = context->request.has_body || context->request.upgrade.length ? &unread : NULL;
         return STATUS_OK;
