@@ -9,7 +9,7 @@ status file_secrets_check(slice parts) {
     return STATUS_OK;
 }
 
-status file_secrets_read(reader *by, slice saved, buffer *out) {
-    TRY(reader_ask(by, READ_SECRET_PARTS, &saved, 1, out));
+status file_secrets_read(reader *by, reader_job job, slice saved, buffer *out) {
+    TRY(reader_ask(by, job, &saved, 1, out));
     return file_secrets_check(buffer_view(out));
 }

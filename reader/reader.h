@@ -19,7 +19,8 @@ typedef enum {
     // saved file -> marked(1), crlf(1), text, the first mistake or nothing,
     //               then for each variable: name, value, offset(4), length(4), line(4)
     READ_ENV_FILE,
-    READ_SECRET_PARTS, // saved file -> a line for each part
+    READ_SECRET_PARTS,  // saved file -> a line for each part
+    READ_PROJECT_PARTS, // the same, for a project's .env file
     // text -> for each header: 1, offset(4), length(4), section, subsection;
     //         for each setting: 0, offset(4), length(4), name, value
     READ_GIT_SETTINGS,

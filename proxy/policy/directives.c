@@ -219,10 +219,12 @@ static status classify_guard(slice word, guard_item *out) {
                              "the pattern matches empty text, and so every request; narrow it");
     }
     if (slice_skip(&word, SLICE("preset="))) {
-        out->kind = slice_is(word, "files") ? GUARD_USUAL_FILES : GUARD_USUAL_KEYS;
-        return slice_is(word, "files") || slice_is(word, "keys")
+        out->kind = slice_is(word, "files")  ? GUARD_USUAL_FILES
+                    : slice_is(word, "keys") ? GUARD_USUAL_KEYS
+                                             : GUARD_PROJECT_ENV;
+        return out->kind != GUARD_PROJECT_ENV || slice_is(word, "env")
                    ? STATUS_OK
-                   : failure(STATUS_INVALID, "write preset=files or preset=keys");
+                   : failure(STATUS_INVALID, "write preset=files or preset=keys or preset=env");
     }
     return check_path(word);
 }
@@ -302,7 +304,7 @@ static const directive directives[] = {
     {"dns", apply_dns, "ADDR:PORT", .least = AUTHOR_USER, .routes = true},
     {"env", name_variables, "NAME...", POLICY_FILE_VARIABLES, .least = AUTHOR_USER},
     {"forbid", apply_forbid, "WORD...", .least = AUTHOR_MANAGER},
-    {"guard", apply_guard, "PATH|re:PATTERN|preset=files|preset=keys ...", .least = AUTHOR_USER},
+    {"guard", apply_guard, "PATH|re:PATTERN|preset=files|preset=keys|preset=env ...", .least = AUTHOR_USER},
     {"hide", name_path, "PATH", POLICY_FILE_HIDDEN, .least = AUTHOR_CLIENT},
     {"history", name_outside_path, "PATH", POLICY_FILE_HISTORY, .least = AUTHOR_CLIENT},
     {"hold", name_path, "PATH", POLICY_FILE_HELD, .least = AUTHOR_CLIENT},

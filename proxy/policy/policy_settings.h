@@ -7,7 +7,7 @@
 
 // One word of a `guard` line.
 typedef struct {
-    enum { GUARD_PATH, GUARD_PATTERN, GUARD_USUAL_FILES, GUARD_USUAL_KEYS } kind;
+    enum { GUARD_PATH, GUARD_PATTERN, GUARD_USUAL_FILES, GUARD_USUAL_KEYS, GUARD_PROJECT_ENV } kind;
     const char *text; // as written
     const char *source;
     unsigned line;

@@ -6,6 +6,7 @@
 #include "reader/process/jwt.h"
 #include "reader/process/line_diff.h"
 #include "reader/process/login_json.h"
+#include "reader/process/project_parts.h"
 #include "reader/process/secret_parts.h"
 
 static status read_env_file(const slice *fields, buffer *out) {
@@ -33,6 +34,12 @@ static status read_secret_parts(const slice *fields, buffer *out) {
     CLEANUP(buffer_free) buffer text = {0};
     TRY(text_file_decode(fields[0], &text, NULL));
     return secret_parts_find(buffer_view(&text), out);
+}
+
+static status read_project_parts(const slice *fields, buffer *out) {
+    CLEANUP(buffer_free) buffer text = {0};
+    TRY(text_file_decode(fields[0], &text, NULL));
+    return project_parts_find(buffer_view(&text), out);
 }
 
 static status read_git_settings(const slice *fields, buffer *out) {
@@ -85,6 +92,7 @@ status reader_do_job(slice request, buffer *out) {
     static status (*const jobs[READ_JOBS])(const slice *fields, buffer *out) = {
         [READ_ENV_FILE] = read_env_file,
         [READ_SECRET_PARTS] = read_secret_parts,
+        [READ_PROJECT_PARTS] = read_project_parts,
         [READ_GIT_SETTINGS] = read_git_settings,
         [READ_DIFFERENCE] = read_difference,
         [READ_JWT] = read_jwt,

@@ -51,7 +51,8 @@ void fuzz_env_file(slice input) {
 // Private keys too.
 void fuzz_guarded_file(slice input) {
     CLEANUP(buffer_free) buffer records = {0};
-    REQUIRE(!do_job(READ_SECRET_PARTS, &input, 1, &records) || !file_secrets_check(buffer_view(&records)));
+    for (reader_job job = READ_SECRET_PARTS; job <= READ_PROJECT_PARTS; job++, buffer_clear(&records))
+        REQUIRE(!do_job(job, &input, 1, &records) || !file_secrets_check(buffer_view(&records)));
     REQUIRE(file_secrets_check(input) != STATUS_NO_MEMORY);
 }
 

@@ -1,6 +1,7 @@
 #include "proxy/filter/redact/stream_redactor.h"
 
 #include "base/encoding.h"
+#include "reader/process/project_parts.h"
 #include "reader/process/secret_parts.h"
 #include "tests/unit/awkward.h"
 #include "tests/unit/guarding.h"
@@ -28,6 +29,22 @@ TEST(only_the_secret_parts_of_a_file_are_picked) {
     for (size_t i = 0; i < COUNT(rows); i++) {
         CLEANUP(buffer_free) buffer parts = {0};
         assert_ok(secret_parts_find(slice_of(rows[i][0]), &parts));
+        assert_slice(buffer_view(&parts), rows[i][1]);
+    }
+}
+
+TEST(a_projects_defaults_and_public_keys_are_not_picked) {
+    static const char *const rows[][2] = {
+        {"API_KEY=" PART "\nDB_PASSWORD=hunter2hunter2\n", PART "\nhunter2hunter2\n"},
+        {"A_PASSWORD=postgres123\nB_PASSWORD='Dev_Password1!'\nURL=mysql://root:MySecret1@db/app\n", ""},
+        {"PASSWORD=postgres8302751946\n", "postgres8302751946\n"},
+        {"NEXT_PUBLIC_KEY=" PART "\nexport VITE_MAPS_KEY=" PART "\nSUPABASE_ANON_KEY=" PART "\n", ""},
+        {"VITE_CLIENT_SECRET=" PART "\n", PART "\n"},
+        {"AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY\n", ""},
+    };
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        CLEANUP(buffer_free) buffer parts = {0};
+        assert_ok(project_parts_find(slice_of(rows[i][0]), &parts));
         assert_slice(buffer_view(&parts), rows[i][1]);
     }
 }
@@ -312,6 +329,7 @@ TEST(skimming_finds_all_that_a_full_search_does) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_secret_parts_of_a_file_are_picked),
+        cmocka_unit_test(a_projects_defaults_and_public_keys_are_not_picked),
         cmocka_unit_test(a_nul_cuts_no_part_short),
         cmocka_unit_test(any_split_masks_the_same),
         cmocka_unit_test(a_private_key_at_the_edge_of_a_window_is_masked_whole),

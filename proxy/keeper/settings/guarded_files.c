@@ -1,7 +1,9 @@
 #include "proxy/keeper/settings/guarded_files.h"
 
 #include "base/clock.h"
+#include "base/os/path_walk.h"
 #include "base/pack.h"
+#include "proxy/keeper/settings/shared_values.h"
 #include "reader/file_secrets.h"
 
 #include <errno.h>
@@ -36,7 +38,9 @@ typedef struct {
     void (*complain)(void *context); // of status_message()
     void *context;
     reader reader;
-    bool is_named; // by the owner, who expects it to be there and to hold a secret
+    bool is_named;          // by the owner, who expects it to be there and to hold a secret
+    const char *in_project; // the real path of the file in hand, if preset=env found it; or NULL
+    shared_values shared;
     bool changed;
     size_t seen_count;
 } survey;
@@ -88,11 +92,14 @@ static status read_file(survey *self, guarded_file *file) {
     const char *path = file->path.data;
     CLEANUP(buffer_free) buffer saved = {.ceiling = FILE_MAX}, found = {0};
     file->is_cut = false;
+    reader_job job = self->in_project ? READ_PROJECT_PARTS : READ_SECRET_PARTS;
     status result = agent_path_read(self->reach, path, LINKS_WITHIN, &saved);
-    if (!result && (result = file_secrets_read(&self->reader, buffer_view(&saved), &found))) {
+    if (!result && (result = file_secrets_read(&self->reader, job, buffer_view(&saved), &found))) {
         TRY(result == STATUS_SYSTEM || result == STATUS_NO_MEMORY ? result : STATUS_OK);
         status_describe("cannot read %s: %s", path, status_message());
     }
+    if (!result && self->in_project)
+        TRY(shared_values_remove(&self->shared, self->in_project, &found));
     if (result)
         status_describe("%s is not guarded: %s", path, status_message());
     else if (!buffer_length(&found) && self->is_named && !slice_ends_with(file->path, SLICE(".pub")))
@@ -153,13 +160,42 @@ static void follow_pattern(survey *self, const char *written, bool enters) {
     }
 }
 
-static void follow_usual_files(survey *self) {
+// Whether preset=env is on the same line, and so has the say about the project's files.
+static bool leaves_out_project(const policy_settings *rules, const guard_item *item) {
+    for (const guard_item *each = rules->guards; each < rules->guards + rules->guard_count; each++)
+        if (each->kind == GUARD_PROJECT_ENV && each->line == item->line &&
+            strcmp(each->source, item->source) == 0)
+            return true;
+    return false;
+}
+
+static void follow_usual_files(survey *self, bool only_in_home) {
     for (slice lines = slice_bytes(usual_files, sizeof usual_files); lines.length;) {
         slice line = slice_cut(&lines, '\n');
         file_path path;
         for (slice word; (word = slice_next_word(&line)).length && word.data[0] != '#';)
-            if (file_path_format(&path, "%.*s", SLICE_ARGS(word)) == STATUS_OK)
+            if ((!only_in_home || word.data[0] == '~') &&
+                file_path_format(&path, "%.*s", SLICE_ARGS(word)) == STATUS_OK)
                 follow_pattern(self, path.text, false);
+    }
+}
+
+static void follow_project(survey *self) {
+    project_env *project = &self->known->project;
+    bool was_cut = project->is_cut;
+    if (project_env_renew(project))
+        text_format(self->known->excess, sizeof self->known->excess, "%s", status_message());
+    if (project->is_cut && !was_cut) {
+        status_describe(
+            "this project is too large to be searched for all its .env files; name any that lie deep "
+            "in it on a `guard` line");
+        self->complain(self->context);
+    }
+    self->is_named = false;
+    for (size_t i = 0; i < project->files.count; i++) {
+        const char *path = self->in_project = project->files.items[i];
+        bool is_below = project->directory.text[1] && path_is_within(path, project->directory.text);
+        follow_file(self, is_below ? path + strlen(project->directory.text) + 1 : path);
     }
 }
 
@@ -178,7 +214,8 @@ bool guarded_files_follow(guarded_files *self, agent_reach reach, void (*complai
                           void *context) {
     const policy_settings *rules = policy_get_settings(reach.rules->policy);
     self->excess[0] = '\0';
-    survey looking = {.known = self, .reach = reach, .complain = complain, .context = context};
+    survey looking = {
+        .known = self, .reach = reach, .complain = complain, .context = context, .shared = {&self->project}};
     CLEANUP(buffer_free) buffer lines = {0};
     for (size_t i = 0; i < rules->guard_count; i++)
         buffer_printf(&lines, "%s\n", rules->guards[i].text);
@@ -187,13 +224,19 @@ bool guarded_files_follow(guarded_files *self, agent_reach reach, void (*complai
         guarded_files_free(self);
         buffer_put(&self->lines, buffer_view(&lines));
     }
+    bool has_project = false;
     for (size_t i = 0; i < rules->guard_count; i++) {
+        has_project |= rules->guards[i].kind == GUARD_PROJECT_ENV;
         looking.is_named = rules->guards[i].kind == GUARD_PATH;
         if (looking.is_named)
             follow_pattern(&looking, rules->guards[i].text, true);
         else if (rules->guards[i].kind == GUARD_USUAL_FILES)
-            follow_usual_files(&looking);
+            follow_usual_files(&looking, leaves_out_project(rules, &rules->guards[i]));
     }
+    // Last, so that a file which another word names too is guarded in full.
+    if (has_project)
+        follow_project(&looking);
+    shared_values_free(&looking.shared);
     reader_stop(&looking.reader);
     forget_gone(self);
     return looking.changed;
@@ -215,5 +258,6 @@ void guarded_files_free(guarded_files *self) {
     LIST_EACH (link, &self->files)
         remove_file(self, CONTAINER_OF(link, guarded_file, link));
     table_free(&self->by_path);
+    project_env_free(&self->project);
     *self = (guarded_files){0};
 }

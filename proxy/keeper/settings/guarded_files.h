@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "base/table.h"
 #include "config/agent_path.h"
+#include "proxy/keeper/settings/project_env.h"
 
 // {0} has none.
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     list files;
     table by_path;
     size_t part_count;
+    project_env project;
     char excess[STATUS_MESSAGE_MAX]; // why something is left unguarded now, and what to do; or ""
 } guarded_files;
 
