@@ -93,6 +93,8 @@ def test_a_cookie_counts_unless_a_strangers_password_could_have_got_it(proxy, ma
     assert accepted_after("session4", method="POST", body="password=theirs") == [False, False, False]
     assert accepted_after("session5", method="POST", body="{}", fields=own) == [True, False, False]
     assert "send its stand-in" in get(proxy, site, fields=bearer(THEIRS)).text
+    proxy.change_rules("limit reads", allow(site))
+    assert_refused(get(proxy, site, fields={"Cookie": f"session5={ISSUED}"}))
 
 
 def test_a_registrys_token_and_its_signed_redirect_pass_for_that_client_alone(

@@ -1,5 +1,6 @@
 """Hosts that are open only for reading: `no-body`, `limit reads` and `go-proxy`."""
 
+import gzip
 import json
 import random
 import shlex
@@ -16,6 +17,7 @@ from harness.registries import registries
 from harness.waiting import wait_for
 
 READING = "methods=GET,HEAD no-body"
+AUDITS = "/-/npm/v1/security"
 WEBSOCKET = {"Upgrade": "websocket", "Connection": "Upgrade"}
 
 
@@ -108,6 +110,27 @@ def test_a_file_cannot_be_pasted_into_a_read(proxy, origin, stranger, make_origi
     assert proxy.logged(host="b.test", verdict="deny")["reason"] == "read_limit"
 
 
+def test_a_post_that_reads_must_have_its_tools_form(proxy, origin):
+    audit = f"{AUDITS}/advisories/bulk"
+    proxy.serve("limit reads", allow(origin, "git=fetch"), allow(origin, f"methods=POST path=/**{audit}"))
+    wants = "".join(f"0032want {data(40)}\n" for _ in range(3000)) + "00000009done\n"
+    packages = json.dumps({data(30): ["1.0.0"] for _ in range(3000)})
+    pasted = "".join(f"{data(60)}\n" for _ in range(30))
+    fields = {"Content-Type": "application/x-git-upload-pack-request"}
+    for path, body, status in [
+        ("/a.git/git-upload-pack", wants, 200),
+        ("/a.git/git-upload-pack", pasted, 403),
+        (audit, packages, 200),
+        (audit, json.dumps({"a": [pasted]}), 403),
+        (audit, "{" + pasted, 403),
+    ]:
+        for sent, coding in [(body.encode(), "identity"), (gzip.compress(body.encode()), "gzip")]:
+            request = {"method": "POST", "body": sent, "fields": {**fields, "Content-Encoding": coding}}
+            assert get(proxy, origin, path, **request).status == status
+            assert status == 403 or origin.requests.pop().body == sent
+    assert not origin.requests
+
+
 def test_a_go_proxy_visits_only_usual_allowed_or_approved_hosts(proxy, origin, stranger):
     rules = [allow(each, READING, "go-proxy") for each in (origin, stranger)]
     proxy.serve("limit reads", *rules, "allow corp.test path=/team/**", "deny denied.test")
@@ -133,15 +156,16 @@ def test_real_package_managers_stay_within_the_limit(proxy, origin):
     names = [f"babel-plugin-transform-named-capturing-groups-{each}" for each in range(150)]
     origin.handler = registries(origin.url(""), [*names, "greeting"], None)
     environment = {"PATH": f"{NODE_FOLDER}:{proxy.environment['PATH']}", "PIP_CONFIG_FILE": "/dev/null"}
-    npm = f"npm --no-audit --no-update-notifier --registry {origin.url('/npm/')}"
+    npm = f"npm --no-update-notifier --registry {origin.url('/npm/')}"
     for script in [
         f"echo {{}} > package.json; {npm} install --package-lock-only {' '.join(names)}",
         f"{npm} ci; {sys.executable} -m pip download --index-url {origin.url('/pypi/')} greeting",
     ]:
         proxy.stop()  # so that every name is new
-        proxy.serve("use strict", allow(origin, READING))
+        proxy.serve("use strict", allow(origin, READING), allow(origin, f"methods=POST path=/**{AUDITS}/**"))
         result = proxy.agent("sh", "-ec", script, env=environment)
         assert result.returncode == 0, result.stdout + result.stderr
+    assert any(AUDITS in each.path for each in origin.requests)
     assert len(origin.requests) > 2 * len(names) and "read_limit" not in proxy.log_text()
     # Nearly all of the day's allowance is left, so any number of such packages would fit.
     peer = proxy.connect_tls(origin.target)

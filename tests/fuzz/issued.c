@@ -1,6 +1,7 @@
 // What a response issues can be found again, and the search of a request for credentials takes any head.
 #include "tests/fuzz/fuzz.h"
 
+#include "proxy/actions/read_bodies.h"
 #include "proxy/filter/issued/issuing_calls.h"
 #include "proxy/filter/issued/issuing_head.h"
 #include "proxy/filter/issued/novelty.h"
@@ -34,6 +35,7 @@ void fuzz_issued(slice input) {
     slice section;
     authority to;
     REQUIRE(!authority_parse(SLICE("a.test"), 443, &to));
+    read_body_is_usual(input);
     if (http1_find_section(input, &(size_t){0}, &section))
         return;
     if (!http1_read_request(section, &request))

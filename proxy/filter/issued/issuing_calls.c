@@ -110,9 +110,18 @@ void issuing_call_read_head(const issuer *from, const http_head *response) {
         take_xet_token(from, server->value, token->value);
 }
 
+// Each value takes memory many times its size once it is parsed.
+static bool has_few_values(slice text) {
+    enum { VALUES_MAX = 256 << 10 };
+    size_t count = 0;
+    for (size_t i = 0; i < text.length; i++)
+        count += text.data[i] == ',' || text.data[i] == '[' || text.data[i] == '{';
+    return count <= VALUES_MAX;
+}
+
 void issuing_call_read_body(const issuer *from, issuing_call call, slice body) {
     OWNED(json_decref) json_t *answer = NULL;
-    if (json_parse(body, &answer))
+    if (!has_few_values(body) || json_parse(body, &answer))
         return;
     switch (call) {
     case CALL_REGISTRY_TOKEN:

@@ -25,11 +25,20 @@ static status refuse(const access_state *sender, const char *where, refusal *why
     return refusal_lack_fix(why, because);
 }
 
+static void forget_marks(http_head *head) {
+    head->path_is_issued = false;
+    for (size_t i = 0; i < head->field_count; i++)
+        head->fields[i].is_issued = false;
+}
+
 status own_credentials_check(const access_state *sender, http_head *head, issuer *found, refusal *why) {
     bool refuses = sender->decision.by_rules.refuses_strangers;
     issued_store store = own_credentials_get_store(sender);
     stranger_search search = {sender->snapshot->credentials, &store, &sender->to, .drops_cookies = refuses};
     TRY(strangers_find(&search, head));
+    // Under `limit reads` alone, a pinned host still takes nothing but its secret.
+    if (!policy_get_settings(sender->snapshot->policy)->only_own_credentials)
+        forget_marks(head);
     found->carried_issued |= search.found_issued;
     found->carried_strangers |= search.found_at[0] != '\0';
     return refuses && search.found_at[0] ? refuse(sender, search.found_at, why) : STATUS_OK;
