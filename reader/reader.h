@@ -32,6 +32,7 @@ typedef enum {
     // saved file -> for each entry: 1, action(1), only reads(1), covers subdomains(1), wildcard(1), pattern;
     //               for each remark: 0, text
     READ_HOST_LIST,
+    READ_AGENT_STATE, // file, project, repository -> file
     READ_JOBS,
 } reader_job;
 

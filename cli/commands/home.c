@@ -29,7 +29,7 @@ static status run(invocation *call) {
         TRY(result);
         TRY(home_contents_measure(&store, &bytes));
         TRY(home_contents_list(&store, (struct timespec){0}, &written));
-        TRY(home_contents_list_masked(&store, (struct timespec){0}, &masked));
+        TRY(home_contents_list_masked(&store, NULL, (struct timespec){0}, &masked));
     }
     if (invocation_has(call, "json"))
         return output_json(json_pack("{so,sI,so,so}", "path", json_from_text(store.path.text), "bytes",

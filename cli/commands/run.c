@@ -8,6 +8,7 @@
 #include "cli/run/env_files.h"
 #include "cli/run/environment.h"
 #include "cli/run/file_summary.h"
+#include "cli/run/lock_summary.h"
 #include "cli/run/logins.h"
 #include "cli/run/offers.h"
 #include "cli/run/private_proxy.h"
@@ -89,7 +90,10 @@ static status run_with_proxy(session *self, int *ended) {
     return result;
 }
 
-static void warn(const run_request *request) {
+static void warn(const run_request *request, const policy_settings *settings) {
+    if (settings->is_locked && (request->all_files || !request->confined))
+        terminal_notice("warning: `lock` does not apply with %s",
+                        request->confined ? "--all-files" : "--unconfined");
     if (!request->confined)
         terminal_notice(
             "warning: --unconfined: the command can ignore the proxy, open the vault and change the rules");
@@ -165,7 +169,7 @@ static status run_planned(invocation *call, const run_request *request, int *end
     CLEANUP(descriptor_close) int report = -1;
     if (invocation_has(call, "report"))
         TRY(open_report((agent_reach){&call->home, &rules}, invocation_value(call, "report"), &report));
-    warn(request);
+    warn(request, policy_get_settings(rules.policy));
     if (reviews && !invocation_has(call, "review"))
         terminal_notice("the managed rules require review, so every change to the project is held");
 
@@ -178,6 +182,7 @@ static status run_planned(invocation *call, const run_request *request, int *end
         &refused);
     if (told)
         terminal_notice("%s", status_message());
+    lock_summary_print(self.planned.files, request->command, WIFEXITED(*ended) && WEXITSTATUS(*ended));
     file_summary_finish(&self.summary);
     if (told)
         return failure(told, "this run's summary is incomplete");

@@ -55,12 +55,14 @@ static status list_folders(file_summary *self, file_layout layout) {
     return text_list_status(&self->writable);
 }
 
-static status tell_of_masked(const project_store *store, struct timespec now) {
+static status tell_of_masked(const project_store *store, file_layout layout, struct timespec now) {
     CLEANUP(text_list_free) text_list masked = {0}, covered = {0};
-    TRY(home_contents_list_masked(store, project_store_get_mark(store, "compared"), &masked));
+    TRY(home_contents_list_masked(store, layout.mounts, project_store_get_mark(store, "compared"), &masked));
     print_list("you have changed these, but the command sees its own version in the private home:", &masked,
                "  to give it yours: stile home reset PATH\n");
-    TRY(home_contents_list_covered(store, project_store_get_mark(store, "compared"), &covered));
+    TRY(layout.is_locked
+            ? STATUS_OK
+            : home_contents_list_covered(store, project_store_get_mark(store, "compared"), &covered));
     print_list("the command now sees a folder of yours in place of its own, which is kept at:", &covered,
                NULL);
     return project_store_set_mark(store, "compared", now);
@@ -81,7 +83,7 @@ status file_summary_begin(const home *where, const planning *planned, file_summa
         if (holds_find(layout.holds, planned->still_held.items[i]))
             terminal_notice("the command still sees its changes to %s, and can commit them",
                             planned->still_held.items[i]);
-    return layout.has_layers ? tell_of_masked(&planned->store, out->began) : STATUS_OK;
+    return layout.has_layers ? tell_of_masked(&planned->store, layout, out->began) : STATUS_OK;
 }
 
 void file_summary_pass_notices(file_summary *self) {

@@ -31,6 +31,9 @@ status path_explanation_print(const invocation *call, int *exit_code) {
     TRY(path_walk_follow(path.text, &walk));
     TRY(from_inside_a_run() ? file_read(FILE_MAP_PATH, &map) : make_map(&call->home, &map));
     file_verdict given = file_map_judge(buffer_view(&map), walk.real.text);
+    // Outside, a path that exists is the owner's. Inside, it is the command's.
+    if (given.if_own && (walk.kind != PATH_ABSENT) == from_inside_a_run())
+        given = *given.if_own;
     bool has_fix = file_map_advise(&given, walk.real.text, &fix);
     *exit_code = given.is_writable ? EXIT_SUCCESS : EXIT_FAILURE;
     if (invocation_has(call, "json"))

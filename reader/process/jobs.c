@@ -1,5 +1,6 @@
 #include "reader/process/jobs.h"
 
+#include "reader/process/agent_state_json.h"
 #include "reader/process/dotenv.h"
 #include "reader/process/foreign_list.h"
 #include "reader/process/git_config.h"
@@ -69,6 +70,10 @@ static status disguise_login(const slice *fields, buffer *out) {
     return login_json_disguise(fields[0], fields[1], fields[2], fields[3], out);
 }
 
+static status narrow_agent_state(const slice *fields, buffer *out) {
+    return agent_state_json_narrow(fields[0], fields[1], fields[2], out);
+}
+
 static status pack_host(void *out, const host_list_entry *entry) {
     uint64_t numbers[] = {1, entry->action, entry->only_reads, entry->covers_subdomains, entry->wildcard};
     for (size_t i = 0; i < COUNT(numbers); i++)
@@ -100,6 +105,7 @@ status reader_do_job(slice request, buffer *out) {
         [READ_LOGIN_UPDATE] = update_login,
         [READ_LOGIN_DISGUISE] = disguise_login,
         [READ_HOST_LIST] = read_host_list,
+        [READ_AGENT_STATE] = narrow_agent_state,
     };
     unpacker from = {.rest = request};
     uint64_t job = unpack_number(&from, 1);

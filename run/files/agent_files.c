@@ -39,7 +39,7 @@ static status hide_path(hiding *self, slice keyword, const char *path) {
     if (slice_is(keyword, "hide"))
         return survey_add(self->survey, slice_of(path), hidden);
     if (slice_is(keyword, "read"))
-        return is_in_emptied_folder(self, path)
+        return is_in_emptied_folder(self, path) && !self->survey->locks
                    ? survey_add(self->survey, slice_of(path), (mount_entry){.role = MOUNT_KEPT})
                    : STATUS_OK;
     // The rules give the command a copy or a folder of its own there.
@@ -91,12 +91,31 @@ static const char *find_bare_agent(const file_plan_options *options) {
     return started.name;
 }
 
+// Under `lock`, its files are there only if they are named.
+static status note_bare_line(file_survey *survey, slice line) {
+    line_parts parts;
+    TRY(line_split(line, &parts));
+    if (!slice_list_has(SLICE("login,state,history,read,readonly"), parts.keyword))
+        return STATUS_OK;
+    if (slice_is(parts.keyword, "login"))
+        slice_next_word(&parts.arguments);
+    text_list *list = slice_is(parts.keyword, "state")     ? &survey->bare.state
+                      : slice_is(parts.keyword, "history") ? &survey->bare.history
+                                                           : &survey->bare.settings;
+    file_path path;
+    TRY(path_variable_expand(slice_trim(parts.arguments), 0, &path));
+    text_list_add(list, slice_of(path.text));
+    return text_list_status(list);
+}
+
 status survey_other_agents(file_survey *survey, const file_plan_options *options) {
     if (survey->all_files)
         return STATUS_OK;
     const char *bare = find_bare_agent(options);
     preset agent;
     for (size_t i = 0; preset_at(i, &agent); i++) {
+        while (agent.name == bare && agent.text.length)
+            TRY(note_bare_line(survey, slice_cut(&agent.text, '\n')));
         if (!preset_is_an_agents(&agent) || agent.name == bare)
             continue;
         hiding self = {.survey = survey, .rules = options->rules};

@@ -54,6 +54,9 @@ static status grant_reading(file_survey *self, const rule_files *rules, slice wr
     TRY(agent_path_resolve(self->reach, path.text, LINKS_REFUSED, &real));
     if (is_the_kernels(real.text))
         return failure(STATUS_INVALID, "the command has its own view of the kernel's files and devices");
+    if (self->locks && survey_holds_home(self, real.text))
+        return failure(STATUS_INVALID,
+                       "that opens the whole home folder, which would undo `lock`; name less");
     return mounts_add(&self->mounts, (mount_entry){path.text, .role = MOUNT_READ});
 }
 
@@ -87,7 +90,7 @@ static status grant_workspace(file_survey *self) {
     TRY(mounts_add(&self->mounts, (mount_entry){workspace, .role = MOUNT_WORKSPACE}));
     // The project and the home folder may lie under a folder that is replaced by an empty one, so each
     // gets a mount.
-    mount_role around = self->all_files ? MOUNT_WORKSPACE : MOUNT_KEPT;
+    mount_role around = survey_get_default_role(self);
     // A repository above the home folder is not opened: it may hold the settings of the whole machine.
     bool opens_project = !survey_holds_home(self, self->project.text);
     TRY(mounts_add(&self->mounts,
@@ -123,7 +126,7 @@ status survey_writable(file_survey *self, const file_plan_options *options) {
         TRY(mounts_add(&self->mounts, (mount_entry){options->home->cache.text, .role = MOUNT_PRIVATE}));
         return survey_home(self);
     }
-    TRY(grant_lines(self, "history", &rules->history));
+    TRY(self->locks ? STATUS_OK : grant_lines(self, "history", &rules->history));
     return self->all_files ? STATUS_OK : grant_cache(self, options->home);
 }
 

@@ -31,6 +31,10 @@ static const listed_kind kinds[] = {
     {"held", IN_WRITABLE_FOLDER, MOUNT_GUARDED, ABSENT_SKIP},
 };
 
+mount_role survey_get_default_role(const file_survey *self) {
+    return self->all_files ? MOUNT_WORKSPACE : self->locks ? MOUNT_LOCKED : MOUNT_KEPT;
+}
+
 bool survey_holds_home(const file_survey *self, const char *path) {
     return !path[1] || (self->user_home.text[0] && path_is_within(self->user_home.text, path)) ||
            (self->account_home.text[0] && path_is_within(self->account_home.text, path));

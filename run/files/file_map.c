@@ -4,7 +4,9 @@
 
 #include <unistd.h>
 
-enum { ROLE_REVIEWED = MOUNT_ROLES, ROLE_HELD };
+enum { ROLE_REVIEWED = MOUNT_ROLES, ROLE_LOCKED_LAYER, ROLE_HELD };
+
+#define LOCKED_CAUSE "it is locked away: `lock` shows only the project, toolchains and the agent's own files"
 
 static const file_verdict outside = {"read-only", false, "it is outside the project", .keyword = "write"};
 static const file_verdict project = {"writable", true, "it is in the project", .keyword = NULL};
@@ -20,6 +22,12 @@ static const file_verdict stiles = {"read-only", false, "stile's rules or its pr
 
 static const file_verdict *const verdicts[ROLE_HELD + 1] = {
     [MOUNT_KEPT] = &outside,
+    [MOUNT_LOCKED] =
+        &(const file_verdict){"hidden", false, LOCKED_CAUSE, .keyword = "read", .is_locked = true},
+    [ROLE_LOCKED_LAYER] = &(const file_verdict){"hidden", false, LOCKED_CAUSE, .keyword = "read",
+                                                .is_locked = true, .if_own = &layer},
+    [MOUNT_TOOL] = &outside,
+    [MOUNT_COPY] = &layer,
     [MOUNT_PUBLIC] = &shown,
     [MOUNT_READ] = &shown,
     [MOUNT_PART] = &layer,
@@ -72,6 +80,7 @@ void file_map_write(const mounts *table, const holds *held, buffer *out) {
     for (const mount_entry *each = table->items; each < table->items + table->count; each++)
         if (verdicts[each->role])
             put_line(each->is_reviewed ? ROLE_REVIEWED
+                     : each->is_locked ? ROLE_LOCKED_LAYER
                      : each->copy      ? MOUNT_FRESH
                                        : each->role,
                      each->path, out);
@@ -110,6 +119,8 @@ bool file_map_advise(const file_verdict *given, const char *path, buffer *out) {
     bool is_absent = access(path, F_OK) < 0 && strcmp(given->keyword, "write") == 0;
     file_path above = file_path_parent(path);
     const char *user_home = getenv("HOME");
+    if (given->is_locked && (!path[1] || (user_home && path_is_within(user_home, path))))
+        return false;
     bool is_too_wide = !above.text[1] || (user_home && path_is_within(user_home, above.text)) ||
                        strcmp(above.text, "/tmp") == 0;
     if (is_absent && given->held_length)

@@ -5,12 +5,14 @@
 
 #define FILE_MAP_PATH "/run/stile/files" // inside
 
-typedef struct {
+typedef struct file_verdict {
     const char *access; // writable, held, private, temporary, read-only or hidden
     bool is_writable;
     const char *cause;
     const char *keyword; // of the line that would open it, or NULL
     size_t held_length;  // of the held path that it is within, or 0
+    bool is_locked;
+    const struct file_verdict *if_own; // on a file that the command makes in its place, or NULL if it cannot
 } file_verdict;
 
 void file_map_write(const mounts *table, const holds *held, buffer *out);

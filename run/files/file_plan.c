@@ -40,6 +40,7 @@ static status survey_all(file_survey *survey, const file_plan_options *options) 
     survey->all_files = options->all_files;
     survey->has_monitor = options->has_monitor;
     survey->reviews = options->reviews;
+    survey->locks = policy_get_settings(options->rules->policy)->is_locked && !options->all_files;
     survey->reach = (agent_reach){options->home, options->rules};
     TRY(find_places(survey, options->home));
     survey->has_layers = options->has_layers && survey->user_home.text[0] && survey->user_home.text[1];
@@ -54,8 +55,10 @@ static status survey_all(file_survey *survey, const file_plan_options *options) 
         TRY(survey_hold(survey, options->still_held->items[i], HELD_FILES, (mount_entry){0}));
     TRY(survey_other_agents(survey, options));
     TRY(survey_own(survey, options));
+    TRY(survey->locks ? survey_lock(survey, options) : STATUS_OK);
     reader_stop(&survey->reader);
     TRY(mounts_settle(&survey->mounts));
+    TRY(survey->locks ? survey_settle_lock(survey) : STATUS_OK);
     TRY(survey->reviews ? survey_review(survey, options->home) : STATUS_OK);
     TRY(survey->has_layers ? survey_split_layers(survey) : STATUS_OK);
     TRY(survey_private_files(survey, options->rules));
@@ -81,7 +84,7 @@ void file_plan_report_idle_lines(const file_plan *self) {
 file_layout file_plan_get_layout(file_plan *self) {
     file_survey *survey = &self->survey;
     return (file_layout){&survey->mounts,   &survey->holds,  &survey->state_files, &survey->git_folders,
-                         &survey->reviewed, &survey->obeyed, survey->has_layers};
+                         &survey->reviewed, &survey->obeyed, survey->has_layers,   survey->locks};
 }
 
 status file_plan_adjust_environment(const file_plan *self, json_t *environment) {
@@ -91,7 +94,7 @@ status file_plan_adjust_environment(const file_plan *self, json_t *environment) 
 bool file_plan_shows(const file_plan *self, const char *path) {
     const mount_entry *around = mounts_find(&self->survey.mounts, path);
     mount_view view = mount_get_view(around);
-    return around->role <= MOUNT_WRITE &&
+    return around->role <= MOUNT_WRITE && !around->is_locked &&
            (view == VIEW_READ_ONLY || view == VIEW_WRITABLE || view == VIEW_LAYER);
 }
 
@@ -130,7 +133,7 @@ status file_plan_supply(file_plan *self, const char *in_home, slice contents) {
 
 // The heading under which file_plan_describe lists a mount. NULL for those that it leaves out: anchors, links
 // and stile's own read-only texts.
-static const char *label_of(const mount_entry *item) {
+static const char *label_of(const mounts *table, const mount_entry *item) {
     static const char *const labels[] = {[VIEW_WRITABLE] = "writable",
                                          [VIEW_LAYER] = "home",
                                          [VIEW_FRESH] = "private",
@@ -138,6 +141,10 @@ static const char *label_of(const mount_entry *item) {
                                          [VIEW_HIDDEN] = "hidden"};
     if (item->is_reviewed)
         return "held";
+    if (mount_is_locked(item))
+        return "locked";
+    if (item->role == MOUNT_COPY || (item->role == MOUNT_PART && mounts_find_around(table, item)->is_locked))
+        return labels[VIEW_LAYER];
     if (item->copy)
         return labels[VIEW_FRESH];
     if (item->role == MOUNT_ANCHOR || item->role == MOUNT_LINK || item->role == MOUNT_TEXT ||
@@ -153,15 +160,19 @@ static void describe_path(const char *label, const char *path, buffer *out) {
 }
 
 void file_plan_describe(const file_plan *self, buffer *out) {
-    static const char *const order[] = {"writable", "home",   "private", "read-only",
-                                        "hidden",   "socket", "held"};
+    static const char *const order[] = {"locked",    "writable", "home",   "private",
+                                        "read-only", "hidden",   "socket", "held"};
     const mounts *table = &self->survey.mounts;
     for (size_t i = 0; i < COUNT(order); i++)
         for (const mount_entry *item = table->items; item < table->items + table->count; item++)
-            if (slice_is(slice_of(label_of(item)), order[i]))
+            if (slice_is(slice_of(label_of(table, item)), order[i]))
                 describe_path(order[i], item->path, out);
     for (size_t i = 0; i < self->survey.holds.count; i++)
         describe_path("held", self->survey.holds.items[i].path, out);
+    if (self->survey.locks)
+        buffer_put_text(out,
+                        "  What lies in a locked folder and is not listed is locked away; to show it: stile "
+                        "read PATH --project\n");
 }
 
 #define PUT(arguments, ...) put_words(arguments, (const char *const[]){__VA_ARGS__, NULL})
@@ -217,11 +228,14 @@ static status put_mount(file_plan *self, const mount_entry *item, buffer *argume
     if (item->role == MOUNT_TEXT)
         return put_text(self, copies[item->copy], item->path,
                         item->size ? (slice){item->text, item->size} : slice_of(item->text), arguments);
+    // bubblewrap's own root is an empty folder.
+    if (item->is_cut_out || (item->role == MOUNT_LOCKED && !item->path[1]))
+        return STATUS_OK;
     if (item->role == MOUNT_LINK)
         PUT(arguments, "--symlink", item->text, item->path);
     else if (item->role == MOUNT_PROC || item->role == MOUNT_DEV)
         PUT(arguments, item->role == MOUNT_PROC ? "--proc" : "--dev", item->path);
-    else if (item->kind == PATH_ABSENT || item->is_cut_out)
+    else if (item->kind == PATH_ABSENT)
         return STATUS_OK;
     else if (view == VIEW_FRESH || is_hidden_folder(item))
         put_empty_folder(self, item->path, arguments);
@@ -321,8 +335,10 @@ void file_plan_free(file_plan *self) {
     mounts_free(&self->survey.mounts);
     reader_stop(&self->survey.reader);
     holds_free(&self->survey.holds);
-    text_list *lists[] = {&self->survey.git_settings, &self->survey.git_folders, &self->survey.state_files,
-                          &self->survey.local_names,  &self->survey.reviewed,    &self->survey.obeyed};
+    text_list *lists[] = {
+        &self->survey.git_settings, &self->survey.git_folders,  &self->survey.state_files,
+        &self->survey.local_names,  &self->survey.reviewed,     &self->survey.obeyed,
+        &self->survey.bare.state,   &self->survey.bare.history, &self->survey.bare.settings};
     for (size_t i = 0; i < COUNT(lists); i++)
         text_list_free(lists[i]);
     free(self);

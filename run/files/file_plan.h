@@ -15,7 +15,7 @@ typedef struct {
     const text_list *git_folders; // the project's own, where they lie outside it
     const text_list *reviewed;    // the project and those, or none if its changes are live
     const text_list *obeyed;      // the paths in them that the owner's tools obey
-    bool has_layers;
+    bool has_layers, is_locked;
 } file_layout;
 
 // Changes nothing on disk. STATUS_INVALID, with the reason and the fix, if the command cannot

@@ -14,7 +14,7 @@ typedef struct {
     mounts mounts;
     holds holds;
     agent_reach reach;
-    bool all_files, has_layers, has_monitor, reviews;
+    bool all_files, has_layers, has_monitor, reviews, locks;
     file_path workspace, project; // real
     file_path user_home;          // real; empty if there is none
     file_path account_home;       // the same, from the user database, if HOME names another
@@ -25,7 +25,10 @@ typedef struct {
     text_list obeyed;             // the paths in them that would otherwise be held
     text_list state_files;        // that `state` lines name in the private home
     text_list local_names;        // that the machine gives its loopback
-    reader reader;                // for all of git's settings
+    struct {
+        text_list state, history, settings;
+    } bare;        // the lines of the preset of an agent that is run without it
+    reader reader; // for all of git's settings
 } file_survey;
 
 // file_lists.c: conf/guarded-files.txt, and the `hide` lines.
@@ -39,6 +42,8 @@ MUST_USE status survey_add(file_survey *self, slice written, mount_entry wish);
 MUST_USE status survey_layer(file_survey *self, const char *path);
 // Finds what matches the pattern `rest` in the folder `start`.
 MUST_USE status survey_match(const char *start, slice rest, glob_t *out);
+// Of the root, and of the home folder where it is no layer.
+mount_role survey_get_default_role(const file_survey *self);
 // Whether a real path is the home folder, or lies above it.
 bool survey_holds_home(const file_survey *self, const char *path);
 // Expands "~". A relative path starts at `base`.
@@ -56,6 +61,14 @@ MUST_USE status survey_review(file_survey *self, const home *where);
 MUST_USE status survey_home(file_survey *self);
 // Once the table is settled: splits each layer that has a mount beneath it.
 MUST_USE status survey_split_layers(file_survey *self);
+// Whether a real path is a mount point of a kind that overlayfs may refuse.
+bool survey_is_foreign(const char *path);
+
+// lock.c: what `lock` leaves in view. Call it after every other survey.
+MUST_USE status survey_lock(file_survey *self, const file_plan_options *options);
+// Once the table is settled: puts in the private home what is shown within it.
+MUST_USE status survey_settle_lock(file_survey *self);
+#define LOCK_PATH_VARIABLE "STILE_PATH" // from which a login shell gets PATH back
 
 // file_grants.c: the workspace, the cache and the `write` and `read` lines.
 MUST_USE status survey_writable(file_survey *self, const file_plan_options *options);

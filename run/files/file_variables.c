@@ -105,8 +105,8 @@ status survey_adjust_environment(const file_survey *self, json_t *environment) {
     for (size_t i = 0; i < COUNT(temporary); i++) {
         const char *value = json_string_value(json_object_get(environment, temporary[i]));
         const mount_entry *found = value ? find(self, value) : NULL;
-        if (value &&
-            (!found || (mount_get_view(found) != VIEW_WRITABLE && mount_get_view(found) != VIEW_LAYER)))
+        if (value && (!found || found->is_locked ||
+                      (mount_get_view(found) != VIEW_WRITABLE && mount_get_view(found) != VIEW_LAYER)))
             TRY(set(environment, temporary[i], "/tmp"));
     }
     for (size_t i = 0; i < COUNT(caches) && self->cache.text[0]; i++) {
@@ -115,5 +115,7 @@ status survey_adjust_environment(const file_survey *self, json_t *environment) {
         TRY(set(environment, caches[i].name, folder.text));
         json_object_del(environment, "NPM_CONFIG_CACHE"); // npm reads its variables in either case
     }
+    if (self->locks)
+        TRY(set(environment, LOCK_PATH_VARIABLE, getenv("PATH") ? getenv("PATH") : ""));
     return keep_local_names_from_proxy(self, environment);
 }

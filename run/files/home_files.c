@@ -40,6 +40,8 @@ static status cover_link_targets(file_survey *self) {
 status survey_home(file_survey *self) {
     const char *top = self->user_home.text;
     TRY(mounts_add(&self->mounts, (mount_entry){getenv("HOME"), .role = MOUNT_LAYER}));
+    if (self->locks)
+        return STATUS_OK;
     OWNED(closedir) DIR *listing = opendir(top);
     if (!listing)
         return failure_errno("cannot list %s", top);
@@ -77,6 +79,11 @@ static status list_mount_points(mount_points *out) {
     return text_list_status(&out->all);
 }
 
+bool survey_is_foreign(const char *path) {
+    CLEANUP(mount_points_free) mount_points known = {0};
+    return list_mount_points(&known) || text_list_has(&known.foreign, path);
+}
+
 static bool has_mount_beneath(const mount_points *known, const char *path) {
     for (size_t i = 0; i < known->all.count; i++)
         if (path_is_within(known->all.items[i], path) && strcmp(known->all.items[i], path) != 0)
@@ -109,7 +116,8 @@ status survey_split_layers(file_survey *self) {
     // What a split adds comes after the layer, which keeps its place.
     for (size_t i = 0; i < self->mounts.count; i++) {
         mount_entry *item = &self->mounts.items[i];
-        item->is_split = mount_get_view(item) == VIEW_LAYER && has_mount_beneath(&known, item->path);
+        item->is_split =
+            mount_get_view(item) == VIEW_LAYER && !item->is_locked && has_mount_beneath(&known, item->path);
         TRY(item->is_split ? split(self, &known, item->path) : STATUS_OK);
     }
     return STATUS_OK;

@@ -9,8 +9,7 @@ static const char *const root_controls[] = {"/proc/sys", "/proc/sysrq-trigger", 
                                             "/proc/fs",  "/proc/acpi",          "/proc/scsi", "/proc/driver"};
 
 static status add_kernel(file_survey *self) {
-    TRY(mounts_add(&self->mounts,
-                   (mount_entry){"/", .role = self->all_files ? MOUNT_WORKSPACE : MOUNT_KEPT}));
+    TRY(mounts_add(&self->mounts, (mount_entry){"/", .role = survey_get_default_role(self)}));
     TRY(mounts_add(&self->mounts, (mount_entry){"/proc", .role = MOUNT_PROC}));
     TRY(mounts_add(&self->mounts, (mount_entry){"/dev", .role = MOUNT_DEV}));
     TRY(mounts_add(&self->mounts, (mount_entry){"/sys", .role = MOUNT_GUARDED}));

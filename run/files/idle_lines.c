@@ -23,7 +23,7 @@ static const char *check_read(const file_survey *self, const path_walk *walk, co
 
 static const char *check_read_only(const file_survey *self, const path_walk *walk, const mount_entry *found) {
     (void)self;
-    if (mount_get_view(found) == VIEW_HIDDEN && walk->kind != PATH_ABSENT)
+    if ((mount_get_view(found) == VIEW_HIDDEN || found->is_locked) && walk->kind != PATH_ABSENT)
         return "the path is hidden; a `read` line would show it";
     return found->role == MOUNT_WRITE && strcmp(found->path, walk->real.text) == 0
                ? "a `write` line names the same path"

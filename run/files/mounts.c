@@ -14,6 +14,7 @@ typedef struct followed_link {
 
 #define OVER(view) (1U << (view))
 #define OVER_HOST (OVER(VIEW_READ_ONLY) | OVER(VIEW_WRITABLE) | OVER(VIEW_LAYER))
+#define OVER_LOCKED OVER(VIEW_HIDDEN + 1)
 #define OVER_EMPTY (OVER(VIEW_FRESH) | OVER(VIEW_HIDDEN))
 
 // For each role: the view that it gives, and the views that it may be mounted over (`needed`). A mount that
@@ -26,6 +27,9 @@ static const struct {
     [MOUNT_ANCHOR] = {VIEW_WRITABLE, OVER(VIEW_WRITABLE)},
     [MOUNT_LINK] = {VIEW_READ_ONLY, OVER_EMPTY},
     [MOUNT_KEPT] = {VIEW_READ_ONLY, OVER(VIEW_FRESH)},
+    [MOUNT_LOCKED] = {VIEW_HIDDEN, OVER(VIEW_READ_ONLY) | OVER(VIEW_FRESH)},
+    [MOUNT_TOOL] = {VIEW_READ_ONLY, OVER_LOCKED},
+    [MOUNT_COPY] = {VIEW_READ_ONLY, OVER_LOCKED},
     [MOUNT_PUBLIC] = {VIEW_READ_ONLY, OVER(VIEW_HIDDEN)},
     [MOUNT_READ] = {VIEW_READ_ONLY, OVER_EMPTY},
     [MOUNT_OUTSIDE] = {VIEW_READ_ONLY, OVER(VIEW_LAYER)},
@@ -56,6 +60,10 @@ mount_view mount_get_view(const mount_entry *self) {
 
 bool mount_conceals(const mount_entry *self) {
     return (OVER(mount_get_view(self)) & OVER_EMPTY) || self->role == MOUNT_TEXT || self->role == MOUNT_STATE;
+}
+
+bool mount_is_locked(const mount_entry *self) {
+    return self->role == MOUNT_LOCKED || self->is_locked;
 }
 
 void mount_settle_absence(mount_entry *self) {
@@ -149,6 +157,23 @@ const mount_entry *mounts_find_around(const mounts *self, const mount_entry *ite
     return item == self->items ? item : find_among(self->items, (size_t)(item - self->items), item->path);
 }
 
+bool mounts_have_within(const mounts *self, const mount_entry *item) {
+    for (const mount_entry *each = item + 1; each < self->items + self->count; each++)
+        if (path_is_within(each->path, item->path))
+            return true;
+    return false;
+}
+
+void mounts_skip_locked(mounts *self) {
+    for (mount_entry *item = self->items + 1; item < self->items + self->count; item++) {
+        if (mount_get_view(item) == VIEW_HIDDEN && mount_is_locked(mounts_find_around(self, item)) &&
+            !mounts_have_within(self, item)) {
+            item->kind = PATH_ABSENT;
+            item->if_absent = ABSENT_SKIP;
+        }
+    }
+}
+
 static int compare(const void *first, const void *second) {
     const mount_entry *a = first, *b = second;
     int order = strcmp(a->path, b->path);
@@ -157,10 +182,18 @@ static int compare(const void *first, const void *second) {
                                 : (int)b->if_absent - (int)a->if_absent;
 }
 
+// What is locked counts as empty for a mount that shows something. For one that hides it counts as the
+// host's, so that a toolchain within a hidden folder stays hidden.
+static unsigned views_of(const mount_entry *around) {
+    if (!mount_is_locked(around))
+        return OVER(mount_get_view(around));
+    return OVER_LOCKED | OVER(VIEW_HIDDEN) | OVER(around->is_locked ? VIEW_LAYER : VIEW_READ_ONLY);
+}
+
 static bool is_needed(const mount_entry *item, const mount_entry *around) {
     mount_view view = mount_get_view(around);
     if (item->role == MOUNT_TEXT && item->kind == PATH_ABSENT)
-        return OVER(view) & OVER_EMPTY;
+        return views_of(around) & OVER_EMPTY;
     // A layer can do what a mount cannot: hide a file that the owner makes later.
     if (item->kind == PATH_ABSENT && !item->if_absent && item->role != MOUNT_LINK)
         return view == VIEW_LAYER;
@@ -170,13 +203,26 @@ static bool is_needed(const mount_entry *item, const mount_entry *around) {
         return false;
     if (item->role == MOUNT_ANCHOR && !path_is_replaceable(item->path))
         return false;
-    return OVER(view) & roles[item->role].needed;
+    if (item->role == MOUNT_READ_ONLY && mount_is_locked(around))
+        return false;
+    if (item->role == MOUNT_LOCKED && (mount_is_locked(around) || around->role == MOUNT_READ))
+        return false;
+    if (item->role == MOUNT_TOOL && around->role == MOUNT_OTHER_AGENT)
+        return true;
+    if (item->role == MOUNT_COPY && item->text && view == VIEW_FRESH)
+        return true;
+    return views_of(around) & roles[item->role].needed;
 }
 
 // Whether a weaker wish may replace the strongest one for its path. If the strongest was dropped, the
 // enclosing mount is already as strict, and a weaker wish could only loosen it. The exceptions leave
 // the path read-only.
 static bool may_stand_in(const mount_entry *item, const mount_entry *winner) {
+    if (item->role == MOUNT_LOCKED)
+        return false;
+    // A layer is dropped within another, which may be locked.
+    if (winner->role == MOUNT_LAYER && (item->role == MOUNT_READ || item->role == MOUNT_TOOL))
+        return true;
     return ((item->role >= MOUNT_KEPT && item->role <= MOUNT_OUTSIDE) || item->role == MOUNT_READ_ONLY) &&
            mount_get_view(winner) == VIEW_READ_ONLY;
 }
@@ -225,17 +271,17 @@ static status judge_replaceable(const followed_link *link) {
 }
 
 static bool is_uncovering(mount_role role) {
-    return roles[role].view != VIEW_HIDDEN && (roles[role].needed & OVER_EMPTY);
+    return roles[role].view != VIEW_HIDDEN && (roles[role].needed & (OVER_EMPTY | OVER_LOCKED));
 }
 
 static status settle_links(mounts *self) {
     size_t settled = self->count;
     for (size_t i = 0; i < self->link_count; i++) {
         const followed_link *link = &self->links[i];
-        mount_view view = mount_get_view(find_among(self->items, settled, link->path));
-        if (view == VIEW_WRITABLE && path_is_replaceable(link->path))
+        const mount_entry *around = find_among(self->items, settled, link->path);
+        if (mount_get_view(around) == VIEW_WRITABLE && path_is_replaceable(link->path))
             TRY(judge_replaceable(link));
-        if ((OVER(view) & OVER_EMPTY) && is_uncovering(link->role))
+        if ((views_of(around) & OVER_EMPTY) && is_uncovering(link->role))
             TRY(append(self, slice_of(link->path), (mount_entry){.role = MOUNT_LINK, .text = link->text}));
     }
     return prune(self);
@@ -269,7 +315,8 @@ status mounts_cover(mounts *self, const char *path, slice text, bool is_writable
     const mount_entry *around = mounts_find(self, path);
     if (is_writable)
         item.copy = mount_conceals(around) && mount_get_view(around) != VIEW_LAYER &&
-                            strcmp(around->path, path) != 0 && around->role != MOUNT_HIDE
+                            strcmp(around->path, path) != 0 && around->role != MOUNT_HIDE &&
+                            around->role != MOUNT_LOCKED
                         ? TEXT_PLAIN
                         : TEXT_BOUND;
     TRY(keep_text(self, text, &item.text));

@@ -12,9 +12,12 @@ typedef enum {
     MOUNT_ANCHOR,      // a folder that must not be renamed
     MOUNT_LINK,        // a symbolic link, made again where the host's cannot be seen
     MOUNT_KEPT,        // read-only, where a fresh folder would cover it
-    MOUNT_PUBLIC,      // the same, within a folder of credentials
+    MOUNT_LOCKED,      // under `lock`: empty, but for what is mounted in it
+    MOUNT_PUBLIC,      // read-only, within a folder of credentials
     MOUNT_READ,        // a `read` line
-    MOUNT_PART,        // a folder within a layer that is split
+    MOUNT_TOOL,        // read-only, where `lock` would leave it out
+    MOUNT_COPY,        // a file of which a locked layer has a copy
+    MOUNT_PART,        // a folder within a layer that is split or locked
     MOUNT_OUTSIDE,     // read-only, where the private home would cover it
     MOUNT_LAYER,       // the home folder, or a cache outside it
     MOUNT_OTHER_AGENT, // fresh by default: the folder of an agent that is not in use
@@ -53,7 +56,8 @@ typedef struct {
     const char *path; // absolute; real once it is in the table
     mount_role role;
     mount_absence if_absent;
-    const char *text; // of a link, a MOUNT_TEXT or a placeholder file; it must outlive the table
+    const char *text; // of a link, a MOUNT_TEXT, a MOUNT_COPY that differs or a placeholder file; it must
+                      // outlive the table
     enum {
         TEXT_READ_ONLY,
         TEXT_BOUND,
@@ -64,8 +68,10 @@ typedef struct {
     bool is_reviewed;   // the changes in it are held for review
     const char *source; // of a layer, or of a part of one: where bubblewrap finds it
     // These are for the private home.
-    bool is_split;   // a layer with a mount beneath it, which overlayfs refuses
-    bool is_cut_out; // the layer around it lacks the path, so no mount need hide it
+    bool is_split;        // a layer with a mount beneath it, which overlayfs refuses
+    bool is_locked;       // a layer that has none of the host's files
+    bool stays_read_only; // what `lock` shows, and may not put in a layer
+    bool is_cut_out; // it needs no mount: the layer around it lacks the path, or has the copy or the link
 } mount_entry;
 
 // {0} is empty.
@@ -97,6 +103,11 @@ void mounts_free(mounts *self);
 mount_view mount_get_view(const mount_entry *self);
 // Whether the host's own file at its path is kept from the command.
 bool mount_conceals(const mount_entry *self);
+// Whether `lock` leaves out the host's files within it.
+bool mount_is_locked(const mount_entry *self);
+bool mounts_have_within(const mounts *self, const mount_entry *item);
+// Takes each hidden path as absent where `lock` leaves it out anyway. The table must not be settled again.
+void mounts_skip_locked(mounts *self);
 // For a path that is given an empty place in a layer if it is absent, and so needs no placeholder.
 void mount_settle_absence(mount_entry *self);
 // The mount that decides for a real path, in a settled table.

@@ -24,7 +24,8 @@ static bool is_in_place(const char *sandbox, const mount_entry *item) {
 static bool shows_the_hosts(const mount_entry *item) {
     mount_view view = mount_get_view(item);
     return (view == VIEW_READ_ONLY || view == VIEW_WRITABLE || view == VIEW_LAYER) &&
-           item->kind != PATH_ABSENT && item->role != MOUNT_TEXT && item->role != MOUNT_LINK;
+           item->kind != PATH_ABSENT && item->role != MOUNT_TEXT && item->role != MOUNT_LINK &&
+           item->role != MOUNT_COPY;
 }
 
 status mounts_check(const mounts *self, pid_t inside) {

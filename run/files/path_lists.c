@@ -2,6 +2,7 @@
 
 static const unsigned char listing[] = {
 #include "conf/guarded-files.txt.inc"
+#include "conf/locked-files.txt.inc"
 };
 
 path_list path_list_open(const char *kind) {

@@ -1,4 +1,4 @@
-// The built-in lists of conf/guarded-files.txt.
+// The built-in lists of conf/guarded-files.txt and conf/locked-files.txt.
 #pragma once
 
 #include "base/slice.h"

@@ -57,7 +57,7 @@ status survey_settings(file_survey *self, const rule_files *rules) {
     for (size_t i = 0; i < rules->private.count; i++)
         TRY(add_own_folder(self, slice_of(rules->private.items[i]), MOUNT_FRESH));
     for (size_t i = 0; i < rules->state.count; i++)
-        if (self->has_layers || !text_list_has(&rules->history, rules->state.items[i]))
+        if (self->has_layers || self->locks || !text_list_has(&rules->history, rules->state.items[i]))
             TRY(add_own_folder(self, slice_of(rules->state.items[i]),
                                self->has_layers ? MOUNT_STATE : MOUNT_FRESH));
     const text_list *lists[] = {&rules->settled, &rules->concealed};
@@ -80,7 +80,10 @@ static status copy_file(file_survey *self, const char *written, bool may_last) {
         !S_ISREG(about.st_mode))
         return STATUS_OK;
     TRY(agent_path_resolve(self->reach, path.text, LINKS_REFUSED, &real));
-    mount_view view = mount_get_view(mounts_find(&self->mounts, real.text));
+    const mount_entry *found = mounts_find(&self->mounts, real.text);
+    if (self->locks && may_last && (found->role == MOUNT_COPY || found->role == MOUNT_TEXT))
+        return STATUS_OK;
+    mount_view view = found->role == MOUNT_LOCKED ? VIEW_FRESH : mount_get_view(found);
     if (view == VIEW_LAYER && may_last)
         text_list_add(&self->state_files, slice_of(real.text));
     if (view == VIEW_HIDDEN || (view == VIEW_LAYER && may_last))

@@ -2,6 +2,7 @@
 
 #include "base/os/path_walk.h"
 #include "run/files/path_lists.h"
+#include "run/home/layer.h"
 
 #include <fcntl.h>
 #include <sys/xattr.h>
@@ -18,6 +19,7 @@ struct survey {
     buffer top; // the path that the layer stands for
     file_path user_home;
     tree_path files;
+    const mounts *table; // if only the layers of one plan count
 };
 
 static void survey_free(survey *self) {
@@ -59,6 +61,11 @@ static status read_top(const project_store *store, const char *key, buffer *out)
     return tree_path_read(&name, out);
 }
 
+static bool is_wanted(survey *self, const char *key) {
+    const char *top = buffer_text(&self->top);
+    return !self->table || strcmp(layer_key_of(top, mounts_find(self->table, top)->is_locked).text, key) == 0;
+}
+
 static status visit_layers(survey *self) {
     CLEANUP(text_list_free) text_list keys = {0};
     TRY(project_store_list(self->store, "/layers", &keys));
@@ -66,8 +73,8 @@ static status visit_layers(survey *self) {
         self->user_home = (file_path){"/"};
     for (size_t i = 0; i < keys.count; i++) {
         self->files = tree_path_format(self->store->folder, "/layers/%s/files", keys.items[i]);
-        TRY(read_top(self->store, keys.items[i], &self->top) ? STATUS_OK
-                                                             : tree_path_walk(&self->files, visit, self));
+        if (!read_top(self->store, keys.items[i], &self->top) && is_wanted(self, keys.items[i]))
+            TRY(tree_path_walk(&self->files, visit, self));
     }
     return self->found ? text_list_status(self->found) : STATUS_OK;
 }
@@ -128,15 +135,16 @@ static status add_if_masking(survey *self, const tree_entry *entry, const struct
         return STATUS_WAITING;
     if (entry->type == DT_DIR && (!*entry->path || !is_opaque(entry)))
         return STATUS_OK;
-    if (self->found->count < HOME_LISTED_MAX &&
+    if (self->found->count < HOME_LISTED_MAX && !(self->table && mounts_find(self->table, path)->is_locked) &&
         tree_path_walk(&real, stop_if_changed, &self->since) == STATUS_REFUSED &&
         (entry->type == DT_DIR || !tree_path_is_same(&real, &own)))
         text_list_add(self->found, slice_of(path));
     return STATUS_WAITING;
 }
 
-status home_contents_list_masked(const project_store *store, struct timespec since, text_list *out) {
-    CLEANUP(survey_free) survey self = {store, since, add_if_masking, .found = out};
+status home_contents_list_masked(const project_store *store, const mounts *table, struct timespec since,
+                                 text_list *out) {
+    CLEANUP(survey_free) survey self = {store, since, add_if_masking, .found = out, .table = table};
     TRY(find_caches(&self));
     return visit_layers(&self);
 }

@@ -1,6 +1,7 @@
 // What commands have written to a project's private home.
 #pragma once
 
+#include "run/files/mounts.h"
 #include "run/store/project_store.h"
 
 enum { HOME_LISTED_MAX = 1000 };
@@ -9,7 +10,9 @@ enum { HOME_LISTED_MAX = 1000 };
 // What was written or removed from this moment on. A tool's own folder stands for all within it.
 MUST_USE status home_contents_list(const project_store *store, struct timespec since, text_list *out);
 // The owner's files that have changed from this moment on, and that the private home has its own version of.
-MUST_USE status home_contents_list_masked(const project_store *store, struct timespec since, text_list *out);
+// With a `table`, only those that its run would otherwise see.
+MUST_USE status home_contents_list_masked(const project_store *store, const mounts *table,
+                                          struct timespec since, text_list *out);
 // The command's folders that one of the owner's has come to cover. These are paths in the store.
 MUST_USE status home_contents_list_covered(const project_store *store, struct timespec since, text_list *out);
 

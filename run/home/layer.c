@@ -13,6 +13,10 @@ void layer_close(layer *self) {
         descriptor_close(folders[i]);
 }
 
+store_key layer_key_of(const char *path, bool is_locked) {
+    return store_key_of(tree_path_format(-1, "%s%s", is_locked ? "locked:" : "", path).path.text);
+}
+
 status layer_locate(const project_store *store, const char *key, const char *name, file_path *out) {
     return file_path_format(out, "%s/mounts/%s/%s", store->path.text, key, name);
 }
@@ -101,6 +105,13 @@ status layer_fill(const layer *self, const mount_entry *top, const mount_entry *
     tree_path fill = layer_at(self->fill, top, item->path);
     TRY(make_parents(self, &fill));
     return mount_point_make(&fill, item->kind == PATH_FOLDER, top->path, -1);
+}
+
+status layer_supply(const layer *self, const mount_entry *top, const mount_entry *item) {
+    tree_path fill = layer_at(self->fill, top, item->path), real = layer_at(self->real, top, item->path);
+    TRY(make_parents(self, &fill));
+    return item->role == MOUNT_COPY && item->text ? tree_path_write(&fill, slice_of(item->text))
+                                                  : tree_path_copy(&real, &fill, COPY_IN_PLACE);
 }
 
 bool layer_is_cut(const project_store *store, const char *key, const mount_entry *top, const char *path) {

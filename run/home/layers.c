@@ -56,14 +56,22 @@ status layers_try(const project_store *store) {
     return STATUS_OK;
 }
 
+static const mount_entry *find_whole(const mounts *table, const mount_entry *item) {
+    while (item->role == MOUNT_PART)
+        item = mounts_find_around(table, item);
+    return item;
+}
+
+static store_key key_of(const mounts *table, const mount_entry *item) {
+    return layer_key_of(item->path, find_whole(table, item)->is_locked);
+}
+
 // A part of a split layer writes where the whole layer would, so that its files stay when the mount beneath
 // comes or goes.
 static status open_files(const project_store *store, const mounts *table, const mount_entry *item,
                          int notices, int *out) {
-    const mount_entry *whole = item;
-    while (whole->role == MOUNT_PART)
-        whole = mounts_find_around(table, whole);
-    store_key key = store_key_of(whole->path);
+    const mount_entry *whole = find_whole(table, item);
+    store_key key = key_of(table, whole);
     file_path path;
     CLEANUP(descriptor_close) int top = -1;
     TRY(file_path_format(&path, "%s/layers/%s/files", store->path.text, key.text));
@@ -76,28 +84,56 @@ static status open_files(const project_store *store, const mounts *table, const 
     return *out < 0 ? failure_errno("cannot open %s", path.text) : STATUS_OK;
 }
 
-static bool has_mounts_within(const mounts *table, const mount_entry *item) {
-    for (const mount_entry *each = item + 1; each < table->items + table->count; each++)
-        if (path_is_within(each->path, item->path))
-            return true;
-    return false;
-}
-
 // Settles what is to be mounted at a concealed path. What is absent needs no placeholder in the owner's own
 // home folder.
 static void choose_kind(const mounts *table, mount_entry *item) {
-    if (item->if_absent || has_mounts_within(table, item))
+    if (item->if_absent || mounts_have_within(table, item))
         mount_settle_absence(item);
 }
 
 static bool needs_no_mount(const mounts *table, const mount_entry *item) {
-    return item->role == MOUNT_CREDENTIAL && !has_mounts_within(table, item);
+    return item->role == MOUNT_CREDENTIAL && !mounts_have_within(table, item);
 }
 
 static status cut_out(const layer *self, const mounts *table, const mount_entry *top,
                       const mount_entry *item) {
     TRY(layer_cut(self, top, item->path));
     return item->kind == PATH_ABSENT || needs_no_mount(table, item) ? STATUS_OK : layer_fill(self, top, item);
+}
+
+// A locked layer has only what is put in it.
+static status furnish(const layer *self, const mounts *table, const mount_entry *top,
+                      const mount_entry *item) {
+    if (item->role == MOUNT_COPY || item->role == MOUNT_LINK)
+        return layer_supply(self, top, item);
+    return item->kind == PATH_ABSENT || needs_no_mount(table, item) ? STATUS_OK : layer_fill(self, top, item);
+}
+
+// The run that made a locked layer may have shown less than this one. A change beneath a mounted overlay need
+// not show, so it is made through the overlay too.
+static status furnish_mounted(const project_store *store, const mounts *table, const mount_entry *top,
+                              int notices) {
+    CLEANUP(layer_close) layer self = LAYER_NONE;
+    CLEANUP(descriptor_close) int view = file_open_exact(top->source, O_PATH);
+    file_path path;
+    TRY(layer_locate(store, key_of(table, top).text, "fill", &path));
+    TRY(layer_open_folder(path.text, &self.fill));
+    self.real = file_open_exact(top->path, O_PATH | O_DIRECTORY);
+    for (const mount_entry *item = top + 1; item < table->items + table->count; item++) {
+        if (mounts_find_around(table, item) != top)
+            continue;
+        tree_path fill = layer_at(self.fill, top, item->path), seen = layer_at(view, top, item->path);
+        struct stat about;
+        TRY(item->role == MOUNT_PART ? mount_point_make(&seen, true, top->path, notices) : STATUS_OK);
+        if ((item->role != MOUNT_COPY && item->role != MOUNT_LINK) ||
+            (tree_path_examine(&fill, &about) && about.st_size))
+            continue;
+        TRY(layer_supply(&self, top, item));
+        if (!tree_path_examine(&seen, &about) || !about.st_size)
+            TRY(tree_path_make_parents(&seen, &fill) ? STATUS_SYSTEM
+                                                     : tree_path_copy(&fill, &seen, COPY_IN_PLACE));
+    }
+    return STATUS_OK;
 }
 
 typedef struct {
@@ -126,7 +162,7 @@ static status copy_entry(void *context, const tree_entry *entry) {
 static status make_layer(const project_store *store, const mounts *table, const mount_entry *top,
                          int notices) {
     CLEANUP(layer_close) layer self = LAYER_NONE;
-    TRY(layer_open(store, "work", store_key_of(top->path).text, &self));
+    TRY(layer_open(store, "work", key_of(table, top).text, &self));
     TRY(open_files(store, table, top, notices, &self.files));
     self.real = file_open_exact(top->path, O_PATH | O_DIRECTORY);
     struct stat about;
@@ -135,27 +171,29 @@ static status make_layer(const project_store *store, const mounts *table, const 
             : fstat(self.real, &about) < 0 || fchmod(self.files, (about.st_mode & ACCESSPERMS) | S_IRWXU) < 0)
         return failure_errno("cannot open %s", top->path);
     for (const mount_entry *item = top + 1; item < table->items + table->count; item++)
-        if (mount_conceals(item) && mounts_find_around(table, item) == top)
-            TRY(cut_out(&self, table, top, item));
-    if (top->is_split) {
-        TRY(tree_walk(self.real, ".", copy_entry, &(skeleton){&self, table, top}));
+        if (path_is_within(item->path, top->path) && mounts_find_around(table, item) == top)
+            TRY(top->is_locked         ? furnish(&self, table, top, item)
+                : mount_conceals(item) ? cut_out(&self, table, top, item)
+                                       : STATUS_OK);
+    TRY(top->is_split ? tree_walk(self.real, ".", copy_entry, &(skeleton){&self, table, top}) : STATUS_OK);
+    if (top->is_split || top->is_locked)
         descriptor_close(&self.real);
-    }
     if (layer_mount(&self, top->source))
         return failure(STATUS_SYSTEM, "cannot put %s in the private home: %s; name it in a `readonly` line",
                        top->path, status_message());
     return STATUS_OK;
 }
 
-static bool is_cut(const project_store *store, const mount_entry *top, const char *path) {
-    return layer_is_cut(store, store_key_of(top->path).text, top, path);
+static bool is_cut(const project_store *store, const mounts *table, const mount_entry *top,
+                   const char *path) {
+    return top->is_locked || layer_is_cut(store, key_of(table, top).text, top, path);
 }
 
 // A credential that is cut out needs no mount, so a tool may write its own. Anything else is also hidden
 // where only the private home has it.
 static void choose_mount(const project_store *store, const mounts *table, const mount_entry *top,
                          mount_entry *item) {
-    item->is_cut_out = needs_no_mount(table, item) && is_cut(store, top, item->path);
+    item->is_cut_out = needs_no_mount(table, item) && is_cut(store, table, top, item->path);
     CLEANUP(descriptor_close) int view = file_open_exact(top->source, O_PATH);
     tree_path seen = layer_at(view, top, item->path);
     struct stat about;
@@ -165,13 +203,25 @@ static void choose_mount(const project_store *store, const mounts *table, const 
 }
 
 // The run that made the layer may have hidden this one's file, as another agent's.
-static status uncover(const project_store *store, const mount_entry *top, const char *path) {
+static status uncover(const project_store *store, const mounts *table, const mount_entry *top,
+                      const char *path) {
     CLEANUP(descriptor_close) int view = file_open_exact(top->source, O_PATH);
     tree_path seen = layer_at(view, top, path), real = tree_path_format(store->host, "%s", path);
     struct stat about;
-    if (!is_cut(store, top, path) || (tree_path_examine(&seen, &about) && about.st_size))
+    if (!is_cut(store, table, top, path) || (tree_path_examine(&seen, &about) && about.st_size))
         return STATUS_OK;
     return tree_path_copy(&real, &seen, COPY_IN_PLACE);
+}
+
+// Also readies a locked layer that is mounted already.
+static status find_source(const project_store *store, mounts *table, mount_entry *item, int notices) {
+    file_path view;
+    slice source;
+    TRY(layer_locate(store, key_of(table, item).text, "view", &view));
+    TRY(arena_copy(&table->memory, slice_of(view.text), &source));
+    item->source = source.data;
+    return item->is_locked && layer_is_mounted(view.text) ? furnish_mounted(store, table, item, notices)
+                                                          : STATUS_OK;
 }
 
 status layers_mount(const project_store *store, file_layout layout, int notices) {
@@ -180,22 +230,21 @@ status layers_mount(const project_store *store, file_layout layout, int notices)
     for (mount_entry *item = first; item < end; item++)
         if (mount_conceals(item) && mount_get_view(mounts_find_around(table, item)) == VIEW_LAYER)
             choose_kind(table, item);
+    for (mount_entry *item = first; item < end; item++)
+        TRY(mount_get_view(item) == VIEW_LAYER ? find_source(store, table, item, notices) : STATUS_OK);
+    // Parts come first, since the kernel logs a warning for an upper folder within one that is in use.
+    for (mount_entry *item = end; item-- > first + 1;)
+        if (mount_get_view(item) == VIEW_LAYER && !layer_is_mounted(item->source))
+            TRY(make_layer(store, table, item, notices));
     for (mount_entry *item = first; item < end; item++) {
         const mount_entry *around = mounts_find_around(table, item);
         if (mount_conceals(item) && around->source)
             choose_mount(store, table, around, item);
-        if (mount_get_view(item) != VIEW_LAYER)
-            continue;
-        file_path view;
-        slice source;
-        TRY(layer_locate(store, store_key_of(item->path).text, "view", &view));
-        TRY(arena_copy(&table->memory, slice_of(view.text), &source));
-        item->source = source.data;
-        TRY(layer_is_mounted(view.text) ? STATUS_OK : make_layer(store, table, item, notices));
     }
     for (size_t i = 0; i < layout.state_files->count; i++) {
         const mount_entry *top = mounts_find(table, layout.state_files->items[i]);
-        TRY(top->source ? uncover(store, top, layout.state_files->items[i]) : STATUS_OK);
+        TRY(top->source && !top->is_locked ? uncover(store, table, top, layout.state_files->items[i])
+                                           : STATUS_OK);
     }
     return STATUS_OK;
 }

@@ -69,6 +69,7 @@ status sandbox_parent_run(const job_options *options, slice inside) {
         return failure_errno("cannot watch for the end of the sandbox");
     pid_t outer = 0, first = 0;
     monitor *watching = NULL;
+    mounts_skip_locked(file_plan_get_layout(options->files).mounts);
     status result = options->store ? monitor_start(options->store, options->files, options->rules,
                                                    PARENT_NOTICES, &watching)
                                    : STATUS_OK;

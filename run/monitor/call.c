@@ -131,16 +131,22 @@ static bool start_from(const file_path *folder, const file_path *written, file_p
     return !file_path_format(out, "%s/%s", written->text[0] == '/' ? "" : folder->text, written->text);
 }
 
+bool call_find_path(const stopped_call *self, call_path path, file_path *out) {
+    char own[64];
+    file_path written, folder = {""};
+    text_format(own, sizeof own, path.folder == AT_FDCWD ? "/proc/%d/cwd" : "/proc/%d/fd/%d", self->caller,
+                path.folder);
+    return read_path(self, path.address, &written) &&
+           (written.text[0] == '/' || read_link(AT_FDCWD, own, &folder)) &&
+           start_from(&folder, &written, out);
+}
+
 // The path is made absolute and resolved within the caller's root, so that no link leads into this process's
 // view.
 bool call_find(const stopped_call *self, call_path path, bool follows, call_place *out) {
     char own[64];
-    file_path written, folder = {""}, whole;
-    text_format(own, sizeof own, path.folder == AT_FDCWD ? "/proc/%d/cwd" : "/proc/%d/fd/%d", self->caller,
-                path.folder);
-    if (!read_path(self, path.address, &written) ||
-        (written.text[0] != '/' && !read_link(AT_FDCWD, own, &folder)) ||
-        !start_from(&folder, &written, &whole))
+    file_path written, folder, whole;
+    if (!call_find_path(self, path, &whole))
         return false;
     text_format(own, sizeof own, "/proc/%d/root", self->caller);
     CLEANUP(descriptor_close) int root = open(own, O_PATH | O_CLOEXEC);

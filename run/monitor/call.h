@@ -51,6 +51,8 @@ typedef struct {
 // Looks only where the caller could. With `follows`, a link at the end is followed too. False if the folder
 // does not exist.
 bool call_find(const stopped_call *self, call_path path, bool follows, call_place *out);
+// As the caller wrote it, made absolute.
+bool call_find_path(const stopped_call *self, call_path path, file_path *out);
 // The last name of a path, which is quicker to find.
 bool call_find_name(const stopped_call *self, call_path path, call_place *out);
 // With no link in it.

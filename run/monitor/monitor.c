@@ -27,6 +27,7 @@ struct monitor {
     review_mounts reviewed;
     refusals refused;
     size_t rounds;
+    bool is_locked;
 };
 
 status monitor_start(const project_store *store, file_plan *files, const policy *rules, int notices,
@@ -36,6 +37,7 @@ status monitor_start(const project_store *store, file_plan *files, const policy 
         return failure_memory();
     *self = (monitor){rules, notices, -1, .shared = NAMESPACES_NONE, .reviewed = REVIEW_MOUNTS_NONE};
     file_layout layout = file_plan_get_layout(files);
+    self->is_locked = layout.is_locked;
     TRY(namespaces_enter(store, &self->shared));
     TRY(layers_begin(store));
     TRY(layers_mount(store, layout, notices));
@@ -63,8 +65,10 @@ static status answer(monitor *self, const stopped_call *call) {
                      held_calls_know_name(&self->held, destination.name)))
         return STATUS_WAITING;
     bool follows = call->kind == CALL_CREATE && !(call->flags & (O_EXCL | O_NOFOLLOW));
-    if (!call_find(call, call->target, follows, &destination) ||
-        refusals_check_write(&self->refused, call, &destination))
+    bool is_found = call_find(call, call->target, follows, &destination);
+    if (!is_found && self->is_locked)
+        refusals_check_missing_folder(&self->refused, call);
+    if (!is_found || refusals_check_write(&self->refused, call, &destination))
         return STATUS_WAITING;
     if (call->kind == CALL_RENAME && review_mounts_prepare_rename(&self->reviewed, call, &destination))
         refusals_add(&self->refused, "%s", status_message());

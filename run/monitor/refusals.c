@@ -40,6 +40,27 @@ static bool could_be_written_outside(const char *path) {
     return access(nearest.text, W_OK) == 0;
 }
 
+static void add_write(refusals *self, file_verdict given, const char *path) {
+    CLEANUP(buffer_free) buffer fix = {0}, showing = {0};
+    bool can_be_shown = given.is_locked && file_map_advise(&given, file_path_parent(path).text, &showing);
+    given.keyword = given.is_locked ? "write" : given.keyword;
+    bool has_fix = file_map_advise(&given, path, &fix);
+    refusals_add(self, "could not write %s: %s%s%s%s%s", path, given.cause, has_fix ? "; to allow it: " : "",
+                 buffer_text(&fix), can_be_shown ? "; only to show it: " : "", buffer_text(&showing));
+}
+
+// A tool makes its own dot-folder once it finds that missing.
+void refusals_check_missing_folder(refusals *self, const stopped_call *call) {
+    file_path written;
+    CLEANUP(path_walk_free) path_walk walk = {0};
+    if (call->kind != CALL_CREATE || !call_find_path(call, call->target, &written) ||
+        path_walk_follow(written.text, &walk) || access(file_path_parent(walk.real.text).text, W_OK) < 0)
+        return;
+    file_verdict given = file_map_judge(buffer_view(&self->map), walk.real.text);
+    if (given.is_locked && !(given.if_own && strstr(walk.real.text, "/.")))
+        add_write(self, given, walk.real.text);
+}
+
 bool refusals_check_write(refusals *self, const stopped_call *call, const call_place *target) {
     CLEANUP(descriptor_close)
     int file = openat(target->folder, target->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -51,12 +72,8 @@ bool refusals_check_write(refusals *self, const stopped_call *call, const call_p
     if (fails_anyway || !call_place_get_path(target, &path) || strstr(path.text, "/__pycache__"))
         return true;
     file_verdict given = file_map_judge(buffer_view(&self->map), path.text);
-    CLEANUP(buffer_free) buffer fix = {0};
-    if (!given.is_writable && could_be_written_outside(path.text)) {
-        bool has_fix = file_map_advise(&given, path.text, &fix);
-        refusals_add(self, "could not write %s: %s%s%s", path.text, given.cause,
-                     has_fix ? "; to allow it: " : "", buffer_text(&fix));
-    }
+    if (!given.is_writable && could_be_written_outside(path.text))
+        add_write(self, given, path.text);
     return true;
 }
 

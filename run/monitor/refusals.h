@@ -21,5 +21,7 @@ void refusals_check_connection(refusals *self, const stopped_call *call);
 // Keeps each text once.
 PRINTF(2, 3) void refusals_add(refusals *self, const char *format, ...);
 // `notices` is a descriptor.
+// For a call whose folder the command does not have, as it may be locked away.
+void refusals_check_missing_folder(refusals *self, const stopped_call *call);
 void refusals_report(const refusals *self, int notices);
 void refusals_free(refusals *self);

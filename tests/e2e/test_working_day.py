@@ -1,6 +1,6 @@
 """Everyday commands, on a project that was set up outside, end the same under `stile run` as outside.
 
-Under review they do once each is applied.
+Under review they do once each is applied. One of those two passes is under the strict preset.
 """
 
 import hashlib
@@ -153,6 +153,8 @@ TOOLS = {
         ! sed -i s/two/absent/ pom.xml && mvn -B validate""",
     ),
 }
+# The other tools are live under strict, and under review without it.
+STRICT_UNDER_REVIEW = {"yarn", "pip"}
 # What a tool makes for itself has times and paths in it. The commands show whether it works.
 GENERATED = {".git", "node_modules", ".venv", "target", "__pycache__"}
 GIT_STATE = "git for-each-ref; git config --local --list | sort; git stash list; git status -s; ls .git/hooks"
@@ -213,7 +215,8 @@ def test_inside_is_as_outside(confined, origin, tools, tool):
     with tempfile.TemporaryDirectory() as saved:
         subprocess.run(["cp", "-a", *world, saved], check=True)
         expected = [observe(confined, [], each) for each in commands_of(commands)]
-        for flags in ([], ["--review"]):
+        strict = ["--use", "strict"]
+        for flags in ([], ["--review", *strict]) if tool in STRICT_UNDER_REVIEW else (strict, ["--review"]):
             subprocess.run(["rm", "-rf", *world, confined.home / "homes"], check=True)
             for folder in world:
                 subprocess.run(["cp", "-a", Path(saved, folder.name), folder], check=True)
@@ -232,6 +235,7 @@ def observe(confined, prefix, command):
         "!"
     ), f"{result.args}\n{result.stdout}{result.stderr}"
     assert "stile: could not" not in result.stderr and "changed for real" not in result.stderr
+    assert "  refused  " not in result.stderr and "left out" not in result.stderr
     if "these changes are held" in result.stderr:
         confined.run("changes", "apply")
     printed = result.stdout if command.startswith("=") else None
