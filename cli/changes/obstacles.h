@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/changes/selection.h"
-#include "run/files/mounts.h"
+#include "run/mounts/mounts.h"
 
 // Chooses the folders that they need, and sets each one's obstacle. Names each cause on standard error, and
 // counts those in *failed. `table` is of the widest plan that the rules now permit.

@@ -2,7 +2,7 @@
 
 #include "audit/audit_format.h"
 #include "proxy/channel/inside.h"
-#include "run/files/file_map.h"
+#include "run/mounts/file_map.h"
 
 #include <unistd.h>
 

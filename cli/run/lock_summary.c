@@ -1,7 +1,7 @@
 #include "cli/run/lock_summary.h"
 
 #include "base/os/terminal.h"
-#include "run/files/file_map.h"
+#include "run/mounts/file_map.h"
 
 enum { NAMED_MAX = 8 };
 

@@ -3,7 +3,7 @@
 #include "cli/output.h"
 #include "cli/run/from_inside.h"
 #include "cli/run/planning.h"
-#include "run/files/file_map.h"
+#include "run/mounts/file_map.h"
 
 #include <unistd.h>
 

@@ -4,11 +4,11 @@
 #include "base/os/signals.h"
 #include "base/os/terminal.h"
 #include "base/words.h"
-#include "run/files/file_map.h"
 #include "run/files/file_survey.h"
 #include "run/files/keyring_filter.h"
-#include "run/files/mount_points.h"
-#include "run/files/placeholders.h"
+#include "run/mounts/file_map.h"
+#include "run/mounts/mount_points.h"
+#include "run/mounts/placeholders.h"
 
 #include <fcntl.h>
 #include <pwd.h>

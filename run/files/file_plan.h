@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "run/files/file_plan_options.h"
-#include "run/files/holds.h"
+#include "run/mounts/holds.h"
 
 typedef struct file_plan file_plan;
 

@@ -6,7 +6,7 @@
 #include "config/agent_path.h"
 #include "reader/reader.h"
 #include "run/files/file_plan_options.h"
-#include "run/files/holds.h"
+#include "run/mounts/holds.h"
 
 #include <glob.h>
 

@@ -1,7 +1,7 @@
 // What commands have written to a project's private home.
 #pragma once
 
-#include "run/files/mounts.h"
+#include "run/mounts/mounts.h"
 #include "run/store/project_store.h"
 
 enum { HOME_LISTED_MAX = 1000 };

@@ -1,6 +1,6 @@
 #include "run/home/layer.h"
 
-#include "run/files/mount_points.h"
+#include "run/mounts/mount_points.h"
 
 #include <errno.h>
 #include <fcntl.h>

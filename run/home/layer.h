@@ -11,7 +11,7 @@
 // all.
 #pragma once
 
-#include "run/files/mounts.h"
+#include "run/mounts/mounts.h"
 #include "run/store/project_store.h"
 
 // Start from LAYER_NONE. Each is a descriptor of a folder.

@@ -1,7 +1,7 @@
 #include "run/home/layers.h"
 
-#include "run/files/mount_points.h"
 #include "run/home/layer.h"
+#include "run/mounts/mount_points.h"
 
 #include <errno.h>
 #include <fcntl.h>

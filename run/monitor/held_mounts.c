@@ -1,8 +1,8 @@
 #include "run/monitor/held_mounts.h"
 
-#include "run/files/mount_points.h"
 #include "run/held/held_store.h"
 #include "run/home/layer.h"
+#include "run/mounts/mount_points.h"
 
 #include <fcntl.h>
 #include <sys/mount.h>

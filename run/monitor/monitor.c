@@ -1,13 +1,13 @@
 #include "run/monitor/monitor.h"
 
 #include "base/os/terminal.h"
-#include "run/files/file_map.h"
 #include "run/held/held_store.h"
 #include "run/home/layers.h"
 #include "run/monitor/held_calls.h"
 #include "run/monitor/namespaces.h"
 #include "run/monitor/refusals.h"
 #include "run/monitor/review_mounts.h"
+#include "run/mounts/file_map.h"
 
 #include <errno.h>
 #include <fcntl.h>

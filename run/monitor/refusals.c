@@ -4,7 +4,7 @@
 #include "base/os/terminal.h"
 #include "base/pack.h"
 #include "proxy/channel/inside.h"
-#include "run/files/file_map.h"
+#include "run/mounts/file_map.h"
 
 #include <fcntl.h>
 #include <sys/statvfs.h>

@@ -8,7 +8,7 @@
 
 // {0} has none.
 typedef struct {
-    buffer map; // of run/files/file_map.h; its owner fills it
+    buffer map; // of run/mounts/file_map.h; its owner fills it
     text_list texts;
     size_t unlisted;
     uint8_t host_ports[1 << 13], seen_ports[1 << 13]; // a bit for each

@@ -1,4 +1,4 @@
-"""`lock`: of the owner's files, a run has only the project, toolchains, the agent's own, and what is named."""
+"""`lock`: a run has only the project, toolchains, the agent's own files, and what the owner names."""
 
 import hashlib
 import json
@@ -73,9 +73,9 @@ def readable(confined, paths, *flags, **options):
 
 LOCKED = """
 ~/src/other/a ~/Documents/letter ~/notes.txt ~/.bashrc ~/.python_history ~/.config/app/data ~/.cache/app/data
-~/.local/share/app/data ~/.local/share/Trash/files/a ~/.local/state/app/log ~/.unheard-of/data ~/go/src/other/a
-~/.cache/go-build/a ~/.npm/_logs/a ~/.cargo/credentials.toml ~/.codex/config.toml ~/Maildir/a /home/bob/a
-/srv/code/beside/a /srv/data /mnt/c/a /media/ada/stick/a /opt/mine/a
+~/.local/share/app/data ~/.local/share/Trash/files/a ~/.local/state/app/log ~/.unheard-of/a ~/go/src/other/a
+~/.cache/go-build/a ~/.npm/_logs/a ~/.cargo/credentials.toml ~/.codex/config.toml ~/Maildir/a
+/home/bob/a /srv/code/beside/a /srv/data /mnt/c/a /media/ada/stick/a /opt/mine/a
 """.split()
 SHOWN = f"""
 {PROJECT}/a ~/.cargo/registry/a ~/.npm/_cacache/a ~/go/pkg/mod/a ~/.nvm/nvm.sh ~/.config/pip/pip.conf
@@ -85,13 +85,15 @@ SHOWN = f"""
 
 @pytest.mark.parametrize(
     "confined, mode",
-    [("user", "usual"), ("user", "no private home"), ("user", "--review"), ("root", "usual")],
+    [("root", "usual"), *(("user", each) for each in ("usual", "no private home", "no monitor", "--review"))],
     indirect=["confined"],
 )
 def test_only_the_project_and_toolchains_are_there(confined, machine, mode):
     machine.put(*LOCKED), machine.put(*SHOWN, text="shown\n")
     if mode == "no private home":
         machine.have_no_private_home()
+    if mode == "no monitor":
+        confined.hold_nothing()
     before = snapshot(confined.user_home)
     search = "! grep -rsx private /home /srv /mnt /media /opt"
     paths = [*LOCKED, "/opt/vendor/checkout/a", "/opt/vendor/data", "/etc/passwd", *SHOWN]
@@ -138,8 +140,9 @@ def test_programs_work_and_what_lies_around_them_stays_locked(confined, machine,
     )
     machine.program("~/planted/tool")
     machine.link(f"{PROJECT}/bin/tool", "~/planted/tool"), machine.link(f"{PROJECT}/.venv", "~/planted")
-    folders = f"""~/tools/node/bin /srv/prefix/bin /srv/venv/bin ~/apps/flat ~/.local/bin ~/bin ~/src/other/bin
-        ~/src/scripts ~ /srv/code/bin ~/.local/state/fnm_multishells/1/bin {PROJECT}/bin /usr/bin /bin"""
+    folders = f"""~/tools/node/bin /srv/prefix/bin /srv/venv/bin ~/apps/flat ~/.local/bin ~/bin
+        ~/src/other/bin ~/src/scripts ~ /srv/code/bin ~/.local/state/fnm_multishells/1/bin
+        {PROJECT}/bin /usr/bin /bin"""
     variables = {
         "PATH": ":".join(folders.replace("~", "/home/ada").split()) + ":/usr/sbin",
         "JAVA_HOME": "/opt/mine/jdk",
@@ -198,7 +201,8 @@ def test_an_agent_has_its_settings_and_only_this_projects_history(confined, mach
     machine.put(
         "~/.claude.json", text=json.dumps({"theme": "x", "projects": projects, "githubRepoPaths": {}})
     )
-    script = 'cat ~/.claude.json; echo; for each; do eval test -s "$each" && echo "$each"; done; echo 1 >> ~/.claude.json'
+    script = 'cat ~/.claude.json; echo; for each; do eval test -s "$each" && echo "$each"; done'
+    script += "; echo 1 >> ~/.claude.json"
     machine.program(f"{PROJECT}/claude", f"#!/bin/sh\n{script}\n")
     if mode == "no private home":
         machine.have_no_private_home()

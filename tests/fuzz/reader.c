@@ -137,6 +137,18 @@ void fuzz_login(slice input) {
     }
 }
 
+// What is left is JSON with no other project, and nothing more can be taken out of it.
+void fuzz_agent_state(slice input) {
+    CLEANUP(buffer_free) buffer once = {0}, twice = {0};
+    OWNED(json_decref) json_t *file = NULL;
+    if (!do_job(READ_AGENT_STATE, (slice[]){input, SLICE("/a/b"), SLICE("/c")}, 3, &once))
+        return;
+    REQUIRE(!json_parse(buffer_view(&once), &file) &&
+            !json_object_get(json_object_get(file, "projects"), "/a/bc"));
+    REQUIRE(do_job(READ_AGENT_STATE, (slice[]){buffer_view(&once), SLICE("/a/b"), SLICE("/c")}, 3, &twice));
+    REQUIRE(slice_equal(buffer_view(&once), buffer_view(&twice)));
+}
+
 static status take_entry(void *context, const host_list_entry *entry) {
     buffer_put(context, entry->pattern);
     return STATUS_OK;

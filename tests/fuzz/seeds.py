@@ -251,6 +251,10 @@ SEEDS = {
         % PLANTED,
         b"\1" + texts(b'"a"', b"a") * 18,
     ],
+    "agent_state": [
+        b'{"theme": "x", "githubRepoPaths": {}, "projects": {"/a/b": {"a": [1]}, "/a/bc": {}, "/c": {},'
+        b' "/a": {"hasTrustDialogAccepted": true, "a": 2}}}'
+    ],
     "login": [
         b'{"claudeAiOauth": {"accessToken": "a", "refreshToken": "r", "expiresAt": 1}, "other": 1}',
         b'{"tokens": {"access_token": "a", "refresh_token": "r", "id_token": "a.b.c"}, "last_refresh": ""}',

@@ -1,4 +1,4 @@
-#include "run/files/file_map.h"
+#include "run/mounts/file_map.h"
 
 #include "base/encoding.h"
 

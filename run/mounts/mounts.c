@@ -1,4 +1,4 @@
-#include "run/files/mounts.h"
+#include "run/mounts/mounts.h"
 
 #include "base/os/terminal.h"
 

@@ -1,4 +1,4 @@
-#include "run/files/holds.h"
+#include "run/mounts/holds.h"
 
 status holds_add(holds *self, const char *path, held_kind kind) {
     slice kept;

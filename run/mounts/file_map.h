@@ -1,7 +1,7 @@
 // Says what a command can do with a path, and why. It works from text, which a run also gives its command.
 #pragma once
 
-#include "run/files/holds.h"
+#include "run/mounts/holds.h"
 
 #define FILE_MAP_PATH "/run/stile/files" // inside
 

@@ -1,6 +1,6 @@
 // bubblewrap is given paths, and follows links in them. An agent of another run could put a link in the place
 // of a folder after the survey, so what was really mounted is checked before the command starts.
-#include "run/files/mounts.h"
+#include "run/mounts/mounts.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "run/files/mount_points.h"
+#include "run/mounts/mount_points.h"
 
 #include "base/os/terminal.h"
 #include "base/random.h"

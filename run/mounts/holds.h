@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text_list.h"
-#include "run/files/mounts.h"
 #include "run/held/held_kind.h"
+#include "run/mounts/mounts.h"
 
 typedef struct {
     const char *path; // real

@@ -1,4 +1,4 @@
-#include "run/files/placeholders.h"
+#include "run/mounts/placeholders.h"
 
 #include "base/os/path_walk.h"
 
