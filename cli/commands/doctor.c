@@ -1,6 +1,7 @@
 #include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/doctor/apparmor.h"
+#include "cli/doctor/openings.h"
 #include "cli/doctor/setup.h"
 #include "cli/doctor/trial.h"
 #include "cli/doctor/tries.h"
@@ -18,9 +19,9 @@ static status examine_here(const home *where, json_t *findings) {
     return STATUS_OK;
 }
 
-static status examine_run(const home *where, json_t *findings) {
+static status examine_run(const home *where, json_t *findings, boundary *in_force) {
     bool has_passphrase = false;
-    setup_check(where, findings, &has_passphrase);
+    setup_check(where, findings, in_force, &has_passphrase);
     return findings_count(findings, FINDING_FAILED) ? STATUS_OK : trial_run(where, has_passphrase, findings);
 }
 
@@ -45,18 +46,34 @@ static status offer_profile(const json_t *findings) {
     return STATUS_OK;
 }
 
+static status examine_rules(const invocation *call) {
+    if (invocation_has(call, "here"))
+        return failure(STATUS_INVALID, "--rules makes no tries, so it does not go with --here");
+    CLEANUP(boundary_free) boundary in_force = {0};
+    TRY(boundary_load(&call->home, &in_force));
+    return openings_print(&call->home, &in_force, invocation_has(call, "json"));
+}
+
 static status run(invocation *call) {
     if (invocation_has(call, "apparmor")) {
-        if (invocation_has(call, "here") || invocation_has(call, "json"))
+        if (invocation_has(call, "here") || invocation_has(call, "json") || invocation_has(call, "rules"))
             return failure(STATUS_INVALID, "--apparmor only prints a profile; give it alone");
         return apparmor_print_profile();
     }
+    if (invocation_has(call, "rules"))
+        return examine_rules(call);
+    CLEANUP(boundary_free) boundary in_force = {0};
     OWNED(json_decref) json_t *findings = json_array();
     if (!findings)
         return failure_memory();
     TRY(invocation_has(call, "here") ? examine_here(&call->home, findings)
-                                     : examine_run(&call->home, findings));
+                                     : examine_run(&call->home, findings, &in_force));
     TRY(findings_print(findings, invocation_has(call, "json")));
+    // What has failed must be mended first.
+    if (in_force.files.policy && !findings_count(findings, FINDING_FAILED)) {
+        printf("%s", invocation_has(call, "json") ? "" : "\n");
+        TRY(openings_print(&call->home, &in_force, invocation_has(call, "json")));
+    }
     if (!invocation_has(call, "json")) {
         TRY(offer_profile(findings));
         conclude(findings);
@@ -72,14 +89,15 @@ const command command_doctor = {
     .summary = "Check the set-up, and try what a confined agent must not be able to do",
     .flags =
         (const flag[]){{.name = "here", .help = "Make the tries from here, to check another sandbox"},
+                       {.name = "rules", .help = "Only list what the rules leave open"},
                        {.name = "json", .help = "Print one JSON object a check"},
                        {.name = "apparmor", .help = "Only print an AppArmor profile for this copy of stile"},
                        {0}},
     .details =
         "It tries a direct connection, a DNS query, a denied host, the vault and its key, the keyring,\n"
         "the control sockets, the rules, a write outside the workspace and a planted hook, all inside a\n"
-        "`stile run`.\n"
-        "The exit code is 1 if a try gets through or a check fails.\n",
-    .example = "stile doctor\nother-sandbox stile doctor --here\n",
+        "`stile run`. It then lists what the rules leave open, worst first, with the line that closes each.\n"
+        "The exit code is 1 if a try gets through or a check fails, and not for what is in that list.\n",
+    .example = "stile doctor\nstile doctor --rules\nother-sandbox stile doctor --here\n",
     .run = run,
 };

@@ -1,7 +1,6 @@
 #include "cli/doctor/setup.h"
 
 #include "base/os/syscall_filter.h"
-#include "config/rule_files.h"
 #include "run/job/engine.h"
 #include "vault/keys/key_source.h"
 #include "vault/store/certificate.h"
@@ -28,9 +27,8 @@ static void check_filters(json_t *findings) {
                      "the kernel can filter the worker's system calls");
 }
 
-static void check_rules(const home *where, json_t *findings) {
-    CLEANUP(rule_files_free) rule_files rules = {0};
-    if (rule_files_load(where, &rules))
+static void check_rules(const home *where, json_t *findings, rule_files *rules) {
+    if (rule_files_load(where, rules))
         findings_set(findings, "config", FINDING_FAILED, "correct that line", "%s", status_message());
     else
         findings_set(findings, "config", FINDING_OK, NULL, "the rules load");
@@ -61,12 +59,12 @@ static const key_source *source_of(const vault *store) {
     return key_source_named(sealed.source);
 }
 
-void setup_check(const home *where, json_t *findings, bool *has_passphrase) {
+void setup_check(const home *where, json_t *findings, boundary *in_force, bool *has_passphrase) {
     check_engine(findings);
     check_filters(findings);
-    check_rules(where, findings);
+    check_rules(where, findings, &in_force->files);
     OWNED(vault_close) vault *store = NULL;
-    if (vault_open(where, VAULT_CREATE, &store)) {
+    if (vault_open(where, VAULT_CREATE, &store) || vault_secrets_for(store, where, &in_force->secrets)) {
         findings_set(findings, "key_source", FINDING_FAILED, NULL, "%s", status_message());
         return;
     }
