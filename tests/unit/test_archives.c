@@ -65,6 +65,8 @@ static void after_a_damaged_entry(slice text, buffer *out) {
 
 static void among_false_signatures(slice text, buffer *out) {
     buffer_put(out, SLICE("--edge\r\nPACKAGE H4sI \x1f\x8b\x08\xff PACK\0\0\0\2\0\0\0\1\0 PK\3\4 PPK"));
+    char machine_code[30] = {'P', 'K', 3, 4, 0x0f, 0x05, 0x27, 0x0a, [26] = 1};
+    buffer_put(out, slice_bytes(machine_code, sizeof machine_code));
     as_gzip(text, out);
     buffer_put_text(out, "\r\n--edge--P");
 }

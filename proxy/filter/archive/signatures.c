@@ -7,6 +7,7 @@ enum {
     ZIP_VERSION_MIN = 10,
     ZIP_VERSION_MAX = 63,
     ZIP_METHOD_MAX = 99,
+    ZIP_UNUSED_FLAGS = 0xd780,
     ZIP_NAME_MAX = 4096,
     ZIP_DEFLATE = 8
 };
@@ -28,8 +29,9 @@ static bool is_zip_header(slice text) {
     uint8_t version = (uint8_t)text.data[ZIP_VERSION_AT];
     if (method == ZIP_DEFLATE && !(text.data[ZIP_FLAGS_AT] & 1))
         return true; // inflating it will tell
-    return version >= ZIP_VERSION_MIN && version <= ZIP_VERSION_MAX && method <= ZIP_METHOD_MAX && name &&
-           name <= ZIP_NAME_MAX;
+    // A program that reads zip files has the signature in its code.
+    return !(read_16(text, ZIP_FLAGS_AT) & ZIP_UNUSED_FLAGS) && version >= ZIP_VERSION_MIN &&
+           version <= ZIP_VERSION_MAX && method <= ZIP_METHOD_MAX && name && name <= ZIP_NAME_MAX;
 }
 
 // clang-format off
