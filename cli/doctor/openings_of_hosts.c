@@ -39,16 +39,17 @@ static bool is_editable(const rule *each) {
            !slice_starts_with(slice_of(each->source), slice_of(file_path_parent(MANAGED_RULES).text));
 }
 
-// Replaces the rule with `count` others, if it is the user's own.
-static rule_fix replace_with(examination *self, const rule *others, size_t count) {
+// Replaces the rule with up to two others, if it is the user's own.
+static rule_fix replace_with(examination *self, const rule *first, const rule *second) {
+    const rule *others[] = {first, second};
     buffer_clear(&self->added);
     if (!is_editable(self->allowing)) {
         buffer_printf(&self->added, "ask %s", self->target);
         return (rule_fix){.add = buffer_text(&self->added)};
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < COUNT(others) && others[i]; i++) {
         buffer_printf(&self->added, "%sallow %s", i ? "\n" : "", self->target);
-        rule_options_spell(&others[i], &self->added);
+        rule_options_spell(others[i], &self->added);
     }
     return (rule_fix){self->allowing->text, buffer_text(&self->added), self->allowing};
 }
@@ -89,8 +90,8 @@ static bool is_broad(const examination *self) {
 static bool find_broad(examination *self) {
     if (!is_broad(self))
         return false;
-    openings_add(self->out, OPEN_BROAD, replace_with(self, NULL, 0), "%s covers hosts that anyone can have",
-                 self->target);
+    openings_add(self->out, OPEN_BROAD, replace_with(self, NULL, NULL),
+                 "%s covers hosts that anyone can have", self->target);
     return true;
 }
 
@@ -102,14 +103,14 @@ static bool find_open_host(examination *self) {
     if (self->allowing->scope.path)
         return false;
     if (slice_is(kind, "webhook") || (slice_is(kind, "tunnel") && is_the_service)) {
-        openings_add(self->out, OPEN_TO_ANYONE, replace_with(self, NULL, 0),
+        openings_add(self->out, OPEN_TO_ANYONE, replace_with(self, NULL, NULL),
                      "anyone can read what is sent to an address of theirs on %s, even by GET", self->target);
         return true;
     }
     if (!(slice_is(kind, "paste") || (slice_is(kind, "hosting") && is_the_service)) || !takes_any_body(self))
         return false;
     rule reading = only_reading(self->allowing);
-    openings_add(self->out, OPEN_TO_ANYONE, replace_with(self, &reading, 1),
+    openings_add(self->out, OPEN_TO_ANYONE, replace_with(self, &reading, NULL),
                  "anyone can publish or receive on %s, and it may be sent a body", self->target);
     return true;
 }
@@ -120,7 +121,7 @@ static bool find_uninspected(examination *self) {
     rule inspected = *self->allowing;
     inspected.tunnel = inspected.raw = false;
     inspected.inspect = true;
-    openings_add(self->out, OPEN_UNINSPECTED, replace_with(self, &inspected, 1),
+    openings_add(self->out, OPEN_UNINSPECTED, replace_with(self, &inspected, NULL),
                  "%s is %s, so the guard sees nothing that is sent there, and any credential works",
                  self->target, self->allowing->raw ? "open to any protocol" : "a tunnel");
     return true;
@@ -149,10 +150,10 @@ static bool find_push(examination *self) {
                          !rule_only_reads(self->allowing) && takes_any_body(self);
     if (!is_open_forge && !pushes_anywhere(self))
         return false;
-    rule narrower[] = {only_reading(self->allowing), only_reading(self->allowing)};
-    narrower[0].scope.methods = NULL;
-    narrower[0].limits = (action_limits){.values[LIMIT_GIT] = fetch};
-    openings_add(self->out, OPEN_PUSH, replace_with(self, narrower, is_open_forge ? 2 : 1),
+    rule reading = only_reading(self->allowing), fetching = reading;
+    fetching.scope.methods = NULL;
+    fetching.limits = (action_limits){.values[LIMIT_GIT] = fetch};
+    openings_add(self->out, OPEN_PUSH, replace_with(self, &fetching, is_open_forge ? &reading : NULL),
                  "any repository on %s may be written to; a rule with repo= or path= can open just yours",
                  self->target);
     return true;
@@ -167,7 +168,7 @@ static bool find_model(examination *self) {
     bound.model = true;
     bound.tunnel = bound.raw = false;
     openings_add(self->out, OPEN_MODEL,
-                 is_editable(self->allowing) ? replace_with(self, &bound, 1)
+                 is_editable(self->allowing) ? replace_with(self, &bound, NULL)
                                              : (rule_fix){.add = "limit models"},
                  "a request can have the model's API at %s dial a stranger", self->target);
     return true;
@@ -179,7 +180,7 @@ static bool find_foreign(examination *self) {
         return false;
     rule own = *self->allowing;
     own.foreign = false;
-    openings_add(self->out, OPEN_FOREIGN, replace_with(self, &own, 1),
+    openings_add(self->out, OPEN_FOREIGN, replace_with(self, &own, NULL),
                  "a stranger's key or cookie works on %s", self->target);
     return true;
 }
@@ -190,7 +191,7 @@ static bool find_uploads(examination *self) {
         self->allowing->upload || !takes_any_body(self))
         return false;
     rule reading = only_reading(self->allowing);
-    openings_add(self->out, OPEN_UPLOADS, replace_with(self, &reading, 1),
+    openings_add(self->out, OPEN_UPLOADS, replace_with(self, &reading, NULL),
                  "%s may be sent a body of any size, at any path", self->target);
     return true;
 }

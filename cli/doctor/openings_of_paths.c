@@ -30,8 +30,9 @@ static const char *describe_folder(const openings *self, const char *real) {
     if (resolve(self, SLICE("~"), &user_home) && path_is_within(user_home.text, real))
         return "your whole home folder";
     const char *project = self->where->repository.text;
-    return path_is_within(project, real) && strcmp(project, real) != 0 ? "all that lies beside this project"
-                                                                       : NULL;
+    return path_is_within(project, real) && !path_is_within(real, project)
+               ? "all that lies beside this project"
+               : NULL;
 }
 
 static void examine(openings *self, const char *keyword, const char *written) {

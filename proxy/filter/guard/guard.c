@@ -98,7 +98,7 @@ static status add_secrets(guard *self) {
         TRY(add_for_hosts(self, secret_value_expose(each->value), name));
         buffer_printf(&self->standins, "%s\n", each->standin);
     }
-    for (size_t i = 0; i < all->count && self->is_on; i++)
+    for (size_t i = 0; all->items && i < all->count && self->is_on; i++)
         TRY(add_cut_values(self, &all->items[i]));
     return buffer_status(&self->standins);
 }
