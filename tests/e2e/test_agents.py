@@ -1,4 +1,4 @@
-"""The real Claude Code, Codex and sandbox-runtime, with rules that allow a mock and nothing else."""
+"""The real Claude Code, Codex and sandbox-runtime, with rules that allow only a mock."""
 
 import base64
 import json
@@ -9,7 +9,7 @@ import time
 import pytest
 
 from harness import models
-from harness.agent import KEY, allow, assert_no_trace
+from harness.agent import KEY, allow, assert_no_trace, assert_only_other_hosts_refused
 from harness.matrix import MODULES, NODE_FOLDER
 from harness.models import API_KEY
 
@@ -18,9 +18,9 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def agent(confined):
-    """Runs an agent with its preset, less the hosts. Gives what it printed, and what it could read."""
+    """Runs an agent with `strict` and its preset, less the hosts. Gives what it printed and could read."""
 
-    def run(name, *rules, env=None):
+    def run(name, rule, env=None):
         (program,) = [
             *MODULES.glob(f"@anthropic-ai/claude-code-*/{name}"),
             *MODULES.glob(f"@openai/*/vendor/*/*/{name}"),
@@ -29,12 +29,13 @@ def agent(confined):
             shutil.copy(program, copy)
         preset = confined.run("presets", name).stdout.splitlines()
         confined.write_rules(
-            "default deny", *(line for line in preset if not line.startswith("allow")), *rules
+            "default deny", "use strict", *(line for line in preset if not line.startswith("allow")), rule
         )
         words = {"claude": "-p hello", "codex": "exec --skip-git-repo-check hello"}[name]
         script = f'env; cat ~/.{name}/.credentials.json ~/.{name}/auth.json; "$0" {words}'
         output = confined.inside("sh", "-c", script, copy, env=env).stdout
         assert output.endswith(models.WORD + "\n")
+        assert_only_other_hosts_refused(confined, *(word.partition(":")[0] for word in rule.split()))
         return output
 
     return run
@@ -43,7 +44,7 @@ def agent(confined):
 def test_claude_code_finishes_a_prompt_with_a_stand_in(confined, agent, origin):
     origin.handler = models.anthropic
     confined.set_secret("ANTHROPIC_API_KEY", API_KEY, "--host", origin.target)
-    output = agent("claude", allow(origin), "guard preset=keys", env={"ANTHROPIC_BASE_URL": origin.url("")})
+    output = agent("claude", allow(origin, "model mask"), env={"ANTHROPIC_BASE_URL": origin.url("")})
     assert {each["X-Api-Key"] for each in origin.requests if each.method == "POST"} == {API_KEY}
     assert_no_trace(output, API_KEY[13:])
 
@@ -56,7 +57,7 @@ def test_codex_finishes_a_prompt_with_a_stand_in(confined, agent, origin):
         f'base_url = "{origin.url("/v1")}"\nenv_key = "OPENAI_API_KEY"\n'
     )
     confined.set_secret("OPENAI_API_KEY", API_KEY, "--host", origin.target)
-    output = agent("codex", allow(origin), "guard preset=keys")
+    output = agent("codex", allow(origin, "model mask"))
     assert {each["Authorization"] for each in origin.requests if each.method == "POST"} == {
         f"Bearer {API_KEY}"
     }

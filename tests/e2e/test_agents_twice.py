@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex in a terminal, with their presets: from an empty home, and then again."""
+"""The real Claude Code and Codex in a terminal, under their presets and `strict`: from an empty home, twice."""
 
 import contextlib
 import functools
@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness import models
+from harness.agent import assert_only_other_hosts_refused
 from harness.files import as_user, held, make_repository, put, tree
 from harness.matrix import MODULES
 from harness.tmux import Tmux
@@ -79,11 +80,12 @@ def owner(confined, service):
 
         def prepare(name, key, api, *hosts):
             server, rule = service(*hosts)
-            confined.write_rules("default deny", f"use {name}", rule)
+            confined.write_rules("default deny", f"use {name} strict", rule)
             confined.set_secret(key, models.API_KEY)
             # Codex will not work from a home folder that lies in its temporary folder.
             confined.environment["TMPDIR"] = "/var/tmp"
             make_repository(confined)
+            stack.callback(assert_only_other_hosts_refused, confined, *hosts)
             return stack.enter_context(contextlib.closing(Owner(confined, name, server, api)))
 
         yield prepare

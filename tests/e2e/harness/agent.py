@@ -46,6 +46,12 @@ def assert_refused(response, status=403):
     assert (response["Proxy-Status"] or "").startswith("stile"), response
 
 
+def assert_only_other_hosts_refused(stile, *allowed):
+    """Nothing that was sent to these hosts was refused, asked about or blanked."""
+    records = [each for each in stile.json("log") if each.get("host") in allowed]
+    assert records and [each for each in records if each["verdict"] != "allow" or each.get("guarded")] == []
+
+
 def _base64_cores(value, encode):
     """At each of three alignments, the characters that do not depend on the neighbouring bytes."""
     for shift in range(3):

@@ -6,7 +6,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from harness.agent import KEY, assert_no_trace, basic
+from harness.agent import KEY, assert_no_trace, assert_only_other_hosts_refused, basic
 
 CLIENTS = Path(__file__).resolve().parents[1] / "clients"
 MODULES = CLIENTS / "node_modules"
@@ -60,6 +60,7 @@ class Route:
         if self.inspected:
             assert_no_trace(result.stdout + result.stderr)
         self.proxy.logged(host=NAME, verdict="allow", **({"secrets": ["API_KEY"]} if self.inspected else {}))
+        assert_only_other_hosts_refused(self.proxy, NAME)
         return result.stdout
 
 
