@@ -25,7 +25,7 @@ endfunction()
 
 # Sandboxed. These parse what an agent or an origin sent.
 stile_role(worker ENTRIES worker_main
-  FOLDERS proxy/worker/* proxy/filter/* proxy/actions proxy/wire proxy/net proxy/channel proxy/policy proxy/explain pac/own
+  FOLDERS proxy/worker/* proxy/filter/* proxy/actions proxy/model proxy/wire proxy/net proxy/channel proxy/policy proxy/explain pac/own
           vault/secret vault/match
   LIBRARIES crypto http2 json loop patterns seccomp tls)
 stile_role(reader ENTRIES reader_main
@@ -47,5 +47,5 @@ stile_role(notifier ENTRIES notifier_main
   LIBRARIES crypto json)
 stile_role(command ENTRIES command_main
   FOLDERS cli proxy/keeper/* proxy/channel proxy/policy approver audit config control/* pac/own reader run/* vault/*
-          proxy/explain proxy/actions proxy/wire # the last for `stile connect`, which reads the proxy's own answer to CONNECT
+          proxy/explain proxy/actions proxy/model proxy/wire # the last for `stile connect`, which reads the proxy's own answer to CONNECT
   LIBRARIES crypto json loop patterns seccomp)

@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex in a terminal, under their presets and `strict`: from an empty home, twice."""
+"""Claude Code and Codex in a terminal, under their presets and `strict`: from an empty home, twice."""
 
 import contextlib
 import functools

@@ -62,7 +62,9 @@ def test_each_directive_and_option_is_in_the_manual_and_the_docs(stile):
 
     manual = (REPOSITORY / "conf/stile.conf.5").read_text().replace("\\-", "-")
     options, settings = (
-        set(re.findall(r"^\.B ([\w-]+)", manual.partition(f".SH {name}")[2].partition(".SH")[0], re.MULTILINE))
+        set(
+            re.findall(r"^\.B ([\w-]+)", manual.partition(f".SH {name}")[2].partition(".SH")[0], re.MULTILINE)
+        )
         for name in ("OPTIONS", "SETTINGS")
     )
     assert (options, settings) == (table("rule_options.c"), table("directives.c"))
