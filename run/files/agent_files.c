@@ -54,20 +54,26 @@ static status hide_path(hiding *self, slice keyword, const char *path) {
     return is_home ? STATUS_OK : empty_folder(self, folder.text);
 }
 
+// The path of a preset's line, as written. Empty unless its keyword is one of these.
+static status read_line(slice line, slice keywords, slice *keyword, slice *path) {
+    line_parts parts;
+    TRY(line_split(line, &parts));
+    if (slice_is(parts.keyword, "login"))
+        slice_next_word(&parts.arguments);
+    *keyword = parts.keyword;
+    *path = slice_list_has(keywords, parts.keyword) ? slice_trim(parts.arguments) : SLICE("");
+    return STATUS_OK;
+}
+
 // Hides each place that the line's path can mean: where a variable points it, and its default
 // without that variable.
 static status hide_line(hiding *self, slice line) {
-    line_parts parts;
-    TRY(line_split(line, &parts));
-    if (!slice_list_has(SLICE("hide,login,state,read"), parts.keyword))
-        return STATUS_OK;
-    if (slice_is(parts.keyword, "login"))
-        slice_next_word(&parts.arguments);
-    slice written = slice_trim(parts.arguments);
-    for (size_t skipped = 0; skipped <= path_variable_count(written); skipped++) {
+    slice keyword, written;
+    TRY(read_line(line, SLICE("hide,login,state,read"), &keyword, &written));
+    for (size_t skipped = 0; written.length && skipped <= path_variable_count(written); skipped++) {
         file_path path;
         TRY(path_variable_expand(written, skipped, &path));
-        TRY(hide_path(self, parts.keyword, path.text));
+        TRY(hide_path(self, keyword, path.text));
     }
     return STATUS_OK;
 }
@@ -93,17 +99,15 @@ static const char *find_bare_agent(const file_plan_options *options) {
 
 // Under `lock`, its files are there only if they are named.
 static status note_bare_line(file_survey *survey, slice line) {
-    line_parts parts;
-    TRY(line_split(line, &parts));
-    if (!slice_list_has(SLICE("login,state,history,read,readonly"), parts.keyword))
+    slice keyword, written;
+    TRY(read_line(line, SLICE("login,state,history,read,readonly"), &keyword, &written));
+    if (!written.length)
         return STATUS_OK;
-    if (slice_is(parts.keyword, "login"))
-        slice_next_word(&parts.arguments);
-    text_list *list = slice_is(parts.keyword, "state")     ? &survey->bare.state
-                      : slice_is(parts.keyword, "history") ? &survey->bare.history
-                                                           : &survey->bare.settings;
+    text_list *list = slice_is(keyword, "state")     ? &survey->bare.state
+                      : slice_is(keyword, "history") ? &survey->bare.history
+                                                     : &survey->bare.settings;
     file_path path;
-    TRY(path_variable_expand(slice_trim(parts.arguments), 0, &path));
+    TRY(path_variable_expand(written, 0, &path));
     text_list_add(list, slice_of(path.text));
     return text_list_status(list);
 }

@@ -148,21 +148,24 @@ static status show_lines(lock_survey *self, const agent_lines *lines) {
     return STATUS_OK;
 }
 
-static bool is_agents_own(const rule_files *rules, const char *written) {
+static bool is_in_state_folder(const rule_files *rules, const char *written) {
     for (size_t i = 0; i < rules->state.count; i++)
         if (is_folder(rules->state.items[i]) &&
             slice_starts_with(slice_of(written), slice_of(rules->state.items[i])))
             return true;
-    return text_list_has(&rules->from_presets, written);
+    return false;
 }
 
 status lock_show_agents(lock_survey *self, const rule_files *rules) {
     CLEANUP(text_list_free) text_list settings = {0};
-    const text_list *lists[] = {&rules->readable, &rules->read_only};
-    for (size_t i = 0; i < COUNT(lists); i++)
-        for (size_t at = 0; at < lists[i]->count; at++)
-            if (is_agents_own(rules, lists[i]->items[at]))
-                text_list_add(&settings, slice_of(lists[i]->items[at]));
+    for (size_t i = 0; i < rules->readable.count; i++)
+        if (is_in_state_folder(rules, rules->readable.items[i]))
+            text_list_add(&settings, slice_of(rules->readable.items[i]));
+    for (size_t i = 0; i < rules->from_presets.count; i++) {
+        const char *written = rules->from_presets.items[i];
+        if (text_list_has(&rules->readable, written) || text_list_has(&rules->read_only, written))
+            text_list_add(&settings, slice_of(written));
+    }
     TRY(text_list_status(&settings));
     TRY(show_lines(self, &(agent_lines){&rules->state, &rules->history, &settings}));
     const file_survey *survey = self->survey;

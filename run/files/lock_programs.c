@@ -19,10 +19,10 @@ static bool may_be_whole(const lock_survey *self, const char *folder) {
 }
 
 static bool is_installation(const lock_survey *self, const char *folder) {
-    return lock_has_any(folder,
-                        "pyvenv.cfg conda-meta Cellar release VERSION package.json LICENSE LICENSE.txt "
-                        "LICENSE.md NOTICE NOTICE.txt") &&
-           may_be_whole(self, folder);
+    static const char marks[] =
+        "pyvenv.cfg conda-meta Cellar release VERSION package.json codex-package.json "
+        "LICENSE LICENSE.txt LICENSE.md NOTICE NOTICE.txt";
+    return lock_has_any(folder, marks) && may_be_whole(self, folder);
 }
 
 // What the owner has put within the operating system's folders is not.

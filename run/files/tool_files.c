@@ -19,8 +19,9 @@ static status add_read_only(file_survey *self, slice written, const char *base) 
         return STATUS_OK; // there is no home folder
     TRY(mounts_add(&self->mounts,
                    (mount_entry){path.text, MOUNT_READ_ONLY, .if_absent = absence_of(written, ABSENT_SKIP)}));
-    return is_in_project(written) ? STATUS_OK
-                                  : mounts_add(&self->mounts, (mount_entry){path.text, .role = MOUNT_KEPT});
+    return is_in_project(written) || self->locks
+               ? STATUS_OK
+               : mounts_add(&self->mounts, (mount_entry){path.text, .role = MOUNT_KEPT});
 }
 
 static status add_held(file_survey *self, slice written, const char *base) {

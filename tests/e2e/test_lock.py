@@ -207,7 +207,7 @@ def test_an_agent_has_its_settings_and_only_this_projects_history(confined, mach
     if mode == "no private home":
         machine.have_no_private_home()
     if mode != "no preset":
-        confined.write_rules("lock", "use claude codex gemini opencode")
+        confined.write_rules("lock", "use claude codex gemini opencode", "readonly ~/.claude/file-history")
     state, *found = confined.inside("./claude", *own, *more, *others).stdout.splitlines()
     assert found == own + more * (mode != "no preset")
     assert json.loads(state) == {"theme": "x", "projects": {PROJECT: {"a": 1}, "/srv": trusted}}
