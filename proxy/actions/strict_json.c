@@ -71,8 +71,8 @@ status strict_json_parse(slice text, json_t **out) {
 
 // Go and Java also fold the Kelvin sign, the long s and the Turkish forms of i into ASCII.
 int32_t strict_json_take_folded(slice *key) {
-    while (slice_skip(key, SLICE("_")) || slice_skip(key, SLICE("-")))
-        continue;
+    while (key->length && (key->data[0] == '_' || key->data[0] == '-'))
+        slice_take(key, 1);
     int32_t c = key->length ? utf8_take(key) : 0;
     if (c == 0x212a || c == 0x17f || c == 0x130 || c == 0x131)
         return c == 0x212a ? 'k' : c == 0x17f ? 's' : 'i';
