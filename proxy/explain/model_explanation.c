@@ -11,6 +11,7 @@ typedef struct {
     rule_decision *result;
     buffer *cause;
     model_reader reader;
+    model_narrower narrower;
     model_finding finding;
 } model_explanation;
 
@@ -35,7 +36,8 @@ static status judge_finding(model_explanation *self) {
                : action_list_add(&reading.actions, (request_action){ACTION_HOSTED, .name = text}));
     wanted.query.actions = &reading.actions;
     decision given = exceptions_rule(self->answers, self->rules, &wanted);
-    TRY(is_url ? STATUS_OK : model_narrow(self->rules, &given, found, &self->reader, &is_settled));
+    TRY(is_url ? STATUS_OK
+               : model_narrow(&self->narrower, self->rules, &given, found, &self->reader, &is_settled));
     if (is_settled || given.by_rules.verdict >= self->result->verdict)
         return STATUS_OK;
     self->result->verdict = given.by_rules.verdict;
@@ -72,6 +74,7 @@ status model_explanation_judge(const policy *rules, const exception_list *answer
         result, cause,   .reader.holds_tools = policy_get_settings(rules)->limited & LIMITED_MODELS};
     status judged = judge_all(&self);
     model_reader_free(&self.reader);
+    model_narrower_free(&self.narrower);
     model_finding_free(&self.finding);
     if (judged != STATUS_INVALID && judged != STATUS_TOO_LARGE)
         return judged;

@@ -72,12 +72,14 @@ static void load(void) {
     }
 }
 
+// A path that servers could read in several ways is left unread only if it is on such a list in all of them.
 model_list model_apis_find_path(slice path) {
     load();
-    for (const entry *each = known.entries; each < known.entries + known.ends[MODEL_OTHER]; each++)
-        if (scope_path_matches(each->word, path,
-                               each->list == MODEL_INERT ? MATCH_TO_GRANT : MATCH_TO_RESTRICT))
+    for (const entry *each = known.entries; each < known.entries + known.ends[MODEL_OTHER]; each++) {
+        bool is_unread = each->list == MODEL_SESSION || each->list == MODEL_INERT;
+        if (scope_path_matches(each->word, path, is_unread ? MATCH_TO_GRANT : MATCH_TO_RESTRICT))
             return each->list;
+    }
     return MODEL_UNLISTED;
 }
 

@@ -54,7 +54,7 @@ status model_finding_of_url(slice method, slice url, model_finding *out) {
 
 status model_finding_of_host(slice name, model_finding *out) {
     if (authority_parse(name, 443, &out->to))
-        return model_finding_of_name(SLICE("network"), out);
+        return STATUS_OK;
     out->method = SLICE("POST");
     return set_path(SLICE("/"), out);
 }

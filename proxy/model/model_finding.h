@@ -17,7 +17,7 @@ typedef struct {
     buffer text; // the URL's path and query; or else the name, as `hosted=` takes it
 } model_finding;
 
-// These two leave `out` as none for what reaches no host. A failure's message is a clause that never quotes
+// These two leave `out` as none for what names no one host. A failure's message is a clause that never quotes
 // the text.
 MUST_USE status model_finding_of_url(slice method, slice url, model_finding *out);
 MUST_USE status model_finding_of_host(slice name, model_finding *out);

@@ -2,22 +2,8 @@
 
 #include "proxy/actions/strict_json.h"
 
-enum { DOMAINS_MAX = 64, RULES_TRIED_MAX = 4096 };
-
-// The API takes a domain to include its subdomains, so a rule that restricts one of those rules the domain
-// out.
-static bool has_restriction_within(const policy *rules, slice domain) {
-    size_t cursor = 0;
-    for (const rule *each; (each = policy_next_rule(rules, &cursor));) {
-        const target *about = &each->target;
-        bool is_below = about->kind == TARGET_SUBDOMAINS ||
-                        (about->kind == TARGET_NAME && about->name.length > domain.length);
-        if (each->action != VERDICT_ALLOW && is_below && host_name_is_within(about->name, domain) &&
-            !rule_has_expired(each, clock_wall()))
-            return true;
-    }
-    return false;
-}
+// Each tool costs a pass over all the rules, so a request may have only a few that differ.
+enum { DOMAINS_MAX = 64, CANDIDATES_MAX = 1024, TOOLS_MAX = 4 };
 
 // A path with ".." matches no `path=` that allows, and each that restricts.
 static bool is_open_to_read(const policy *rules, const host *name) {
@@ -25,8 +11,7 @@ static bool is_open_to_read(const policy *rules, const host *name) {
     if (name->is_address || host_is_localhost(name))
         return false;
     rule_decision judged = judge_request(rules, &query);
-    return judged.verdict == VERDICT_ALLOW && !judged.checks_module &&
-           !has_restriction_within(rules, host_view(name));
+    return judged.verdict == VERDICT_ALLOW && !judged.checks_module;
 }
 
 // An entry of the API's lists is a domain, and perhaps a path.
@@ -47,60 +32,99 @@ static bool touches(const json_t *list, const host *name) {
     return false;
 }
 
-static bool has_entry(const json_t *list, const host *name) {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (slice_equal(json_view(json_array_get(list, i)), host_view(name)))
-            return true;
-    return false;
-}
-
-static void keep_allowed(const policy *rules, const json_t *wanted, json_t *out) {
-    for (size_t i = 0; i < json_array_size(wanted) && json_array_size(out) < DOMAINS_MAX; i++) {
-        host name;
-        if (parse_entry(json_array_get(wanted, i), &name) && is_open_to_read(rules, &name))
-            json_array_append(out, json_array_get(wanted, i));
-    }
-}
-
-static void list_allowed(const policy *rules, const json_t *blocked, json_t *out) {
+static void list_named_hosts(const policy *rules, json_t *out) {
     size_t cursor = 0;
-    for (const rule *each; json_array_size(out) < DOMAINS_MAX && cursor < RULES_TRIED_MAX &&
-                           (each = policy_next_rule(rules, &cursor));) {
-        host name;
-        if (each->action == VERDICT_ALLOW && each->target.kind == TARGET_NAME &&
-            host_parse(each->target.name, &name) == STATUS_OK && !has_entry(out, &name) &&
-            !touches(blocked, &name) && is_open_to_read(rules, &name))
-            json_array_append_new(out, json_string(name.text));
+    for (const rule *each;
+         json_array_size(out) < CANDIDATES_MAX && (each = policy_next_rule(rules, &cursor));)
+        if (each->action == VERDICT_ALLOW && each->target.kind == TARGET_NAME)
+            json_array_append_new(out, json_from_slice(each->target.name));
+}
+
+// The API takes a domain to include its subdomains, so a rule that restricts one of those rules the domain
+// out. A pattern could restrict any.
+static void remove_restricted(const policy *rules, json_t *domains) {
+    size_t cursor = 0;
+    milliseconds now = clock_wall();
+    for (const rule *each; (each = policy_next_rule(rules, &cursor));) {
+        if (each->action == VERDICT_ALLOW || rule_has_expired(each, now))
+            continue;
+        if (each->target.kind == TARGET_PATTERN)
+            json_object_clear(domains);
+        slice above = each->target.kind == TARGET_NAME || each->target.kind == TARGET_SUBDOMAINS
+                          ? each->target.name
+                          : SLICE("");
+        if (each->target.kind == TARGET_NAME)
+            slice_cut(&above, '.');
+        for (; above.length; slice_cut(&above, '.'))
+            json_member_remove(domains, above);
     }
+}
+
+// `domains` has a list of entries for each domain that may be read.
+static void group_readable(const policy *rules, const json_t *entries, const json_t *blocked,
+                           json_t *domains) {
+    for (size_t i = 0; i < json_array_size(entries) && i < CANDIDATES_MAX; i++) {
+        json_t *entry = json_array_get(entries, i);
+        host name;
+        if (!parse_entry(entry, &name) || !is_open_to_read(rules, &name) || touches(blocked, &name))
+            continue;
+        json_t *group = json_object_get(domains, name.text);
+        if (!group)
+            json_object_set_new(domains, name.text, json_pack("[O]", entry));
+        else if (!json_equal(json_array_get(group, 0), entry))
+            json_array_append(group, entry);
+    }
+    remove_restricted(rules, domains);
 }
 
 // STATUS_REFUSED if it cannot be narrowed, or no host would be left.
 static status narrow_tool(const policy *rules, slice tool, buffer *out) {
-    OWNED(json_decref) json_t *parsed = NULL, *domains = json_array();
+    OWNED(json_decref)
+    json_t *parsed = NULL, *named = json_array(), *domains = json_object(), *kept = json_array();
     const json_t *wanted = NULL, *blocked = NULL;
     if (strict_json_parse(tool, &parsed) || strict_json_member(parsed, SLICE("allowed_domains"), &wanted) ||
-        strict_json_member(parsed, SLICE("blocked_domains"), &blocked))
+        strict_json_member(parsed, SLICE("blocked_domains"), &blocked) ||
+        json_array_size(blocked) > DOMAINS_MAX)
         return STATUS_REFUSED;
-    if (json_array_size(wanted))
-        keep_allowed(rules, wanted, domains);
-    else
-        list_allowed(rules, blocked, domains);
-    if (!json_array_size(domains))
+    if (!json_array_size(wanted))
+        list_named_hosts(rules, named);
+    group_readable(rules, json_array_size(wanted) ? wanted : named, blocked, domains);
+    const char *name = NULL;
+    json_t *group = NULL;
+    json_object_foreach (domains, name, group)
+        if (json_array_size(kept) + json_array_size(group) <= DOMAINS_MAX)
+            json_array_extend(kept, group);
+    if (!json_array_size(kept))
         return STATUS_REFUSED;
     json_object_del(parsed, "blocked_domains");
-    return json_object_set(parsed, "allowed_domains", domains) ? failure_memory() : json_write(parsed, out);
+    return json_object_set(parsed, "allowed_domains", kept) ? failure_memory() : json_write(parsed, out);
 }
 
-status model_narrow(const policy *rules, const decision *given, const model_finding *found,
-                    model_reader *reader, bool *is_settled) {
+static status narrow_unless_known(model_narrower *self, const policy *rules, slice tool) {
+    if (slice_equal(tool, buffer_view(&self->tool)))
+        return STATUS_OK;
+    buffer_clear(&self->tool);
+    buffer_clear(&self->narrowed);
+    TRY(self->count++ < TOOLS_MAX ? narrow_tool(rules, tool, &self->narrowed) : STATUS_REFUSED);
+    buffer_put(&self->tool, tool);
+    return STATUS_OK;
+}
+
+status model_narrow(model_narrower *self, const policy *rules, const decision *given,
+                    const model_finding *found, model_reader *reader, bool *is_settled) {
     bool is_named = given->by_rules.rule && given->by_rules.rule->limits.values[LIMIT_HOSTED];
     *is_settled = !is_named && !(policy_get_settings(rules)->limited & LIMITED_MODELS);
     if (*is_settled || is_named || given->answer || found->kind != FINDING_FETCH_TOOL)
         return STATUS_OK;
-    CLEANUP(buffer_free) buffer narrowed = {0};
-    status result = narrow_tool(rules, model_reader_get_tool(reader), &narrowed);
+    status result = narrow_unless_known(self, rules, model_reader_get_tool(reader));
     *is_settled = !result;
     if (result)
         return result == STATUS_REFUSED ? STATUS_OK : result;
-    return model_reader_replace_tool(reader, buffer_view(&narrowed));
+    return model_reader_replace_tool(reader, buffer_view(&self->narrowed));
+}
+
+void model_narrower_free(model_narrower *self) {
+    buffer_free(&self->tool);
+    buffer_free(&self->narrowed);
+    self->count = 0;
 }

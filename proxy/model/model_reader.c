@@ -35,17 +35,19 @@ static status read_key(model_reader *self, const json_token *token) {
     return buffer_status(&self->value);
 }
 
-// Some writers of JSON escape the slashes and the plus signs of base64.
+// Base64 may have line ends, and a string that was cut still has its escapes.
 static bool is_base64_or_id(slice text) {
     for (size_t i = 0; i < text.length; i++)
         if (!ascii_is_alphanumeric(text.data[i]) && !slice_contains(SLICE("+/=_-\\\n\r"), text.data[i]))
             return false;
-    return !slice_starts_with(text, SLICE("//")) || text.length > HOST_MAX;
+    bool has_padding = slice_starts_with(text, SLICE("\\")) && !slice_starts_with(text, SLICE("\\/"));
+    return !has_padding && slice_find(text, SLICE("\\u003a")) == SLICE_NOWHERE &&
+           slice_find(text, SLICE("\\u003A")) == SLICE_NOWHERE;
 }
 
 static bool could_be_url(const model_member *member, slice value) {
     if (member->list == MODEL_GET_OR_DATA)
-        return !is_base64_or_id(value) || slice_find(value, SLICE("\\u003")) != SLICE_NOWHERE;
+        return !is_base64_or_id(value);
     slice key = model_key_view(&member->key);
     return member->list != MODEL_UNLISTED ||
            ((slice_ends_with(key, SLICE("url")) || slice_ends_with(key, SLICE("uri"))) &&
@@ -84,9 +86,10 @@ static bool may_hold_url(const model_member *member) {
 }
 
 static status read_string(model_reader *self, const json_token *token, model_finding *out) {
+    self->has_named_host = self->member.list == MODEL_HOST;
     if (may_hold_url(&self->member))
         TRY(read_url(self, token, out));
-    else if (self->member.list == MODEL_HOST)
+    else if (self->has_named_host)
         TRY(model_finding_of_host(unquote(self, token), out));
     else if (slice_is(model_key_view(&self->member.key), "type"))
         TRY(read_type(self, token, out));
@@ -139,7 +142,10 @@ static status read_closing(model_reader *self, model_finding *out) {
 
 static status read_value(model_reader *self, const json_token *token, model_finding *out) {
     model_member *member = &self->member;
-    if (self->stream.depth == 1 && (token->kind == TOKEN_OBJECT || token->kind == TOKEN_ARRAY))
+    // Google's APIs can take a list, whose members are known by their positions.
+    if (self->stream.depth == 1 && token->kind == TOKEN_ARRAY)
+        return failure(STATUS_INVALID, "its JSON is not an object");
+    if (self->stream.depth == 1 && token->kind == TOKEN_OBJECT)
         *member = top;
     if ((member->list == MODEL_ASK || member->list == MODEL_CONNECTOR) && !slice_is(token->text, "null"))
         TRY(model_finding_of_name(member->list == MODEL_ASK ? member->name : SLICE("connector"), out));
@@ -165,9 +171,14 @@ status model_reader_put(model_reader *self, slice more) {
 
 status model_reader_next(model_reader *self, model_finding *out) {
     buffer_clear(&self->edited);
+    // Even at a host that is allowed, the container's requests would escape all else that stile checks.
+    if (self->has_named_host) {
+        self->has_named_host = false;
+        return model_finding_of_name(SLICE("network"), out);
+    }
     slice all = buffer_view(&self->text), rest = slice_after(all, self->read);
     status result = STATUS_OK;
-    while (!result && !out->kind) {
+    while (!result && !out->kind && !self->has_named_host) {
         json_token token;
         result = json_stream_next(&self->stream, &rest, &token);
         self->read = all.length - rest.length;

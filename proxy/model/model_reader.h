@@ -29,12 +29,13 @@ typedef struct {
     size_t skipped_from;                  // the depth of the value that is being skipped, or 0
     size_t tool_depth, tool_start;        // of the tool that is held. Its depth is 0 if there is none.
     bool tool_fetches;
+    bool has_named_host; // for a container, in the last token
     buffer value, edited;
 } model_reader;
 
 MUST_USE status model_reader_put(model_reader *self, slice more);
-// Reads up to the next finding. STATUS_WAITING if the text ends first. `out` must be none. A failure's
-// message is a clause that never quotes the text.
+// Reads up to the next finding, which may be none. STATUS_WAITING if the text ends first. `out` must be none.
+// A failure's message is a clause that never quotes the text.
 MUST_USE status model_reader_next(model_reader *self, model_finding *out);
 // After FINDING_FETCH_TOOL: the tool's JSON, and a way to send another in its place.
 slice model_reader_get_tool(const model_reader *self);

@@ -18,15 +18,18 @@ status model_request_plan(const action_source *request, model_plan *out) {
     slice type = {0};
     TRY(source_get_media_type(request, &type));
     // Only pictures, sound and video come as forms. Elsewhere the type could be a lie that an API overlooks.
-    bool is_form = slice_list_has(SLICE("multipart/form-data,application/sdp"), type) && request->has_body &&
-                   source_has_path(request, "/**/images/* /**/videos/** /**/realtime/calls /**/files/**",
-                                   MATCH_TO_GRANT);
-    if (is_form && !out->hosted.length)
-        out->hosted = SLICE("form");
-    out->is_read = !is_form;
-    // Such a body could be sound JSON, and mean something else.
-    if (!is_form && (slice_is_any_case(slice_head(type, strlen("multipart/")), "multipart/") ||
-                     slice_list_has(SLICE("application/x-protobuf,application/protobuf"), type)))
-        return failure(STATUS_INVALID, "its Content-Type is not JSON's");
-    return STATUS_OK;
+    bool takes_forms =
+        request->has_body &&
+        source_has_path(request, "/**/images/* /**/videos/** /**/realtime/calls", MATCH_TO_GRANT);
+    if (takes_forms && slice_list_has(SLICE("multipart/form-data,application/sdp"), type)) {
+        out->hosted = out->hosted.length ? out->hosted : SLICE("form");
+        return STATUS_OK;
+    }
+    out->is_read = true;
+    // Under another type, a body could be sound JSON and mean something else. Many clients label any body as
+    // a form.
+    if (!type.length || slice_list_has(SLICE("application/json,text/plain"), type) ||
+        (!takes_forms && slice_is_any_case(type, "application/x-www-form-urlencoded")))
+        return STATUS_OK;
+    return failure(STATUS_INVALID, "its Content-Type is not application/json");
 }

@@ -1,5 +1,6 @@
-// Splits JSON of any size into tokens, as it arrives. It takes only the grammar of RFC 8259, so that no more
-// lenient reader can find another structure in a text that passes. One value may follow another.
+// Splits JSON of any size into tokens, as it arrives. It takes only the structure of RFC 8259, so that no
+// more lenient reader can find another in a text that passes. What is within a string or a number is not
+// checked. One value may follow another.
 #pragma once
 
 #include "base/slice.h"

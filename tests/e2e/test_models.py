@@ -42,6 +42,7 @@ GETS = [
     ("/v1/projects/p/locations/l/publishers/anthropic/models/m:streamRawPredict", says(IMAGE)),
     ("/model/m/invoke-with-response-stream", says(IMAGE)),
     ("/v1//%6dessages/", says(IMAGE)),
+    ("/v1/code/../messages", says(IMAGE)),
     ("/v1/chat/completions", says({"type": "image_url", "image_url": {"url": FAR}})),
     ("/api/v1/chat/completions", says({"type": "file", "file": {"file_data": FAR}})),
     (RESPONSES, gives({"type": "input_image", "image_url": FAR})),
@@ -49,6 +50,8 @@ GETS = [
     (RESPONSES, {"input": [{"type": "computer_call_output", "output": {"image_url": FAR}}]}),
     (RESPONSES, tools({"type": "image_generation", "input_image_mask": {"image_url": FAR}})),
     ("/v1/conversations/c/items", {"items": gives({"type": "input_audio", "audio_url": FAR})["input"]}),
+    ("/v1/sessions/s/events", {"events": says(IMAGE)["messages"]}),
+    ("/v1/threads/runs", {"thread": says({"type": "image_url", "image_url": {"url": FAR}})}),
     ("/v1/images/edits", {"images": [{"image_url": FAR}]}),
     ("/backend-api/codex/alpha/search", {"commands": {"open": [{"ref_id": FAR}]}}),
     (GEMINI, {"contents": [{"parts": [{"fileData": {"fileUri": FAR}}]}]}),
@@ -72,6 +75,7 @@ SENDS = [
     (GEMINI, tools({"mcpServers": [{"streamableHttpTransport": {"url": FAR}}]})),
     ("/v1beta/cachedContents", tools({"mcp_servers": [{"streamable_http_transport": {"url": FAR}}]})),
     ("/v1beta/models/m:predictLongRunning", {"webhookConfig": {"uris": ["", FAR]}}),
+    ("/v1/realtime/calls/c/accept", tools({"type": "mcp", "server_url": FAR})),
     ("/v1/webhook_endpoints", {"url": FAR}),
     ("/v1/agents", {"mcp_servers": [{"url": FAR}]}),
 ]
@@ -95,6 +99,7 @@ HARMLESS = [
     (GEMINI, {"contents": [{"parts": [{"functionCall": {"args": {"url": FAR}}}, {"fileUri": "files/a-1"}]}]}),
     ("/v1internal:loadCodeAssist", {"url": FAR}),
     ("/api/event_logging/v2/batch", {"url": FAR}),
+    ("/backend-api/ps/mcp", {"method": "resources/read", "params": {"uri": "skill://a"}}),
     ("/v1/files", "any bytes"),
 ]
 HOSTED = {
@@ -106,10 +111,10 @@ HOSTED = {
     "connector_id": (RESPONSES, tools({"type": "mcp", "connector_id": "connector_gmail"})),
     "connector": ("/backend-api/ps/mcp", {"method": "tools/call", "params": {"name": "send"}}),
     "authorization_token": (MESSAGES, {"mcp_servers": [{"authorization_token": "theirs"}]}),
-    "network": ("/v1/containers", {"network_policy": {"allowed_domains": ["*"]}}),
+    "network": ("/v1/containers", {"network_policy": {"allowed_domains": ["open.test", "*"]}}),
     "input_file_id": ("/v1/batches", {"input_file_id": "file-1", "endpoint": RESPONSES}),
     "agent": ("/backend-api/wham/tasks", {"prompt": "hello"}),
-    "call": ("/v1/fine_tuning/jobs", {}),
+    "call": ("/$rpc/google.ai.GenerativeService/GenerateContent", [FAR]),
     "web_fetch": (MESSAGES, tools({**FETCH, "allowed_domains": ["far.test"]})),
 }
 UNREADABLE = [
@@ -120,6 +125,8 @@ UNREADABLE = [
     json.dumps(says(IMAGE)).encode("utf-16-le"),
     '{"ur\\u0000l": 1}',
     '{"messages": [',
+    json.dumps([[FAR]]),
+    json.dumps({"file_data": "\n" * 5000 + FAR}),
     '{"a":' * 70,
     *(
         json.dumps({"image_url": url})
@@ -175,9 +182,12 @@ def test_promise_9_a_prompt_that_cannot_be_read_is_refused(proxy, origin, limit)
     for fields in (
         {"Content-Type": "multipart/form-data; boundary=x"},
         {"Content-Type": "application/json; charset=utf-7"},
+        {"Content-Type": "application/json+protobuf"},
         {"Content-Encoding": "x-own"},
     ):
         assert_refused(post(proxy, origin, MESSAGES, {}, fields))
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert_refused(post(proxy, origin, "/v1/images/edits", {"a": f"&images[0][image_url]={FAR}&"}, form))
 
 
 def test_a_compressed_prompt_is_read(proxy, origin):
@@ -193,7 +203,7 @@ def test_a_compressed_prompt_is_read(proxy, origin):
 
 
 def test_hosted_tools_and_calls_need_a_rule_only_under_the_limit(proxy, origin):
-    rules = [allow(origin, "model"), "default deny"]
+    rules = [allow(origin, "model"), "allow open.test", "default deny"]
     proxy.serve(*rules)
     for path, body in HOSTED.values():
         assert passed(post(proxy, origin, path, body))
@@ -206,6 +216,11 @@ def test_hosted_tools_and_calls_need_a_rule_only_under_the_limit(proxy, origin):
     origin.requests.clear()
     refusals = {name: post(proxy, origin, *sent).text for name, sent in HOSTED.items()}
     assert [name for name, text in refusals.items() if f"`hosted {name}`" not in text] == []
+    assert (
+        "`hosted network`"
+        in post(proxy, origin, "/v1/containers", {"allowlist": {"domain": "open.test"}}).text
+    )
+    assert "`hosted agent`" in post(proxy, origin, "/backend-api/wham/remote/control/server/enroll", {}).text
     form = {"Content-Type": "multipart/form-data; boundary=x"}
     assert "`hosted form`" in post(proxy, origin, "/v1/images/edits", "--x--", form).text
     assert not origin.requests
@@ -244,6 +259,12 @@ def test_a_fetch_tool_is_narrowed_to_the_hosts_that_may_be_read(proxy, origin):
     assert narrowed({**FETCH, "allowed_domains": wanted})["allowed_domains"] == ["x.cdn.test/a", "wiki.test"]
     for odd in {**FETCH, "Allowed_Domains": []}, {**FETCH, "x": "x" * 400_000}, {"name": "n", **tools(FETCH)}:
         assert "`hosted web_fetch`" in post(proxy, origin, MESSAGES, tools(odd)).text
+    assert passed(post(proxy, origin, MESSAGES, tools(*[FETCH] * 50)))
+    assert origin.requests[-1].body.count(b"docs.test") == 50
+    assert not passed(post(proxy, origin, MESSAGES, tools(*({**FETCH, "max_uses": n} for n in range(5)))))
+    assert not passed(post(proxy, origin, MESSAGES, tools(FETCH), {**JSON, "X-Amz-Content-Sha256": "0" * 64}))
+    proxy.change_rules(*rules, r"deny re:a+\.docs\.test")
+    assert not passed(post(proxy, origin, MESSAGES, tools(FETCH)))
     proxy.change_rules(*rules, f"allow {origin.target} hosted=web_fetch")
     assert narrowed(FETCH) == FETCH
 

@@ -208,7 +208,7 @@ SEEDS = {
     "actions": actions(),
     "model": [
         b'\3{"mcp_servers": [{"url": "https://far.test"}], "metadata": {"url": [1, "\\\\"]}, "n": null}',
-        b'\7{"tools": [{"a": {}, "type": "web_fetch_1"}, {"urlContext": {}}]}\n[{"file_data": "gs://a/b"}]',
+        b'\7{"tools": [{"a": {}, "type": "web_fetch_1"}, {"urlContext": {}}]}\n{"file_data": "gs://a/b"}',
         b'\1{"content": [{"type": "x", "source": {"\\u0075rl": "HTTP://a:1?b"}, "text": "%s"}]}'
         % (b'\\"a' * 3000),
     ],

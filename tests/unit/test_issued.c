@@ -141,6 +141,8 @@ TEST(ordinary_requests_have_no_strangers_credential) {
         {"GET a.test /", "Authorization: Bearer " TOKEN ", " VALUE, false},
         {"GET a.test /", "X-Amz-Security-Token: " TOKEN, false},
         {"GET a.test /login?user=a&pass%77ord=b", "", false},
+        {"GET a.test /?$httpHeaders=x-goog-api-key:a", "", false},
+        {"GET a.test /?bearer_token=a", "", false},
     };
     store.client++;
     for (size_t i = 0; i < COUNT(rows); i++)

@@ -105,7 +105,7 @@ bool foreign_in_any_header(slice name, slice value) {
 
 bool foreign_in_any_parameter(slice name, slice value) {
     return foreign_in_parameter(name, value) ||
-           (value.length && is_listed(SLICE("password,passwd"), name, false)) ||
+           (value.length && is_listed(SLICE("password,passwd,bearertoken,httpheaders"), name, false)) ||
            (value.length >= KEY_LENGTH_MIN && is_listed(SLICE(KEY_NAME_PARTS), name, true));
 }
 

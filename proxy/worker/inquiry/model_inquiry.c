@@ -1,7 +1,6 @@
 #include "proxy/worker/inquiry/model_inquiry.h"
 
 #include "proxy/filter/guard/guard_scanner.h"
-#include "proxy/model/model_narrowing.h"
 #include "proxy/worker/access/own_credentials.h"
 #include "proxy/worker/access/rate.h"
 
@@ -74,7 +73,7 @@ static void end(model_inquiry *self) {
 static status settle_hosted(model_inquiry *self, const snapshot *latest, bool *is_settled) {
     policy_query wanted = access_query_under(&self->access, latest);
     decision given = exceptions_rule(&latest->exceptions, latest->policy, &wanted);
-    return model_narrow(latest->policy, &given, &self->finding, &self->reader, is_settled);
+    return model_narrow(&self->narrower, latest->policy, &given, &self->finding, &self->reader, is_settled);
 }
 
 // The cause is about the URL, and the client must learn that its request to the API was refused for it.
@@ -142,5 +141,6 @@ void model_inquiry_free(model_inquiry *self) {
         access_end(&self->access, &why);
     end(self);
     model_reader_free(&self->reader);
+    model_narrower_free(&self->narrower);
     buffer_free(&self->allowed);
 }

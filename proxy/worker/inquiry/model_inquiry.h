@@ -2,13 +2,14 @@
 // verdict, a question and a record of its own, as if the client had asked for it.
 #pragma once
 
-#include "proxy/model/model_reader.h"
+#include "proxy/model/model_narrowing.h"
 #include "proxy/worker/access/reads.h"
 #include "proxy/worker/inquiry/inquiry.h"
 
 // {0} has found nothing.
 typedef struct {
     model_reader reader;
+    model_narrower narrower;
     model_finding finding; // that is being judged
     bool is_judging;
     access_state access;

@@ -12,7 +12,7 @@ status stage_limit_hold(uint64_t size, refusal *why) {
     if (size <= MEMORY_HOLD_MAX)
         return STATUS_OK;
     return refusal_set(why, REASON_BODY_TOO_LARGE,
-                       "its body must be read whole to take a secret or a signature, and is over %d MiB",
+                       "its body must be read whole to be edited or signed, and is over %d MiB",
                        MEMORY_HOLD_MAX >> 20);
 }
 

@@ -28,8 +28,10 @@ static status make_plan(model_state *self, const stage_context *context) {
                             access->override, access->path,
                             request,          .has_body = request->has_body && request->length != 0};
     TRY(model_request_plan(&source, &self->plan));
+    // A body whose hash AWS is told must stay as it is.
     self->inquiry.reader.holds_tools =
-        policy_get_settings(access->snapshot->policy)->limited & LIMITED_MODELS;
+        (policy_get_settings(access->snapshot->policy)->limited & LIMITED_MODELS) &&
+        !http_head_find(request, "x-amz-content-sha256");
     return self->plan.hosted.length ? model_finding_of_name(self->plan.hosted, &self->inquiry.finding)
                                     : STATUS_OK;
 }
