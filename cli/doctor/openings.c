@@ -61,7 +61,12 @@ void openings_add(openings *self, opening_kind kind, rule_fix fix, const char *f
                   json_from_text(fix.place ? fix.place->source : NULL), "line",
                   fix.place ? json_integer(fix.place->line) : json_null());
     self->found[kind] = self->found[kind] ? self->found[kind] : json_array();
-    if (json_array_append_new(self->found[kind], row))
+    const json_t *last = json_array_get(self->found[kind], json_array_size(self->found[kind]) - 1);
+    // Two lines of a preset can open one host.
+    if (json_equal(json_object_get(last, "detail"), json_object_get(row, "detail")) &&
+        json_equal(json_object_get(last, "fix"), json_object_get(row, "fix")))
+        json_decref(row);
+    else if (json_array_append_new(self->found[kind], row))
         abort();
 }
 

@@ -29,6 +29,12 @@ static const char *describe_folder(const openings *self, const char *real) {
     file_path user_home;
     if (resolve(self, SLICE("~"), &user_home) && path_is_within(user_home.text, real))
         return "your whole home folder";
+    path_list shared = path_list_open("shared");
+    file_path listed;
+    for (slice each; policy_get_settings(self->in_force->files.policy)->is_locked &&
+                     (each = path_list_next(&shared)).length;)
+        if (each.data[0] != '$' && resolve(self, each, &listed) && path_is_within(listed.text, real))
+            return "documents or programs' data that `lock` would keep from it";
     const char *project = self->where->repository.text;
     return path_is_within(project, real) && !path_is_within(real, project)
                ? "all that lies beside this project"

@@ -57,7 +57,9 @@ static bool is_real_key(const openings *self, slice name, slice value) {
     CLEANUP(buffer_free) buffer masked = {0};
     buffer_put(&masked, value);
     masking_replace_values(&masked, stored);
-    return key_guess_is_likely(name, value) && !standin_find(stored, buffer_view(&masked));
+    bool is_limited = policy_get_settings(self->in_force->files.policy)->limited & LIMITED_ENVIRONMENT;
+    return (is_limited ? key_guess_is_possible(name, value) : key_guess_is_likely(name, value)) &&
+           !standin_find(stored, buffer_view(&masked));
 }
 
 static void find_keys(openings *self) {

@@ -92,8 +92,25 @@ static bool is_switch(slice value) {
            (value.length < 4 && slice_all(value, ascii_is_digit));
 }
 
+// direnv and its like keep a packed copy of each variable that they have set.
+static bool is_known_to_hold_keys(slice name) {
+    return slice_list_has(SLICE("DIRENV_DIFF,__MISE_DIFF,__MISE_SESSION,__shadowenv_data,BW_SESSION"),
+                          name) ||
+           slice_starts_with(name, SLICE("OP_SESSION_"));
+}
+
+// As in a header, or a database's connection string.
+static bool has_labelled_key(slice value) {
+    OWNED(pattern_free) pattern *label = NULL;
+    return (slice_contains(value, '=') || slice_contains(value, ':')) &&
+           (pattern_new(SLICE("(?i)(authorization|api-key): *\\S|(^|[; ])(password|pwd|accountkey)=[^;$ ]"),
+                        PATTERN_ANYWHERE, &label) ||
+            pattern_find(label, value, 0, &(slice){0}) != STATUS_NOT_FOUND);
+}
+
 bool key_guess_is_possible(slice name, slice value) {
-    if (has_known_format(value) || has_url_with_password(value, 1))
+    if (is_known_to_hold_keys(name) || has_known_format(value) || has_url_with_password(value, 1) ||
+        has_labelled_key(value))
         return true;
     if (is_path(value) || is_switch(value))
         return false;
@@ -101,5 +118,8 @@ bool key_guess_is_possible(slice name, slice value) {
     // PWD alone is the working directory.
     bool ends_as_key = names_a_key(last) || (last.length < name.length &&
                                              slice_list_has(SLICE("PWD,AUTH,DSN,COOKIE,WEBHOOK"), last));
+    // MAX_TOKENS is a count.
+    ends_as_key |=
+        slice_list_has(SLICE("KEYS,SECRETS,PASSWORDS,TOKENS"), last) && !slice_all(value, ascii_is_digit);
     return ends_as_key || (value.length >= KEY_SHORTEST && has_keys_name(name));
 }

@@ -174,9 +174,15 @@ static status withhold(secret_choice *self, const policy *rules, secret_list *se
             secret_list_remove(secrets, item);
     }
     text_list_sort(&self->withheld);
-    for (size_t i = 0; i < secrets->count; i++)
-        if (text_list_has(&self->withheld, secrets->items[i].name))
-            secret_clear_pins(&secrets->items[i]);
+    buffer_clear(&self->shown);
+    for (secret *each = secrets->items; each && each < secrets->items + secrets->count; each++) {
+        if (!text_list_has(&self->withheld, each->name))
+            continue;
+        buffer_printf(&self->shown, "%s%s", buffer_length(&self->shown) ? ", " : "", each->name);
+        if (each->pin_count)
+            buffer_printf(&self->shown, " (%s)", each->pins[0].target.text);
+        secret_clear_pins(each);
+    }
     return text_list_status(&self->withheld);
 }
 
@@ -202,16 +208,15 @@ status secret_choice_list_given(const secret_choice *self, const secret_list *se
 }
 
 void secret_choice_report(const secret_choice *self) {
-    CLEANUP(buffer_free) buffer names = {0};
-    for (size_t i = 0; i < self->withheld.count; i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", self->withheld.items[i]);
     if (self->withheld.count && !self->request->secrets[0])
-        terminal_notice("no rule allows the hosts of these secrets, so the command does not get them: %s; to "
-                        "give it one, `stile allow` its host",
-                        buffer_text(&names));
+        terminal_notice(
+            "no rule allows the hosts of these secrets, so the command does not get them: %.*s; to "
+            "give it one: stile allow HOST",
+            SLICE_ARGS(buffer_view(&self->shown)));
 }
 
 void secret_choice_free(secret_choice *self) {
     json_decref(self->taken);
+    buffer_free(&self->shown);
     text_list_free(&self->withheld);
 }

@@ -11,6 +11,7 @@ typedef struct {
     const run_request *request;
     json_t *taken;      // from the environment: kept, so that their stand-ins outlast a reload of the vault
     text_list withheld; // the names of those that stay in the list with no pin, only to be recognised
+    buffer shown;       // those names, each with a host that it was pinned to
 } secret_choice;
 
 // Edits the secrets that apply in the project. `choice` is a secret_choice.

@@ -5,9 +5,14 @@
 enum { COPIED_SIZE_MAX = 1 << 20 };
 
 static void lock_survey_free(lock_survey *self) {
-    text_list *lists[] = {&self->base, &self->shared, &self->reach, &self->visited};
+    text_list *lists[] = {&self->base, &self->shared, &self->reach, &self->stores, &self->visited};
     for (size_t i = 0; i < COUNT(lists); i++)
         text_list_free(lists[i]);
+}
+
+static status note_store(lock_survey *self, const char *path) {
+    text_list_add(&self->stores, slice_of(file_path_name(path)));
+    return text_list_status(&self->stores);
 }
 
 static status note_shared(lock_survey *self, const char *path) {
@@ -66,7 +71,8 @@ static status show_packages(lock_survey *self, const char *folder) {
 static status supply_profile(lock_survey *self) {
     static const char text[] =
         "# stile's lock leaves your own start-up files out.\n"
-        "[ -z \"${" LOCK_PATH_VARIABLE "-}\" ] || export PATH=\"$" LOCK_PATH_VARIABLE "\"\n";
+        "[ -z \"${" LOCK_PATH_VARIABLE "-}\" ] || export PATH=\"$" LOCK_PATH_VARIABLE "\"\n"
+        "[ -z \"${BASH_VERSION-}\" ] || [ ! -r ~/.bashrc ] || . ~/.bashrc\n";
     CLEANUP(path_walk_free) path_walk walk = {0};
     file_path path;
     if (survey_locate(self->survey, SLICE("~/.profile"), "", &path) || path_walk_follow(path.text, &walk) ||
@@ -91,6 +97,9 @@ static void lock_layers(lock_survey *self) {
 status survey_lock(file_survey *survey, const file_plan_options *options) {
     CLEANUP(lock_survey_free) lock_survey self = {.survey = survey};
     TRY(agent_reach_list(survey->reach, &self.reach));
+    file_path stores;
+    TRY(file_path_format(&stores, "%s/homes", survey->reach.home->state.text));
+    TRY(lock_visit_folder(&self, stores.text, note_store));
     TRY(find_shared(&self));
     TRY(lock_visit_listed(&self, "base", show_base));
     TRY(lock_visit_listed(&self, "mixed", show_packages));

@@ -10,6 +10,7 @@ typedef struct {
     text_list base;    // the operating system's folders, as real paths
     text_list shared;  // folders that are never shown whole, and nor is any above them
     text_list reach;   // folders that an agent can write
+    text_list stores;  // the names of those of the projects that have had a run
     text_list visited; // folders of programs
 } lock_survey;
 
@@ -25,6 +26,8 @@ bool lock_is_shown(const lock_survey *self, const char *real);
 // Whether the folder has an entry of one of these names, which are separated by blanks.
 bool lock_has_any(const char *folder, const char *names);
 bool lock_is_repository(const char *folder);
+// Whether it is a repository or lies in one, other than a repository of the whole home folder.
+bool lock_is_in_repository(const lock_survey *self, const char *folder);
 typedef status lock_visitor(lock_survey *self, const char *path);
 // Shows a folder or a file. It passes over one that cannot be followed, or is shared.
 MUST_USE lock_visitor lock_show;

@@ -1,6 +1,7 @@
 // How a path comes to be shown under `lock`.
 #include "run/files/lock.h"
 #include "run/files/path_lists.h"
+#include "run/store/project_store.h"
 
 #include <dirent.h>
 #include <unistd.h>
@@ -16,13 +17,27 @@ bool lock_is_in(const text_list *folders, const char *real) {
     return false;
 }
 
+// A link that an agent left in one project must not open a folder to the runs of another.
+static bool is_in_past_project(const lock_survey *self, const char *link) {
+    for (file_path folder = file_path_parent(link);
+         folder.text[1] && !survey_holds_home(self->survey, folder.text);
+         folder = file_path_parent(folder.text)) {
+        store_key key = store_key_of(folder.text);
+        for (size_t i = 0; i < self->stores.count; i++)
+            if (strstr(self->stores.items[i], key.text))
+                return true;
+    }
+    return false;
+}
+
 bool lock_follow(const lock_survey *self, const char *path, path_walk *out) {
     struct stat about;
     if (*path != '/' || stat(path, &about) < 0 || !(S_ISDIR(about.st_mode) || S_ISREG(about.st_mode)) ||
         path_walk_follow(path, out) || (out->kind != PATH_FOLDER && out->kind != PATH_FILE))
         return false;
     for (size_t i = 0; i < out->link_count; i++)
-        if (lock_is_in(&self->reach, out->links[i].path))
+        if (lock_is_in(&self->reach, out->links[i].path) ||
+            (!lock_is_in(&self->base, out->links[i].path) && is_in_past_project(self, out->links[i].path)))
             return false;
     return true;
 }
@@ -64,6 +79,18 @@ bool lock_has_any(const char *folder, const char *names) {
 
 bool lock_is_repository(const char *folder) {
     return lock_has_any(folder, ".git .hg .svn .jj");
+}
+
+bool lock_is_in_repository(const lock_survey *self, const char *folder) {
+    file_path each;
+    if (file_path_format(&each, "%s", folder))
+        return true;
+    // etckeeper makes /etc one, and an old Homebrew /usr/local.
+    for (; each.text[1] && !survey_holds_home(self->survey, each.text) && !lock_is_in(&self->base, each.text);
+         each = file_path_parent(each.text))
+        if (lock_is_repository(each.text))
+            return true;
+    return lock_is_repository(folder);
 }
 
 static status add_wish(lock_survey *self, const char *path, const path_walk *walk, mount_role role) {

@@ -19,10 +19,12 @@ static bool may_be_whole(const lock_survey *self, const char *folder) {
 }
 
 static bool is_installation(const lock_survey *self, const char *folder) {
-    static const char marks[] =
-        "pyvenv.cfg conda-meta Cellar release VERSION package.json codex-package.json "
-        "LICENSE LICENSE.txt LICENSE.md NOTICE NOTICE.txt";
-    return lock_has_any(folder, marks) && may_be_whole(self, folder);
+    static const char marks[] = "Cellar release VERSION package.json codex-package.json LICENSE LICENSE.txt "
+                                "LICENSE.md NOTICE NOTICE.txt";
+    // Within a repository, those files mark a part of the owner's work.
+    return (lock_has_any(folder, "pyvenv.cfg conda-meta") ||
+            (lock_has_any(folder, marks) && !lock_is_in_repository(self, folder))) &&
+           may_be_whole(self, folder);
 }
 
 // What the owner has put within the operating system's folders is not.
@@ -34,7 +36,7 @@ static bool is_the_systems(const lock_survey *self, const char *real) {
 static status show_prefix(lock_survey *self, const char *prefix) {
     if (is_installation(self, prefix))
         return lock_show(self, prefix);
-    if (lock_is_repository(prefix))
+    if (lock_is_in_repository(self, prefix))
         return STATUS_OK;
     // Elsewhere a folder named `share` is likelier to hold documents.
     bool has_data = lock_has_any(prefix, "lib lib64 libexec") && !lock_is_shared(self, prefix);
@@ -59,7 +61,9 @@ static status show_surroundings(lock_survey *self, const char *program) {
     }
     if (!is_named_for_programs(folder.text))
         return is_installation(self, folder.text) ? lock_show(self, folder.text) : STATUS_OK;
-    return lock_is_repository(prefix.text) ? STATUS_OK : show_folder(self, folder.text);
+    return lock_is_in_repository(self, prefix.text) && !is_installation(self, prefix.text)
+               ? STATUS_OK
+               : show_folder(self, folder.text);
 }
 
 static bool find_interpreter(const char *script, file_path *out) {
@@ -151,7 +155,7 @@ static status show_if_named_installation(lock_survey *self, slice value) {
     bool names_a_top = slice_ends_with(name, SLICE("_HOME")) || slice_ends_with(name, SLICE("ROOT")) ||
                        slice_ends_with(name, SLICE("_PREFIX"));
     if (!names_a_top || !slice_starts_with(value, SLICE("/")) ||
-        !lock_has_any(value.data, "lib lib64 libexec jars") || lock_is_repository(value.data) ||
+        !lock_has_any(value.data, "lib lib64 libexec jars") || lock_is_in_repository(self, value.data) ||
         file_path_format(&programs, "%s/bin", value.data))
         return STATUS_OK;
     return show_folder(self, programs.text);

@@ -6,7 +6,7 @@ import pytest
 
 from harness.agent import KEY
 
-AGENTS = "use strict claude codex gemini copilot opencode aider github pypi crates go containers docs"
+AGENTS = "use strict claude codex gemini aider github pypi crates go containers docs"
 STRICT = ["lock", "guard preset=env", "guard preset=files", "guard preset=keys", "credentials own"]
 STRICT += [f"limit {word}" for word in ("models", "reads", "environment", "secrets")]
 # Worst first.
@@ -26,9 +26,11 @@ OPEN = [
     ("push", "allow gitlab.com"),
     ("push", "allow git.test git=fetch,push ref=refs/heads/agent/**"),
     ("environment", "env EDITOR DEPLOY_TOKEN"),
+    ("environment", "env INNOCENT"),
     ("foreign", "allow shop.test methods=GET no-body foreign"),
     ("folder", "write ~/"),
     ("folder", "read .."),
+    ("folder", "read ~/Documents"),
     ("uploads", "allow api.test"),
     ("uploads", "allow wiki.test methods=GET"),
 ]
@@ -68,12 +70,13 @@ def assert_each_fix_closes_its_opening(stile, lines, found, **variables):
 
 
 def test_each_opening_is_listed_in_order_and_closed_by_its_fix(stile):
-    for folder in (".ssh/config", "notes"):
+    for folder in (".ssh/config", "notes", "Documents"):
         (stile.root / "home" / folder).mkdir(parents=True)
     stile.directory = stile.root / "projects/site"
     stile.directory.mkdir(parents=True)
     stile.set_secret("STORED_TOKEN", KEY, "--host", "vault.test")
     variables = {"DEPLOY_TOKEN": "q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ", "STORED_TOKEN": KEY}
+    variables["INNOCENT"] = "ghp_" + "Gf5Js0Ye3Uc8" * 3
     lines = ["use strict", *CLOSED, *(line for _, line in OPEN)]
     found = openings(stile, *lines, **variables)
     assert [(each["check"], each["remove"]) for each in found] == OPEN
@@ -93,8 +96,9 @@ def test_each_part_of_strict_is_asked_for(stile):
     "lines, checks",
     [
         ([AGENTS], []),
-        (["use strict cursor"], ["uninspected"]),
-        (["use claude", "allow api.groq.com"], ["strict", "model", "model", "environment"]),
+        (["use strict copilot opencode"], ["foreign"] * 3),
+        (["use strict cursor"], ["uninspected", "foreign"]),
+        (["use claude", "allow api.groq.com"], ["strict", "model", "model", "model", "environment"]),
     ],
 )
 def test_presets_leave_a_short_list(stile, lines, checks):

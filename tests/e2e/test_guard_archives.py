@@ -7,6 +7,7 @@ import json
 import random
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 
@@ -34,10 +35,10 @@ def as_zip(text, method=zipfile.ZIP_DEFLATED, into=io.BytesIO, zip64=False):
     return packed.getvalue()
 
 
-def as_tar_gz(text):
+def as_tar_gz(text, mode="w:gz"):
     packed, about = io.BytesIO(), tarfile.TarInfo("file")
     about.size = len(text)
-    with tarfile.open(fileobj=packed, mode="w:gz") as files:
+    with tarfile.open(fileobj=packed, mode=mode) as files:
         files.addfile(about, io.BytesIO(text))
     return packed.getvalue()
 
@@ -51,6 +52,9 @@ PACKERS = {
     "multipart": lambda text: b"--edge\r\nContent-Type: application/zip\r\n\r\n%s\r\n--edge--" % as_zip(text),
     "tar.gz": as_tar_gz,
     "a wheel in a tar.gz": lambda text: as_tar_gz(as_zip(text)),
+    "a loose object in a zip": lambda text: as_zip(zlib.compress(text * 9, 1), zipfile.ZIP_STORED),
+    "a loose object in a tar": lambda text: as_tar_gz(zlib.compress(text * 9, 1), "w"),
+    "a loose object in a tar.gz": lambda text: as_tar_gz(zlib.compress(text * 9, 1)),
     "base64 in JSON": lambda text: json.dumps([base64.encodebytes(as_tar_gz(text)).decode()]).encode(),
 }
 

@@ -74,6 +74,17 @@ def test_what_the_project_shares_already_is_not_guarded(proxy, origin, is_refuse
     assert is_refused("Tr0ub4dor3")
 
 
+@pytest.mark.parametrize(
+    "then", ["git gc -q", "git init -q --bare ../r; git remote add r ../r; git push -q r one"]
+)
+def test_a_committed_env_file_stays_guarded(proxy, origin, is_refused, then):
+    write_keys(proxy.directory, ".env")
+    shell(proxy, "git init -q && git commit -q --allow-empty -m One && git branch one")
+    shell(proxy, f"git add .env && git commit -qm Two; {then}")
+    proxy.serve(allow(origin), "use strict")
+    assert is_refused(key_of(".env"))
+
+
 @pytest.mark.parametrize("line", ["guard .env", "guard preset=files"])
 def test_a_line_of_the_owners_still_guards_a_default(proxy, origin, is_refused, line):
     (proxy.directory / ".env").write_text("DB_PASSWORD=postgres123\n")

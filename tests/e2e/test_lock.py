@@ -74,7 +74,8 @@ def readable(confined, paths, *flags, **options):
 LOCKED = """
 ~/src/other/a ~/Documents/letter ~/notes.txt ~/.bashrc ~/.python_history ~/.config/app/data ~/.cache/app/data
 ~/.local/share/app/data ~/.local/share/Trash/files/a ~/.local/state/app/log ~/.unheard-of/a ~/go/src/other/a
-~/.cache/go-build/a ~/.npm/_logs/a ~/.cargo/credentials.toml ~/.codex/config.toml ~/Maildir/a
+~/.cache/go-build/a ~/.npm/_logs/a ~/.local/share/gem/credentials
+~/.cargo/credentials.toml ~/.codex/config.toml ~/Maildir/a
 /home/bob/a /srv/code/beside/a /srv/data /mnt/c/a /media/ada/stick/a /opt/mine/a
 """.split()
 SHOWN = f"""
@@ -154,6 +155,33 @@ def test_programs_work_and_what_lies_around_them_stays_locked(confined, machine,
     working = [f'test "$({name})" = ran' for name in names] + ["test -s ~/elsewhere/venv/pyvenv.cfg"]
     assert succeeding(confined, working + [f"test -e {path}" for path in locked], env=variables) == working
     assert confined.inside("/home/ada/apps/command/bin/command").stdout == "ran\n"
+
+
+@as_user
+def test_a_program_opens_no_part_of_another_repository_or_of_the_downloads(confined, machine):
+    machine.program("~/src/other/backend/bin/inner"), machine.program("~/Downloads/fetched")
+    machine.link("~/bin/inner", "~/src/other/backend/bin/inner")
+    machine.link("~/bin/fetched", "~/Downloads/fetched")
+    machine.program("~/src/other/service/bin/serve")
+    locked = "~/src/other/backend/package.json ~/src/other/service/lib/a ~/Downloads/LICENSE".split()
+    machine.put(*locked, "~/src/other/.git/HEAD")
+    attempts = ["~/bin/inner", "~/bin/fetched", *(f"test -e {path}" for path in locked)]
+    assert succeeding(confined, attempts, env={"PROJECT_ROOT": "/home/ada/src/other/service"}) == attempts[:2]
+
+
+@as_user
+def test_promise_10_a_link_that_a_run_left_in_another_project_opens_nothing(confined, machine):
+    machine.put("~/src/other/skill/a", "~/secrets/a")
+    machine.link("~/.agents/skills/one", "~/src/other/skill")
+    assert readable(confined, ["~/.agents/skills/one/a"])
+    confined.shell("rm -r skill; ln -s ../../secrets skill", env={"START": "/home/ada/src/other"})
+    assert readable(confined, ["~/.agents/skills/one/a", "~/secrets/a"]) == []
+
+
+@as_user
+def test_a_login_shell_reads_a_start_up_file_that_is_shown(confined, machine):
+    machine.put("~/.bashrc", text="echo mine\n")
+    assert confined.inside("bash", "-lc", "true", flags=["--read", "/home/ada/.bashrc"]).stdout == "mine\n"
 
 
 @as_user

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 
 import pytest
 
@@ -23,6 +24,11 @@ LEFT_OUT = {
     "INNOCENT": "Bearer ghp_" + "Gf5Js0Ye3Uc8" * 3,
     "SESSION": "eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln",
     "SIGNING_SECRET": "/Zq7Xw2Lm9Rt4/Kp8Vb3Nc6Hd1",
+    "DIRENV_DIFF": "eJyqVipQslKqVsrLBwAT6QOg",
+    "API_KEYS": "8f14e45f,ceea167a",
+    "BW_SESSION": "8f14e45fceea167d",
+    "CUSTOM_HEADERS": "Authorization: Bearer 8f14e45f",
+    "CONNECTION": "Server=db;Password=hunter2",
     "NPM_TOKEN": "well-known, with no host to pin",
 }
 ORDINARY = {
@@ -33,6 +39,7 @@ ORDINARY = {
     "OAUTH_TOKEN_URL": "https://a.test/token",
     "USE_TOKEN": "1",
     "KEYTIMEOUT": "1",
+    "DESKTOP_SESSION": "gnome-classic",
     "REPOSITORY": "ssh://git@a.test:22/a",
     "BY_FLAG_TOKEN": "8f14e45fceea167b",
     "BY_LINE_TOKEN": "8f14e45fceea167c",
@@ -88,7 +95,9 @@ def test_a_run_gets_only_the_secrets_whose_hosts_it_may_reach(confined, origin, 
     result = confined.shell(script, "--report", "report", env={"OPENAI_API_KEY": OPENAI_KEY, "COPY": KEY})
     names = {*pins, "FAR", "OPENAI_API_KEY", "COPY"}
     assert names & variables(result.stdout).keys() == {"NEAR", "WIDE", "ASKED"}
-    assert "does not get them: DENIED, FAR, OPENAI_API_KEY;" in result.stderr
+    assert re.search(
+        r"not get them: DENIED \(denied.test\), FAR .*, OPENAI_API_KEY \(api.openai", result.stderr
+    )
     assert "the secret FAR is withheld from this run" in result.stdout
     (request,) = origin.requests
     assert KEY.encode() not in request.body and OPENAI_KEY.encode() not in request.body

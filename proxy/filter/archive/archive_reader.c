@@ -38,7 +38,8 @@ static status begin_zip_entry(archive_reader *self, slice *text) {
                                        "it with deflate, which is the usual way");
     self->kind = ARCHIVE_ZIP;
     self->is_in_zip = true;
-    if (header.form != ZIP_DEFLATED)
+    self->is_stored = header.form == ZIP_STORED;
+    if (header.form != ZIP_DEFLATED && !self->is_stored)
         return pass_over(self, slice_take(text, SIGNATURE_MAX));
     self->header_left = header.length;
     self->state = IN_ZIP_HEADER;
@@ -49,7 +50,11 @@ static status pass_zip_header(archive_reader *self, slice *text) {
     slice passed = slice_take(text, self->header_left);
     self->header_left -= passed.length;
     TRY(pass_over(self, passed));
-    return self->header_left ? STATUS_OK : begin_inflating(self, ARCHIVE_ZIP, WRAPPED_IN_NOTHING);
+    if (self->header_left)
+        return STATUS_OK;
+    self->state = SEEKING;
+    self->has_begun = !self->is_stored;
+    return self->is_stored ? STATUS_OK : begin_inflating(self, ARCHIVE_ZIP, WRAPPED_IN_NOTHING);
 }
 
 static void begin_pack(archive_reader *self, slice *text) {
@@ -59,7 +64,7 @@ static void begin_pack(archive_reader *self, slice *text) {
     self->state = self->pack.objects_left ? AT_OBJECT : SEEKING;
 }
 
-// A file under .git/objects has too weak a signature to be looked for anywhere but at the start.
+// A file under .git/objects has too weak a signature to be looked for anywhere but at the start of a file.
 static status begin_stream(archive_reader *self, slice text) {
     if (slice_is(text, "\x78"))
         return STATUS_WAITING;
@@ -82,6 +87,9 @@ static status seek(archive_reader *self, slice *text) {
         return begin_zip_entry(self, text);
     case SIGNATURE_ZIP_END:
         self->is_in_zip = false;
+        return pass_over(self, slice_take(text, 1));
+    case SIGNATURE_ZERO_THEN_ZLIB:
+        self->has_begun = self->last_bytes != 0;
         return pass_over(self, slice_take(text, 1));
     case SIGNATURE_BASE64:
         self->kind = ARCHIVE_BASE64;

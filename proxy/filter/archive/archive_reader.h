@@ -28,7 +28,8 @@ typedef struct {
     archive_kind kind; // of the latest archive
 
     enum { SEEKING, IN_ZIP_HEADER, AT_OBJECT, INFLATING, IN_BASE64 } state;
-    bool has_begun, is_in_zip, is_push;
+    bool has_begun; // a file whose start has been looked at
+    bool is_in_zip, is_stored, is_push;
     uint32_t last_bytes; // the four before the place that is being sought from
     size_t header_left;
     git_pack pack;

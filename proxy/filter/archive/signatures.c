@@ -38,6 +38,10 @@ static bool is_zip_header(slice text) {
 #define START(literal) literal, sizeof(literal) - 1
 // clang-format on
 
+static bool has_zlib_second(slice text) {
+    return signature_is_zlib(slice_after(text, 1));
+}
+
 static const struct {
     const char *start;
     size_t start_length, length;
@@ -48,6 +52,7 @@ static const struct {
     {START("PACK\0\0\0"), 12, is_pack_header, SIGNATURE_PACK},
     {START("PK\3\4"), SIGNATURE_MAX, is_zip_header, SIGNATURE_ZIP_ENTRY},
     {START("PK\5\6"), 4, NULL, SIGNATURE_ZIP_END},
+    {START("\0x"), 3, has_zlib_second, SIGNATURE_ZERO_THEN_ZLIB},
     {START("H4sI"), 4, NULL, SIGNATURE_BASE64},
     {START("UEFDSwAAAA"), 10, NULL, SIGNATURE_BASE64},
     {START("UEsDB"), 5, NULL, SIGNATURE_BASE64},
@@ -71,7 +76,8 @@ static bool may_start_with_one(slice text, signature *kind) {
 static inline simd_bytes first_bytes(const char *at) {
     simd_bytes bytes = simd_load(at), next = simd_load(at + 1);
     return (simd_bytes)((next == 0x8b) | ((bytes == 'P') & ((next | 0x0a) == 'K')) |
-                        ((bytes == 'H') & (next == '4')) | ((bytes == 'U') & (next == 'E')));
+                        ((bytes == 'H') & (next == '4')) | ((bytes == 'U') & (next == 'E')) |
+                        ((bytes == 0) & (next == 'x')));
 }
 
 size_t signature_find(slice text, signature *kind) {

@@ -13,7 +13,8 @@ typedef enum {
     SIGNATURE_PACK,
     SIGNATURE_ZIP_ENTRY,
     SIGNATURE_ZIP_END,
-    SIGNATURE_BASE64, // of gzip, a pack or a zip file
+    SIGNATURE_ZERO_THEN_ZLIB, // which may be the end of a tar file's header, and its contents
+    SIGNATURE_BASE64,         // of gzip, a pack or a zip file
 } signature;
 
 // The offset of the first signature. With SIGNATURE_NONE, it is that of the last few bytes if they could

@@ -42,7 +42,10 @@ static void note_file(project_env *self, const char *folder, const char *name) {
     self->is_cut |= is_guarded && self->files.count == FILES_MAX;
     if (is_guarded && self->files.count < FILES_MAX)
         text_list_printf(&self->files, "%s/%s", folder, name);
-    if ((is_env || is_among(name, settings_names)) && self->companions.count < COMPANIONS_MAX)
+    // A .env file that has been committed is most likely the mistake to be caught, unless it is for tests.
+    bool may_vouch = is_guarded ? slice_list_has(SLICE(".env.test,.env.testing,.env.ci"), slice_of(name))
+                                : is_env || is_among(name, settings_names);
+    if (may_vouch && self->companions.count < COMPANIONS_MAX)
         text_list_printf(&self->companions, "%s/%s", folder, name);
 }
 

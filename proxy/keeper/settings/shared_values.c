@@ -42,7 +42,8 @@ static bool is_new_object(const shared_values *self, slice id) {
     hex_encode(id, &digits);
     file_path path;
     const char *name = buffer_text(&digits);
-    return !*name || file_path_format(&path, "%s/objects/%.2s/%s", self->project->git.text, name, name + 2) ||
+    return !*name || !self->synced ||
+           file_path_format(&path, "%s/objects/%.2s/%s", self->project->git.text, name, name + 2) ||
            changed_at(path.text) > self->synced;
 }
 
