@@ -107,7 +107,7 @@ def vault() -> bytes:
     ).encode()
 
 
-def archives():
+def archives() -> list[bytes]:
     text = b" and then the key is q7Lm2Xw9Rt4Kp8Vb3Nc6Hd1Gf5Js0YeZ"
     entry = b"PK\3\4\x14\0\x08\0\x08\0" + bytes(16) + b"\1\0\0\0a" + zlib.compress(text)[2:-4]
     delta = zlib.compress(b"\5\5\x90\1" + bytes([len(text)]) + text, 0)
