@@ -53,20 +53,20 @@ static status give(const home *where, const secret *stored, bool may_ask) {
     CLEANUP(rule_files_free) rule_files rules = {0};
     TRY(rule_files_load(where, &rules));
     CLEANUP(buffer_free) buffer hosts = {0}, words = {0};
-    bool all_named = true;
-    const char *options = "";
+    bool all_named = true, all_models = true;
     for (size_t i = 0; i < stored->pin_count; i++) {
         const target *pinned = &stored->pins[i].target;
         if (!lacks_a_rule(rules.policy, pinned))
             continue;
         all_named &= pinned->kind == TARGET_NAME;
-        options = model_hosts_have(pinned->name) ? " model mask" : options;
+        all_models &= model_hosts_have(pinned->name);
         buffer_printf(&hosts, " %s", pinned->text);
         buffer_put_byte(&words, ' ');
         shell_quote(slice_of(pinned->text), &words);
     }
     if (!buffer_length(&hosts))
         return STATUS_OK;
+    const char *options = all_models ? " model mask" : "";
     buffer_put_text(&words, options);
     // Such a pin says that the owner means only those repositories.
     if (stored->pins[0].repositories) {

@@ -15,9 +15,7 @@ static void read_location(const issuer *from, unsigned code, slice value) {
 
 // RFC 6265, 5.3, steps 5 and 6.
 static bool may_set_for(const host *setter, const host *domain) {
-    slice own = host_view(setter), wanted = host_view(domain);
-    return !setter->is_address && slice_ends_with(own, wanted) &&
-           (own.length == wanted.length || own.data[own.length - wanted.length - 1] == '.') &&
+    return !setter->is_address && host_name_is_within(host_view(setter), host_view(domain)) &&
            name_libraries_load() == STATUS_OK && !name_is_public_suffix(domain->text);
 }
 
