@@ -74,7 +74,8 @@ static status end_entry(void *context) {
 static status take_unpacked(void *context, slice bytes);
 
 static void begin_level(level *self, archive_scanner *owner, size_t depth) {
-    *self = (level){owner, depth, .reader = {{take_unpacked, take_stored, end_entry, self}, depth == 1}};
+    *self = (level){owner, depth,
+                    .reader = {{take_unpacked, take_stored, end_entry, self}, .is_outermost = depth == 1}};
 }
 
 // It is called again by the reader that it feeds, to a depth of DEPTH_MAX.

@@ -214,8 +214,11 @@ bool guarded_files_follow(guarded_files *self, agent_reach reach, void (*complai
                           void *context) {
     const policy_settings *rules = policy_get_settings(reach.rules->policy);
     self->excess[0] = '\0';
-    survey looking = {
-        .known = self, .reach = reach, .complain = complain, .context = context, .shared = {&self->project}};
+    survey looking = {.known = self,
+                      .reach = reach,
+                      .complain = complain,
+                      .context = context,
+                      .shared.project = &self->project};
     CLEANUP(buffer_free) buffer lines = {0};
     for (size_t i = 0; i < rules->guard_count; i++)
         buffer_printf(&lines, "%s\n", rules->guards[i].text);
