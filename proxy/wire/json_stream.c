@@ -37,10 +37,12 @@ static void end_value(json_stream *self) {
 
 static status take_string(json_stream *self, slice *input, json_token *out) {
     bool has_ended = false, is_key = self->expects == EXPECT_KEY || self->expects == EXPECT_FIRST_KEY;
-    size_t length = 1 + measure_string(slice_after(slice_head(*input, JSON_STREAM_TOKEN_MAX), 1), &has_ended);
+    slice unseen = slice_after(slice_head(*input, JSON_STREAM_TOKEN_MAX), 1 + self->measured);
+    self->measured += measure_string(unseen, &has_ended);
     if (!has_ended && input->length < JSON_STREAM_TOKEN_MAX)
         return STATUS_WAITING;
-    *out = (json_token){is_key ? TOKEN_KEY : TOKEN_STRING, slice_take(input, length), !has_ended};
+    *out = (json_token){is_key ? TOKEN_KEY : TOKEN_STRING, slice_take(input, 1 + self->measured), !has_ended};
+    self->measured = 0;
     self->is_in_string = !has_ended;
     if (is_key)
         self->expects = EXPECT_COLON;

@@ -25,6 +25,7 @@ typedef struct {
         EXPECT_COMMA
     } expects;
     bool is_in_string; // the rest of one that was cut
+    size_t measured;   // of a string that has yet to end, after its quote
     size_t depth;
     uint8_t is_object[JSON_STREAM_DEPTH_MAX / 8]; // a bit for each depth
 } json_stream;
