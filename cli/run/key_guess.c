@@ -119,7 +119,7 @@ bool key_guess_is_possible(slice name, slice value) {
     bool ends_as_key = names_a_key(last) || (last.length < name.length &&
                                              slice_list_has(SLICE("PWD,AUTH,DSN,COOKIE,WEBHOOK"), last));
     // MAX_TOKENS is a count.
-    ends_as_key |=
-        slice_list_has(SLICE("KEYS,SECRETS,PASSWORDS,TOKENS"), last) && !slice_all(value, ascii_is_digit);
+    ends_as_key |= slice_list_has(SLICE("KEYS,SECRETS,PASSWORDS,TOKENS"), last) &&
+                   value.length >= KEY_SHORTEST && !slice_all(value, ascii_is_digit);
     return ends_as_key || (value.length >= KEY_SHORTEST && has_keys_name(name));
 }

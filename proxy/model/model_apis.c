@@ -76,9 +76,12 @@ static void load(void) {
 model_list model_apis_find_path(slice path) {
     load();
     for (const entry *each = known.entries; each < known.entries + known.ends[MODEL_OTHER]; each++) {
+        if (!scope_path_matches(each->word, path, MATCH_TO_RESTRICT))
+            continue;
         bool is_unread = each->list == MODEL_SESSION || each->list == MODEL_INERT;
-        if (scope_path_matches(each->word, path, is_unread ? MATCH_TO_GRANT : MATCH_TO_RESTRICT))
+        if (!is_unread || scope_path_matches(each->word, path, MATCH_TO_GRANT))
             return each->list;
+        return each->list == MODEL_SESSION ? MODEL_AGENT : MODEL_PROMPT;
     }
     return MODEL_UNLISTED;
 }

@@ -26,7 +26,7 @@ bool lock_is_shown(const lock_survey *self, const char *real);
 // Whether the folder has an entry of one of these names, which are separated by blanks.
 bool lock_has_any(const char *folder, const char *names);
 bool lock_is_repository(const char *folder);
-// Whether it is a repository or lies in one, other than a repository of the whole home folder.
+// Whether it is a repository or lies in one, other than the home folder itself or one of its dot-folders.
 bool lock_is_in_repository(const lock_survey *self, const char *folder);
 typedef status lock_visitor(lock_survey *self, const char *path);
 // Shows a folder or a file. It passes over one that cannot be followed, or is shared.

@@ -17,16 +17,24 @@ bool lock_is_in(const text_list *folders, const char *real) {
     return false;
 }
 
-// A link that an agent left in one project must not open a folder to the runs of another.
-static bool is_in_past_project(const lock_survey *self, const char *link) {
+static bool has_had_run(const lock_survey *self, const char *folder) {
+    store_key key = store_key_of(folder);
+    for (size_t i = 0; i < self->stores.count; i++)
+        if (strstr(self->stores.items[i], key.text))
+            return true;
+    return false;
+}
+
+// A link that an agent left in one project must not open something else to the runs of another. `end` is
+// where the path that has the link leads.
+static bool leaves_past_project(const lock_survey *self, const char *link, const char *end) {
+    if (lock_is_in(&self->base, link) || lock_is_in(&self->base, end))
+        return false;
     for (file_path folder = file_path_parent(link);
-         folder.text[1] && !survey_holds_home(self->survey, folder.text);
-         folder = file_path_parent(folder.text)) {
-        store_key key = store_key_of(folder.text);
-        for (size_t i = 0; i < self->stores.count; i++)
-            if (strstr(self->stores.items[i], key.text))
-                return true;
-    }
+         folder.text[1] && !survey_holds_home(self->survey, folder.text) && !path_is_within(end, folder.text);
+         folder = file_path_parent(folder.text))
+        if (has_had_run(self, folder.text))
+            return true;
     return false;
 }
 
@@ -37,7 +45,7 @@ bool lock_follow(const lock_survey *self, const char *path, path_walk *out) {
         return false;
     for (size_t i = 0; i < out->link_count; i++)
         if (lock_is_in(&self->reach, out->links[i].path) ||
-            (!lock_is_in(&self->base, out->links[i].path) && is_in_past_project(self, out->links[i].path)))
+            leaves_past_project(self, out->links[i].path, out->real.text))
             return false;
     return true;
 }
@@ -81,6 +89,11 @@ bool lock_is_repository(const char *folder) {
     return lock_has_any(folder, ".git .hg .svn .jj");
 }
 
+// A repository such as ~/.phpenv is a manager of toolchains, which installs them within itself.
+static bool is_dot_folder(const lock_survey *self, const char *folder) {
+    return *file_path_name(folder) == '.' && survey_holds_home(self->survey, file_path_parent(folder).text);
+}
+
 bool lock_is_in_repository(const lock_survey *self, const char *folder) {
     file_path each;
     if (file_path_format(&each, "%s", folder))
@@ -88,7 +101,7 @@ bool lock_is_in_repository(const lock_survey *self, const char *folder) {
     // etckeeper makes /etc one, and an old Homebrew /usr/local.
     for (; each.text[1] && !survey_holds_home(self->survey, each.text) && !lock_is_in(&self->base, each.text);
          each = file_path_parent(each.text))
-        if (lock_is_repository(each.text))
+        if (lock_is_repository(each.text) && !is_dot_folder(self, each.text))
             return true;
     return lock_is_repository(folder);
 }

@@ -104,6 +104,12 @@ static status cut_out(const layer *self, const mounts *table, const mount_entry 
 // A locked layer has only what is put in it.
 static status furnish(const layer *self, const mounts *table, const mount_entry *top,
                       const mount_entry *item) {
+    // If the owner has put a link where a folder was shown, that folder's mount point would cover the link.
+    tree_path written = layer_at(self->files, top, item->path);
+    struct stat about;
+    if (item->role == MOUNT_LINK && tree_path_examine(&written, &about) && S_ISDIR(about.st_mode) &&
+        tree_path_is_empty(&written))
+        TRY(tree_path_remove(&written));
     if (item->role == MOUNT_COPY || item->role == MOUNT_LINK)
         return layer_supply(self, top, item);
     return item->kind == PATH_ABSENT || needs_no_mount(table, item) ? STATUS_OK : layer_fill(self, top, item);

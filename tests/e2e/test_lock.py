@@ -165,8 +165,15 @@ def test_a_program_opens_no_part_of_another_repository_or_of_the_downloads(confi
     machine.program("~/src/other/service/bin/serve")
     locked = "~/src/other/backend/package.json ~/src/other/service/lib/a ~/Downloads/LICENSE".split()
     machine.put(*locked, "~/src/other/.git/HEAD")
-    attempts = ["~/bin/inner", "~/bin/fetched", *(f"test -e {path}" for path in locked)]
-    assert succeeding(confined, attempts, env={"PROJECT_ROOT": "/home/ada/src/other/service"}) == attempts[:2]
+    machine.program("~/.newenv/versions/8/bin/new"), machine.link("~/bin/new", "~/.newenv/versions/8/bin/new")
+    machine.put("~/.newenv/.git/HEAD", "~/.newenv/versions/8/lib/a")
+    attempts = [
+        "~/bin/inner",
+        "~/bin/fetched",
+        "cat ~/.newenv/versions/8/lib/a",
+        *(f"test -e {path}" for path in locked),
+    ]
+    assert succeeding(confined, attempts, env={"PROJECT_ROOT": "/home/ada/src/other/service"}) == attempts[:3]
 
 
 @as_user
@@ -174,7 +181,9 @@ def test_promise_10_a_link_that_a_run_left_in_another_project_opens_nothing(conf
     machine.put("~/src/other/skill/a", "~/secrets/a")
     machine.link("~/.agents/skills/one", "~/src/other/skill")
     assert readable(confined, ["~/.agents/skills/one/a"])
-    confined.shell("rm -r skill; ln -s ../../secrets skill", env={"START": "/home/ada/src/other"})
+    confined.shell("mv skill moved; ln -s moved skill", env={"START": "/home/ada/src/other"})
+    assert readable(confined, ["~/.agents/skills/one/a"])
+    confined.shell("rm skill; ln -s ../../secrets skill", env={"START": "/home/ada/src/other"})
     assert readable(confined, ["~/.agents/skills/one/a", "~/secrets/a"]) == []
 
 

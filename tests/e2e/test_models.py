@@ -220,7 +220,8 @@ def test_hosted_tools_and_calls_need_a_rule_only_under_the_limit(proxy, origin):
         "`hosted network`"
         in post(proxy, origin, "/v1/containers", {"allowlist": {"domain": "open.test"}}).text
     )
-    assert "`hosted agent`" in post(proxy, origin, "/backend-api/wham/remote/control/server/enroll", {}).text
+    for path in "remote/control/server/enroll", "/tasks", "./tasks", "Tasks", "tasks;a":
+        assert "`hosted agent`" in post(proxy, origin, f"/backend-api/wham/{path}", {}).text, path
     form = {"Content-Type": "multipart/form-data; boundary=x"}
     assert "`hosted form`" in post(proxy, origin, "/v1/images/edits", "--x--", form).text
     assert not origin.requests

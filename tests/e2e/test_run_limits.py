@@ -39,6 +39,7 @@ ORDINARY = {
     "OAUTH_TOKEN_URL": "https://a.test/token",
     "USE_TOKEN": "1",
     "KEYTIMEOUT": "1",
+    "AIDER_THINKING_TOKENS": "8k",
     "DESKTOP_SESSION": "gnome-classic",
     "REPOSITORY": "ssh://git@a.test:22/a",
     "BY_FLAG_TOKEN": "8f14e45fceea167b",

@@ -66,6 +66,10 @@ void access_put_subject(const access_state *self, buffer *out) {
         buffer_put_text(out, culprit->reach == REACH_ONE       ? " in the repository that it is about"
                              : culprit->reach == REACH_UNKNOWN ? ", which is not held to one repository"
                                                                : "");
+    if (culprit && culprit->kind == ACTION_HOSTED)
+        buffer_put_text(out, slice_is(culprit->name, "web_fetch")
+                                 ? ", which could not be narrowed to hosts that the rules allow"
+                                 : ", with which the model's API could reach hosts that stile cannot judge");
     if (culprit && culprit->endpoint == ENDPOINT_NONE)
         buffer_put_text(out, " at this path, which no rule names as an endpoint with path=");
 }
