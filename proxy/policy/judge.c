@@ -140,7 +140,7 @@ static inspection_cause find_inspection(const policy *rules, const findings *fou
     }
     *by = found->model_rule;
     if (*by)
-        return INSPECTION_OPTION;
+        return INSPECTION_SCOPED;
     bool exempt = escapes_inspection(passing);
     if (found->inspecting && !(exempt && specificity(passing->rule) > specificity(found->inspecting))) {
         *by = found->inspecting;

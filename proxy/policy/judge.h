@@ -6,7 +6,7 @@
 typedef enum {
     INSPECTION_NONE,
     INSPECTION_PINNED, // a secret is pinned to the host
-    INSPECTION_SCOPED, // see rule_is_scoped
+    INSPECTION_SCOPED, // see rule_is_scoped; or a rule has `model`
     INSPECTION_OPTION, // a rule about it says `inspect`
     INSPECTION_ALL,    // `inspect all`
     INSPECTION_GUARD,  // there is a `guard` line

@@ -359,3 +359,9 @@ def test_a_model_providers_key_is_offered_with_model(stile):
     said = stile.set_secret("OPENAI_API_KEY", "sk-" + "a1B2" * 9).stderr
     assert "stile allow api.openai.com model mask\n" in said
     assert "model" not in stile.set_secret("STRIPE_API_KEY", "sk_live_" + "a1B2" * 9).stderr
+
+
+def test_model_has_its_host_inspected_despite_a_tunnel(stile):
+    stile.write_rules("allow a.test model", "allow a.test:443 tunnel")
+    assert stile.json("explain", "https://a.test/")[0]["inspect"]
+    assert "`allow a.test model`" in stile.json("rules")[-1]["conflict"]
