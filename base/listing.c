@@ -10,3 +10,10 @@ bool listing_advance(listing *self) {
     }
     return true;
 }
+
+bool listing_has(slice lines, slice word) {
+    for (listing each = {.lines = lines}; listing_advance(&each);)
+        if (slice_equal(each.word, word))
+            return true;
+    return false;
+}

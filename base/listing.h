@@ -12,3 +12,4 @@ typedef struct {
 
 // Moves to the next word that is not the first of its line. False at the end.
 bool listing_advance(listing *self);
+bool listing_has(slice lines, slice word);

@@ -88,10 +88,8 @@ static bool is_about_request(const policy *rules, const policy_query *asked, con
 
 static bool covers_host(const exception *self, const authority *to) {
     slice name = host_view(&to->host), own = host_view(&self->to.host);
-    if (to->port != self->to.port || !slice_ends_with(name, own))
-        return false;
-    return name.length == own.length ||
-           (self->with_subdomains && name.data[name.length - own.length - 1] == '.');
+    return to->port == self->to.port &&
+           (self->with_subdomains ? host_name_is_within(name, own) : slice_equal(name, own));
 }
 
 // Only an answer about this very request can allow it.

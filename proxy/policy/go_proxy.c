@@ -41,8 +41,5 @@ slice go_proxy_find_module(slice path) {
 }
 
 bool go_proxy_is_usual_host(slice name) {
-    for (listing each = {.lines = slice_bytes(hosts, sizeof hosts)}; listing_advance(&each);)
-        if (slice_equal(each.word, name))
-            return true;
-    return false;
+    return listing_has(slice_bytes(hosts, sizeof hosts), name);
 }

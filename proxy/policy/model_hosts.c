@@ -7,8 +7,5 @@ static const unsigned char hosts[] = {
 };
 
 bool model_hosts_have(slice name) {
-    for (listing each = {.lines = slice_bytes(hosts, sizeof hosts)}; listing_advance(&each);)
-        if (slice_equal(each.word, name))
-            return true;
-    return false;
+    return listing_has(slice_bytes(hosts, sizeof hosts), name);
 }
