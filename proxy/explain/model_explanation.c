@@ -36,6 +36,11 @@ static status judge_finding(model_explanation *self) {
                : action_list_add(&reading.actions, (request_action){ACTION_HOSTED, .name = text}));
     wanted.query.actions = &reading.actions;
     decision given = exceptions_rule(self->answers, self->rules, &wanted);
+    if (is_url && given.by_rules.verdict == VERDICT_ALLOW && given.by_rules.checks_module) {
+        wanted.excess = EXCESS_MODULE;
+        given = exceptions_rule(self->answers, self->rules, &wanted);
+        given.by_rules.rule = NULL; // no line of a file
+    }
     TRY(is_url ? STATUS_OK
                : model_narrow(&self->narrower, self->rules, &given, found, &self->reader, &is_settled));
     if (is_settled || given.by_rules.verdict >= self->result->verdict)

@@ -350,6 +350,9 @@ def test_explain_gives_the_proxys_verdict_on_a_prompt(stile):
     stile.write_rules("allow api.openai.com", "deny far.test methods=POST", "use strict")
     assert explain(MESSAGES, says(IMAGE), 3) == "it would have the model's API reach far.test:443"
     assert "far.test" in explain(MESSAGES, {**says(IMAGE), **SENDS[0][1]}, 1)
+    stile.write_rules("allow api.openai.com", "use strict go")
+    assert explain(RESPONSES, {"image_url": "https://proxy.golang.org/github.com/a/b/@v/list"}, 0) is None
+    assert "golang" in explain(RESPONSES, {"image_url": "https://proxy.golang.org/far.test/a/@v/list"}, 3)
     assert explain(*HOSTED["agent"], 3) == "it has `hosted agent`"
     assert explain(MESSAGES, tools(FETCH), 0) is None
     assert "not sound JSON" in explain(MESSAGES, UNREADABLE[0], 1)
