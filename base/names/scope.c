@@ -148,6 +148,13 @@ bool scope_path_matches(slice pattern, slice path, match_purpose purpose) {
     return !settled;
 }
 
+bool scope_path_matches_any(const char *patterns, slice path, match_purpose purpose) {
+    for (slice rest = slice_of(patterns); rest.length;)
+        if (scope_path_matches(slice_cut(&rest, ' '), path, purpose))
+            return true;
+    return false;
+}
+
 bool scope_has(const scope *self, slice method, slice path, match_purpose purpose) {
     return (!self->methods || has_method(slice_of(self->methods), method, purpose)) &&
            (!self->path || scope_path_matches(slice_of(self->path), path, purpose));

@@ -23,4 +23,6 @@ bool scope_is_everything(const scope *self);
 bool scope_has(const scope *self, slice method, slice path, match_purpose purpose);
 // The same for one pattern.
 bool scope_path_matches(slice pattern, slice path, match_purpose purpose);
+// The same for any of several, with spaces between.
+bool scope_path_matches_any(const char *patterns, slice path, match_purpose purpose);
 void scope_free(scope *self);

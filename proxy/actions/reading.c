@@ -17,10 +17,7 @@ bool source_is_upgrade(const action_source *self) {
 }
 
 bool source_has_path(const action_source *self, const char *patterns, match_purpose purpose) {
-    for (slice rest = slice_of(patterns); rest.length;)
-        if (scope_path_matches(slice_cut(&rest, ' '), self->path, purpose))
-            return true;
-    return false;
+    return scope_path_matches_any(patterns, self->path, purpose);
 }
 
 endpoint_kind source_find_endpoint(const action_source *self, action_topics topic, const char *names,

@@ -4,11 +4,8 @@
 #include "base/names/name_libraries.h"
 #include "base/names/scope.h"
 
-static bool has_path(const issuer *from, slice patterns) {
-    for (slice each; (each = slice_next_word(&patterns)).length;)
-        if (scope_path_matches(each, from->path, MATCH_TO_GRANT))
-            return true;
-    return false;
+static bool has_path(const issuer *from, const char *patterns) {
+    return scope_path_matches_any(patterns, from->path, MATCH_TO_GRANT);
 }
 
 static bool mentions(const issuer *from, const char *word) {
@@ -19,12 +16,11 @@ static bool mentions(const issuer *from, const char *word) {
 issuing_call issuing_call_recognise(const issuer *from, const issued_store *store) {
     if (issued_is_realm(store, from->to, from->path))
         return CALL_REGISTRY_TOKEN;
-    if (mentions(from, "/batch") && slice_is(from->method, "POST") &&
-        has_path(from, SLICE("/**/objects/batch")))
+    if (mentions(from, "/batch") && slice_is(from->method, "POST") && has_path(from, "/**/objects/batch"))
         return CALL_LFS_BATCH;
-    if (mentions(from, "/xet-") && has_path(from, SLICE("/api/*/*/xet-*-token/** /api/*/*/*/xet-*-token/**")))
+    if (mentions(from, "/xet-") && has_path(from, "/api/*/*/xet-*-token/** /api/*/*/*/xet-*-token/**"))
         return CALL_XET_TOKEN;
-    if (from->carried_issued && has_path(from, SLICE("/*/reconstruction*/** /reconstruction*/**")))
+    if (from->carried_issued && has_path(from, "/*/reconstruction*/** /reconstruction*/**"))
         return CALL_XET_RECONSTRUCTION;
     return CALL_NONE;
 }
