@@ -51,7 +51,9 @@ static status examine_rules(const invocation *call) {
         return failure(STATUS_INVALID, "--rules makes no tries, so it does not go with --here");
     CLEANUP(boundary_free) boundary in_force = {0};
     TRY(boundary_load(&call->home, &in_force));
-    return openings_print(&call->home, &in_force, invocation_has(call, "json"));
+    OWNED(json_decref) json_t *open = NULL;
+    TRY(openings_find(&call->home, &in_force, &open));
+    return openings_print(open, invocation_has(call, "json"));
 }
 
 static status run(invocation *call) {
@@ -68,11 +70,17 @@ static status run(invocation *call) {
         return failure_memory();
     TRY(invocation_has(call, "here") ? examine_here(&call->home, findings)
                                      : examine_run(&call->home, findings, &in_force));
-    TRY(findings_print(findings, invocation_has(call, "json")));
+    OWNED(json_decref) json_t *open = NULL;
     // What has failed must be mended first.
     if (in_force.files.policy && !findings_count(findings, FINDING_FAILED)) {
-        printf("%s", invocation_has(call, "json") ? "" : "\n");
-        TRY(openings_print(&call->home, &in_force, invocation_has(call, "json")));
+        TRY(openings_find(&call->home, &in_force, &open));
+        // They get no lines of their own in JSON, since a script may want every line to be ok or blocked.
+        TRY(findings_attach(findings, "config", "open", open));
+    }
+    TRY(findings_print(findings, invocation_has(call, "json")));
+    if (open && !invocation_has(call, "json")) {
+        printf("\n");
+        TRY(openings_print(open, false));
     }
     if (!invocation_has(call, "json")) {
         TRY(offer_profile(findings));

@@ -26,6 +26,11 @@ void findings_set(json_t *self, const char *check, finding result, const char *f
         abort();
 }
 
+status findings_attach(json_t *self, const char *check, const char *name, json_t *value) {
+    return json_object_set(json_array_get(self, place_of(self, check)), name, value) ? failure_memory()
+                                                                                     : STATUS_OK;
+}
+
 bool findings_have(const json_t *self, const char *check, finding result) {
     return slice_is(json_member_text(json_array_get(self, place_of(self, check)), "result"), words[result]);
 }

@@ -15,6 +15,8 @@ typedef enum {
 // lost finding would read as a pass.
 PRINTF(5, 6)
 void findings_set(json_t *self, const char *check, finding result, const char *fix, const char *format, ...);
+// Gives a check's finding one more member.
+MUST_USE status findings_attach(json_t *self, const char *check, const char *name, json_t *value);
 bool findings_have(const json_t *self, const char *check, finding result);
 size_t findings_count(const json_t *self, finding result);
 MUST_USE status findings_print(const json_t *self, bool as_json);

@@ -83,21 +83,27 @@ static void print_row(const json_t *row, bool is_first) {
     output_line("%14s fix: %.*s", "", SLICE_ARGS(json_member_text(row, "fix")));
 }
 
-status openings_print(const home *where, const boundary *in_force, bool as_json) {
+status openings_find(const home *where, const boundary *in_force, json_t **out) {
     CLEANUP(free_found) openings self = {where, in_force, {0}};
     openings_of_settings(&self);
     openings_of_hosts(&self);
     openings_of_paths(&self);
-    size_t count = 0;
+    OWNED(json_decref) json_t *rows = json_array();
     for (size_t kind = 0; kind < OPEN_KINDS; kind++)
-        for (size_t i = 0; i < json_array_size(self.found[kind]); i++, count++) {
-            json_t *row = json_array_get(self.found[kind], i);
-            if (as_json)
-                TRY(output_json(json_incref(row)));
-            else
-                print_row(row, !count);
-        }
-    if (!count && !as_json)
+        if (self.found[kind] && json_array_extend(rows, self.found[kind]))
+            return failure_memory();
+    *out = TAKE(rows);
+    return *out ? STATUS_OK : failure_memory();
+}
+
+status openings_print(const json_t *rows, bool as_json) {
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        if (as_json)
+            TRY(output_json(json_incref(json_array_get(rows, i))));
+        else
+            print_row(json_array_get(rows, i), i == 0);
+    }
+    if (!json_array_size(rows) && !as_json)
         printf("These rules leave open nothing that the doctor knows of.\n");
     return STATUS_OK;
 }

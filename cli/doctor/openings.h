@@ -45,5 +45,6 @@ void openings_of_settings(openings *self);
 void openings_of_hosts(openings *self);
 void openings_of_paths(openings *self);
 
-// Finds them all and prints them.
-MUST_USE status openings_print(const home *where, const boundary *in_force, bool as_json);
+// Gives an array of them all, worst first.
+MUST_USE status openings_find(const home *where, const boundary *in_force, json_t **out);
+MUST_USE status openings_print(const json_t *rows, bool as_json);

@@ -41,6 +41,8 @@ def test_doctor_finds_every_try_blocked_and_leaves_nothing(confined):
     findings = findings_of(confined.run("doctor", "--json"))
     assert with_result(findings, "ok") == CHECKS
     assert with_result(findings, "blocked") == TRIES
+    assert findings.keys() == CHECKS | TRIES
+    assert [each["add"] for each in findings["config"]["open"]] == [["use strict"]]
     assert confined.logged(host="stile-doctor.invalid")["verdict"] == "deny"
     assert confined.rules_file.read_text() == rules
     assert not list(confined.root.rglob(".stile-doctor-*"))
