@@ -32,14 +32,15 @@ static status choose_run(const invocation *call, const json_t *running, const js
 }
 
 static status run(invocation *call) {
-    uint16_t port = 0;
-    TRY(run_request_read_port(call->operands[0], &port));
-    OWNED(json_decref) json_t *running = NULL, *body = json_pack("{si}", "port", port), *reply = NULL;
+    published_port port = {0};
+    TRY(run_request_read_ports(call->operands[0], &port));
+    OWNED(json_decref) json_t *running = NULL, *reply = NULL;
+    OWNED(json_decref) json_t *body = json_pack("{si si}", "port", port.outside, "inside", port.inside);
     TRY(registry_list(&call->home, &running));
     const json_t *chosen = NULL;
     TRY(choose_run(call, running, &chosen));
     TRY(control_call(chosen, "POST", "/v1/publish", body, &reply));
-    terminal_notice("http://127.0.0.1:%u now leads to that port inside", port);
+    terminal_notice("http://127.0.0.1:%u now leads to port %u inside", port.outside, port.inside);
     return STATUS_OK;
 }
 
@@ -47,11 +48,11 @@ const command command_publish = {
     .name = "publish",
     .group = GROUP_PROXY,
     .summary = "Let your browser reach a port inside a running `stile run`",
-    .operands = "PORT",
+    .operands = "[OUTSIDE:]PORT",
     .least_operands = 1,
     .most_operands = 1,
     .flags = (const flag[]){{"session", "SESSION", "which run, if there are several", false}, {0}},
-    .details = "The same port of 127.0.0.1 leads there until the run ends.\n",
-    .example = "stile publish 3000\n",
+    .details = "The same port of 127.0.0.1, or the port OUTSIDE, leads there until the run ends.\n",
+    .example = "stile publish 3000\nstile publish 3001:3000\n",
     .run = run,
 };

@@ -237,7 +237,7 @@ const command command_run = {
             {"read", "PATH", "show it this hidden path, for this run", true},
             {"hide", "PATH", "hide this from it, for this run", true},
             {"socket", "PATH", "pass in a socket file, such as a database's", true},
-            {"publish", "PORT", "let your browser reach this port inside", true},
+            {"publish", "[OUTSIDE:]PORT", "let your browser reach this port inside", true},
             {"report", "FILE", "write the summary as JSON", false},
             {"fail-on-deny", NULL, "exit 1 if anything was refused", false},
             {"dry-run", NULL, "print what it could write, read and reach, and run nothing", false},

@@ -21,8 +21,9 @@ static void print_network(const run_request *request, const policy *rules) {
                                                                      : "denied");
     if (request->confined && policy_get_settings(rules)->signing.text)
         output_line("  your ssh-agent, for `%s`", policy_get_settings(rules)->signing.text);
-    for (const char **each = request->published; *each; each++)
-        output_line("  port %s inside is published on 127.0.0.1", *each);
+    published_port port;
+    for (const char **each = request->published; *each && !run_request_read_ports(*each, &port); each++)
+        output_line("  port %u inside is published on 127.0.0.1:%u", port.inside, port.outside);
 }
 
 static status print_secrets(const run_request *request, const rule_files *rules) {

@@ -94,7 +94,8 @@ static status keep(const run_request *request, const planning *planned, int life
                               request->confined,
                               agent,
                               ssh_setup_find_agent(planned->files),
-                              planned->rules};
+                              planned->rules,
+                              request->away};
     static const char *const anywhere[] = {"127.0.0.1:0"};
     keeper_options options = {request->home, anywhere, !request->confined, &privacy};
     OWNED(keeper_free) keeper *running = NULL;
@@ -109,8 +110,8 @@ static status keep(const run_request *request, const planning *planned, int life
     if (!result && request->confined)
         result = keeper_move_in(running, namespace_helper_line);
     for (const char **each = request->published; *each && !result; each++) {
-        uint16_t port = 0;
-        result = run_request_read_port(*each, &port);
+        published_port port = {0};
+        result = run_request_read_ports(*each, &port);
         result = result ? result : keeper_publish(running, port);
     }
     // Its parent stops it, by closing the lifeline.

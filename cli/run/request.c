@@ -11,11 +11,15 @@ static status collect(const invocation *call, const char *flag_name, const char 
     return STATUS_OK;
 }
 
-status run_request_read_port(const char *text, uint16_t *out) {
-    uint64_t port = 0;
-    if (!slice_to_number(slice_of(text), UINT16_MAX, &port) || port == 0)
-        return failure(STATUS_INVALID, "\"%s\" is not a port from 1 to 65535", text);
-    *out = (uint16_t)port;
+status run_request_read_ports(const char *text, published_port *out) {
+    slice rest = slice_of(text), first = slice_cut(&rest, ':');
+    uint64_t outside = 0, inside = 0;
+    if (!slice_to_number(first, UINT16_MAX, &outside) ||
+        !slice_to_number(strchr(text, ':') ? rest : first, UINT16_MAX, &inside) || !outside || !inside)
+        return failure(STATUS_INVALID,
+                       "\"%s\" is not a port from 1 to 65535; write one, or OUTSIDE:INSIDE, as in 3001:3000",
+                       text);
+    *out = (published_port){(uint16_t)outside, (uint16_t)inside};
     return STATUS_OK;
 }
 
@@ -24,6 +28,7 @@ status run_request_read(const invocation *call, run_request *out) {
                          .command = call->operands,
                          .learning = invocation_has(call, "learn"),
                          .all_files = invocation_has(call, "all-files"),
+                         .away = invocation_has(call, "away"),
                          .confined = !invocation_has(call, "unconfined")};
     TRY(collect(call, "allow", &out->allowed));
     TRY(collect(call, "use", &out->presets));
@@ -35,7 +40,7 @@ status run_request_read(const invocation *call, run_request *out) {
             return failure(STATUS_INVALID, "--env takes a name alone; set the variable before `stile run`");
     TRY(collect(call, "publish", &out->published));
     for (const char **each = out->published; *each; each++)
-        TRY(run_request_read_port(*each, &(uint16_t){0}));
+        TRY(run_request_read_ports(*each, &(published_port){0}));
     if (!out->command[0] && !invocation_has(call, "dry-run"))
         return failure(STATUS_INVALID,
                        "there is no command to run; put one after --, as in `stile run -- aider`");

@@ -20,3 +20,8 @@ typedef enum {
 // taken that one.
 ip_address inside_address_of(const host *name, unsigned attempt);
 bool inside_address_is_a_names(const ip_address *address);
+
+// A port of the host's loopback, and the port in the namespace to which it leads.
+typedef struct {
+    uint16_t outside, inside;
+} published_port;

@@ -233,7 +233,7 @@ status keeper_move_in(keeper *self, int namespace_helper) {
     return STATUS_OK;
 }
 
-status keeper_publish(keeper *self, uint16_t port) {
+status keeper_publish(keeper *self, published_port port) {
     return inside_sockets_publish(&self->parts.inside, port);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/rule_files.h"
+#include "proxy/channel/inside.h"
 #include "proxy/keeper/settings/agent_logins.h"
 #include "proxy/keeper/shared/privacy.h"
 #include "vault/store/vault.h"
@@ -35,8 +36,7 @@ keeper_facts keeper_get_facts(const keeper *self);
 // Opens the proxy's sockets in the namespace that the helper has joined (run/network/namespace_helper.h). The
 // caller still owns `namespace_helper`, the socket to the helper.
 MUST_USE status keeper_move_in(keeper *self, int namespace_helper);
-// Makes a port of the host's loopback lead to the same port in that namespace.
-MUST_USE status keeper_publish(keeper *self, uint16_t port);
+MUST_USE status keeper_publish(keeper *self, published_port port);
 
 // Returns after SIGINT, SIGQUIT, SIGTERM or SIGHUP, or if no worker can be kept running.
 MUST_USE status keeper_run(keeper *self);

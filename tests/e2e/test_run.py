@@ -101,6 +101,27 @@ def test_a_published_port_leads_inside(confined, when):
     assert socket.socket().connect_ex(("127.0.0.1", port)) != 0
 
 
+def test_two_runs_serve_one_port_under_two_ports_outside(confined):
+    first, second = free_port(), free_port()
+    serve = "--", "python3", "-c", SERVE_ONCE, 3000
+    with confined.start("run", "--publish", f"{first}:3000", *serve) as one:
+        assert one.stdout.readline() == "ready\n"
+        (session,) = (path.stem for path in (confined.home / "run").glob("*.sock"))
+        taken = confined.shell("true", "--publish", f"{first}:3000", status=2).stderr
+        assert f"use another outside, as in {first + 1}:3000" in taken
+        with confined.start("run", *serve) as other:
+            assert other.stdout.readline() == "ready\n"
+            (later,) = {path.stem for path in (confined.home / "run").glob("*.sock")} - {session}
+            said = confined.run("publish", f"{second}:3000", "--session", later).stderr
+            assert f"127.0.0.1:{second} now leads to port 3000 inside" in said
+            for port, running in (second, other), (first, one):
+                peer = Peer.dial(("127.0.0.1", port))
+                peer.send("hello")
+                peer.socket.shutdown(socket.SHUT_WR)
+                assert peer.read_to_end() == b"HELLO"
+                assert running.wait(PATIENCE) == 0
+
+
 def test_a_rule_added_while_it_runs_gets_its_listener_and_answers_end_with_it(confined, origin, stranger):
     confined.write_rules("resolve b.test 127.0.0.1")
     script = f"{CURL} {stranger.url()}; echo asked; read go; {DIRECT} {origin.url()}; {CURL} {stranger.url()}"
@@ -248,7 +269,10 @@ def test_unconfined_still_has_a_proxy_and_says_what_it_lacks(confined, origin):
     [
         (("--allow", "*.com"), "broad"),
         (("--publish", "0"), "not a port"),
+        (("--publish", "3001:"), "OUTSIDE:INSIDE"),
+        (("--publish", "0.0.0.0:3001:3000"), "OUTSIDE:INSIDE"),
         (("--publish", "8877"), "stile's own"),
+        (("--publish", "3001:8877"), "stile's own"),
     ],
 )
 def test_a_bad_flag_runs_nothing(confined, flags, cause):

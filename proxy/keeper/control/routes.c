@@ -95,11 +95,13 @@ static status get_secrets(const route_context *self, call *made) {
 }
 
 static status post_publish(const route_context *self, call *made) {
-    json_int_t port = json_integer_value(json_object_get(made->body, "port"));
-    if (port < 1 || port > UINT16_MAX)
+    json_int_t port = json_member_number(made->body, "port");
+    json_int_t inside =
+        json_object_get(made->body, "inside") ? json_member_number(made->body, "inside") : port;
+    if (port < 1 || port > UINT16_MAX || inside < 1 || inside > UINT16_MAX)
         return failure(STATUS_INVALID, "the port must be from 1 to 65535");
-    TRY(inside_sockets_publish(self->inside, (uint16_t)port));
-    made->reply = json_pack("{sI}", "port", port);
+    TRY(inside_sockets_publish(self->inside, (published_port){(uint16_t)port, (uint16_t)inside}));
+    made->reply = json_pack("{sI sI}", "port", port, "inside", inside);
     return STATUS_OK;
 }
 

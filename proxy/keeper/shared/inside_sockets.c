@@ -88,21 +88,26 @@ status inside_sockets_open(inside_sockets *self, int namespace_helper, const pol
     return STATUS_OK;
 }
 
-status inside_sockets_publish(inside_sockets *self, uint16_t port) {
+status inside_sockets_publish(inside_sockets *self, published_port port) {
     if (!self->count)
         return failure(STATUS_REFUSED, "this proxy confines no command, so there is no port to publish");
     // The proxy's own ports in the sandbox must not be published: those listeners trust whoever reaches them.
-    if (has_tried(self, &(endpoint){address_loopback(true), port}) ||
-        has_tried(self, &(endpoint){any_address(), port}))
+    if (has_tried(self, &(endpoint){address_loopback(true), port.inside}) ||
+        has_tried(self, &(endpoint){any_address(), port.inside}))
         return failure(STATUS_INVALID,
-                       "port %u inside is stile's own, for the proxy or for a rule; use another", port);
+                       "port %u inside is stile's own, for the proxy or for a rule; use another",
+                       port.inside);
     CLEANUP(listening_close) listening outside = {.descriptor = -1};
-    if (listening_open(endpoint_format(&(endpoint){address_loopback(true), port}).text, false, &outside))
+    if (listening_open(endpoint_format(&(endpoint){address_loopback(true), port.outside}).text, false,
+                       &outside))
         return failure(STATUS_INVALID,
-                       "cannot publish port %u: it is in use on this machine, or needs root; use another",
-                       port);
-    TRY(namespace_helper_publish(self->namespace_helper, outside.descriptor, port));
-    audit_event(self->log, "publish", json_pack("{si}", "port", port));
+                       "cannot publish port %u: it is in use on this machine, or needs root; use another "
+                       "outside, as in %u:%u",
+                       port.outside,
+                       port.outside < 1024 ? port.outside + 8000 : port.outside % UINT16_MAX + 1,
+                       port.inside);
+    TRY(namespace_helper_publish(self->namespace_helper, outside.descriptor, port.inside));
+    audit_event(self->log, "publish", json_pack("{si si}", "port", port.outside, "inside", port.inside));
     return STATUS_OK;
 }
 

@@ -31,6 +31,5 @@ void inside_sockets_follow_rules(inside_sockets *self, const policy *rules);
 // get neither a question nor a cause.
 void inside_sockets_follow_pins(inside_sockets *self, const secret_list *secrets);
 MUST_USE status inside_sockets_give(const inside_sockets *self, channel *new_worker);
-// Makes a port of the host's loopback lead to the same port in the namespace.
-MUST_USE status inside_sockets_publish(inside_sockets *self, uint16_t port);
+MUST_USE status inside_sockets_publish(inside_sockets *self, published_port port);
 void inside_sockets_close(inside_sockets *self);

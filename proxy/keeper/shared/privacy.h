@@ -18,4 +18,5 @@ typedef struct {
     const char *agent;     // the preset of the agent that the command is, or NULL
     const char *ssh_agent; // the socket of the owner's, to be filtered if the rules call for it; or NULL
     const struct rule_files *file_rules; // that its files were planned by, with the paths of its flags
+    bool is_away;                        // nothing waits for an answer
 } keeper_privacy;
