@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -27,6 +28,7 @@ struct audit {
     uint64_t dropped; // records that the queue had no room for
     bool broken;      // the chain cannot go on
     bool unsynced;
+    milliseconds renewed; // when the file's time was last set
     bool to_syslog, to_stdout;
 };
 
@@ -48,6 +50,8 @@ static status begin_part(audit *self) {
     int file = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
     if (file < 0)
         return failure_errno("cannot make the audit log %s", path.text);
+    // The lock shows readers that this session goes on. Where there are no locks, they go by the file's time.
+    (void)TEMP_FAILURE_RETRY(flock(file, LOCK_EX));
     descriptor_close(&self->file);
     self->file = file;
     self->path = path;
@@ -185,8 +189,17 @@ status audit_flush(audit *self) {
     return STATUS_OK;
 }
 
+void audit_flush_last(audit *self) {
+    char earlier[STATUS_MESSAGE_MAX];
+    text_format(earlier, sizeof earlier, "%s", status_message());
+    if (audit_flush(self))
+        status_describe("%s", earlier);
+}
+
 status audit_sync(audit *self) {
     audit_seal_commands(self);
+    if (llabs(clock_wall() - self->renewed) >= AUDIT_RENEWAL && futimens(self->file, NULL) == 0)
+        self->renewed = clock_wall();
     TRY(audit_flush(self));
     return sync_part(self);
 }

@@ -20,6 +20,8 @@ void audit_event(audit *self, const char *event, json_t *fields);
 MUST_USE status audit_flush(audit *self);
 // Flushes, and waits until all that was written is on the disk.
 MUST_USE status audit_sync(audit *self);
+// Flushes if it can, and leaves the message of an earlier failure as it is.
+void audit_flush_last(audit *self);
 // Seals what commands have recorded without the key. audit_open and audit_sync do so too.
 void audit_seal_commands(audit *self);
 // Drops what is still queued. Takes NULL.

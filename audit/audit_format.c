@@ -16,6 +16,11 @@ status audit_path(const char *folder, const char *session, uint64_t part, file_p
     return file_path_format(out, "%s/%s.%04llu.jsonl", folder, session, (unsigned long long)part);
 }
 
+bool audit_read_file_name(slice name, slice *session, uint64_t *part) {
+    *session = slice_cut(&name, '.');
+    return slice_to_number(slice_cut(&name, '.'), 1000000, part) && slice_is(name, "jsonl");
+}
+
 static bool is_plain(char c) {
     return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
 }

@@ -8,11 +8,15 @@
 enum { AUDIT_VERSION = 1, AUDIT_LINK_SIZE = 16, AUDIT_LINE_MAX = 256 << 10 };
 // A file ends with the record that brings it to this size.
 enum { AUDIT_PART_SIZE = 16 << 20 };
+// A running proxy renews its file's time this often, for those on other machines who cannot see its lock.
+#define AUDIT_RENEWAL MINUTES(5)
 
 // The session that holds the records of commands, such as `stile allow`.
 #define AUDIT_COMMANDS "commands"
 
 MUST_USE status audit_path(const char *folder, const char *session, uint64_t part, file_path *out);
+// The reverse, for a name in that folder. False if it is some other file's.
+MUST_USE bool audit_read_file_name(slice name, slice *session, uint64_t *part);
 
 // Opens a record, with the members that all have.
 void audit_put_head(uint64_t sequence, milliseconds time, const char *session, const char *event,

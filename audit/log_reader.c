@@ -25,6 +25,7 @@ typedef struct {
 struct log_reader {
     file_path folder, path;
     void (*release)(void *context);
+    slice only; // the one session that is read; with no data, all are
     arena memory;
     table by_name;
     session **sessions;
@@ -100,9 +101,9 @@ static status find_line(log_reader *self, session *of) {
 }
 
 static status add_file(log_reader *self, slice file_name) {
-    slice name = slice_cut(&file_name, '.');
+    slice name;
     uint64_t part = 0;
-    if (!slice_to_number(slice_cut(&file_name, '.'), 1000000, &part) || !slice_is(file_name, "jsonl"))
+    if (!audit_read_file_name(file_name, &name, &part) || (self->only.data && !slice_equal(name, self->only)))
         return STATUS_OK;
     session *known = table_get(&self->by_name, name);
     if (!known) {
@@ -139,15 +140,25 @@ status log_reader_refresh(log_reader *self) {
     return STATUS_OK;
 }
 
-status log_reader_open(const home *where, void (*release)(void *context), log_reader **out) {
+static status open_reader(const home *where, const char *only, void (*release)(void *context),
+                          log_reader **out) {
     OWNED(log_reader_close) log_reader *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
     self->release = release;
+    TRY(only ? arena_copy(&self->memory, slice_of(only), &self->only) : STATUS_OK);
     TRY(file_path_format(&self->folder, "%s/log", where->state.text));
     TRY(log_reader_refresh(self));
     *out = TAKE(self);
     return STATUS_OK;
+}
+
+status log_reader_open(const home *where, void (*release)(void *context), log_reader **out) {
+    return open_reader(where, NULL, release, out);
+}
+
+status log_reader_open_session(const home *where, const char *id, log_reader **out) {
+    return open_reader(where, id, NULL, out);
 }
 
 // Times are written in one width and zone, so their text sorts as they do.

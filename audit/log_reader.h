@@ -15,6 +15,8 @@ typedef struct log_reader log_reader;
 
 // `release` frees a session's context, unless that is NULL.
 MUST_USE status log_reader_open(const home *where, void (*release)(void *context), log_reader **out);
+// Reads only the session with exactly this id, which may be any text. Leave each line's context NULL.
+MUST_USE status log_reader_open_session(const home *where, const char *id, log_reader **out);
 // `out` is valid until the next call. STATUS_WAITING when there is no more for now.
 MUST_USE status log_reader_next(log_reader *self, log_line *out);
 // Looks for sessions and records that have come since.

@@ -167,10 +167,10 @@ DEFINE_OWNED(DIR, closedir)
 static bool has_later_part(const char *folder, const char *session, uint64_t part) {
     OWNED(closedir) DIR *listing = opendir(folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        slice name = slice_of(entry->d_name);
+        slice name;
         uint64_t found = 0;
-        if (slice_is(slice_cut(&name, '.'), session) &&
-            slice_to_number(slice_cut(&name, '.'), INT_MAX, &found) && found > part)
+        if (audit_read_file_name(slice_of(entry->d_name), &name, &found) && slice_is(name, session) &&
+            found > part)
             return true;
     }
     return false;

@@ -40,7 +40,7 @@ stile_folder(control base/os)
 stile_folder(control/web base/os Loaded::web)
 stile_folder(config control proxy/policy vault/store)
 stile_folder(config/import config)
-stile_folder(audit proxy/channel vault/secret)
+stile_folder(audit control proxy/channel vault/secret)
 stile_folder(approver control)
 stile_folder(approver/notifier approver Loaded::bus)
 

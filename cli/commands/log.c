@@ -1,4 +1,4 @@
-#include "audit/log_reader.h"
+#include "audit/log_project.h"
 #include "base/os/terminal.h"
 #include "cli/command.h"
 #include "cli/log/filter.h"
@@ -16,12 +16,14 @@ typedef struct {
     bool json, summarise;
     bool live; // what was there at the start has been shown
     log_filter filter;
+    log_project project; // for --project; otherwise its `where` is NULL
     log_fold fold;
     log_summary summary;
 } listing;
 
 static void listing_free(listing *self) {
     log_filter_free(&self->filter);
+    log_project_free(&self->project);
     log_fold_free(&self->fold);
     log_summary_free(&self->summary);
 }
@@ -34,6 +36,10 @@ static status show(listing *self, slice record) {
 
 // A record of something still open is held, in an object by id, until it is known whether its end follows.
 static status take(listing *self, const log_line *line) {
+    bool concerns = true;
+    TRY(self->project.where ? log_project_sift(&self->project, line, &concerns) : STATUS_OK);
+    if (!concerns)
+        return STATUS_OK;
     json_t *open = *line->context;
     if (json_object_size(open) && !log_filter_is_past(&self->filter, line->text)) {
         slice id = log_member(line->text, "id");
@@ -92,6 +98,7 @@ static status run(invocation *call) {
     CLEANUP(listing_free)
     listing self = {.json = invocation_has(call, "json"), .summarise = invocation_has(call, "summary")};
     self.fold.colour = terminal_has_colour(STDOUT_FILENO);
+    self.project.where = invocation_has(call, "project") ? &call->home : NULL;
     bool follow = invocation_has(call, "follow");
     if (self.summarise && (follow || invocation_has(call, "events")))
         return failure(STATUS_INVALID, "--summary adds up past traffic; leave out --follow and --events");
@@ -117,13 +124,14 @@ const command command_log = {
                             {"verdict", "WORD", "only traffic with this verdict: allow or deny", false},
                             {"host", "TARGET", "only this host, or *.name, a range or re:PATTERN", false},
                             {"session", "ID", "only sessions whose id starts with this", false},
+                            {"project", NULL, "only this project's sessions and changes", false},
                             {"since", "TIME", "only from this time, or from this long ago", false},
                             {"until", "TIME", "only up to this time, or to this long ago", false},
                             {"summary", NULL, "totals for each host", false},
                             {"events", NULL, "every event, with starts, stops and reloads", false},
                             {"json", NULL, "one JSON object a line; only traffic, without --events", false},
                             {0}},
-    .example =
-        "stile log --denied --since 1h\nstile log --summary --since 2027-01-31\nstile log --follow --json\n",
+    .example = "stile log --denied --since 1h\nstile log --summary --since 2027-01-31\nstile log --project "
+               "--follow --json\n",
     .run = run,
 };

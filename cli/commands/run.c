@@ -5,6 +5,7 @@
 #include "cli/ask_registries.h"
 #include "cli/changes/offer.h"
 #include "cli/keys/key_masks.h"
+#include "cli/log/run_end.h"
 #include "cli/run/browser_trust.h"
 #include "cli/run/dry_run.h"
 #include "cli/run/env_files.h"
@@ -25,8 +26,6 @@
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-
-enum { EXIT_BY_SIGNAL = 128 };
 
 typedef struct {
     const run_request *request;
@@ -84,7 +83,9 @@ static status launch(session *self, int *ended) {
     abilities_report(&planned->machine);
     file_summary_pass_notices(&self->summary);
     TRY(private_proxy_serve(&self->proxy, job_get_sandbox(started)));
-    return job_run(started, self->proxy.lifeline, ended);
+    status result = job_run(started, self->proxy.lifeline, ended);
+    self->proxy.end = result ? RUN_END_UNKNOWN : *ended;
+    return result;
 }
 
 // A signal that does not go to the command ends stile, but only once nothing is left of the run.
@@ -183,7 +184,7 @@ static status run_planned(invocation *call, const run_request *request, int *end
 
     TRY(file_summary_begin(&call->home, &self.planned, &self.summary));
     TRY(run_with_proxy(&self, ended));
-    call->exit_code = WIFSIGNALED(*ended) ? EXIT_BY_SIGNAL + WTERMSIG(*ended) : WEXITSTATUS(*ended);
+    call->exit_code = run_end_exit_code(*ended);
     bool refused = false;
     status told = summary_finish(
         &(summary_options){&call->home, self.proxy.session, request->learning, report, call->exit_code},

@@ -8,7 +8,7 @@
     "secret_revealed,vault_rekeyed,vault_backed_up,vault_restored,ca_rotated,oauth_login,log_lost,"          \
     "changes_applied,changes_discarded,changes_undone"
 
-static status read_time(const invocation *call, const char *name, buffer *out) {
+status log_filter_read_time(const invocation *call, const char *name, milliseconds *out) {
     slice text = slice_of(invocation_value(call, name));
     milliseconds when = 0, ago = 0;
     if (!text.data)
@@ -19,7 +19,15 @@ static status read_time(const invocation *call, const char *name, buffer *out) {
         return failure(STATUS_INVALID,
                        "--%s takes a duration or a time, like 15m, 7d, 2027-01-31 or 2027-01-31T18:00:00Z",
                        name);
-    clock_format_time(when > 0 ? when : 0, true, out);
+    *out = when > 0 ? when : 0;
+    return STATUS_OK;
+}
+
+static status read_time(const invocation *call, const char *name, buffer *out) {
+    milliseconds when = 0;
+    TRY(log_filter_read_time(call, name, &when));
+    if (invocation_has(call, name))
+        clock_format_time(when, true, out);
     return buffer_status(out);
 }
 

@@ -13,6 +13,8 @@ typedef struct {
     bool events;         // every event
 } log_filter;
 
+// Reads a flag that takes a time or a duration. Leaves *out as it is if the flag was not given.
+MUST_USE status log_filter_read_time(const invocation *call, const char *name, milliseconds *out);
 // Free `out` after a failure too.
 MUST_USE status log_filter_read(const invocation *call, log_filter *out);
 bool log_filter_passes(const log_filter *self, slice record);

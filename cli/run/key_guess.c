@@ -115,19 +115,45 @@ bool key_guess_is_likely(slice name, slice value) {
            !sample_key_is_in(name, value);
 }
 
-// A pattern that cannot be tried counts as a match.
-static bool has_known_format(slice value) {
+slice key_guess_find_password(slice url) {
+    return find_password(url, 1);
+}
+
+void key_guess_find_pattern(slice source, const slice *texts, size_t count, key_visitor *visit,
+                            void *context) {
+    OWNED(pattern_free) pattern *format = NULL;
+    status made = pattern_new(source, PATTERN_ANYWHERE, &format);
+    for (const slice *text = texts; text < texts + count; text++) {
+        for (size_t at = 0; at < text->length;) {
+            slice key = {0};
+            status found = made ? made : pattern_find(format, *text, at, &key);
+            if (found == STATUS_NOT_FOUND)
+                break;
+            key = found ? slice_after(*text, at) : key;
+            visit(context, key);
+            at = size_max(at + 1, (size_t)(key.data - text->data) + key.length);
+        }
+    }
+}
+
+void key_guess_find_formats(slice text, key_visitor *visit, void *context) {
     for (slice lines = slice_bytes(formats, sizeof formats); lines.length;) {
         slice line = slice_cut(&lines, '\n'), name = slice_next_word(&line), start = slice_next_word(&line);
-        if (!name.length || name.data[0] == '#' || slice_find(value, start) == SLICE_NOWHERE)
-            continue;
-        OWNED(pattern_free) pattern *format = NULL;
-        if (pattern_new(slice_trim(line), PATTERN_ANYWHERE, &format) ||
-            pattern_find(format, value, 0, &start) != STATUS_NOT_FOUND)
-            return true;
+        if (name.length && name.data[0] != '#' && slice_find(text, start) != SLICE_NOWHERE)
+            key_guess_find_pattern(slice_trim(line), &text, 1, visit, context);
     }
-    return slice_starts_with(value, SLICE("eyJ")) &&
-           slice_find(value, SLICE(".eyJ")) != SLICE_NOWHERE; // a JWT
+}
+
+static void note_found(void *found, slice key) {
+    (void)key;
+    *(bool *)found = true;
+}
+
+static bool has_known_format(slice value) {
+    bool found =
+        slice_starts_with(value, SLICE("eyJ")) && slice_find(value, SLICE(".eyJ")) != SLICE_NOWHERE; // a JWT
+    key_guess_find_formats(value, note_found, &found);
+    return found;
 }
 
 // A key in base64 may start with a slash, so a path must start with a folder that exists.
@@ -164,9 +190,11 @@ static bool has_labelled_key(slice value) {
 }
 
 bool key_guess_is_possible(slice name, slice value) {
-    if (is_known_to_hold_keys(name) || has_known_format(value) || find_password(value, 1).length ||
-        has_labelled_key(value))
-        return true;
+    return is_known_to_hold_keys(name) || has_known_format(value) || find_password(value, 1).length ||
+           has_labelled_key(value) || key_guess_is_named(name, value);
+}
+
+bool key_guess_is_named(slice name, slice value) {
     if (is_path(value) || is_switch(value))
         return false;
     slice last = last_word(name);

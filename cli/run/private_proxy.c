@@ -3,7 +3,9 @@
 #include "base/os/child.h"
 #include "base/os/terminal.h"
 #include "base/pack.h"
+#include "cli/command_line/command_record.h"
 #include "cli/keys/key_masks.h"
+#include "cli/log/run_end.h"
 #include "cli/run/env_files.h"
 #include "cli/run/environment.h"
 #include "cli/run/secret_choice.h"
@@ -95,11 +97,13 @@ static status keep(const run_request *request, const planning *planned, int life
                               agent,
                               ssh_setup_find_agent(planned->files),
                               planned->rules,
-                              request->away};
+                              request->away,
+                              run_end_receive};
     static const char *const anywhere[] = {"127.0.0.1:0"};
     keeper_options options = {request->home, anywhere, !request->confined, &privacy};
     OWNED(keeper_free) keeper *running = NULL;
     TRY(keeper_start(&options, &running));
+    TRY(command_record_write(running, request->command));
     // Any passphrase has been asked for. From here on, Ctrl-C and Ctrl-Z are for the command alone.
     (void)setsid();
     if (notices >= 0 && dup2(notices, STDERR_FILENO) < 0)
@@ -168,6 +172,8 @@ status private_proxy_serve(private_proxy *self, pid_t inside) {
         TRY(namespace_helper_join(self->namespace_helper_line, inside));
     descriptor_close(&self->namespace_helper_line);
     CLEANUP(buffer_free) buffer text = {0};
+    self->is_told_to_serve = true;
+    self->end = RUN_NOT_STARTED;
     (void)send(self->lifeline, "", 1, MSG_NOSIGNAL); // if the keeper is gone, its last report says why
     return await_report(self->lifeline, &text);
 }
@@ -180,6 +186,8 @@ static int reap(pid_t *process) {
 }
 
 void private_proxy_stop(private_proxy *self) {
+    if (self->is_told_to_serve && self->lifeline >= 0)
+        run_end_send(self->lifeline, self->end);
     descriptor_close(&self->lifeline);
     descriptor_close(&self->namespace_helper_line);
     if (reap(&self->keeper))

@@ -11,6 +11,8 @@ typedef struct {
     const home *home;
     pid_t keeper, namespace_helper;
     int lifeline; // each side ends when the other closes it
+    bool is_told_to_serve;
+    int end; // of the command, for the log: see cli/log/run_end.h
     int namespace_helper_line;
     int notices; // what the keeper prints while the terminal is the command's; -1 if it prints for itself
     buffer greeting;

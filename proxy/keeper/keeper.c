@@ -1,5 +1,6 @@
 #include "proxy/keeper/keeper.h"
 
+#include "audit/log_folder.h"
 #include "base/os/process.h"
 #include "base/os/syscall_filter.h"
 #include "base/os/terminal.h"
@@ -20,6 +21,7 @@ struct keeper {
     unsigned ticks;
     milliseconds drain_ends; // 0 unless it is draining
     status outcome;
+    bool has_run, has_served;
     registration registration;
     child_watch notifier;
 };
@@ -97,6 +99,7 @@ static void begin_serving(keeper *self) {
     if (registry_announce(&self->registration, about))
         terminal_notice("%s; other commands will not find this proxy", status_message());
     notifier_start(&self->notifier, &self->parts.children, identity->home, identity->session);
+    self->has_served = true;
     if (self->privacy && self->privacy->on_serving && self->privacy->on_serving(self->privacy->serving))
         stop(self, STATUS_OK);
     for (size_t i = 0; i < identity->listeners->count && !self->privacy; i++)
@@ -201,7 +204,8 @@ status keeper_start(const keeper_options *options, keeper **out) {
     TRY(start_handles(self));
     TRY(open_listeners(parts, options));
     TRY(keeper_parts_connect(parts));
-    audit_event(parts->log, "start", identity_to_json(&parts->identity));
+    audit_event(parts->log, "start",
+                log_folder_add_origin(options->home, identity_to_json(&parts->identity)));
     reloader_follow_guarded_files(parts->reloader);
     if (parts->guarded.excess[0])
         return failure(STATUS_INVALID, "guard: %s", parts->guarded.excess);
@@ -223,7 +227,13 @@ keeper_facts keeper_get_facts(const keeper *self) {
                           &parts->secrets.in_use,
                           &parts->rules,
                           &parts->secrets.logins,
-                          parts->ssh.path.text};
+                          parts->ssh.path.text,
+                          &parts->guarded};
+}
+
+status keeper_record(keeper *self, const char *event, json_t *fields) {
+    audit_event(self->parts.log, event, fields);
+    return audit_flush(self->parts.log);
 }
 
 status keeper_move_in(keeper *self, int namespace_helper) {
@@ -245,7 +255,10 @@ status keeper_run(keeper *self) {
     uv_run(&self->loop, UV_RUN_DEFAULT);
     ssh_agent_close(&self->parts.ssh); // its last records come before the one that ends the log
     save_last_use(&self->parts);
-    audit_event(self->parts.log, "stop", json_object());
+    self->has_run = true;
+    audit_event(self->parts.log, "stop",
+                self->privacy ? self->privacy->describe_end(self->privacy->lifeline, self->has_served)
+                              : json_object());
     TRY(audit_sync(self->parts.log));
     return self->outcome ? failure(self->outcome, "the worker could not start") : STATUS_OK;
 }
@@ -257,6 +270,11 @@ static void close_handle(uv_handle_t *handle, void *unused) {
 }
 
 void keeper_free(keeper *self) {
+    // Without a last record, a start that failed would read as a kill.
+    if (self->parts.log && !self->has_run) {
+        audit_event(self->parts.log, "stop", json_pack("{ss}", "outcome", "not_started"));
+        audit_flush_last(self->parts.log);
+    }
     keeper_parts_free(&self->parts);
     registry_leave(&self->registration);
     descriptor_close(&self->parts.workers.counters);

@@ -5,6 +5,7 @@
 #include "config/rule_files.h"
 #include "proxy/channel/inside.h"
 #include "proxy/keeper/settings/agent_logins.h"
+#include "proxy/keeper/settings/guarded_files.h"
 #include "proxy/keeper/shared/privacy.h"
 #include "vault/store/vault.h"
 
@@ -30,9 +31,12 @@ typedef struct {
     const rule_files *rules;
     const agent_logins *logins;
     const char *ssh_agent; // the socket of the filtered one, or ""
+    const guarded_files *guarded;
 } keeper_facts;
 
 keeper_facts keeper_get_facts(const keeper *self);
+// Writes an event to the log at once. Takes the reference to `fields`.
+MUST_USE status keeper_record(keeper *self, const char *event, json_t *fields);
 // Opens the proxy's sockets in the namespace that the helper has joined (run/network/namespace_helper.h). The
 // caller still owns `namespace_helper`, the socket to the helper.
 MUST_USE status keeper_move_in(keeper *self, int namespace_helper);

@@ -19,4 +19,5 @@ typedef struct {
     const char *ssh_agent; // the socket of the owner's, to be filtered if the rules call for it; or NULL
     const struct rule_files *file_rules; // that its files were planned by, with the paths of its flags
     bool is_away;                        // nothing waits for an answer
+    json_t *(*describe_end)(int lifeline, bool has_served); // gives the members of the `stop` record
 } keeper_privacy;
