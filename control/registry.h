@@ -6,6 +6,7 @@
 #include "base/os/home.h"
 
 // A session's name is the time of its start, then random letters.
+#define SESSION_TIME "%Y%m%d-%H%M%S-" // for strftime, in UTC
 enum { SESSION_LENGTH = sizeof "20270131-180000-abcdef" - 1 };
 
 typedef struct {

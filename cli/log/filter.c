@@ -6,7 +6,7 @@
 #define CHANGES                                                                                              \
     "answer,revoke,rule_added,rule_removed,rules_unlisted,default_changed,secret_set,secret_removed,"        \
     "secret_revealed,vault_rekeyed,vault_backed_up,vault_restored,ca_rotated,oauth_login,log_lost,"          \
-    "changes_applied,changes_discarded,changes_undone"
+    "log_removed,changes_applied,changes_discarded,changes_undone"
 
 status log_filter_read_time(const invocation *call, const char *name, milliseconds *out) {
     slice text = slice_of(invocation_value(call, name));

@@ -1,6 +1,7 @@
 #include "proxy/keeper/keeper.h"
 
 #include "audit/log_folder.h"
+#include "audit/log_retention.h"
 #include "base/os/process.h"
 #include "base/os/syscall_filter.h"
 #include "base/os/terminal.h"
@@ -24,6 +25,7 @@ struct keeper {
     bool has_run, has_served;
     registration registration;
     child_watch notifier;
+    log_retention retention;
 };
 
 static keeper *keeper_of(void *parts) {
@@ -54,6 +56,13 @@ static void save_last_use(keeper_parts *parts) {
     secret_activity_save(&parts->activity, parts->identity.home, &parts->secrets.in_use);
 }
 
+static void remove_old_sessions(keeper *self) {
+    const keeper_parts *parts = &self->parts;
+    if (self->has_served)
+        log_retention_tend(&self->retention, parts->identity.home, parts->log,
+                           policy_get_settings(parts->rules.policy)->log_keep);
+}
+
 static void on_tick(uv_timer_t *handle) {
     keeper *self = handle->data;
     keeper_parts *parts = &self->parts;
@@ -68,6 +77,7 @@ static void on_tick(uv_timer_t *handle) {
     ssh_agent_tend(&parts->ssh);
     oauth_lock_tend(&parts->lock);
     subscribers_tend(&parts->subscribers);
+    remove_old_sessions(self);
     if (self->drain_ends && (clock_steady() >= self->drain_ends || !supervisor_has_workers(&parts->workers)))
         stop(self, STATUS_OK);
     else if (!self->drain_ends && supervisor_tend(&parts->workers))
@@ -104,6 +114,7 @@ static void begin_serving(keeper *self) {
         stop(self, STATUS_OK);
     for (size_t i = 0; i < identity->listeners->count && !self->privacy; i++)
         terminal_notice("listening on %s", identity->listeners->items[i].name);
+    remove_old_sessions(self); // last, so that a run's command does not wait for it
 }
 
 static void on_applied(void *parts, bool is_first_time) {

@@ -4,6 +4,7 @@
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "proxy/policy/contents.h"
+#include "proxy/policy/log_keep.h"
 #include "proxy/policy/policy.h"
 
 #include <sys/un.h>
@@ -310,6 +311,12 @@ static status apply_workers(directive_use *use) {
 }
 
 static status apply_log(directive_use *use) {
+    slice rest = use->arguments;
+    if (slice_is_any_case(slice_next_word(&rest), "keep"))
+        return use->policy->in_project
+                   ? failure(STATUS_INVALID,
+                             "`log keep` belongs in the user's rules, since all projects share the log")
+                   : log_keep_parse(slice_trim(rest), &use->policy->settings.log_keep);
     bool syslog = slice_is_any_case(use->arguments, "syslog"),
          out = slice_is_any_case(use->arguments, "stdout");
     use->policy->settings.logs_to_syslog |= syslog;
@@ -334,7 +341,7 @@ static const directive directives[] = {
     {"limit", apply_limit, "models|reads|environment|secrets ...", .least = AUTHOR_CLIENT},
     {"listen", apply_listen, "ADDR:PORT|tls:ADDR:PORT|unix:PATH", .least = AUTHOR_USER},
     {"lock", apply_lock, "", .least = AUTHOR_CLIENT},
-    {"log", apply_log, "syslog|stdout", .least = AUTHOR_USER},
+    {"log", apply_log, "syslog|stdout|keep DURATION", .least = AUTHOR_USER},
     {"login", name_file, "NAME [FILE]", POLICY_FILE_LOGIN, .least = AUTHOR_CLIENT},
     {"private", name_outside_path, "PATH", POLICY_FILE_PRIVATE, .least = AUTHOR_CLIENT},
     {"read", name_path, "PATH", POLICY_FILE_READABLE, .least = AUTHOR_CLIENT},

@@ -44,6 +44,7 @@ typedef struct {
     const char *key_source; // that is required, or NULL
     bool requires_review, requires_strict;
     bool logs_to_syslog, logs_to_stdout;
+    milliseconds log_keep; // 0 for ever
 } policy_settings;
 
 typedef enum {

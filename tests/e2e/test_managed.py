@@ -8,6 +8,7 @@ import pytest
 
 from harness.agent import allow, assert_refused, fetch
 from harness.control import Control
+from harness.old_sessions import DAY, plant_session
 
 WRAPPER = """#!/bin/sh
 exec unshare --mount {map} sh -ec '
@@ -39,6 +40,14 @@ def test_a_placeholder_of_roots_run_is_no_change_to_the_rules(proxy, manage):
         assert Control(proxy).call("POST", "/v1/reload")[0] == 200
     proxy.stop()
     assert "reload" not in [each["event"] for each in proxy.json("log", "--events")]
+
+
+def test_the_user_cannot_shorten_a_managed_log_keep(proxy, manage):
+    old, kept = plant_session(proxy, 40 * DAY, "aaaaaa"), plant_session(proxy, 20 * DAY, "bbbbbb")
+    manage("log keep 30d")
+    proxy.serve("log keep 1d")
+    proxy.stop()
+    assert {each["session"] for each in proxy.json("sessions")} & {old, kept} == {kept}
 
 
 def test_a_managed_denial_stands_and_the_log_goes_to_syslog(proxy, manage, origin, stranger):

@@ -135,6 +135,19 @@ def test_sessions_of_the_last_release(stile):
     assert listed(stile, "state", "ended") == [("killed", None)]
 
 
+def test_the_sample_of_runs_is_read_and_verified(stile):
+    shutil.copytree(FIXTURES / "vault-1/file", stile.home, dirs_exist_ok=True)
+    (stile.home / "vault.key").chmod(0o600)
+    shutil.copytree(FIXTURES / "log-1-runs", stile.home / "log")
+    assert listed(stile, "command", "state", "exit", "signal", "refused") == [
+        (["curl", "-sf", "-u", "me:***", "http://b.test/"], "ended", 22, None, 1),
+        (["sh", "-c", "kill $$"], "ended", 143, 15, 0),
+        (["sleep", "9"], "killed", None, None, 0),
+    ]
+    assert "log_removed" in stile.run("log").stdout
+    stile.run("log", "verify")
+
+
 def test_a_damaged_session_does_not_hide_the_others(stile):
     shutil.copytree(FIXTURES / "log-1", stile.home / "log")
     last = stile.log_files()[2]

@@ -8,8 +8,8 @@
 // The time first, so that sessions and their logs sort by age.
 void identity_name_session(proxy_identity *self) {
     struct tm now;
-    size_t length = strftime(self->session, sizeof self->session, "%Y%m%d-%H%M%S-",
-                             gmtime_r(&(time_t){time(NULL)}, &now));
+    size_t length =
+        strftime(self->session, sizeof self->session, SESSION_TIME, gmtime_r(&(time_t){time(NULL)}, &now));
     random_text(self->session + length, sizeof self->session - 1 - length,
                 SLICE("abcdefghijklmnopqrstuvwxyz"));
 }
