@@ -121,8 +121,7 @@ status rule_change_add_directive(const invocation *call, const char *line) {
     return STATUS_OK;
 }
 
-status rule_change_add_offered(const home *where, const char *line) {
-    const char *file = where->project_rules.text;
+static status add_accepted(const home *where, const char *file, const char *which, const char *line) {
     slice words = slice_of(line);
     bool changed = false;
     TRY(policy_has_directive(slice_next_word(&words))
@@ -130,6 +129,14 @@ status rule_change_add_offered(const home *where, const char *line) {
             : rule_edit_add(where, file, slice_of(line), NULL, &changed));
     if (changed)
         log_change_rules(where, "rule_added", slice_of(line), file, NULL);
-    terminal_notice("for this project: %s", line);
+    terminal_notice("for %s project: %s", which, line);
     return STATUS_OK;
+}
+
+status rule_change_add_offered(const home *where, const char *line) {
+    return add_accepted(where, where->project_rules.text, "this", line);
+}
+
+status rule_change_add_everywhere(const home *where, const char *line) {
+    return add_accepted(where, where->rules.text, "every", line);
 }

@@ -14,5 +14,7 @@ MUST_USE status rule_change_add(invocation *call, verdict action);
 MUST_USE status rule_change_add_directive(const invocation *call, const char *line);
 // Adds a line of either kind, which the owner has accepted as an offer, to the project's rules, and says so.
 MUST_USE status rule_change_add_offered(const home *where, const char *line);
+// The same, to the user's own rules.
+MUST_USE status rule_change_add_everywhere(const home *where, const char *line);
 // For a line that gives the use of the owner's ssh-agent.
 void rule_change_mention_signing(void);

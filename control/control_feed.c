@@ -17,13 +17,13 @@ typedef struct {
     json_t *proxy;
     int socket;
     buffer read;
-    bool announced;
+    bool announced, is_away;
 } source;
 
 struct control_feed {
     const home *home;
     feed_options options;
-    int set, timer;
+    int set, timer, attending;
     list sources;
 };
 
@@ -54,8 +54,8 @@ static bool is_wanted(const control_feed *self, const json_t *proxy) {
 
 static status follow(control_feed *self, json_t *proxy) {
     char route[64];
-    text_format(route, sizeof route, "/v1/events?approver=%d&traffic=%d", self->options.approver,
-                self->options.traffic);
+    text_format(route, sizeof route, "/v1/events?approver=%d&person=%d&traffic=%d", self->options.approver,
+                !self->options.is_program, self->options.traffic);
     CLEANUP(descriptor_close) int socket = -1;
     if (control_send(proxy, "GET", route, NULL, &socket))
         return STATUS_OK; // it is stopping
@@ -85,12 +85,14 @@ status control_feed_open(const home *where, feed_options options, control_feed *
         return failure_memory();
     *self = (control_feed){.home = where,
                            .options = options,
+                           .attending = -1,
                            .set = epoll_create1(EPOLL_CLOEXEC),
                            .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
     struct itimerspec often = {.it_interval.tv_nsec = LOOK_NANOSECONDS, .it_value.tv_nsec = LOOK_NANOSECONDS};
     if (self->set < 0 || self->timer < 0 || timerfd_settime(self->timer, 0, &often, NULL) < 0)
         return failure_errno("cannot watch for proxies");
     TRY(watch_descriptor(self, self->timer));
+    TRY(options.approver && !options.session ? registry_attend(where, &self->attending) : STATUS_OK);
     TRY(look_for_proxies(self));
     *out = TAKE(self);
     return STATUS_OK;
@@ -127,6 +129,8 @@ static status next_of(source *self, json_t **event) {
         *event = json_pack("{ss,sO}", "type", "started", "proxy", self->proxy);
     else if (result)
         *event = json_pack("{ss}", "type", "stopped");
+    else if (slice_is(json_member_text(*event, "type"), "away"))
+        self->is_away = json_is_true(json_object_get(*event, "away"));
     self->announced = true;
     json_object_set(*event, "session", session_of(self->proxy));
     if (result)
@@ -150,10 +154,23 @@ status control_feed_next(control_feed *self, json_t **event) {
     return STATUS_WAITING;
 }
 
+void control_feed_note_owner(control_feed *self) {
+    LIST_EACH (link, &self->sources) {
+        source *each = CONTAINER_OF(link, source, link);
+        OWNED(json_decref) json_t *reply = NULL;
+        // A proxy that does not answer is not called again at each key.
+        bool was_away = each->is_away;
+        each->is_away = false;
+        if (was_away && control_call(each->proxy, "POST", "/v1/present", NULL, &reply))
+            continue;
+    }
+}
+
 void control_feed_close(control_feed *self) {
     LIST_EACH (link, &self->sources)
         source_free(CONTAINER_OF(link, source, link));
     descriptor_close(&self->set);
     descriptor_close(&self->timer);
+    descriptor_close(&self->attending);
     free(self);
 }

@@ -11,6 +11,7 @@
 typedef struct {
     bool approver, traffic;
     const char *session; // only this proxy; NULL for all
+    bool is_program;     // it answers by itself, so it is never away
 } feed_options;
 
 typedef struct control_feed control_feed;
@@ -21,5 +22,7 @@ MUST_USE status control_feed_open(const home *where, feed_options options, contr
 int control_feed_descriptor(const control_feed *self);
 // Never blocks. Call it until it gives STATUS_WAITING.
 MUST_USE status control_feed_next(control_feed *self, json_t **event);
+// Call it when the owner presses a key. It tells each proxy that took them for away.
+void control_feed_note_owner(control_feed *self);
 void control_feed_close(control_feed *self);
 DEFINE_OWNED(control_feed, control_feed_close)

@@ -84,3 +84,23 @@ void registry_tidy(const home *where) {
     if (registry_list(where, &running) == STATUS_OK)
         json_decref(running);
 }
+
+// Approvers share a lock on the folder, which can be looked at without being taken.
+static int lock_folder(const home *where, int command, struct flock *lock) {
+    file_path path;
+    if (file_path_format(&path, "%s/run", where->runtime.text) || file_make_folders(path.text))
+        return -1;
+    CLEANUP(descriptor_close) int folder = open(path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return folder < 0 || fcntl(folder, command, lock) < 0 ? -1 : descriptor_take(&folder);
+}
+
+status registry_attend(const home *where, int *descriptor) {
+    *descriptor = lock_folder(where, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+    return *descriptor < 0 ? failure_errno("cannot lock %s/run", where->runtime.text) : STATUS_OK;
+}
+
+bool registry_is_attended(const home *where) {
+    struct flock found = {.l_type = F_WRLCK};
+    CLEANUP(descriptor_close) int folder = lock_folder(where, F_OFD_GETLK, &found);
+    return folder >= 0 && found.l_type != F_UNLCK;
+}

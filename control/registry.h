@@ -23,3 +23,7 @@ void registry_leave(registration *self);
 MUST_USE status registry_list(const home *where, json_t **out);
 // Removes the files and sockets of dead proxies, as listing does.
 void registry_tidy(const home *where);
+
+// For an approver that follows every proxy: until *descriptor is closed, a new one knows that it will attach.
+MUST_USE status registry_attend(const home *where, int *descriptor);
+bool registry_is_attended(const home *where);

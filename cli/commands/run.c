@@ -6,6 +6,7 @@
 #include "cli/changes/offer.h"
 #include "cli/keys/key_masks.h"
 #include "cli/log/run_end.h"
+#include "cli/questions/left_open.h"
 #include "cli/run/browser_trust.h"
 #include "cli/run/dry_run.h"
 #include "cli/run/env_files.h"
@@ -34,9 +35,11 @@ typedef struct {
     engine bubblewrap;
     private_proxy proxy;
     file_summary summary;
+    json_t *questions; // that it left open
 } session;
 
 static void session_free(session *self) {
+    json_decref(self->questions);
     file_summary_free(&self->summary);
     private_proxy_free(&self->proxy);
     planning_free(&self->planned);
@@ -93,6 +96,8 @@ static status run_with_proxy(session *self, int *ended) {
     HELD_SIGNALS before = signals_hold();
     status result = private_proxy_start(self->request, &self->planned, &before, &self->proxy);
     result = result ? result : launch(self, ended);
+    if (!result && (self->request->away || offers_can_be_made(self->request)))
+        self->questions = left_open_fetch(self->request->home, self->proxy.session);
     private_proxy_stop(&self->proxy);
     return result;
 }
@@ -193,6 +198,8 @@ static status run_planned(invocation *call, const run_request *request, int *end
         terminal_notice("%s", status_message());
     lock_summary_print(self.planned.files, request->command, WIFEXITED(*ended) && WEXITSTATUS(*ended));
     file_summary_finish(&self.summary);
+    if (left_open_offer(&call->home, self.questions, offers_can_be_made(request) && !WIFSIGNALED(*ended)))
+        terminal_notice("%s", status_message());
     if (told)
         return failure(told, "this run's summary is incomplete");
     if (refused && invocation_has(call, "fail-on-deny"))
@@ -232,6 +239,7 @@ const command command_run = {
             {"env", "NAME", "pass this variable on as it is, though it looks like a key", true},
             {"learn", NULL, "allow every public host that no rule restricts, and print the rules needed",
              false},
+            {"away", NULL, "never wait for an answer: refuse, and list the questions at the end", false},
             {"review", NULL, "hold every change to the project until you apply it", false},
             {"all-files", NULL, "let it read and write your files, stile's own aside", false},
             {"write", "PATH", "let it write this too, for this run", true},

@@ -63,7 +63,8 @@ static status start_watching(watcher *self, board_style style) {
         TRY(screen_take(&self->screen));
     TRY(watch_board_open(style, terminal_has_colour(STDOUT_FILENO), &self->board));
     self->behind = true;
-    feed_options options = {.approver = style != BOARD_TEXT, .traffic = style != BOARD_JSON};
+    feed_options options = {
+        .approver = style != BOARD_TEXT, .traffic = style != BOARD_JSON, .is_program = style == BOARD_JSON};
     return control_feed_open(self->home, options, &self->feed);
 }
 
@@ -119,6 +120,8 @@ static void send_answer(watcher *self, json_t *answer) {
 static void take_keys(watcher *self) {
     char typed[4096]; // all that a terminal holds
     ssize_t count = read(STDIN_FILENO, typed, sizeof typed);
+    if (count > 0)
+        control_feed_note_owner(self->feed);
     for (ssize_t i = 0; i < count; i++) {
         char other = 0;
         OWNED(json_decref)

@@ -58,17 +58,27 @@ static void say_question(watch_board *self, const json_t *question) {
         watch_board_say(self, "  Warning: %s", text_of(json_array_get(warnings, i), "text"));
 }
 
+// Questions that come together ring once.
+static void ring(watch_board *self) {
+    if (self->style == BOARD_PROMPTS && !slice_contains(buffer_view(&self->lines), '\a'))
+        buffer_put_byte(&self->lines, '\a');
+}
+
 static status add_question(watch_board *self, json_t *question) {
-    for (size_t i = 0; i < json_array_size(self->questions); i++)
-        if (question_is_same(json_array_get(self->questions, i), question))
-            return json_array_set(self->questions, i, question) ? failure_memory() : STATUS_OK;
+    for (size_t i = 0; i < json_array_size(self->questions); i++) {
+        const json_t *known = json_array_get(self->questions, i);
+        if (!question_is_same(known, question))
+            continue;
+        if (!json_member_number(known, "waiting") && json_member_number(question, "waiting"))
+            ring(self);
+        return json_array_set(self->questions, i, question) ? failure_memory() : STATUS_OK;
+    }
+    ring(self);
     if (self->style == BOARD_JSON) {
         TRY(json_write(question, &self->lines));
         buffer_put_byte(&self->lines, '\n');
     } else if (self->style == BOARD_TEXT) {
         say_question(self, question);
-    } else if (!json_array_size(self->questions)) {
-        buffer_put_byte(&self->lines, '\a');
     }
     return json_array_append(self->questions, question) ? failure_memory() : STATUS_OK;
 }
@@ -102,6 +112,11 @@ status watch_board_apply(watch_board *self, const json_t *event) {
         json_object_set(self->proxies, session, json_object_get(event, "proxy"));
     } else if (slice_is(type, "ready")) {
         watch_board_say(self, "Watching stile %s in %s", text_of(proxy, "kind"), text_of(proxy, "project"));
+    } else if (slice_is(type, "away") && json_is_true(json_object_get(event, "away")) &&
+               self->style == BOARD_PROMPTS) {
+        watch_board_say(self,
+                        "A question went unanswered, so nothing in %s waits for you until you press a key.",
+                        text_of(proxy, "project"));
     } else if (slice_is(type, "stopped")) {
         watch_board_say(self, "Stopped: stile %s in %s", text_of(proxy, "kind"), text_of(proxy, "project"));
         json_object_del(self->proxies, session);

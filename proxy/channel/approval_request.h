@@ -29,9 +29,16 @@ MUST_USE status approval_request_unpack(unpacker *from, approval_request *out, a
 typedef enum {
     REPLY_HELD,     // the question is open, and someone is there to answer
     REPLY_NOBODY,   // it is open, and nobody is
+    REPLY_AWAY,     // it is open, and kept for an owner who is away
     REPLY_TOO_MANY, // it was not opened
     REPLY_AGAIN,    // its answer served another waiter, so ask anew
     REPLY_DENY_ONCE,
     REPLY_READ_ONCE,
     REPLY_ALLOW_ONCE,
 } approval_reply;
+
+// What the agent is told of a question that stays open.
+#define TOLD_OWNER_IS_AWAY "the owner is away; the question is kept for them, so go on with other work"
+#define TOLD_NO_ANSWER_YET                                                                                   \
+    "the owner has not answered yet; the question is still open, so go on with other work and try again "    \
+    "later"

@@ -29,6 +29,7 @@ status keeper_parts_load(keeper_parts *self, const home *where, const keeper_pri
 
 status keeper_parts_connect(keeper_parts *self) {
     const char *session = self->identity.session;
+    const keeper_privacy *privacy = self->secrets.privacy;
     TRY(reloader_inherit_proxy(self->reloader));
     TRY(audit_open(self->identity.home, session, vault_view(self->secrets.vault)->audit_key, &self->log));
     reloader_use_log(self->reloader, self->log);
@@ -44,14 +45,16 @@ status keeper_parts_connect(keeper_parts *self) {
                               .workers = &self->workers,
                               .log = self->log,
                               .answers = &self->desk.exceptions};
-    self->desk = (question_desk){.session = session,
-                                 .rules = &self->rules,
-                                 .secrets = &self->secrets.in_use,
-                                 .clients = &self->secrets.clients,
-                                 .workers = &self->workers,
-                                 .subscribers = &self->subscribers,
-                                 .on_own_reply = ssh_clients_take_reply,
-                                 .own_context = &self->ssh.clients};
+    self->desk =
+        (question_desk){.session = session,
+                        .rules = &self->rules,
+                        .secrets = &self->secrets.in_use,
+                        .clients = &self->secrets.clients,
+                        .workers = &self->workers,
+                        .subscribers = &self->subscribers,
+                        .attendance = {self->identity.home, &self->subscribers, privacy && privacy->is_away},
+                        .on_own_reply = ssh_clients_take_reply,
+                        .own_context = &self->ssh.clients};
     self->pac =
         (pac_routes){.reach = self->secrets.reach, .workers = &self->workers, .children = &self->children};
     return STATUS_OK;

@@ -61,7 +61,7 @@ void asker_leave(asker *self) {
 // forged the notice.
 static void announce(asker *self, json_t *question, const char *why) {
     question_queue_mark(question, MARK_ANNOUNCED);
-    buffer_put_text(&self->notices, "\r\nstile: ");
+    buffer_put_text(&self->notices, "\a\r\nstile: ");
     question_text_destination(question, &self->notices);
     buffer_printf(&self->notices, " waits for you, but %s.\r\nstile: answer with `stile approve ", why);
     question_text_name(question, &self->notices);
@@ -98,6 +98,7 @@ static void begin(asker *self, milliseconds now) {
     }
     relay_divert(self->relay, true);
     display_modes_borrow(&self->relay->display, &self->relay->to_real);
+    buffer_put_byte(&self->relay->to_real, '\a');
     fence_raise(&self->fence, now, &self->relay->to_real);
     self->relay->owes_replies = true;
     self->state = ASKER_FENCING;
@@ -188,6 +189,9 @@ void asker_step(asker *self, bool has_news) {
         asker_close(self);
         return;
     }
+    if (self->keys_before != self->relay->keys)
+        control_feed_note_owner(self->queue.feed);
+    self->keys_before = self->relay->keys;
     json_t *first = question_queue_first(&self->queue, MARK_SET_ASIDE);
     if (self->state == ASKER_IDLE) {
         if (first && now >= self->shrink_at)

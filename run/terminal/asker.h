@@ -20,6 +20,7 @@ typedef struct {
     bool pausing;           // as last drawn
     bool grown;             // the command has been told of a row too many, to make it draw
     size_t outputs_before;  // the relay's count at that time
+    size_t keys_before;     // the relay's count at the last step
     milliseconds shrink_at; // 0 until the command has written since
 } asker;
 

@@ -166,6 +166,9 @@ static void read_input(relay *self) {
     char bytes[READ_SIZE];
     ssize_t got = read(self->real, bytes, sizeof bytes);
     slice typed = slice_bytes(bytes, got > 0 ? (size_t)got : 0);
+    milliseconds now = clock_steady();
+    for (size_t i = 0; i < typed.length; i++)
+        self->keys += keyboard_is_key(&self->keyboard, typed.data[i], now);
     if (self->diverted)
         buffer_put(&self->diverted_input, typed);
     else

@@ -5,6 +5,7 @@
 // and the pseudo-terminal does the echoing, the editing and the signals.
 #pragma once
 
+#include "approver/keyboard.h"
 #include "run/terminal/display_modes.h"
 #include "run/terminal/escape_filter.h"
 
@@ -21,8 +22,10 @@ typedef struct {
     bool owes_replies;    // the real terminal may have been asked something
     bool interrupted;     // the owner has typed the interrupt key
     size_t outputs;       // counts the times that the command has written
+    size_t keys;          // and those that the owner has pressed, as against the terminal's replies
     struct termios modes; // to give back
     buffer to_real, to_master, diverted_input;
+    keyboard keyboard;
     escape_filter filter;
     display_modes display;
 } relay;

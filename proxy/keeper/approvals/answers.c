@@ -1,8 +1,7 @@
 #include "proxy/keeper/approvals/answers.h"
 
 #include "config/rule_edit.h"
-#include "proxy/policy/rule_line.h"
-#include "proxy/policy/rule_options.h"
+#include "proxy/keeper/approvals/answer_text.h"
 
 #define LOGIN_CONSENT MINUTES(15) // as long as a device code lasts
 
@@ -15,11 +14,6 @@ typedef struct {
 
 static void chosen_answer_free(chosen_answer *self) {
     buffer_free(&self->text);
-}
-
-static slice path_without_query(const question *open) {
-    slice path = buffer_view(&open->path);
-    return slice_cut(&path, '?');
 }
 
 static status read_extent(const question *open, const json_t *given, chosen_answer *out) {
@@ -63,53 +57,9 @@ static status read_answer(const question *open, const json_t *given, chosen_answ
     return made->with_subdomains ? host_parse(slice_of(question_domain(open)), &made->to.host) : STATUS_OK;
 }
 
-// Where no rule could name the request, the words are only for showing.
-static void put_request(question *open, buffer *out) {
-    CLEANUP(rule_free) rule named = {0};
-    if (question_name_exactly(open, &named) == STATUS_OK) {
-        rule_options_spell(&named, out);
-        return;
-    }
-    buffer_printf(out, " methods=%s path=%.*s", buffer_text(&open->method),
-                  SLICE_ARGS(path_without_query(open)));
-    CLEANUP(buffer_free) buffer lines = {0};
-    action_list_describe(&open->actions, 256, &lines);
-    for (slice rest = buffer_view(&lines); rest.length;) {
-        slice line = slice_cut(&rest, '\n');
-        buffer_printf(out, " (%.*s)", SLICE_ARGS(line));
-    }
-}
-
-static void put_excess(const question *open, buffer *out) {
-    static const char *const words[EXCESS_KINDS] = {[EXCESS_UPLOAD] = " past its upload limit",
-                                                    [EXCESS_RATE] = " past its rate",
-                                                    [EXCESS_READING] = " past the limit on reads",
-                                                    [EXCESS_MODULE] = " for the modules of ",
-                                                    [EXCESS_LOGIN] = " to log in",
-                                                    [EXCESS_SIGNATURE] = ""};
-    buffer_put_text(out, words[open->excess]);
-    if (open->excess == EXCESS_MODULE)
-        buffer_put(out,
-                   policy_query_get_module_host(&(policy_query){.query.path = buffer_view(&open->path)}));
-}
-
-// The line that `project` and `always` write, and how the others are shown.
 static status word_answer(question *open, chosen_answer *self) {
     exception *made = &self->exception;
-    authority_text named = authority_format(&made->to, 0);
-    buffer_printf(&self->text, "%s %s%s", made->answer == ANSWER_DENY ? "deny" : "allow",
-                  open->excess == EXCESS_SIGNATURE ? "a signature for " : "",
-                  made->to.port ? named.text : "git");
-    if (made->with_subdomains)
-        buffer_printf(&self->text, " *.%s", named.text);
-    if (made->answer == ANSWER_READ)
-        buffer_put_text(&self->text, " methods=GET,HEAD no-body");
-    if (made->answer == ANSWER_ALLOW && open->is_postgres && !made->with_subdomains)
-        buffer_put_text(&self->text, " postgres");
-    if (open->excess)
-        put_excess(open, &self->text);
-    else if (open->about_request)
-        put_request(open, &self->text);
+    answer_text_write(open, made->answer, made->with_subdomains ? &made->to.host : NULL, &self->text);
     made->text = (char *)buffer_text(&self->text);
     made->request = (char *)(open->about_request ? buffer_text(&open->request) : "");
     return buffer_status(&self->text);
@@ -142,6 +92,7 @@ status answers_take(answer_context on, slice id, const json_t *given, json_t **r
     question *open = questions_find(on.desk, id);
     if (!open)
         return failure(STATUS_NOT_FOUND, "that question is gone: it has been answered, or has expired");
+    attendance_note_owner(&on.desk->attendance);
     CLEANUP(chosen_answer_free) chosen_answer made = {0};
     TRY(read_answer(open, given, &made));
     TRY(word_answer(open, &made));

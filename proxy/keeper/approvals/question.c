@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "config/warnings.h"
 #include "proxy/keeper/approvals/action_summary.h"
+#include "proxy/keeper/approvals/answer_text.h"
 #include "proxy/policy/rule_line.h"
 
 const char *const extent_names[FOR_KINDS] = {"once", "session", "time", "project", "always"};
@@ -147,6 +148,19 @@ static json_t *text_or_null(const buffer *text) {
     return buffer_length(text) ? json_from_slice(buffer_view(text)) : json_null();
 }
 
+static json_t *lines_offered(const question *self) {
+    json_t *lines = json_object();
+    for (answer each = ANSWER_ALLOW; each > ANSWER_NONE; each--) {
+        if (question_objection(self, each, FOR_PROJECT))
+            continue;
+        CLEANUP(buffer_free) buffer line = {0};
+        answer_text_write(self, each, NULL, &line);
+        if (!line.failed)
+            json_object_set_new(lines, answer_names[each], json_from_slice(buffer_view(&line)));
+    }
+    return lines;
+}
+
 json_t *question_to_json(const question *self, const char *session) {
     // A method override is shown beside the method, since the answer applies only with that override.
     slice request = buffer_view(&self->request);
@@ -154,7 +168,7 @@ json_t *question_to_json(const question *self, const char *session) {
     CLEANUP(buffer_free) buffer summary = {0};
     action_summary_write(&self->actions, &summary);
     return json_pack(
-        "{ss ss ss ss si ss so so so sI so ss sO ss? so so so so}", "id", self->id, "session", session,
+        "{ss ss ss ss si ss so so so sI so ss sO ss? so so so so so}", "id", self->id, "session", session,
         "client", client_name_show(&self->client), "host", self->to.host.text, "port", self->to.port, "about",
         self->excess          ? excess_names[self->excess]
         : self->about_request ? "request"
@@ -164,5 +178,5 @@ json_t *question_to_json(const question *self, const char *session) {
         json_from_time(self->asked), "rule", self->ask_rule ? self->ask_rule : "default ask", "warnings",
         self->warnings, "domain", question_domain(self), "offers", answers_offered(self), "actions",
         action_list_to_json(&self->actions), "summary", text_or_null(&summary), "arguments",
-        text_or_null(&self->arguments));
+        text_or_null(&self->arguments), "lines", lines_offered(self));
 }

@@ -24,7 +24,8 @@ typedef struct {
     char *ask_rule;   // NULL for the default
     program_info program;
     json_t *warnings; // as the control API shows them
-    milliseconds asked, last_wanted;
+    milliseconds asked, last_wanted, waited_on_since;
+    bool was_missed; // by an owner who was away, so it does not expire
     uint64_t waiters[WAITERS_MAX];
     size_t waiter_count, announced_count;
 } question;

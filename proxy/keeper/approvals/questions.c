@@ -74,7 +74,9 @@ static json_t *event_of(const question_desk *self, const question *open) {
     return json_pack("{ss so}", "type", "question", "question", question_to_json(open, self->session));
 }
 
-void questions_greet(const question_desk *self, subscriber *newcomer) {
+void questions_greet(question_desk *self, subscriber *newcomer) {
+    if (newcomer->is_approver)
+        attendance_note_approver(&self->attendance, newcomer->is_person);
     LIST_EACH (link, &self->open)
         subscriber_put(newcomer, event_of(self, question_at(link)));
 }
@@ -193,8 +195,23 @@ static bool serve_retry(question_desk *self, const approval_request *asked) {
     return true;
 }
 
+// Gives a question that one of them waited on, or NULL.
+static question *withdraw_range(question_desk *self, uint64_t first, uint64_t last) {
+    question *left = NULL;
+    LIST_EACH (link, &self->open) {
+        question *open = question_at(link);
+        size_t kept = 0;
+        for (size_t i = 0; i < open->waiter_count; i++)
+            if (open->waiters[i] < first || open->waiters[i] > last)
+                open->waiters[kept++] = open->waiters[i];
+        left = kept < open->waiter_count ? open : left;
+        open->waiter_count = kept;
+    }
+    return left;
+}
+
 status questions_ask(question_desk *self, const approval_request *asked) {
-    questions_withdraw(self, asked->waiter);
+    bool asks_again = withdraw_range(self, asked->waiter, asked->waiter);
     decision judged = judge_asked(self, &self->exceptions, asked);
     // If the verdict is no longer to ask, the worker asked under older settings, and the new ones are on
     // their way to it.
@@ -216,28 +233,25 @@ status questions_ask(question_desk *self, const approval_request *asked) {
         return STATUS_OK;
     }
     open->last_wanted = clock_steady();
-    bool held = subscribers_count_approvers(self->subscribers) > 0;
-    if (held)
+    if (is_new || (!open->waiter_count && !asks_again))
+        open->waited_on_since = open->last_wanted;
+    approval_reply reply = attendance_choose_reply(&self->attendance);
+    if (reply == REPLY_HELD)
         open->waiters[open->waiter_count++] = asked->waiter;
-    reply_to(self, open, asked->waiter, held ? REPLY_HELD : REPLY_NOBODY);
+    open->was_missed |= reply == REPLY_AWAY;
+    reply_to(self, open, asked->waiter, reply);
     if (is_new)
         announce(self, open);
     return STATUS_OK;
 }
 
-static void withdraw_range(question_desk *self, uint64_t first, uint64_t last) {
-    LIST_EACH (link, &self->open) {
-        question *open = question_at(link);
-        size_t kept = 0;
-        for (size_t i = 0; i < open->waiter_count; i++)
-            if (open->waiters[i] < first || open->waiters[i] > last)
-                open->waiters[kept++] = open->waiters[i];
-        open->waiter_count = kept;
-    }
-}
-
 void questions_withdraw(question_desk *self, uint64_t waiter) {
-    withdraw_range(self, waiter, waiter);
+    question *left = withdraw_range(self, waiter, waiter);
+    if (!left)
+        return;
+    attendance_note_wait(&self->attendance, left->waited_on_since,
+                         policy_get_settings(self->rules->policy)->ask_timeout);
+    left->was_missed |= self->attendance.is_away;
 }
 
 void questions_withdraw_all(question_desk *self, uint64_t serial) {
@@ -261,7 +275,7 @@ void questions_review(question_desk *self) {
 bool questions_tend(question_desk *self) {
     LIST_EACH (link, &self->open) {
         question *open = question_at(link);
-        if (!open->waiter_count && clock_steady() - open->last_wanted > QUESTION_LIFE)
+        if (!open->waiter_count && !open->was_missed && clock_steady() - open->last_wanted > QUESTION_LIFE)
             questions_close(self, open, "expired");
         else if (open->waiter_count != open->announced_count)
             announce(self, open);

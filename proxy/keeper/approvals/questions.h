@@ -2,6 +2,7 @@
 // port, or request, however many connections wait on it.
 #pragma once
 
+#include "proxy/keeper/approvals/attendance.h"
 #include "proxy/keeper/approvals/question.h"
 #include "proxy/keeper/settings/client_table.h"
 #include "proxy/keeper/shared/subscribers.h"
@@ -20,6 +21,7 @@ typedef struct {
     const client_table *clients;
     supervisor *workers;
     subscriber_list *subscribers;
+    attendance attendance;
     // For the keeper's own waiters. It must not call the desk.
     void (*on_own_reply)(void *context, uint64_t waiter, approval_reply reply);
     void *own_context;
@@ -36,6 +38,7 @@ typedef struct {
 // How the rules and the answers in force judge it. The result is valid until either changes.
 decision questions_judge(const question_desk *self, const approval_request *asked);
 MUST_USE status questions_ask(question_desk *self, const approval_request *asked);
+// For a waiter that waits no longer.
 void questions_withdraw(question_desk *self, uint64_t waiter);
 // For a worker that has died.
 void questions_withdraw_all(question_desk *self, uint64_t serial);
@@ -45,7 +48,7 @@ question *questions_find(const question_desk *self, slice id);
 // An array of those that are open. NULL if out of memory.
 json_t *questions_to_json(const question_desk *self);
 // Tells a new subscriber of each that is open.
-void questions_greet(const question_desk *self, subscriber *newcomer);
+void questions_greet(question_desk *self, subscriber *newcomer);
 
 // "Allow once" goes to the first waiter, or if there is none to a retry. "Deny once" refuses all
 // who wait now.

@@ -82,6 +82,7 @@ static bool has_option(const caller *from, const char *name) {
 static enum MHD_Result subscribe(control *self, caller *from) {
     subscriber *listener = &from->subscriber;
     listener->is_approver = has_option(from, "approver");
+    listener->is_person = listener->is_approver && has_option(from, "person");
     listener->wants_traffic = has_option(from, "traffic");
     list_append(&self->routes.subscribers->items, &listener->link);
     questions_greet(self->routes.desk, listener);

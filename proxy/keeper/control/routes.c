@@ -105,6 +105,12 @@ static status post_publish(const route_context *self, call *made) {
     return STATUS_OK;
 }
 
+static status post_present(const route_context *self, call *made) {
+    attendance_note_owner(&self->desk->attendance);
+    made->reply = json_object();
+    return STATUS_OK;
+}
+
 static status post_reload(const route_context *self, call *made) {
     reloader_reload_now(self->reloader);
     made->reply = json_object();
@@ -118,6 +124,7 @@ static const struct {
     {"GET", "/v1/status", get_status},
     {"GET", "/v1/questions", get_questions},
     {"POST", "/v1/questions/*/answer", post_answer},
+    {"POST", "/v1/present", post_present},
     {"GET", "/v1/rules", get_rules},
     {"POST", "/v1/rules/revoke", post_revoke},
     {"DELETE", "/v1/exceptions/*", delete_exception},

@@ -55,3 +55,10 @@ size_t subscribers_count_approvers(subscriber_list *self) {
         count += subscriber_at(link)->is_approver && !subscriber_at(link)->is_gone;
     return count;
 }
+
+size_t subscribers_count_people(const subscriber_list *self) {
+    size_t count = 0;
+    LIST_EACH (link, &self->items)
+        count += subscriber_at(link)->is_person && !subscriber_at(link)->is_gone;
+    return count;
+}

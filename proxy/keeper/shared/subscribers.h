@@ -10,7 +10,7 @@ typedef struct subscriber {
     list_link link;
     int socket;
     buffer events; // that it has not yet been sent
-    bool is_approver, wants_traffic, is_gone;
+    bool is_approver, is_person, wants_traffic, is_gone;
     void (*wake)(struct subscriber *self); // it has events, or has gone
 } subscriber;
 
@@ -28,3 +28,5 @@ void subscribers_announce_traffic(subscriber_list *self, const char *session, co
 void subscribers_tend(subscriber_list *self);
 // Of those who are still connected at this moment.
 size_t subscribers_count_approvers(subscriber_list *self);
+// Those of them that ask a person.
+size_t subscribers_count_people(const subscriber_list *self);

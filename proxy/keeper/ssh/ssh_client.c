@@ -113,13 +113,14 @@ static void follow_question(ssh_client *self) {
     else if (self->reply == REPLY_NOBODY)
         refuse(self, "needs_approval",
                "each signature wants the owner's approval, and there is nobody to ask");
+    else if (self->reply == REPLY_AWAY)
+        refuse(self, "needs_approval", TOLD_OWNER_IS_AWAY);
     else if (self->reply == REPLY_TOO_MANY)
         refuse(self, "needs_approval", "too many questions have been asked");
     else if (self->reply != REPLY_HELD)
         refuse(self, "denied_by_owner", "the owner said no");
     else if (clock_steady() >= self->answer_due)
-        refuse(self, "needs_approval",
-               "the owner has not answered yet; the question is still open, so try again later");
+        refuse(self, "needs_approval", TOLD_NO_ANSWER_YET);
 }
 
 static void begin_request(ssh_client *self) {

@@ -28,7 +28,8 @@ static status refuse(const access_state *held, const rule *limit, const char *be
     refusal_set(why, access_reason_for(held->asks_about), "%s, and %s", buffer_text(&text), because);
     // Suggest `stile approve` where the answer matters: it lasts for the session, and a new rule would not
     // override an `ask` rule.
-    if (held->question[0] && (by || held->decision.about_request || held->reply == REPLY_HELD)) {
+    if (held->question[0] &&
+        (by || held->decision.about_request || held->reply == REPLY_HELD || held->reply == REPLY_AWAY)) {
         refusal_set_fix(why, "stile approve %s", held->question);
         return STATUS_REFUSED;
     }
@@ -99,10 +100,9 @@ status asking_hold(access_state *held, excess_kind about, const rule *limit, ref
         return refuse(held, limit, "there is nobody to ask", why);
     if (held->reply == REPLY_TOO_MANY)
         return refuse(held, limit, "too many questions have been asked", why);
-    if (!task_is_overdue(&held->timer))
+    if (held->reply != REPLY_AWAY && !task_is_overdue(&held->timer))
         return STATUS_WAITING;
-    refuse(held, limit, "the owner has not answered yet; the question is still open, so try again later",
-           why);
+    refuse(held, limit, held->reply == REPLY_AWAY ? TOLD_OWNER_IS_AWAY : TOLD_NO_ANSWER_YET, why);
     why->may_change = true;
     return STATUS_REFUSED;
 }
