@@ -144,6 +144,20 @@ static json_t *answers_offered(const question *self) {
     return offers;
 }
 
+static json_t *objections(const question *self) {
+    json_t *all = json_object();
+    for (answer each = ANSWER_ALLOW; each > ANSWER_NONE; each--) {
+        json_t *reasons = json_object();
+        for (extent lasting = FOR_ONCE; lasting < FOR_KINDS; lasting++) {
+            const char *reason = question_objection(self, each, lasting);
+            if (reason)
+                json_object_set_new(reasons, extent_names[lasting], json_string(reason));
+        }
+        json_object_set_new(all, answer_names[each], reasons);
+    }
+    return all;
+}
+
 static json_t *text_or_null(const buffer *text) {
     return buffer_length(text) ? json_from_slice(buffer_view(text)) : json_null();
 }
@@ -168,7 +182,7 @@ json_t *question_to_json(const question *self, const char *session) {
     CLEANUP(buffer_free) buffer summary = {0};
     action_summary_write(&self->actions, &summary);
     return json_pack(
-        "{ss ss ss ss si ss so so so sI so ss sO ss? so so so so so}", "id", self->id, "session", session,
+        "{ss ss ss ss si ss so so so sI so ss sO ss? so so so so so so}", "id", self->id, "session", session,
         "client", client_name_show(&self->client), "host", self->to.host.text, "port", self->to.port, "about",
         self->excess          ? excess_names[self->excess]
         : self->about_request ? "request"
@@ -178,5 +192,5 @@ json_t *question_to_json(const question *self, const char *session) {
         json_from_time(self->asked), "rule", self->ask_rule ? self->ask_rule : "default ask", "warnings",
         self->warnings, "domain", question_domain(self), "offers", answers_offered(self), "actions",
         action_list_to_json(&self->actions), "summary", text_or_null(&summary), "arguments",
-        text_or_null(&self->arguments), "lines", lines_offered(self));
+        text_or_null(&self->arguments), "lines", lines_offered(self), "objections", objections(self));
 }

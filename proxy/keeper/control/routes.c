@@ -1,6 +1,7 @@
 #include "proxy/keeper/control/routes.h"
 
-#include "config/rule_edit.h"
+#include "audit/last_use.h"
+#include "proxy/keeper/control/rule_routes.h"
 
 typedef struct {
     slice id; // the part of the path that a route's "*" stands for
@@ -8,11 +9,28 @@ typedef struct {
     json_t *reply; // if NULL after a success, memory ran out
 } call;
 
+static void add_problem(json_t *problems, const char *of, const char *detail) {
+    if (detail && *detail)
+        json_array_append_new(problems, json_pack("{ss so}", "of", of, "detail", json_from_text(detail)));
+}
+
+static json_t *list_problems(const route_context *self) {
+    json_t *problems = json_array();
+    add_problem(problems, "rules", reloader_get_rules_failure(self->reloader));
+    add_problem(problems, "secrets", reloader_get_vault_failure(self->reloader));
+    for (size_t i = 0; i < self->desk->clients->failures.count; i++)
+        add_problem(problems, "client", self->desk->clients->failures.items[i]);
+    add_problem(problems, "log", self->health->log_has_failed ? "the audit log cannot be written" : NULL);
+    add_problem(problems, "guard", self->health->guard_is_full ? "the guard is over a limit" : NULL);
+    return problems;
+}
+
 static status get_status(const route_context *self, call *made) {
     made->reply = identity_to_json(self->identity);
     json_object_set_new(made->reply, "session", json_string(self->identity->session));
     json_object_set_new(made->reply, "approvers",
                         json_integer((json_int_t)subscribers_count_approvers(self->subscribers)));
+    json_object_set_new(made->reply, "problems", list_problems(self));
     return STATUS_OK;
 }
 
@@ -27,24 +45,7 @@ static status post_answer(const route_context *self, call *made) {
 }
 
 static status get_rules(const route_context *self, call *made) {
-    json_t *rules = json_array(), *answers = json_array();
-    size_t cursor = 0;
-    for (const rule *each = NULL; (each = policy_next_rule(self->rules->policy, &cursor));)
-        json_array_append_new(
-            rules, json_pack("{so ss so so si so so}", "text", json_from_text(each->text), "action",
-                             verdict_name(each->action), "target", json_from_text(each->target.text),
-                             "source", json_from_text(each->source), "line", each->line, "until",
-                             json_from_time(each->until), "reason", json_from_text(each->reason)));
-    for (size_t i = 0; i < self->desk->exceptions.count; i++) {
-        const exception *each = &self->desk->exceptions.items[i];
-        json_array_append_new(answers, json_pack("{so so ss so}", "id", json_sprintf("%u", each->id), "text",
-                                                 json_from_text(each->text), "action",
-                                                 each->answer == ANSWER_DENY ? "deny" : "allow", "until",
-                                                 json_from_time(each->until)));
-    }
-    made->reply =
-        json_pack("{ss so so}", "default", verdict_name(policy_get_settings(self->rules->policy)->otherwise),
-                  "rules", rules, "exceptions", answers);
+    made->reply = rule_routes_list(self);
     return STATUS_OK;
 }
 
@@ -54,14 +55,9 @@ static json_t *note_revoked(const route_context *self, slice text) {
 }
 
 static status post_revoke(const route_context *self, call *made) {
-    slice source = json_member_text(made->body, "source"), text = json_member_text(made->body, "text");
-    if (!slice_is(source, self->identity->home->rules.text) &&
-        !slice_is(source, self->identity->home->project_rules.text) &&
-        !slice_is(source, self->identity->home->worktree_rules.text))
-        return failure(
-            STATUS_REFUSED,
-            "only a rule in the user's or the project's own file can be revoked; edit the file that has it");
-    TRY(rule_edit_remove(self->identity->home, source.data, text));
+    slice text = json_member_text(made->body, "text");
+    TRY(rule_routes_remove(self, json_member_text(made->body, "client"),
+                           json_member_text(made->body, "source"), text));
     made->reply = note_revoked(self, text);
     reloader_reload_now(self->reloader);
     return STATUS_OK;
@@ -76,6 +72,7 @@ static status delete_exception(const route_context *self, call *made) {
 }
 
 static status get_secrets(const route_context *self, call *made) {
+    OWNED(json_decref) json_t *saved_uses = last_use_load(self->identity->home);
     json_t *secrets = json_array();
     for (size_t i = 0; i < self->secrets->count; i++) {
         const secret *each = &self->secrets->items[i];
@@ -85,10 +82,12 @@ static status get_secrets(const route_context *self, call *made) {
             pin_format(&each->pins[at], &text);
             json_array_append_new(pins, json_from_slice(buffer_view(&text)));
         }
-        json_array_append_new(
-            secrets, json_pack("{ss so so so}", "name", each->name, "project", json_from_text(each->project),
-                               "pins", pins, "last_used",
-                               json_from_time(time_table_get(self->last_used, slice_of(each->name)))));
+        milliseconds used = time_table_get(self->last_used, slice_of(each->name));
+        milliseconds saved = last_use_of(saved_uses, each);
+        json_array_append_new(secrets, json_pack("{ss so so so so}", "name", each->name, "project",
+                                                 json_from_text(each->project), "pins", pins, "last_used",
+                                                 json_from_time(used), "last_used_ever",
+                                                 json_from_time(used > saved ? used : saved)));
     }
     made->reply = json_pack("{so}", "secrets", secrets);
     return STATUS_OK;

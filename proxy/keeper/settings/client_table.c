@@ -36,6 +36,13 @@ static status load_one(client_table *self, const home *where, const char *name, 
     return STATUS_OK;
 }
 
+static void note_failure(client_table *self, const char *name) {
+    CLEANUP(buffer_free) buffer text = {0};
+    buffer_printf(&text, "%s; the client %s is refused until that is mended", status_message(), name);
+    terminal_notice("%s", buffer_text(&text));
+    text_list_add(&self->failures, buffer_view(&text));
+}
+
 void client_table_load(client_table *self, const home *where, const vault_contents *contents) {
     client_table_free(self);
     json_t *all = client_tokens_get(contents), *stored = NULL;
@@ -43,7 +50,7 @@ void client_table_load(client_table *self, const home *where, const vault_conten
     self->items = calloc(json_object_size(all) + 1, sizeof *self->items);
     json_object_foreach (all, name, stored)
         if (self->items ? load_one(self, where, name, stored) : failure_memory())
-            terminal_notice("%s; the client %s is refused until that is mended", status_message(), name);
+            note_failure(self, name);
 }
 
 const policy *client_table_find_policy(const client_table *self, const client_name *name) {
@@ -92,5 +99,6 @@ void client_table_free(client_table *self) {
         entry_free(&self->items[i]);
     free(self->items);
     text_list_free(&self->paths);
+    text_list_free(&self->failures);
     *self = (client_table){0};
 }

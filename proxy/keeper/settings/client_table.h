@@ -15,8 +15,9 @@ typedef struct {
 typedef struct {
     client_table_entry *items;
     size_t count;
-    text_list paths; // of their rules
-    uint64_t stamp;  // of those files, each taken before it was read
+    text_list paths;    // of their rules
+    uint64_t stamp;     // of those files, each taken before it was read
+    text_list failures; // why each of the others was left out
 } client_table;
 
 // A client whose rules have a mistake is reported and left out, so that the mistake cannot delay the

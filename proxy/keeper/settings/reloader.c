@@ -14,6 +14,7 @@ typedef struct {
     uint64_t seen;         // at the last look
     milliseconds retry_at; // after a failure, which may have been the machine's and not the file's; else 0
     bool announce;         // tell the owner once the worker has it
+    char failure[512];     // why the last reload failed, or ""
 } watched;
 
 struct reloader {
@@ -125,6 +126,7 @@ static bool has_settled(watched *self, uint64_t stamp) {
 static bool note_reload(reloader *self, watched *changed, const char *what, status result) {
     bool was_told = changed->retry_at;
     changed->retry_at = result ? clock_steady() + RETRY_PAUSE : 0;
+    text_format(changed->failure, sizeof changed->failure, "%s", result ? status_message() : "");
     if (result && was_told)
         return false;
     if (result) {
@@ -200,6 +202,14 @@ void reloader_publish(reloader *self) {
     bool has_new_rules = self->has_new_rules;
     self->has_new_rules = false;
     self->given.on_change(self->given.context, has_new_rules);
+}
+
+const char *reloader_get_rules_failure(const reloader *self) {
+    return self->rules.failure;
+}
+
+const char *reloader_get_vault_failure(const reloader *self) {
+    return self->vault.failure;
 }
 
 static void announce(watched *changed, const char *what) {

@@ -38,6 +38,9 @@ void reloader_reload_now(reloader *self);
 MUST_USE status reloader_reload_vault(reloader *self);
 // For a change that is in no file, such as an answer or a fetched value.
 void reloader_publish(reloader *self);
+// Why the old ones are still in force, or "" if the last reload worked.
+const char *reloader_get_rules_failure(const reloader *self);
+const char *reloader_get_vault_failure(const reloader *self);
 // Tells the owner what has been reloaded since the last call.
 void reloader_announce(reloader *self);
 // Takes NULL.
