@@ -9,9 +9,16 @@ if (location.hash) {
 }
 addEventListener("hashchange", () => location.reload());
 
-async function send(method, path, body) {
+async function send(method, path, body, signal) {
   const headers = { Authorization: `Bearer ${sessionStorage.getItem("token")}` };
-  const response = await fetch(`/api/${path}`, { method, headers, body: body && JSON.stringify(body) });
+  const response = await fetch(`/api/${path}`, {
+    method,
+    headers,
+    body: body && JSON.stringify(body),
+    signal,
+  }).catch(() => {
+    throw new Error("not connected to stile ui");
+  });
   if (response.ok) return response;
   const { error } = await response.json();
   throw response.status === 401 ? new Locked(error) : new Error(error);
@@ -31,8 +38,10 @@ function parse(line) {
 }
 
 // Calls `take` with each object of a response that has one a line.
-export async function readLines(path, take) {
-  const reader = (await send("GET", path)).body.pipeThrough(new TextDecoderStream()).getReader();
+export async function readLines(path, take, signal) {
+  const reader = (await send("GET", path, undefined, signal)).body
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
   const leave = () => reader.cancel();
   // A page that has been left may live on in the browser's cache, where it must not count as an approver.
   addEventListener("pagehide", leave);

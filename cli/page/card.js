@@ -1,9 +1,9 @@
 // One question, and the answer that is being put together for it.
 
 import { callProxy } from "./api.js";
-import { button, complain, make, option, setText, toast } from "./dom.js";
-import { ago, hostName } from "./format.js";
-import { proxyName } from "./proxies.js";
+import { button, complain, fill, make, option, setText, toast } from "./dom.js";
+import { ago, clientName } from "./format.js";
+import { meaning, particulars, receipt, TIMES, title } from "./question.js";
 
 // Longer than it takes to notice a change and hold back a finger.
 const SETTLING_MS = 800;
@@ -20,43 +20,8 @@ export const SPANS = {
   project: "Project",
   always: "Always",
 };
-const TIMES = { "15m": "15 minutes", "1h": "1 hour", "8h": "8 hours", "1d": "1 day" };
-const MEANINGS = {
-  once: "For one connection or request.",
-  session: "Until this proxy stops.",
-  time: "Ends, with its connections, after",
-  project: "Writes a rule for this project.",
-  always: "Writes a rule for every project.",
-};
 
 const input = (properties) => Object.assign(make("input"), properties);
-
-// The registrable domain stands out, since that is who receives the data.
-function title({ about, host, port, domain }) {
-  if (about === "signature" && !port) return make("h3.host", "git");
-  const split = domain && host.endsWith(domain) ? host.length - domain.length : 0;
-  return make(
-    "h3.host",
-    make("span.faint", host.slice(0, split)),
-    hostName(host.slice(split)),
-    make("span.faint", `:${port}`),
-  );
-}
-
-function facts({ about, method, path, program, rule, session, summary, arguments: given }) {
-  const fact = (name, value) => (value ? [make("dt", name), make("dd", value)] : []);
-  return make(
-    "dl.facts",
-    fact(about === "request" ? "Only" : "Request", method && make("code.path", `${method} ${path ?? ""}`)),
-    fact("Action", summary && make("code.path", summary)),
-    fact(about === "signature" ? "Signature" : "Arguments", given && make("code.path", given)),
-    fact(
-      "Program",
-      program && make("span", make("code", program.name), make("span.faint", ` pid ${program.pid}`)),
-    ),
-    fact("Rule", make("span", make("code", rule), make("span.faint", ` in ${proxyName(session)}`))),
-  );
-}
 
 export class Card {
   #question;
@@ -66,6 +31,9 @@ export class Card {
   #pressedEarly = false;
   #state = make("p.note.state");
   #meaning = make("span");
+  #objections = make("div.note.objections");
+  #answers = make("div.answers");
+  #whyUnchosen = "";
   #time = make(
     "select",
     Object.entries(TIMES).map(([value, label]) => option(value, label)),
@@ -82,7 +50,7 @@ export class Card {
       "article.box.card",
       this.#state,
       title(question),
-      facts(question),
+      particulars(question),
       question.warnings.map(({ text }) => make("p.warning", text)),
       this.#makeSpans(),
       make("p.note.meaning", this.#meaning, this.#time),
@@ -93,6 +61,7 @@ export class Card {
           make("span", "All of ", make("code", question.domain), " and its subdomains"),
         ),
       this.#makeButtons(),
+      this.#objections,
     );
     this.#state.ariaLive = "off"; // it changes every second
     this.node.tabIndex = -1;
@@ -101,13 +70,16 @@ export class Card {
     this.node.onpointerdown = () => {
       this.#pressedEarly = !this.#settled;
     };
-    this.choose(this.#spans.has("session") ? "session" : this.#spans.keys().next().value);
+    this.choose(this.#spans.has("session") ? "session" : this.#spans.keys().next().value, true);
     this.update(question);
   }
 
   #makeSpans() {
-    const { offers, session, id } = this.#question;
-    const offered = Object.values(offers).flat();
+    const { offers, session, id, client } = this.#question;
+    // A client has one rules file, whatever the project.
+    const offered = Object.values(offers)
+      .flat()
+      .filter((span) => span !== "project" || !clientName(client));
     for (const span of Object.keys(SPANS).filter((each) => offered.includes(each)))
       this.#spans.set(span, input({ type: "radio", name: `${session}-${id}`, value: span }));
     const labels = [...this.#spans].map(([span, radio]) => make("label", radio, SPANS[span]));
@@ -122,7 +94,7 @@ export class Card {
           button(`.${verdict}`, () => this.answer(verdict), label, make("kbd", key)),
         );
     }
-    return make("div.answers", [...this.#buttons.values()]);
+    return fill(this.#answers, [...this.#buttons.values()]);
   }
 
   get #span() {
@@ -134,7 +106,8 @@ export class Card {
   }
 
   #draw() {
-    setText(this.#meaning, MEANINGS[this.#span] ?? "");
+    setText(this.#meaning, this.#span ? meaning(this.#question, this.#span) : this.#whyUnchosen);
+    this.#meaning.classList.toggle("marked", !this.#span);
     this.#time.hidden = this.#span !== "time";
     this.#domain.disabled = this.#span === "once";
     this.#domain.checked &&= !this.#domain.disabled;
@@ -142,6 +115,33 @@ export class Card {
       node.disabled = !this.#offers(verdict);
       node.ariaDisabled = String(!this.#settled || this.#sending);
     }
+    this.#drawObjections();
+  }
+
+  #drawObjections() {
+    const labels = new Map();
+    for (const [verdict, label] of VERDICTS) {
+      const reason = this.#buttons.has(verdict) && this.#question.objections?.[verdict][this.#span];
+      if (reason) labels.set(reason, [...(labels.get(reason) ?? []), label]);
+    }
+    const line = ([reason, names]) => make("p", `No ${names.join(" or ")}: ${reason}.`);
+    fill(this.#objections, [...labels].map(line));
+    this.#objections.hidden = !labels.size;
+  }
+
+  // It changes when the buttons move in the column.
+  get place() {
+    return [this.#answers.offsetLeft, this.#answers.offsetTop, this.node.offsetTop].join();
+  }
+
+  get isInSight() {
+    const { top, bottom } = this.node.querySelector(".host").getBoundingClientRect();
+    const column = this.node.closest(".asking").getBoundingClientRect();
+    return top >= Math.max(0, column.top) && bottom <= Math.min(innerHeight, column.bottom);
+  }
+
+  get isAnswered() {
+    return this.#sending;
   }
 
   update(question = this.#question) {
@@ -174,15 +174,24 @@ export class Card {
     if (this.takesPress() && !(event.detail && this.#pressedEarly)) return;
     event.preventDefault();
     event.stopPropagation();
+    // The browser puts a box or a radio button back after this, so what an early press does must wait.
+    const control = event.target.closest("label")?.control;
+    if (control === this.#domain) setTimeout(() => this.toggleDomain(false));
+    else if (control) setTimeout(() => this.choose(control.value, false));
   }
 
-  choose(span) {
-    if (this.#spans.has(span)) this.#spans.get(span).checked = true;
+  // A choice that is not taken leaves none, or the next key would answer for longer than was meant. Once is
+  // never too long.
+  choose(span, isInTime) {
+    const isOffered = this.#spans.has(span);
+    for (const [each, radio] of this.#spans) radio.checked = each === span && (isInTime || span === "once");
+    this.#whyUnchosen = `${isOffered ? "That came too early" : `${SPANS[span]} is not offered`}. Choose for how long.`;
     this.#draw();
   }
 
-  toggleDomain() {
-    if (this.#question.domain) this.#domain.click();
+  toggleDomain(isInTime) {
+    this.#domain.checked = isInTime && Boolean(this.#question.domain) && !this.#domain.checked;
+    this.#draw();
   }
 
   async answer(verdict) {
@@ -193,7 +202,7 @@ export class Card {
     this.#draw();
     try {
       const answer = { verdict, for: span, domain: this.#domain.checked, by: "ui" };
-      toast((await callProxy(session, "POST", `questions/${id}/answer`, answer)).rule);
+      toast(receipt(await callProxy(session, "POST", `questions/${id}/answer`, answer)));
     } catch (error) {
       complain(error);
       this.#sending = false;

@@ -1,7 +1,8 @@
 // Each project's held changes. They are loaded only when asked for, so nothing shifts while it is being read.
 
 import { call } from "./api.js";
-import { button, byId, complain, fill, make, setText, toast } from "./dom.js";
+import { confirmFirst } from "./confirm.js";
+import { button, byId, complain, fill, make, toast } from "./dom.js";
 import { baseName, plural } from "./format.js";
 
 const SHADES = { "+": ".plus", "-": ".minus", "@": ".place" };
@@ -10,12 +11,13 @@ let loads = 0;
 let refusals = [];
 
 async function act(verb, { project, stamp }, path) {
+  byId("changes").inert = true;
   try {
     const { done, failed, notices } = await call("POST", `changes/${verb}`, { project, stamp, path });
     refusals = notices.split("\n").filter(Boolean);
     const words = verb === "apply" ? `Applied ${done}` : `Discarded ${done}`;
     if (failed) toast(`${words}; ${failed} could not be. The causes are at the top.`, true);
-    else toast(verb === "apply" ? `${words}. To take it back: stile undo` : words);
+    else toast(verb === "apply" && done ? `${words}. To take it back: stile undo` : words);
   } catch (error) {
     complain(error);
   }
@@ -23,18 +25,18 @@ async function act(verb, { project, stamp }, path) {
 }
 
 function confirmDiscard(held, path) {
-  const dialog = byId("discarding");
-  setText(byId("discarding-path"), path ?? `All that is held in ${held.project}`);
-  dialog.returnValue = "";
-  dialog.onclose = () => dialog.returnValue === "discard" && act("discard", held, path);
-  dialog.showModal();
+  const effect = "The command's work there is deleted, and stile undo does not bring it back.";
+  confirmFirst("Discard", path ?? `All that is held in ${held.project}`, effect, () =>
+    act("discard", held, path),
+  );
 }
 
 function buttons(held, path) {
   const kind = path ? ".quiet" : "";
   const ending = path ? "" : " all";
   const both = [
-    button(`${kind}.apply`, () => act("apply", held, path), `Apply${ending}`),
+    // The second half of a double click would land on the next change.
+    button(`${kind}.apply`, ({ detail }) => detail < 2 && act("apply", held, path), `Apply${ending}`),
     button(`${kind}.discard`, () => confirmDiscard(held, path), `Discard${ending}`),
   ];
   return !held.open && make("div.verbs", both);
@@ -80,7 +82,10 @@ function draw(held) {
 export async function loadChanges() {
   const mine = ++loads;
   const all = [];
-  if (!byId("changes").firstChild) fill(byId("changes"), make("p.note", "Reading the changes…"));
+  let failure = null;
+  // What was read before may no longer be so.
+  byId("changes").inert = true;
+  if (!byId("changes").firstChild) fill(byId("changes"), make("p.box.empty", "Reading the changes…"));
   try {
     for (const project of (await call("GET", "changes")).projects) {
       const shown = await call("POST", "changes/show", { project }).catch((cause) => ({
@@ -89,7 +94,7 @@ export async function loadChanges() {
       if (shown.error || shown.changes.length) all.push({ project, ...shown });
     }
   } catch (error) {
-    return complain(error);
+    failure = make("p.box.remark", `The changes could not be read: ${error.message}`);
   }
   if (mine !== loads) return;
   const none = make(
@@ -101,7 +106,8 @@ export async function loadChanges() {
     byId("changes"),
     make("div.verbs", button(".quiet.reload", loadChanges, "Read them again")),
     refusals.map((line) => make("p.box.remark", line)),
-    all.length ? all.map(draw) : none,
+    failure ?? (all.length ? all.map(draw) : none),
   );
+  byId("changes").inert = false;
   refusals = [];
 }

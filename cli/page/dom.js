@@ -9,7 +9,8 @@ export const visible = (text) =>
 export const byId = (id) => document.getElementById(id);
 
 export function setText(node, text) {
-  node.textContent = visible(text);
+  // Writing the same text again would end a selection in it.
+  if (node.textContent !== visible(text)) node.textContent = visible(text);
 }
 
 // Children are nodes or strings. Those that are null, false or empty are left out.
@@ -36,9 +37,12 @@ export const button = (kind, onclick, ...children) =>
 
 export const option = (value, label) => Object.assign(make("option", label), { value });
 
-export function fillRows(list, rows, ...whenEmpty) {
-  fill(list, rows.length ? rows : make("li.empty", make("p", ...whenEmpty)));
-}
+// From pairs of a name and a node. Those with no node are left out.
+export const facts = (pairs) =>
+  make(
+    "dl.facts",
+    pairs.flatMap(([name, value]) => (value ? [make("dt", name), make("dd", value)] : [])),
+  );
 
 let toastTimer;
 

@@ -28,12 +28,29 @@ const DATE = new Intl.DateTimeFormat(undefined, {
   hourCycle: "h23",
 });
 
-// The time alone, if it is today's.
-export function moment(time) {
+const DAY = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" });
+
+const isToday = (date) => date.toDateString() === new Date().toDateString();
+
+function formatTime(time, format) {
   const date = new Date(time);
-  if (Number.isNaN(date.getTime())) return time;
-  return (date.toDateString() === new Date().toDateString() ? TIME : DATE).format(date);
+  return Number.isNaN(date.getTime()) ? time : format(date);
 }
+
+// The time alone, if it is today's.
+export const moment = (time) => formatTime(time, (date) => (isToday(date) ? TIME : DATE).format(date));
+
+export const timeOfDay = (time) => formatTime(time, TIME.format);
+
+// Empty for today.
+export const day = (time) =>
+  formatTime(time, (date) => {
+    const year = date.getFullYear() === new Date().getFullYear() ? "" : ` ${date.getFullYear()}`;
+    return isToday(date) ? "" : DAY.format(date) + year;
+  });
+
+// Null for the owner's own programs.
+export const clientName = (client) => (client && client !== "local" ? `the client ${client}` : null);
 
 export const hostName = (host) => (host.includes(":") && !host.startsWith("[") ? `[${host}]` : host);
 

@@ -1,30 +1,34 @@
 // Follows the events of every proxy, and hands each to the part of the page that shows it.
 
 import { Locked, readLines } from "./api.js";
-import { startControls } from "./controls.js";
 import { batched, byId, setText } from "./dom.js";
 import { plural } from "./format.js";
+import { decodeRecord } from "./history.js";
+import { startKeys } from "./keys.js";
+import { statuses } from "./problems.js";
 import { drawProxies, proxies } from "./proxies.js";
 import { closeQuestions, showQuestion } from "./questions.js";
-import { loadRules } from "./rules.js";
-import { loadSecrets } from "./secrets.js";
-import { addRecord, drawSessionFilter, loadHistory } from "./traffic.js";
+import { rules } from "./rules.js";
+import { secrets } from "./secrets.js";
+import { loadShownTab } from "./tabs.js";
+import { addRecord, drawSessionFilter, drawTraffic, loadTraffic } from "./traffic.js";
 
 const RETRY_MS = 2000;
+const TICK_MS = 2000;
 
 let connected = false;
 
-const loadSettings = batched(100, () => {
-  loadRules();
-  loadSecrets();
-});
-const loadLastUse = batched(1000, loadSecrets);
+const loadLastUse = batched(1000, () => secrets.load());
+
+function loadSettings() {
+  for (const survey of [statuses, rules, secrets]) survey.load();
+}
 
 function showState(state, words) {
   document.body.dataset.state = state;
   setText(byId("link"), words);
   byId("locked").hidden = state !== "locked";
-  document.querySelector("main").hidden = state === "locked";
+  byId("parts").hidden = state === "locked";
 }
 
 function proxiesChanged() {
@@ -33,13 +37,16 @@ function proxiesChanged() {
   else showState("idle", "No proxy");
   drawProxies();
   drawSessionFilter();
+  drawTraffic();
   loadSettings();
 }
 
-function connect() {
+// The stream has nothing from before it reached a proxy, and may lack a proxy's last records.
+function catchUp() {
+  if (!connected) loadShownTab();
   connected = true;
   proxiesChanged();
-  loadHistory();
+  loadTraffic();
 }
 
 function forget(session) {
@@ -48,19 +55,19 @@ function forget(session) {
 }
 
 const HANDLERS = {
-  idle: () => connected || connect(),
+  idle: () => connected || catchUp(),
   started({ session, proxy }) {
     proxies.set(session, proxy);
-    connect();
+    catchUp();
   },
   stopped({ session }) {
     forget(session);
-    proxiesChanged();
+    catchUp();
   },
   question: ({ session, question }) => showQuestion(session, question),
   closed: ({ session, id }) => closeQuestions(session, id),
   traffic({ record }) {
-    addRecord(record);
+    addRecord(decodeRecord(record));
     if (record.secrets?.length) loadLastUse();
   },
   settings: loadSettings,
@@ -75,5 +82,16 @@ async function follow() {
   setTimeout(follow, RETRY_MS);
 }
 
-startControls();
+// No event tells of a proxy's problems, or that a rule has ended or a day is over.
+function tick() {
+  if (document.hidden) return;
+  statuses.load();
+  rules.retry();
+  secrets.retry();
+  drawProxies();
+  drawTraffic();
+}
+
+startKeys();
+setInterval(tick, TICK_MS);
 follow();

@@ -1,8 +1,9 @@
-// The proxies that are running.
+// The proxies that are running, and what each replies to a call.
 
 import { callProxy } from "./api.js";
-import { byId, complain, fill, make } from "./dom.js";
+import { byId, make } from "./dom.js";
 import { baseName, moment } from "./format.js";
+import { drawList } from "./lists.js";
 
 export const proxies = new Map();
 
@@ -17,34 +18,66 @@ export function proxyName(session) {
 }
 
 export function drawProxies() {
-  const row = ({ session, kind, listen, started }) =>
-    make(
-      "li.row",
-      make(
-        "div.grow",
-        make("strong", proxyName(session)),
-        make("p.note", [`stile ${kind}`, ...[listen ?? []].flat()].join(" · ")),
-      ),
-      make("span.note", `since ${moment(started)}`),
-    );
-  fill(byId("proxies"), [...proxies.values()].map(row));
+  const items = [...proxies.values()].map(({ session, kind, listen, started }) => ({
+    name: proxyName(session),
+    about: [`stile ${kind}`, ...[listen ?? []].flat()].join(" · "),
+    since: `since ${moment(started)}`,
+  }));
+  drawList(byId("proxies"), items, ({ name, about, since }) =>
+    make("li.row", make("div.grow", make("strong", name), make("p.note", about)), make("span.note", since)),
+  );
 }
 
-// Gives a function that gets `route` from each proxy, and calls `draw` with the replies so far as each comes:
-// a proxy that is suspended must not hide the others.
-export function fromEachProxy(route, draw) {
-  let latest;
-  return () => {
-    const replies = [];
-    latest = replies;
-    if (!proxies.size) draw(replies);
-    [...proxies.keys()].forEach(async (session, index) => {
-      try {
-        replies[index] = { ...(await callProxy(session, "GET", route)), session };
-      } catch (error) {
-        if (proxies.has(session)) complain(error);
-      }
-      if (replies === latest) draw(replies.filter(Boolean));
+// Gets one route from each proxy, and calls `onChange` as each replies: one that is suspended must not hide
+// the others. It has one call at a time with each, since a browser makes few connections.
+export class Survey {
+  #route;
+  #onChange;
+  #states = new WeakMap();
+
+  constructor(route, onChange) {
+    this.#route = route;
+    this.#onChange = onChange;
+  }
+
+  load() {
+    for (const proxy of proxies.values()) this.#ask(proxy);
+    this.#onChange();
+  }
+
+  retry() {
+    for (const proxy of proxies.values()) if (this.#states.get(proxy)?.error) this.#ask(proxy);
+    this.#onChange();
+  }
+
+  async #ask(proxy) {
+    const state = this.#states.get(proxy) ?? {};
+    this.#states.set(proxy, state);
+    state.isStale = true;
+    if (state.isAsking) return;
+    state.isAsking = true;
+    while (state.isStale) {
+      state.isStale = false;
+      const outcome = await callProxy(proxy.session, "GET", this.#route).then(
+        (reply) => ({ reply: { ...reply, session: proxy.session }, error: null }),
+        (error) => ({ reply: null, error }),
+      );
+      Object.assign(state, outcome);
+      this.#onChange();
+    }
+    state.isAsking = false;
+  }
+
+  get replies() {
+    return [...proxies.values()].map((proxy) => this.#states.get(proxy)?.reply).filter(Boolean);
+  }
+
+  // A line for each proxy that has not replied. While there is one, nothing may be called empty.
+  get gaps() {
+    return [...proxies.values()].flatMap((proxy) => {
+      const { reply, error } = this.#states.get(proxy) ?? {};
+      const name = proxyName(proxy.session);
+      return reply ? [] : error ? `No reply from ${name}: ${error.message}` : `Waiting for ${name}…`;
     });
-  };
+  }
 }

@@ -13,24 +13,31 @@ function select(card) {
   selected?.node.classList.add("selected");
 }
 
-function unsettleAll() {
+export function unsettleAll() {
   for (const card of cards.values()) card.unsettle();
 }
 
 function unsettleMoved() {
   for (const card of cards.values()) {
-    const { offsetLeft, offsetTop, offsetHeight } = card.node;
-    const place = [offsetLeft, offsetTop, offsetHeight].join();
-    if (places.get(card) !== place) card.unsettle();
-    places.set(card, place);
+    if (places.get(card) !== card.place) card.unsettle();
+    places.set(card, card.place);
   }
 }
 
+// For a change that may scroll the page or the column, which moves even the cards above it.
+function unsettlingScrolled(change) {
+  const top = (card) => card.node.getBoundingClientRect().top;
+  const before = new Map([...cards.values()].map((card) => [card, top(card)]));
+  change();
+  for (const card of cards.values()) if (before.get(card) !== top(card)) card.unsettle();
+}
+
+function reveal(card) {
+  card.node.scrollIntoView({ block: "nearest" });
+  if (!card.isInSight) card.node.scrollIntoView();
+}
+
 function changed() {
-  if (!selected?.node.isConnected) {
-    select(cards.values().next().value);
-    selected?.unsettle();
-  }
   document.title = cards.size ? `(${cards.size}) stile` : "stile";
   setText(byId("question-count"), cards.size);
   byId("question-count").hidden = !cards.size;
@@ -43,45 +50,63 @@ export function showQuestion(session, question) {
   if (cards.has(key)) return cards.get(key).update(question);
   const card = new Card(question);
   card.node.addEventListener("focusin", () => select(card));
-  cards.set(key, card);
-  byId("questions").append(card.node);
-  changed();
+  unsettlingScrolled(() => {
+    if (!cards.size) select(card);
+    cards.set(key, card);
+    byId("questions").append(card.node);
+    changed();
+    if (![...cards.values()].some((each) => each.isInSight)) reveal(selected ?? card);
+  });
+}
+
+// The outline goes on to the next card after an answer that was given here. If a question goes for any other
+// cause, a key may still be on its way to it, however late, so no card has the outline.
+function remove(key) {
+  const card = cards.get(key);
+  const index = [...cards.keys()].indexOf(key);
+  card.node.remove();
+  cards.delete(key);
+  if (card !== selected) return;
+  const rest = [...cards.values()];
+  select(card.isAnswered ? (rest[index] ?? rest.at(-1)) : null);
+  selected?.unsettle();
+  if (selected) reveal(selected);
 }
 
 // Without an id, all of that session's.
 export function closeQuestions(session, id) {
-  const scrolled = scrollY;
-  for (const [key, card] of cards) {
-    if (id ? key !== `${session}/${id}` : !key.startsWith(`${session}/`)) continue;
-    card.node.remove();
-    cards.delete(key);
-  }
-  // A page that gets shorter may scroll, which moves even the cards above.
-  if (scrollY !== scrolled) unsettleAll();
-  changed();
+  unsettlingScrolled(() => {
+    for (const key of cards.keys())
+      if (id ? key === `${session}/${id}` : key.startsWith(`${session}/`)) remove(key);
+    changed();
+  });
 }
 
 export function moveSelection(step) {
   const all = [...cards.values()];
-  const next = all[all.indexOf(selected) + step];
+  const next = selected ? all[all.indexOf(selected) + step] : all[0];
   if (!next) return;
   select(next);
   next.node.focus({ preventScroll: true });
-  next.node.scrollIntoView({ block: "nearest" });
+  reveal(next);
 }
 
-// The card for a key to act on. One whose host is out of sight is brought into view instead.
-export function cardForKey() {
-  if (!selected?.takesPress()) return null;
-  const { top, bottom } = selected.node.querySelector(".host").getBoundingClientRect();
-  if (top >= 0 && bottom <= innerHeight) return selected;
-  selected.node.scrollIntoView();
-  selected.unsettle();
-  return null;
+// Calls `act` with the outlined card, and whether the key came in time to be meant for it. A key that finds no
+// card outlined, or that card's host out of sight, only brings one into view.
+export function pressOnCard(act) {
+  if (!cards.size) return;
+  if (!selected?.isInSight) {
+    select(selected ?? cards.values().next().value);
+    reveal(selected);
+    selected.unsettle();
+  }
+  act(selected, selected.takesPress());
 }
 
 new ResizeObserver(unsettleMoved).observe(byId("questions"));
 document.addEventListener("visibilitychange", unsettleAll);
+// Keys that were meant for another window. A click on a card that brings this one forward is meant.
+addEventListener("focus", () => byId("questions").matches(":hover") || unsettleAll());
 setInterval(() => {
   for (const card of cards.values()) card.update();
 }, 1000);

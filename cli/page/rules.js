@@ -1,76 +1,95 @@
-// The rules and exceptions of every proxy, each with a way to revoke it.
+// The rules and exceptions of every proxy, with a way to revoke those that can be.
 
 import { callProxy } from "./api.js";
-import { button, byId, complain, fillRows, make, setText, toast } from "./dom.js";
-import { baseName, moment } from "./format.js";
-import { fromEachProxy, proxyName } from "./proxies.js";
+import { confirmFirst } from "./confirm.js";
+import { button, byId, complain, make, setText, toast } from "./dom.js";
+import { baseName, clientName, moment } from "./format.js";
+import { drawRows, steadily } from "./lists.js";
+import { hasBrokenRules } from "./problems.js";
+import { proxies, proxyName, Survey } from "./proxies.js";
 
 const ACTIONS = ["allow", "ask", "deny"];
 
-// Asks first, since the list can shift under the pointer.
-function confirmRevoke({ text, action }, effect, revoke) {
-  const dialog = byId("confirm");
-  setText(byId("confirm-rule"), text);
-  setText(
-    byId("confirm-effect"),
-    action === "allow" ? effect : `${effect} What it held back may then be allowed.`,
-  );
-  dialog.returnValue = "";
-  dialog.onclose = () => {
-    if (dialog.returnValue === "revoke")
-      revoke()
-        .then(() => toast(`Revoked: ${text}`), complain)
-        .then(loadRules);
-  };
-  dialog.showModal();
+export const rules = new Survey("rules", steadily(byId("rules"), draw));
+
+function confirmRevoke({ text, action, client, effect, revoke }) {
+  const subject = client ? `${text}, for ${client}` : text;
+  const warning = action === "allow" ? "" : " What it held back may then be allowed.";
+  confirmFirst("Revoke", subject, effect + warning, async () => {
+    await callProxy(...revoke).then(() => toast(`Revoked: ${subject}`), complain);
+    rules.load();
+  });
 }
 
-function row(entry, notes, effect, revoke) {
-  const { action, text } = entry;
+function row(entry) {
+  const { action, text, client, notes, revoke } = entry;
   return make(
     "li.row",
     make(`span.badge.action.${ACTIONS.includes(action) ? action : "secret"}`, action),
     make(
       "div.grow",
       make("code", text.startsWith(`${action} `) ? text.slice(action.length).trim() : text),
-      make("p.note", notes.filter(Boolean).join(" · ")),
+      make("p.note", [client && `only for ${client}`, ...notes].filter(Boolean).join(" · ")),
     ),
-    button(".quiet", () => confirmRevoke(entry, effect, revoke), "Revoke"),
+    revoke && button(".quiet", () => confirmRevoke(entry), "Revoke"),
   );
 }
 
-function exceptionRow(session, exception) {
-  const until = exception.until ? `until ${moment(exception.until)}` : "until the proxy stops";
-  return row(exception, [proxyName(session), until], "This ends the answer now.", () =>
-    callProxy(session, "DELETE", `exceptions/${exception.id}`),
-  );
+const describeException = (session, { id, action, text, client, until }) => ({
+  action,
+  text,
+  client: clientName(client),
+  notes: [proxyName(session), until ? `until ${moment(until)}` : "until the proxy stops"],
+  effect: "This ends the answer now.",
+  revoke: [session, "DELETE", `exceptions/${id}`],
+});
+
+function describeRule(sessions, { action, source, text, line, reason, until, client, revocable }) {
+  const able = sessions.find((session) => !hasBrokenRules(session));
+  return {
+    action,
+    text,
+    client: clientName(client),
+    notes: [
+      line ? `${baseName(source)}:${line}` : source,
+      sessions.length < rules.replies.length && `only in ${sessions.map(proxyName).join(", ")}`,
+      until && `${Date.parse(until) < Date.now() ? "ended" : "until"} ${moment(until)}`,
+      reason,
+    ],
+    effect: `This removes it from ${source}.`,
+    revoke: revocable && able && [able, "POST", "rules/revoke", { source, text, client }],
+  };
 }
 
-function ruleRow(session, rule) {
-  const { source, text, line, reason, until } = rule;
-  const ends = until && `${Date.parse(until) < Date.now() ? "ended" : "until"} ${moment(until)}`;
-  return row(rule, [`${baseName(source)}:${line}`, ends, reason], `This removes it from ${source}.`, () =>
-    callProxy(session, "POST", "rules/revoke", { source, text }),
-  );
+// Proxies share the user's file, whose rules are listed once.
+function mergeRules(replies) {
+  const merged = new Map();
+  for (const { session, rules, client_rules = [] } of replies) {
+    for (const rule of [...rules, ...client_rules]) {
+      const key = [rule.source, rule.line, rule.text, rule.client].join();
+      if (!merged.has(key)) merged.set(key, { rule, sessions: new Set() });
+      merged.get(key).sessions.add(session);
+    }
+  }
+  return [...merged.values()].map(({ rule, sessions }) => describeRule([...sessions], rule));
 }
 
-function draw(replies) {
-  // Proxies share the user's file, whose rules are listed once.
-  const rules = new Map(
-    replies.flatMap(({ session, rules }) =>
-      rules.map((rule) => [[rule.source, rule.line, rule.text].join(), ruleRow(session, rule)]),
-    ),
-  );
+function draw() {
+  const { replies, gaps } = rules;
+  const listed = mergeRules(replies);
   const exceptions = replies.flatMap(({ session, exceptions }) =>
-    exceptions.map((each) => exceptionRow(session, each)),
+    exceptions.map((each) => describeException(session, each)),
   );
   const defaults = [...new Set(replies.map((reply) => reply.default))];
+  const noRules = proxies.size
+    ? "No rules yet. Add one with `stile allow HOST`"
+    : "No proxy is running. To list the rules, use `stile rules`";
   setText(byId("default"), defaults.length ? `Anything else: ${defaults.join(" or ")}` : "");
-  fillRows(byId("exception-list"), exceptions, "None are in force.");
-  const whenEmpty = replies.length
-    ? ["No rules yet. Add one with ", make("code", "stile allow HOST")]
-    : ["No proxy is running. To list the rules, use ", make("code", "stile rules")];
-  fillRows(byId("rule-list"), [...rules.values()], ...whenEmpty);
+  drawRows(
+    byId("exception-list"),
+    exceptions,
+    row,
+    gaps.length || exceptions.length ? gaps : ["None are in force."],
+  );
+  drawRows(byId("rule-list"), listed, row, gaps.length || listed.length ? gaps : [noRules]);
 }
-
-export const loadRules = fromEachProxy("rules", draw);

@@ -1,10 +1,13 @@
 // The names, pins and last use of the secrets that the proxies hold.
 
-import { byId, fillRows, make } from "./dom.js";
+import { byId, make } from "./dom.js";
 import { baseName, moment } from "./format.js";
-import { fromEachProxy } from "./proxies.js";
+import { drawRows, steadily } from "./lists.js";
+import { proxies, Survey } from "./proxies.js";
 
-function row({ name, project, pins, last_used }) {
+export const secrets = new Survey("secrets", steadily(byId("secrets"), draw));
+
+function row({ name, project, pins, use }) {
   return make(
     "li.row",
     make(
@@ -16,20 +19,29 @@ function row({ name, project, pins, last_used }) {
         pins.map((pin) => make("code.badge", pin)),
       ),
     ),
-    make("span.note", last_used ? `Last used ${moment(last_used)}` : "Not used yet"),
+    make("span.note", use),
   );
 }
 
-function draw(replies) {
-  const secrets = new Map();
-  for (const secret of replies.flatMap((reply) => reply.secrets)) {
-    const key = [secret.name, secret.project].join();
-    if ((secret.last_used ?? "") >= (secrets.get(key)?.last_used ?? "")) secrets.set(key, secret);
+function draw() {
+  const { replies, gaps } = secrets;
+  const merged = new Map();
+  for (const { name, project, pins, last_used, last_used_ever } of replies.flatMap(
+    (reply) => reply.secrets,
+  )) {
+    const key = [name, project].join();
+    const used = last_used_ever ?? last_used ?? "";
+    if (used >= (merged.get(key)?.used ?? ""))
+      merged.set(key, {
+        name,
+        project,
+        pins,
+        used,
+        use: used ? `Last used ${moment(used)}` : "Not used yet",
+      });
   }
-  const whenEmpty = replies.length
-    ? ["No secrets yet. Add one with ", make("code", "stile secret set NAME --host HOST")]
-    : ["No proxy is running. To list the secrets, use ", make("code", "stile secret list")];
-  fillRows(byId("secret-list"), [...secrets.values()].map(row), ...whenEmpty);
+  const none = proxies.size
+    ? "No running proxy holds a secret. Add one with `stile secret set NAME --host HOST`"
+    : "No proxy is running. To list the secrets, use `stile secret list`";
+  drawRows(byId("secret-list"), [...merged.values()], row, gaps.length || merged.size ? gaps : [none]);
 }
-
-export const loadSecrets = fromEachProxy("secrets", draw);

@@ -1,18 +1,17 @@
 #include "cli/ui/api.h"
 
-#include "audit/log_reader.h"
 #include "base/ascii.h"
 #include "cli/ui/changes.h"
 #include "cli/ui/events.h"
+#include "cli/ui/history.h"
 #include "control/control_client.h"
-
-enum { HISTORY_RECORDS = 2000 };
 
 // A list, so that a route which the control API gains is not open to a browser by accident. "*" is an id.
 static const struct {
     const char *method, *route;
 } forwarded[] = {
-    {"GET", "v1/rules"},         {"GET", "v1/secrets"},         {"POST", "v1/questions/*/answer"},
+    {"GET", "v1/status"},        {"GET", "v1/rules"},
+    {"GET", "v1/secrets"},       {"POST", "v1/questions/*/answer"},
     {"POST", "v1/rules/revoke"}, {"DELETE", "v1/exceptions/*"},
 };
 
@@ -48,43 +47,20 @@ static status forward(const home *where, const ui_request *request, json_t **rep
     return control_call_session(where, session, request->method, path, body, reply);
 }
 
-typedef struct {
-    buffer lines[HISTORY_RECORDS]; // a ring
-    size_t seen;
-} history;
-
-static void history_free(history *self) {
-    for (size_t i = 0; i < HISTORY_RECORDS; i++)
-        buffer_free(&self->lines[i]);
-    free(self);
-}
-DEFINE_OWNED(history, history_free)
-
-static status history_fill(history *self, log_reader *reader) {
-    log_line line;
-    status result = STATUS_OK;
-    while ((result = log_reader_next(reader, &line)) == STATUS_OK) {
-        if (!log_member(line.text, "verdict").length)
-            continue;
-        buffer *oldest = &self->lines[self->seen++ % HISTORY_RECORDS];
-        buffer_clear(oldest);
-        buffer_put(oldest, line.text);
-        buffer_put_byte(oldest, '\n');
-        TRY(buffer_status(oldest));
-    }
-    return result == STATUS_WAITING ? STATUS_OK : result;
+static slice argument(const ui_request *request, const char *name) {
+    return slice_of(web.MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name));
 }
 
-static status read_history(const home *where, buffer *out) {
-    OWNED(history_free) history *latest = calloc(1, sizeof *latest);
-    if (!latest)
-        return failure_memory();
-    OWNED(log_reader_close) log_reader *reader = NULL;
-    TRY(log_reader_open(where, NULL, &reader));
-    TRY(history_fill(latest, reader));
-    for (size_t i = 0; i < HISTORY_RECORDS; i++)
-        buffer_put(out, buffer_view(&latest->lines[(latest->seen + i) % HISTORY_RECORDS]));
-    return buffer_status(out);
+static enum MHD_Result serve_history(const home *where, const ui_request *request) {
+    slice session = argument(request, "session");
+    history_query query = {.words = argument(request, "words"),
+                           .host = argument(request, "host"),
+                           .verdict = argument(request, "verdict"),
+                           .session = session.length ? session.data : NULL};
+    CLEANUP(buffer_free) buffer lines = {0};
+    status result = history_search(where, &query, &lines);
+    return result ? ui_reply_failure(request->connection, result)
+                  : ui_reply_bytes(request->connection, MHD_HTTP_OK, UI_JSON_LINES, buffer_view(&lines));
 }
 
 static bool is_get_of(const ui_request *request, const char *path) {
@@ -95,12 +71,8 @@ enum MHD_Result ui_api_serve(const home *where, const ui_request *request) {
     struct MHD_Connection *connection = request->connection;
     if (is_get_of(request, "/api/events"))
         return ui_events_serve(where, connection);
-    if (is_get_of(request, "/api/history")) {
-        CLEANUP(buffer_free) buffer lines = {0};
-        status result = read_history(where, &lines);
-        return result ? ui_reply_failure(connection, result)
-                      : ui_reply_bytes(connection, MHD_HTTP_OK, UI_JSON_LINES, buffer_view(&lines));
-    }
+    if (is_get_of(request, "/api/history"))
+        return serve_history(where, request);
     OWNED(json_decref) json_t *reply = NULL;
     slice verb = request->path;
     status result = is_get_of(request, "/api/changes") ? ui_changes_list(where, &reply)

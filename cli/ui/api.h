@@ -1,7 +1,8 @@
 // What the page may call, once ui_server has seen its token:
 //
 //   GET /api/events               the events of every proxy (events.h)
-//   GET /api/history              the log's latest records of traffic, one a line
+//   GET /api/history              a search of the log (history.h)
+//   /api/changes...               held changes (changes.h)
 //   /api/proxies/SESSION/v1/...   some routes of that proxy's control API
 #pragma once
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness.agent import allow
-from harness.ui import ask, running_ui
+from harness.ui import ask, running_ui, write_log
 from harness.waiting import wait_for
 
 CALLS = [
@@ -89,8 +89,28 @@ def test_history_is_the_latest_traffic_in_order(proxy, origin, ui):
     for number in range(2010):
         client.request(origin.target, origin.url(f"/{number}", scheme="http"))
     proxy.stop()
-    paths = [json.loads(line)["path"] for line in ui.call("/api/history")]
-    assert paths == [f"/{number}" for number in range(10, 2010)]
+    *records, last = map(json.loads, ui.call("/api/history"))
+    assert [record["path"] for record in records] == [f"/{number}" for number in range(10, 2010)]
+    assert last == {"older": True}
+
+
+def test_history_is_searched_by_what_the_page_shows(stile, ui):
+    def found(query):
+        return [json.loads(line)["seq"] for line in ui.call(f"/api/history?{query}")]
+
+    early = {"open": True, "host": "long.test"}
+    records = [
+        {"host": "shop.test", "path": "/Caf\xc3\xa9", "status": 403},
+        {"host": "myshop.test", "found": ["ONE", "TWO"], "client": "ci", "actions": ["tool a],b"]},
+        {**early, "id": 90},
+        {**early, "id": 91},
+        {"id": 90, "host": "long.test", "verdict": "deny", "reason": "revoked"},
+    ]
+    write_log(stile, records)
+    assert found("") == [1, 2, 4, 5] and found("verdict=allow") == [1, 2, 4]
+    assert found("words=shop.test:443") == [1, 2] and found("host=shop.test") == [1]
+    assert found("words=403+/cAf%C3%A9") == [1] and found("words=two+ci+a],b") == [2]
+    assert found("words=u00") == found("words=local") == found("words=status") == found("session=2020") == []
 
 
 def test_it_is_an_approver_only_while_a_page_is_open(proxy, ui):

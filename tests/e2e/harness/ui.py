@@ -2,17 +2,17 @@
 
 import contextlib
 import http.client
-import os
+import json
 import re
-import shutil
 import subprocess
 
 from harness.waiting import PATIENCE
 
 
 class Ui:
-    def __init__(self, address):
-        self.address = address
+    def __init__(self, process):
+        self._process = process
+        self.address = address = process.stdout.readline().strip()
         port, self.token = re.fullmatch(r"http://127\.0\.0\.1:(\d+)/#([a-z0-9]{32})", address).groups()
         self.port = int(port)
 
@@ -22,6 +22,12 @@ class Ui:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         connection.request(method, path, body, {name: value for name, value in fields.items() if value})
         return connection.getresponse()
+
+    def stop(self):
+        if self._process.returncode is None:
+            self._process.terminate()
+            errors = self._process.communicate(timeout=PATIENCE)[1]
+            assert self._process.returncode == 0 and len(errors.splitlines()) == 1, errors
 
 
 @contextlib.contextmanager
@@ -35,36 +41,31 @@ def running_ui(stile, *arguments):
         text=True,
     )
     try:
-        yield Ui(process.stdout.readline().strip())
-        process.terminate()
-        errors = process.communicate(timeout=PATIENCE)[1]
-        assert process.returncode == 0 and len(errors.splitlines()) == 1, errors
+        ui = Ui(process)
+        yield ui
+        ui.stop()
     finally:
         process.kill()
         process.wait()
 
 
-def chromium():
-    # Imported here, since only the slow tests need it installed.
-    from selenium import webdriver
-    from selenium.webdriver.chrome.service import Service
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-        " --disable-component-update --disable-sync --no-proxy-server --window-size=1280,1400"
-    ).split():
-        options.add_argument(flag)
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-
-
-def ask(proxy, target, path="/", method="GET"):
+def ask(proxy, target, path="/", method="GET", fields=None):
     """Sends a plain request through the proxy, and leaves its response to be read."""
     connection = http.client.HTTPConnection(*proxy.address, timeout=3 * PATIENCE)
-    connection.request(method, f"http://{target}{path}")
+    connection.request(method, f"http://{target}{path}", headers=fields or {})
     return connection
+
+
+def write_log(stile, records):
+    """The log of a session of long ago. Each record is a request, but for the members that it has."""
+    session = "20200102-030405-abcd"
+    (stile.home / "log").mkdir(mode=0o700, exist_ok=True)
+    with open(stile.home / f"log/{session}.0001.jsonl", "w") as log:
+        for number, record in enumerate(records, 1):
+            time = f"2020-01-02T03:04:{number // 1000:02}.{number % 1000:03}Z"
+            whole = dict(
+                v=1, seq=number, time=time, session=session, event="request", id=number, verdict="allow"
+            )
+            whole.update(client="local", host="old.test", port=443, reason="allowed", duration_ms=1)
+            whole.update({"method": "GET", "path": "/", "status": 200, **record, "mac": "0" * 32})
+            print(json.dumps(whole, separators=(",", ":")), file=log)
