@@ -17,7 +17,7 @@ apt_packages() {
         ;;
     clients)
         echo nginx wget openssh-server python3-grpcio python3-websockets golang-go \
-            default-jdk-headless chromium chromium-driver python3-selenium libnss3-tools awscli gh \
+            default-jdk-headless chromium chromium-driver firefox-esr python3-selenium libnss3-tools awscli gh \
             squid-openssl haproxy socat ripgrep dpkg-dev file man-db zsh fish git-lfs maven cargo \
             libgradle-core-java ruby bundler skopeo slirp4netns iptables \
             postgresql python3-psycopg libpostgresql-jdbc-java

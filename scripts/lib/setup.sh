@@ -62,6 +62,7 @@ need_clients() {
     need_from_conda_forge uv uv
     need_from_conda_forge gh gh
     need_from_conda_forge crane crane
+    need_from_conda_forge geckodriver geckodriver
     need_python
     need_node
     local PATH=$PWD/build-clients/node/bin:$PATH

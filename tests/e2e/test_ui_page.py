@@ -1,235 +1,412 @@
-"""The page of `stile ui`, in Chromium."""
+"""The page of `stile ui`, in Chromium and in Firefox. A browser is dear, so each test is a long scenario."""
+
+import os
+import signal
 
 import pytest
 
-from harness.agent import KEY, allow, bearer, fetch
+from harness import browsers
+from harness.agent import KEY, allow, basic, bearer, fetch
+from harness.browsers import PHONE, Page
 from harness.stile import Serve
-from harness.ui import ask, chromium, running_ui
+from harness.ui import ask, running_ui, write_log
 from harness.waiting import wait_for
 
 pytestmark = pytest.mark.slow
 
 RESOLVE = ("resolve a.test 127.0.0.1", "resolve b.test 127.0.0.1")
+TABS = ("traffic", "rules", "secrets", "changes")
+ESCAPE = "\ue00c"
 
 
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].filter(n => n.checkVisibility())"
-        return self.browser.execute_script(script + ".map(n => n.innerText)", selector)
-
-    def shows(self, selector, text=""):
-        wait_for(
-            lambda: any(text in each for each in self.texts(selector)),
-            lambda: f"{text!r} in {self.texts('body')}",
-        )
-
-    def has(self, selector, count):
-        wait_for(
-            lambda: len(self.texts(selector)) == count, lambda: f"{count} {selector} in {self.texts('body')}"
-        )
-
-    def press(self, keys):
-        self.browser.switch_to.active_element.send_keys(keys)
-
-    def settles(self, host):
-        self.shows(".card.selected:has([aria-disabled=false]) .host", host)
-
-    def watches(self, proxy, *rules):
-        proxy.serve(*rules)
-        self.shows("#link", "1 proxy")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as driver:
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    with getattr(browsers, request.param)(tmp_path_factory.mktemp("browser")) as driver:
         yield driver
 
 
 @pytest.fixture
 def page(browser, proxy):
-    """An open page. The test fails on a script's error or a breach of the page's policy."""
-    with running_ui(proxy) as ui:
-        browser.get_log("browser")
-        browser.get(ui.address)
-        yield Page(browser)
-        browser.get("about:blank")
-    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
+    with running_ui(proxy) as ui, Page(browser).visiting(ui.address) as opened:
+        opened.shows("#no-proxy", "stile serve")
+        yield opened
 
 
-def test_it_follows_proxies_as_they_start_and_stop(page, proxy, origin):
-    page.shows("#no-proxy", "stile serve")
-    page.watches(proxy, *RESOLVE)
-    second = Serve([proxy.binary, "serve", "--listen", "127.0.0.1:0"], proxy.environment, proxy.root, 1)
-    try:
-        second.wait_until_ready()
-        page.shows("#link", "2 proxies")
+def search(page, words):
+    page.run("arguments[0].focus(); arguments[0].select()", page.find("#search"))
+    page.press(words)
+
+
+def revoke(page, selector):
+    page.click(selector)
+    page.click("#confirm .danger")
+
+
+def test_it_follows_proxies_and_claims_nothing_without_its_server(browser, proxy, origin):
+    with running_ui(proxy) as ui, Page(browser).visiting(ui.address) as page:
+        page.shows("#no-proxy")
+        assert "#" not in browser.current_url and browser.get_cookies() == []
+        page.reload()
+        page.watches(proxy, *RESOLVE)
+        second = Serve([proxy.binary, "serve", "--listen", "127.0.0.1:0"], proxy.environment, proxy.root, 1)
+        try:
+            second.wait_until_ready()
+            page.shows("#link", "2 proxies")
+            with ask(proxy, origin.target).sock:
+                page.has(".card", 1)
+                proxy.stop()
+            page.has(".card", 0)
+            os.kill(second.pid, signal.SIGSTOP)
+            page.reload()
+            page.press("u")
+            page.shows("#exception-list", proxy.root.name)
+            assert "None" not in page.texts("#rules")[0] and "No rules" not in page.texts("#rules")[0]
+            os.kill(second.pid, signal.SIGCONT)
+            page.shows("#exception-list", "None are in force")
+        finally:
+            os.kill(second.pid, signal.SIGCONT)
+            second.stop()
+        page.shows("#no-proxy")
+
+        page.watches(proxy)
         with ask(proxy, origin.target).sock:
             page.has(".card", 1)
-            proxy.stop()
-        page.has(".card", 0)
-    finally:
-        second.stop()
-    page.shows("#no-proxy")
+            ui.stop()
+            page.shows("#offline", "Not connected")
+        assert page.texts(".card") == [] and origin.connections == 0
+        for tab in TABS:
+            page.click(f"#{tab}-tab")
+            assert page.texts(".panels > :not(.tabs, .unseen, :empty)") == [
+                "Not connected, so nothing here is known."
+            ]
+        with running_ui(proxy, "--port", str(ui.port)):
+            page.shows("#locked", "needs its token")
 
 
-def test_the_token_leaves_the_address_and_survives_a_reload(page):
-    page.shows("#no-proxy")
-    assert "#" not in page.browser.current_url and page.browser.get_cookies() == []
-    page.browser.refresh()
-    page.shows("#no-proxy")
-    page.browser.get(page.browser.current_url + "#wrong")
-    page.shows("#locked", "needs its token")
+def test_answers_are_listed_and_only_what_can_be_revoked_offers_it(page, proxy, origin, stranger):
+    token = proxy.run("client", "add", "ci").stdout.strip()
+    (proxy.home / "more.conf").write_text("deny included.test  # left\u202eright\n")
+    (proxy.root / "home/.npmrc").write_text("registry=https://mirror.test/\n")
+    rules = ("use pypi", "registry npm", f"include {proxy.home}/more.conf", *RESOLVE)
+    page.watches(proxy, *rules)
+    page.press("u")
+    page.shows("#rule-list", r"left\u{202E}right")
+    assert "preset pypi" in page.texts("#rule-list")[0] and "stile.conf:2" in page.texts("#rule-list")[0]
+    assert page.texts("#rule-list button") == []
 
-
-def test_a_click_releases_a_connection_and_the_exception_is_revoked(page, proxy, origin):
-    page.watches(proxy, *RESOLVE)
     held = ask(proxy, origin.target, "/docs")
     page.settles(origin.target)
     page.shows(".card", "GET /docs")
-    page.find(".spans label:has([value=time])").click()
-    page.shows(".meaning", "Ends")
-    page.find(".card .allow").click()
+    page.click(".spans label:has([value=time])")
+    page.find(".meaning select").send_keys("15")
+    assert page.texts(".spans label:has(:checked)") == ["A time"]
+    page.settles(origin.target)
+    page.click(".card .allow")
     assert held.getresponse().read() == b"hello"
-    page.press("u")
-    page.shows("#exception-list", origin.target)
-    page.find("#exception-list button").click()
-    page.find("#confirm .danger").click()
+    page.shows("#toast", f"For 15 minutes: allow {origin.target}")
+    revoke(page, "#exception-list button")
     page.shows("#exception-list", "None")
 
+    held = ask(proxy, stranger.target, fields={"Proxy-Authorization": basic(f"ci:{token}")})
+    page.settles(stranger.target)
+    page.shows(".card .facts", "Client\nci")
+    assert "Project" not in page.texts(".spans label")
+    page.press("5")
+    page.shows(".meaning", "a rule for the client ci")
+    page.press("a")
+    assert held.getresponse().status == 200
+    page.shows("#toast", "Always, for the client ci")
+    page.shows("#rule-list li:has(button)", "only for the client ci")
+    page.has("#rule-list button", 1)
+    revoke(page, "#rule-list button")
+    page.has("#rule-list button", 0)
+    (proxy.home / "clients/ci.conf").write_text((proxy.home / "clients/ci.conf").read_text() + "nonsense\n")
+    page.shows("#problems", "ci.conf:1")
+    (proxy.home / "clients/ci.conf").unlink()
 
-def test_keys_write_a_rule_that_can_be_revoked(page, proxy, origin):
-    page.watches(proxy, *RESOLVE)
     held = ask(proxy, origin.target)
     page.settles(origin.target)
     page.press("5r")
     assert held.getresponse().status == 200
-    assert f"allow {origin.target} methods=GET,HEAD" in proxy.rules_file.read_text()
-    page.press("u")
-    page.shows("#rule-list", origin.target)
-    page.find("#rule-list button").click()
-    page.find("#confirm .danger").click()
-    page.shows("#rule-list", "No rules")
+    page.has("#rule-list button", 1)
+    good = proxy.rules_file.read_text()
+    assert f"allow {origin.target} methods=GET,HEAD" in good
+    proxy.rules_file.write_text("alow x.test\n" + good)
+    page.shows("#problems", "stile.conf:1")
+    page.shows("#problems", "the old ones stay in force")
+    page.has("#rule-list button", 0)
+    proxy.rules_file.write_text(good)
+    page.has("#problems > *", 0)
+    revoke(page, "#rule-list button")
+    page.has("#rule-list button", 0)
     assert origin.target not in proxy.rules_file.read_text()
 
 
-# Acts in the instant after the first question goes, as a finger already on its way would.
-LATE_PRESSES = """
+PRESS = """
+const press = (keys) => {
+  for (const key of keys) document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+};
+"""
+
+# Acts in the instant after a question goes, as a finger already on its way would.
+LATE_PRESSES = (
+    PRESS
+    + """
 new MutationObserver((_, observer) => {
   observer.disconnect();
-  for (const key of "5a") document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-  document.querySelector(".card .allow").click();
+  press(arguments[0]);
+  for (const selector of arguments[1]) document.querySelector(`.card.selected ${selector}`).click();
 }).observe(document.getElementById("questions"), { childList: true });
+"""
+)
+
+IS_IN_VIEW = """
+const { x, y, width, height } = arguments[0].getBoundingClientRect();
+return arguments[0].contains(document.elementFromPoint(x + width / 2, y + height / 2));
 """
 
 
-def test_a_question_that_has_just_moved_takes_no_answer(page, proxy, origin, stranger):
-    page.watches(proxy, *RESOLVE)
-    first = ask(proxy, origin.target)
-    page.has(".card", 1)
-    second = ask(proxy, stranger.target)
-    page.has(".card .allow[aria-disabled=false]", 2)
-    page.browser.execute_script(LATE_PRESSES)
-    page.press("a")
-    assert first.getresponse().status == 200
-    page.settles(stranger.target)
-    assert page.texts(".spans label:has(:checked)") == ["Session"]
+def test_no_press_answers_more_than_was_meant(page, proxy):
+    def chosen():
+        return page.texts(".card.selected .spans label:has(:checked)")
+
+    def answers():
+        return [
+            (each["host"], each["answer"], each["for"])
+            for each in proxy.json("log", "--events")
+            if "for" in each
+        ]
+
+    write_log(proxy, [{"path": f"/{number}"} for number in range(50)])
+    page.watches(proxy, *(f"resolve q{number}.test 127.0.0.1" for number in range(7)))
+    page.has(".record", 50)
+    page.run("scrollTo(0, document.body.scrollHeight)")
+    held = []
+    for number in range(7):
+        held.append(ask(proxy, f"q{number}.test:{proxy.address[1]}"))  # the proxy refuses its own port
+        page.has(".card", number + 1)
+    assert page.run("return scrollY") > 500 and page.run(IS_IN_VIEW, page.find(".card .allow"))
+
+    page.press("jjj")
+    page.settles("q3.test")
+    page.run(LATE_PRESSES, "1a", [".allow"])
     page.press("d")
-    assert second.getresponse().status == 403
-    assert stranger.connections == 0
-
-
-def test_typing_in_the_filter_answers_nothing(page, proxy, origin):
-    page.watches(proxy, *RESOLVE)
-    held = ask(proxy, origin.target)
-    page.settles(origin.target)
-    page.press("/")
-    page.press("a.test")
+    page.settles("q4.test")
+    assert chosen() == ["Once"] and page.run(IS_IN_VIEW, page.find(".card.selected .allow"))
+    page.run(LATE_PRESSES, "3", [])
+    page.press("a")
+    page.shows("#toast", "Once: allow q4.test")
+    page.settles("q5.test")
+    assert chosen() == []
+    page.shows(".card.selected .meaning", "too early")
+    page.press("a2")
+    page.run(PRESS + "press('status')")
+    page.settles("q5.test")
+    page.press("/a.test")
     assert page.find("#search").get_property("value") == "a.test"
-    page.find(".card .deny").click()
-    assert held.getresponse().status == 403
+    page.press(ESCAPE)
+    page.settles("q5.test")
+    page.run(LATE_PRESSES, "", ["label:has([value=once])"])
+    page.press("d")
+    page.settles("q6.test")
+    assert chosen() == ["Once"]
+
+    (question,) = (each for each in proxy.json("pending") if each["host"] == "q6.test")
+    proxy.run("reject", question["id"])
+    page.has(".card", 3)
+    page.has(".card .allow[aria-disabled=false]", 3)
+    page.press("a")
+    page.settles("q0.test")
+    assert answers() == [
+        ("q3.test", "deny", "session"),
+        ("q4.test", "allow", "once"),
+        ("q5.test", "deny", "session"),
+        ("q6.test", "deny", "session"),
+    ]
 
 
-def test_what_an_agent_sent_stays_text(page, proxy, origin):
-    markup = "/<b>bold</b><img/src=x>"
-    page.watches(proxy, f"ask {origin.target} path=/**", "deny b.test  # left\u202eright", *RESOLVE)
-    with ask(proxy, origin.target, markup).sock:
-        page.shows(".card", markup)
-        assert page.texts(".card b, .card img") == []
-        assert page.texts(".spans label") == ["Once", "Session", "A time"]
-    page.press("u")
-    page.shows("#rule-list", r"left\u{202E}right")
+NEXT_DAY = """
+const Real = Date;
+window.Date = class extends Real { constructor(time = Real.now() + 86400000) { super(time); } };
+"""
 
 
-def test_each_piece_of_traffic_is_listed_once(page, proxy, origin):
-    page.watches(proxy, allow(origin))
-    for path in ("/1", "/2", "/3"):
-        fetch(proxy, "plain", origin.target, path)
-    tunnel = proxy.connect_tls(origin.target)
-    page.shows(".outcome", "open")
-    tunnel.close()
-    wait_for(lambda: "open" not in page.texts(".outcome"), "the tunnel's end")
-    proxy.stop()
-    page.shows("#no-proxy")
-    page.watches(proxy)  # a new proxy makes the page read the log again
-    fetch(proxy, "plain", origin.target, "/4")
-    page.shows(".record", "/4")
-    assert page.texts(".record code") == ["GET /4", "tunnel", "GET /3", "GET /2", "GET /1"]
-
-
-def test_traffic_and_secrets(page, proxy, origin, stranger):
+def test_traffic_and_secrets_are_told_as_they_were(page, proxy, origin, stranger):
     proxy.set_secret("API_KEY", KEY, "--host", origin.target)
-    page.watches(proxy, allow(origin), "deny b.test")
-    fetch(proxy, "tls", stranger.target)
-    proxy.logged(host="b.test")
-    page.browser.refresh()
-    page.shows(".record", "b.test")
+    page.watches(proxy, allow(origin), allow(stranger, "inspect"))
+    page.press("s")
+    page.shows("#secret-list", "Not used yet")
+    page.press("t")
     fields = bearer(proxy.variables["API_KEY"])
     fetch(proxy, "tls", origin.target, "/v1/chat", method="POST", body="x" * 5000, fields=fields)
-    page.shows(".record", "POST /v1/chat")
     page.shows("#chart", "5.0 kB")
-    page.has(".record", 2)
-    page.find("#verdict [value=deny]").click()
-    page.has(".record", 1)
-    page.find("#search").send_keys("chat")
-    page.shows("#records", "Nothing matches")
-    page.find("#secrets-tab").click()
+    fetch(proxy, "tls", stranger.target, "/leak", fields=bearer(KEY))
+    fetch(proxy, "tls", origin.target, "/own", fields=bearer(KEY))
+    assert KEY not in stranger.requests[0]["Authorization"] and KEY in origin.requests[1]["Authorization"]
+    page.lists(".record .badge.ask", ["real API_KEY exposed", "real API_KEY caught"])
+    with proxy.dial().socket as client:
+        client.sendall(f"GET http://{origin.target}/café HTTP/1.1\r\nHost: {origin.target}\r\n\r\n".encode())
+        page.shows(".record", "GET /café")
+    proxy.stop()
+    page.shows("#no-proxy")
+
+    page.watches(proxy, allow(origin), f"allow {stranger.target} private tunnel")
+    ended, cut = proxy.connect_tls(stranger.target), proxy.connect_tls(stranger.target)
+    wait_for(lambda: page.texts(".outcome").count("open") == 2, "two open tunnels")
+    ended.close()
+    wait_for(lambda: page.texts(".outcome").count("open") == 1, "a tunnel's end")
+    page.press("s")
     for text in ("API_KEY", origin.target, "Last used"):
         page.shows("#secret-list", text)
     assert KEY not in page.browser.page_source
+    page.press("t")
+    wait_for(lambda: proxy.log_text().count('"event":"tunnel"') == 3, "the log")
+    server, proxy.server = proxy.server, None
+    os.killpg(server.pid, signal.SIGKILL)
+    server.process.wait()
+    cut.close()
+    page.shows(".outcome", "no end recorded")
+    page.lists(".record code", ["tunnel", "tunnel", "GET /café", "GET /own", "GET /leak", "POST /v1/chat"])
+    for words, paths in (("api_key b.test", ["GET /leak"]), ("CAFé", ["GET /café"])):
+        search(page, words)
+        page.shows("#traffic-total", "1 record,")
+        assert page.texts(".record code") == paths
+
+    assert page.texts(".date") == []
+    page.run(NEXT_DAY)
+    page.has(".record .date", 1)
 
 
-def test_it_says_when_its_server_has_stopped(browser, proxy, origin):
-    page = Page(browser)
-    with running_ui(proxy) as ui:
-        browser.get(ui.address)
-        page.watches(proxy, *RESOLVE)
-        held = ask(proxy, origin.target)
-        page.has(".card", 1)
-    page.shows("#offline", "Not connected")
-    assert page.texts(".card") == [] and origin.connections == 0
-    browser.get("about:blank")
-    held.close()
+COUNT_TICKS = "return performance.getEntries().filter(({ name }) => name.endsWith('/v1/status')).length"
+
+
+def test_a_long_log_is_searched_and_a_live_list_keeps_what_is_touched(page, proxy, origin):
+    old = [
+        {"host": "shop.test", "path": "/old", "status": 403, "bytes_up": 900},
+        {"host": "myshop.test", "bytes_up": 800},
+    ]
+    write_log(proxy, old + [{"path": "/filler"}] * 2000)
+    page.watches(proxy, allow(origin))
+    page.shows("#traffic-total", "The latest 2,000 records, 0 denied. The log has older ones")
+    assert len(page.texts(".record .date")) == 50
+    search(page, "403")
+    page.lists(".record code", ["GET /old"])
+    page.click(".record")
+    page.shows("details[open] .facts", "403")
+    search(page, "shop")
+    page.has(".chart-row", 2)
+    page.click(".chart-row")
+    page.shows("#traffic-total", "1 record,")
+    assert page.texts(".record strong") == ["shop.test"]
+    page.click("#host")
+    page.has(".record", 2)
+    page.find("#verdict [value=deny]").click()
+    page.shows("#records", "Nothing matches")
+    page.find("#verdict [value='']").click()
+    search(page, "/live")
+
+    client = proxy.dial()
+
+    def send(*numbers):
+        for number in numbers:
+            client.request(origin.target, origin.url(f"/live{number}", scheme="http"))
+
+    send(0)
+    page.lists(".record code", ["GET /live0"])
+    page.actions().click_and_hold(page.find(".record .badge")).perform()
+    send(1)
+    proxy.logged(path="/live1")
+    before = page.run(COUNT_TICKS)
+    wait_for(lambda: page.run(COUNT_TICKS) >= before + 2, "the page to have had its chance to redraw")
+    page.actions().release().perform()
+    page.shows("details[open]", "/live0")
+    page.run("getSelection().selectAllChildren(document.querySelector('details[open] dd'))")
+    send(*range(2, 60))
+    page.shows("#traffic-total", "60 records")
+    assert page.run("return String(getSelection())").strip() == "GET /live0"
+    assert "/live0" in page.browser.switch_to.active_element.text
+
+    page.click("#pause")
+    send(60)
+    proxy.logged(path="/live60")
+    page.shows("#traffic-title", "paused")
+    page.click("#pause")
+    page.shows("#traffic-total", "61 records")
 
 
 def test_it_shows_held_changes_and_applies_or_discards_them(page, proxy):
-    page.shows("#no-proxy")
     page.press("c")
     page.shows("#changes", "Nothing is held")
     script = "echo '<img src=x onerror=alert(1)>' | tee a b '<b>c'; chmod +x b"
     proxy.run("run", "--review", "--", "sh", "-c", script)
-    page.find("#changes .reload").click()
+    page.click("#changes .reload")
     page.has(".change", 3)
     assert page.texts(".change .path") == ["b", "<b>c", "a"] and page.texts(".marked") == ["a new executable"]
     page.shows(".diff .plus", "+<img src=x onerror=alert(1)>")
-    page.find(".change .discard").click()
-    page.find("#discarding .danger").click()
+    revoke(page, ".change .discard")
     page.has(".change", 2)
-    page.find("#changes .caption .apply").click()
+    page.click("#changes .caption .apply")
     page.shows("#changes", "Nothing is held")
     assert sorted(path.name for path in proxy.directory.iterdir()) == ["<b>c", "a"]
+
+    page.run("window.fetch = () => Promise.reject(new TypeError())")
+    page.click("#changes .reload")
+    page.shows("#changes", "could not be read")
+    assert "Nothing is held" not in page.texts("#changes")[0]
+    page.press("/x")
+    page.shows("#records", "could not be searched")
+    assert page.texts("#traffic-total") == [""] and "Nothing matches" not in page.texts("#records")[0]
+
+
+# Whatever is cut off or sticks out, and each control that is too small for a finger.
+MISFITS = """
+const shown = (selector) => [...document.querySelectorAll(selector)].filter((node) => node.checkVisibility());
+const isCut = (node) =>
+  node.getBoundingClientRect().right > innerWidth ||
+  (node.clientWidth && node.scrollWidth > node.clientWidth + 1) ||
+  (node.matches(".meaning, button") && node.scrollHeight > node.clientHeight + 1);
+const isSmall = (node) => node.getBoundingClientRect().height < 44;
+const controls = shown("button, select, summary, label, [type=search]");
+return [...shown("body *").filter(isCut), ...controls.filter(isSmall)].map((n) => n.cloneNode().outerHTML);
+"""
+
+
+def test_every_part_is_accessible_and_fits_a_phone(page, proxy, origin, stranger):
+    markup = "/<b>bold</b><img/src=x>" + "/long" * 80
+    proxy.set_secret("A_RATHER_LONG_NAME_FOR_AN_API_KEY", KEY, "--host", origin.target)
+    proxy.run("run", "--review", "--", "sh", "-c", "echo new > file; chmod +x file")
+    write_log(proxy, [{"verdict": "deny", "reason": "unsignable_request", "path": "/long" * 20}])
+    page.watches(proxy, allow(origin), f"ask {stranger.target}", *RESOLVE)
+    fetch(proxy, "tls", origin.target, "/v1/chat", method="POST", body="x", fields=bearer(KEY))
+    page.shows("#chart")
+    page.click(".record")
+    with ask(proxy, stranger.target, markup).sock:
+        page.settles(stranger.target)
+        page.shows(".card", markup[:40])
+        assert page.texts(".card b, .card img") == []
+        page.press("5")
+        page.shows(".objections", "No Allow or Read only: an `ask` rule would override the new rule")
+        assert not page.find(".card .allow").is_enabled()
+        proxy.rules_file.write_text("nonsense\n")
+        page.shows("#problems", "nonsense")
+        filled = {"traffic": ".record", "rules": ".action", "secrets": ".pins", "changes": ".diff"}
+        for tab in TABS:
+            page.click(f"#{tab}-tab")
+            page.shows(f"#{tab}:not([inert]) {filled[tab]}")
+            assert page.violations() == []
+        page.click("#show-keys")
+        assert page.violations() == []
+        page.resize(PHONE)
+        assert page.run(MISFITS) == []
+        page.press(ESCAPE)
+        for tab in TABS:
+            page.click(f"#{tab}-tab")
+            page.shows(f"#{tab}:not([inert]) {filled[tab]}")
+            assert page.run(MISFITS) == []
+        proxy.run("reject", proxy.json("pending")[0]["id"])
+    page.click("#traffic-tab")
+    page.has(".card", 0)
+    page.run("scrollTo(0, document.body.scrollHeight)")
+    with ask(proxy, "c.test").sock:
+        page.shows(".card")
+        assert page.run(IS_IN_VIEW, page.find(".card .host"))
