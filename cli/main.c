@@ -24,7 +24,9 @@ int main(int argc, char **argv) {
     if (argc == 1 && strcmp(argv[0], PAC_PROCESS_NAME) == 0)
         _exit(pac_job_main());
     if (argc == 1 && strcmp(argv[0], READER_NAME) == 0)
-        _exit(reader_main());
+        _exit(reader_main(false));
+    if (argc == 1 && strcmp(argv[0], READER_OF_RULES_NAME) == 0)
+        _exit(reader_main(true));
     if (argc == 1 && strcmp(argv[0], SIGNER_NAME) == 0)
         _exit(signer_main());
     if (argc > 1 && strcmp(argv[1], JOB_INSIDE_FLAG) == 0)

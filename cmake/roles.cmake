@@ -29,8 +29,8 @@ stile_role(worker ENTRIES worker_main
           vault/secret vault/match
   LIBRARIES crypto http2 json loop patterns seccomp tls)
 stile_role(reader ENTRIES reader_main
-  FOLDERS reader/* vault/secret
-  LIBRARIES crypto json seccomp)
+  FOLDERS reader/* proxy/policy vault/secret
+  LIBRARIES crypto json patterns seccomp)
 stile_role(pac ENTRIES pac_job_main
   FOLDERS pac proxy/wire
   LIBRARIES crypto patterns seccomp tls)

@@ -17,13 +17,15 @@ typedef struct open_file {
     unsigned line, depth;
     const struct open_file *includer;
     bool is_preset;
-    bool is_agents; // preset, which must load where the tool of a `registry` line is not installed
+    bool is_accepted; // the copy of a repository's file
+    bool is_agents;   // preset, which must load where the tool of a `registry` line is not installed
 } open_file;
 
 typedef struct {
     rule_files *out;
     const rule_draft *draft;
-    text_list finished; // the identity of each file that was read
+    const char *accepted; // the path of the copy
+    text_list finished;   // the identity of each file that was read
     // Whose settings a `registry` line reads. For the managed rules, that depends on a line that
     // may come later.
     enum { SETTINGS_UNDECIDED, SETTINGS_OF_SYSTEM, SETTINGS_OF_BOTH } registries;
@@ -88,7 +90,8 @@ static status fetch(const loader *self, const open_file *file, buffer *out) {
             return failure(STATUS_INVALID, "%s includes itself by way of this line; remove it", file->path);
     if (text_list_has(&self->finished, file->identity.text))
         return STATUS_OK;
-    if (self->draft && strcmp(identity_of(self->draft->path).text, file->identity.text) == 0) {
+    if (self->draft && (strcmp(self->draft->path, file->path) == 0 ||
+                        strcmp(identity_of(self->draft->path).text, file->identity.text) == 0)) {
         buffer_put(out, self->draft->text);
         return buffer_status(out);
     }
@@ -106,6 +109,12 @@ static status note_once(text_list *list, slice item) {
     if (!text)
         return failure_memory();
     return text_list_has(list, text) ? STATUS_OK : note(list, item);
+}
+
+static status note_secrets(rule_files *out, slice names) {
+    for (slice name; (name = policy_take_name(&names)).length;)
+        TRY(note_once(&out->needed_secrets, name));
+    return STATUS_OK;
 }
 
 static status note_login(rule_files *out, slice words, const open_file *at) {
@@ -199,6 +208,8 @@ static status follow(loader *self, const policy_file *named, const open_file *at
     }
     if (named->kind == POLICY_FILE_VARIABLES)
         return note(&out->passed, named->path);
+    if (named->kind == POLICY_FILE_SECRETS)
+        return note_secrets(out, named->path);
     if (named->kind == POLICY_FILE_DEFAULTS)
         return note(&out->set, named->path);
     if (named->kind == POLICY_FILE_LOGIN)
@@ -223,7 +234,11 @@ static status read_lines(loader *self, slice text, open_file *file) {
     while (text.length) {
         policy_file named;
         file_path other;
-        TRY(policy_read_line(self->out->policy, file->path, ++file->line, slice_cut(&text, '\n'), &named));
+        slice line = slice_cut(&text, '\n');
+        file->line++;
+        if (file->is_accepted && policy_check_for_repository(line))
+            return blame(file);
+        TRY(policy_read_line(self->out->policy, file->path, file->line, line, &named));
         if (named.kind == POLICY_FILE_RULES)
             TRY(locate(named.path, file, &other) ? blame(file) : read_rules(self, other.text, file));
         else if (named.kind == POLICY_FILE_PRESETS)
@@ -235,28 +250,31 @@ static status read_lines(loader *self, slice text, open_file *file) {
 }
 
 static status read_presets(loader *self, slice names, const open_file *user) {
-    for (slice word; (word = slice_next_word(&names)).length;) {
-        while (word.length) {
-            preset found;
-            if (preset_find(slice_cut(&word, ','), &found))
-                return blame(user);
-            if (rule_files_use(self->out, found.name))
-                continue;
-            TRY(note(&self->out->presets, slice_of(found.name)));
-            char source[64];
-            text_format(source, sizeof source, "preset %s", found.name);
-            if (read_lines(self, found.text,
-                           &(open_file){
-                               .path = source, .is_preset = true, .is_agents = preset_is_an_agents(&found)}))
-                return blame(user);
-        }
+    for (slice name; (name = policy_take_name(&names)).length;) {
+        preset found;
+        if (preset_find(name, &found))
+            return blame(user);
+        if (rule_files_use(self->out, found.name))
+            continue;
+        TRY(note(&self->out->presets, slice_of(found.name)));
+        char source[64];
+        text_format(source, sizeof source, "preset %s", found.name);
+        if (read_lines(
+                self, found.text,
+                &(open_file){.path = source, .is_preset = true, .is_agents = preset_is_an_agents(&found)}))
+            return blame(user);
     }
     return STATUS_OK;
 }
 
 static status read_rules(loader *self, const char *path, const open_file *includer) {
     watch(self->out, path);
-    open_file file = {path, identity_of(path), 0, includer ? includer->depth + 1 : 0, .includer = includer};
+    open_file file = {path,
+                      identity_of(path),
+                      0,
+                      includer ? includer->depth + 1 : 0,
+                      .includer = includer,
+                      .is_accepted = path == self->accepted};
     CLEANUP(buffer_free) buffer text = {0};
     if (fetch(self, &file, &text))
         return blame(includer);
@@ -300,6 +318,13 @@ static status read_all(loader *self, const home *where) {
     TRY(read_rules(self, where->project_rules.text, NULL));
     if (strcmp(where->worktree_rules.text, where->project_rules.text) != 0)
         TRY(read_rules(self, where->worktree_rules.text, NULL));
+    self->accepted = where->accepted_rules.text;
+    if (*self->accepted && read_rules(self, self->accepted, NULL))
+        return failure(STATUS_INVALID,
+                       self->draft ? "%s"
+                                   : "%s. That is your copy of this project's .stile.conf, which `stile "
+                                     "accept --forget` removes",
+                       status_message());
     for (const char *const *each = where->presets; each && *each; each++)
         TRY(read_presets(self, slice_of(*each), NULL));
     if (where->client_rules.text[0]) {
@@ -342,11 +367,13 @@ status rule_files_load(const home *where, rule_files *out) {
 
 void rule_files_free(rule_files *self) {
     policy_free(TAKE(self->policy));
-    text_list *lists[] = {&self->paths,     &self->hidden,    &self->writable,      &self->read_only,
-                          &self->private,   &self->settled,   &self->concealed,     &self->presets,
-                          &self->variables, &self->readable,  &self->held,          &self->sockets,
-                          &self->state,     &self->history,   &self->from_presets,  &self->passed,
-                          &self->set,       &self->key_files, &self->defaults_used, &self->defaults_missing};
+    text_list *lists[] = {
+        &self->paths,         &self->hidden,    &self->writable,      &self->read_only,
+        &self->private,       &self->settled,   &self->concealed,     &self->presets,
+        &self->variables,     &self->readable,  &self->held,          &self->sockets,
+        &self->state,         &self->history,   &self->from_presets,  &self->passed,
+        &self->set,           &self->key_files, &self->defaults_used, &self->defaults_missing,
+        &self->needed_secrets};
     for (size_t i = 0; i < COUNT(lists); i++)
         text_list_free(lists[i]);
     buffer_free(&self->trusted);

@@ -27,6 +27,7 @@ typedef struct rule_files {
     login_line *logins;     // within the memory of `hidden`
     size_t login_count;
     text_list presets;          // the names of those in use
+    text_list needed_secrets;   // the names on `secret` lines
     text_list variables;        // NAME=VALUE, for a confined command
     text_list passed;           // the words of each `env` line
     text_list set;              // the NAME=VALUE of each `setenv` line

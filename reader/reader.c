@@ -13,14 +13,15 @@
 
 enum { PATIENCE_SECONDS = 20, BLOCK = 64 << 10 };
 
-static status start(reader *self) {
+static status start(reader *self, reader_job job) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return failure(STATUS_SYSTEM, "cannot start the reader: %s", status_error_text(errno));
     CLEANUP(descriptor_close) int own_end = ends[0], its_end = ends[1];
     child_options apart = {CHILD_DESCRIPTORS(its_end, its_end, CHILD_NULL), .group = CHILD_IN_OWN_SESSION,
                            .dies_with_parent = true};
-    pid_t child = child_spawn_role((char *[]){(char[]){READER_NAME}, NULL}, "", apart);
+    char *name = job == READ_REPOSITORY_RULES ? (char[]){READER_OF_RULES_NAME} : (char[]){READER_NAME};
+    pid_t child = child_spawn_role((char *[]){name, NULL}, "", apart);
     if (child < 0)
         return failure(STATUS_SYSTEM, "cannot start the reader: %s",
                        errno == ENOENT ? "it needs /proc to be mounted" : status_error_text(errno));
@@ -84,7 +85,7 @@ status reader_ask(reader *self, reader_job job, const slice *fields, size_t coun
     TRY(buffer_status(&body));
     pack_slice(&request, buffer_view(&body));
     TRY(buffer_status(&request));
-    TRY(self->process ? STATUS_OK : start(self));
+    TRY(self->process ? STATUS_OK : start(self, job));
     status result = exchange(self->socket, buffer_view(&request), out);
     if (result == STATUS_SYSTEM || result == STATUS_NO_MEMORY)
         reader_stop(self);

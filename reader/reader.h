@@ -10,6 +10,9 @@
 #include <sys/types.h>
 
 #define READER_NAME "stile-reader" // the program runs as the reader when started under this name
+// Under this name it first loads the libraries that rules need, which would slow the start of every other
+// job.
+#define READER_OF_RULES_NAME "stile-reader-of-rules"
 
 enum { READER_FIELDS_MAX = 5, READER_MESSAGE_MAX = 32 << 20 };
 
@@ -40,6 +43,8 @@ typedef enum {
     // URL(1),
     //                                      value, count(1), each server as HOST:PORT
     READ_PASSWORDS,
+    // saved file, its path -> marked(1), crlf(1), text, then for each note: kind(1), line(4), subject
+    READ_REPOSITORY_RULES,
     READ_JOBS,
 } reader_job;
 

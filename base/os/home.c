@@ -50,7 +50,7 @@ static status find_folders(home *out) {
 }
 
 // The folder's name, for a person to recognise, then a digest of its whole path.
-static status name_project_rules(const home *self, const char *project, file_path *out) {
+static status name_project_rules(const home *self, const char *project, const char *ending, file_path *out) {
     CLEANUP(buffer_free) buffer name = {0};
     slice folder = slice_head(slice_of(file_path_name(project)), 40);
     for (size_t i = 0; i < folder.length; i++)
@@ -61,7 +61,7 @@ static status name_project_rules(const home *self, const char *project, file_pat
         return failure(STATUS_SYSTEM, "OpenSSL cannot compute SHA-256; check its configuration");
     hex_encode(slice_bytes(digest, 12), &name);
     TRY(buffer_status(&name));
-    return file_path_format(out, "%s/projects/%s.conf", self->config.text, buffer_text(&name));
+    return file_path_format(out, "%s/projects/%s.%s", self->config.text, buffer_text(&name), ending);
 }
 
 status home_choose_project(home *self, const char *directory) {
@@ -70,8 +70,9 @@ status home_choose_project(home *self, const char *directory) {
         self->repository = self->project;
     else if (strcmp(file_path_name(self->repository.text), ".git") == 0)
         self->repository = file_path_parent(self->repository.text);
-    TRY(name_project_rules(self, self->project.text, &self->worktree_rules));
-    return name_project_rules(self, self->repository.text, &self->project_rules);
+    TRY(name_project_rules(self, self->project.text, "conf", &self->worktree_rules));
+    TRY(name_project_rules(self, self->repository.text, "accepted", &self->accepted_rules));
+    return name_project_rules(self, self->repository.text, "conf", &self->project_rules);
 }
 
 status home_find(const char *rules_file, home *out) {

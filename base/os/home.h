@@ -15,6 +15,8 @@ typedef struct {
     file_path repository;     // the same, but for a linked worktree: the project that it shares all else with
     file_path project_rules;  // the repository's rules file, under `config`
     file_path worktree_rules; // the same, but for a linked worktree: the one under its own path
+    file_path accepted_rules; // the owner's copy of the repository's .stile.conf, beside those. May be
+                              // emptied, for none.
     file_path client_rules;   // empty, unless the rules are wanted as one client has them
     const char *const *presets; // to use beyond the rules' own; NULL, or ends with NULL
 } home;

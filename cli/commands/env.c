@@ -101,7 +101,8 @@ static status run(invocation *call) {
     endpoint address;
     file_path project;
     TRY(serving_find(&call->home, &address, &project));
-    if (strcmp(project.text, call->home.project.text) != 0 && file_stamp(call->home.project_rules.text))
+    if (strcmp(project.text, call->home.project.text) != 0 &&
+        (file_stamp(call->home.project_rules.text) || file_stamp(call->home.accepted_rules.text)))
         terminal_notice("the proxy was started in %s, so this project's rules do not apply; start one here",
                         project.text);
     CLEANUP(secret_list_free) secret_list secrets = {0};

@@ -13,8 +13,10 @@
 // A protection in this project's rules does nothing for a rule that holds in every project.
 static status load_rules_beside(const invocation *call, rule_files *out) {
     home where = call->home;
-    if (strcmp(rule_change_file(call), where.project_rules.text) != 0)
+    if (strcmp(rule_change_file(call), where.project_rules.text) != 0) {
         where.project_rules = where.rules;
+        where.accepted_rules.text[0] = '\0';
+    }
     where.worktree_rules = where.project_rules;
     return rule_files_load(&where, out);
 }

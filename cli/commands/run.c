@@ -2,6 +2,7 @@
 #include "base/os/signals.h"
 #include "base/os/terminal.h"
 #include "base/words.h"
+#include "cli/accept/offer.h"
 #include "cli/ask_registries.h"
 #include "cli/changes/offer.h"
 #include "cli/keys/key_masks.h"
@@ -96,7 +97,7 @@ static status run_with_proxy(session *self, int *ended) {
     HELD_SIGNALS before = signals_hold();
     status result = private_proxy_start(self->request, &self->planned, &before, &self->proxy);
     result = result ? result : launch(self, ended);
-    if (!result && (self->request->away || offers_can_be_made(self->request)))
+    if (!result && (self->request->away || offers_have_terminal()))
         self->questions = left_open_fetch(self->request->home, self->proxy.session);
     private_proxy_stop(&self->proxy);
     return result;
@@ -191,14 +192,14 @@ static status run_planned(invocation *call, const run_request *request, int *end
     TRY(run_with_proxy(&self, ended));
     call->exit_code = run_end_exit_code(*ended);
     bool refused = false;
-    status told = summary_finish(
-        &(summary_options){&call->home, self.proxy.session, request->learning, report, call->exit_code},
-        &refused);
+    status told = summary_finish(&(summary_options){&call->home, self.proxy.session, request->learning,
+                                                    report, call->exit_code, invocation_has(call, "save")},
+                                 &refused);
     if (told)
         terminal_notice("%s", status_message());
     lock_summary_print(self.planned.files, request->command, WIFEXITED(*ended) && WEXITSTATUS(*ended));
     file_summary_finish(&self.summary);
-    if (left_open_offer(&call->home, self.questions, offers_can_be_made(request) && !WIFSIGNALED(*ended)))
+    if (left_open_offer(&call->home, self.questions, offers_have_terminal() && !WIFSIGNALED(*ended)))
         terminal_notice("%s", status_message());
     if (told)
         return failure(told, "this run's summary is incomplete");
@@ -212,6 +213,7 @@ static status run(invocation *call) {
     TRY(run_request_read(call, &request));
     TRY(process_check_descriptors());
     call->home.presets = request.presets;
+    proposal_offer(&call->home, offers_can_be_made(&request) && !invocation_has(call, "dry-run"));
     if (!invocation_has(call, "dry-run")) {
         TRY(ask_registries_for_rules(&call->home, NULL));
         TRY(offers_make(&request));
@@ -239,6 +241,7 @@ const command command_run = {
             {"env", "NAME", "pass this variable on as it is, though it looks like a key", true},
             {"learn", NULL, "allow every public host that no rule restricts, and print the rules needed",
              false},
+            {"save", NULL, "with --learn, add those rules to the project's .stile.conf", false},
             {"away", NULL, "never wait for an answer: refuse, and list the questions at the end", false},
             {"review", NULL, "hold every change to the project until you apply it", false},
             {"all-files", NULL, "let it read and write your files, stile's own aside", false},

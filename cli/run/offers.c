@@ -1,5 +1,6 @@
 #include "cli/run/offers.h"
 
+#include "base/encoding.h"
 #include "base/os/prompt.h"
 #include "base/os/terminal.h"
 #include "cli/run/github_grant.h"
@@ -11,6 +12,15 @@
 // False if `topic` has been asked about.
 static bool find_unused_mark(const home *where, const char *topic, file_path *mark) {
     return !file_path_format(mark, "%s/offered/%s", where->state.text, topic) && !file_stamp(mark->text);
+}
+
+offer_topic offers_name_topic(const home *where, const char *kind, slice subject) {
+    CLEANUP(buffer_free) buffer both = {0}, digest = {0};
+    buffer_printf(&both, "%s %.*s", where->project_rules.text, SLICE_ARGS(subject));
+    offer_topic made;
+    bool is_hashed = hex_encode_sha256(buffer_view(&both), &digest) == STATUS_OK;
+    text_format(made.text, sizeof made.text, "%s-%.32s", kind, is_hashed ? buffer_text(&digest) : "");
+    return made;
 }
 
 bool offers_were_made(const home *where, const char *topic) {
@@ -70,8 +80,12 @@ static status offer_github(const home *where) {
     return github_grant_give(&grant, where);
 }
 
+bool offers_have_terminal(void) {
+    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
 bool offers_can_be_made(const run_request *request) {
-    return request->command[0] && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+    return request->command[0] && !request->away && offers_have_terminal();
 }
 
 status offers_make(const run_request *request) {

@@ -3,6 +3,7 @@
 #include "base/os/child.h"
 #include "base/os/terminal.h"
 #include "base/pack.h"
+#include "cli/accept/needed_secrets.h"
 #include "cli/command_line/command_record.h"
 #include "cli/keys/key_masks.h"
 #include "cli/log/run_end.h"
@@ -59,6 +60,7 @@ static status greet(const secret_choice *choice, const file_plan *files, const k
     CLEANUP(secret_list_free) secret_list given = {0};
     TRY(secret_choice_list_given(choice, facts.secrets, &given));
     secret_choice_report(choice);
+    needed_secrets_report(facts.rules, facts.secrets);
     client_setup setup = {request->home, facts.address, facts.vault->ca_certificate,
                           &given,        facts.rules,   *facts.ssh_agent != '\0'};
     if (files && policy_uses_ssh_agent(facts.rules->policy, clock_wall()))

@@ -30,6 +30,8 @@ status run_request_read(const invocation *call, run_request *out) {
                          .all_files = invocation_has(call, "all-files"),
                          .away = invocation_has(call, "away"),
                          .confined = !invocation_has(call, "unconfined")};
+    if (invocation_has(call, "save") && !out->learning)
+        return failure(STATUS_INVALID, "--save writes the rules that --learn finds; give both");
     TRY(collect(call, "allow", &out->allowed));
     TRY(collect(call, "use", &out->presets));
     TRY(collect(call, "secret", &out->secrets));

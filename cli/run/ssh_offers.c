@@ -1,25 +1,10 @@
 #include "cli/run/ssh_offers.h"
 
-#include "base/encoding.h"
 #include "cli/rule_change.h"
 #include "cli/run/offers.h"
 #include "cli/run/ssh_remotes.h"
 #include "cli/run/ssh_setup.h"
 #include "proxy/policy/judge.h"
-
-typedef struct {
-    char text[96];
-} topic;
-
-// Each project is asked about each subject once.
-static topic name_topic(const home *where, slice subject) {
-    CLEANUP(buffer_free) buffer both = {0}, digest = {0};
-    buffer_printf(&both, "%s %.*s", where->project_rules.text, SLICE_ARGS(subject));
-    topic made = {"ssh"};
-    if (hex_encode_sha256(buffer_view(&both), &digest) == STATUS_OK)
-        text_format(made.text, sizeof made.text, "ssh-%.32s", buffer_text(&digest));
-    return made;
-}
 
 static status offer_signing(const home *where) {
     static const char question[] =
@@ -27,13 +12,13 @@ static status offer_signing(const home *where) {
         "and\n"
         "tags, and no log-in. `stile sign git` allows that later, in every project.\n"
         "Allow it in this project? [y/N] ";
-    return offers_ask_once(where, name_topic(where, SLICE("sign git")).text, question, false)
+    return offers_ask_once(where, offers_name_topic(where, "ssh", SLICE("sign git")).text, question, false)
                ? rule_change_add_offered(where, "sign git")
                : STATUS_OK;
 }
 
 static status offer_remote(const home *where, const rule_files *rules, slice remote) {
-    topic about = name_topic(where, remote);
+    offer_topic about = offers_name_topic(where, "ssh", remote);
     authority to;
     if (offers_were_made(where, about.text) || ssh_remotes_resolve((agent_reach){where, rules}, remote, &to))
         return STATUS_OK;

@@ -113,6 +113,27 @@ static status name_variables(directive_use *use) {
     return slice_contains(use->arguments, '=') ? wrong_form(use->directive) : name_file(use);
 }
 
+slice policy_take_name(slice *names) {
+    slice name = {0};
+    while (!name.length && names->length) {
+        size_t length = 0;
+        while (length < names->length && names->data[length] != ',' && !ascii_is_blank(names->data[length]))
+            length++;
+        name = slice_take(names, length);
+        slice_take(names, 1);
+    }
+    return name;
+}
+
+// The message must not repeat the line, which may hold a value.
+static status name_secrets(directive_use *use) {
+    for (slice rest = use->arguments, name; (name = policy_take_name(&rest)).length;)
+        if (!slice_all(name, ascii_is_word) || ascii_is_digit(*name.data))
+            return failure(STATUS_INVALID, "a `secret` line takes only names, such as API_KEY; a value, a "
+                                           "host or a source goes to `stile secret set`");
+    return name_file(use);
+}
+
 static status name_default(directive_use *use) {
     slice value = use->arguments, name = slice_cut(&value, '=');
     return name.length && slice_all(name, ascii_is_word) && value.length ? name_file(use)
@@ -350,6 +371,7 @@ static const directive directives[] = {
     {"require", apply_require, "key-source keyring|key-source passphrase|review|strict",
      .least = AUTHOR_MANAGER},
     {"resolve", apply_resolve, "NAME ADDR", .least = AUTHOR_USER, .routes = true},
+    {"secret", name_secrets, "NAME...", POLICY_FILE_SECRETS, .least = AUTHOR_CLIENT},
     {"setenv", name_default, "NAME=VALUE", POLICY_FILE_DEFAULTS, .least = AUTHOR_USER},
     {"sign", apply_sign, "git [ask]", .least = AUTHOR_USER},
     {"socket", name_path, "PATH", POLICY_FILE_SOCKET, .least = AUTHOR_USER},
@@ -404,6 +426,18 @@ static const directive *find_directive(slice keyword) {
 
 bool policy_has_directive(slice keyword) {
     return find_directive(keyword) != NULL;
+}
+
+status policy_check_for_repository(slice line) {
+    line_parts parts;
+    TRY(line_split(line, &parts));
+    const directive *found = find_directive(parts.keyword);
+    if (!found || slice_list_has(SLICE("use,hide,hold,read,write,secret,version"), slice_of(found->keyword)))
+        return STATUS_OK;
+    return failure(STATUS_INVALID,
+                   "`%s` belongs in your own rules; a project's file may hold only allow, ask, deny, use, "
+                   "hide, hold, read, write and secret",
+                   found->keyword);
 }
 
 status directive_apply(policy *self, const line_parts *line, policy_file *named) {

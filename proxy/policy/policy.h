@@ -13,6 +13,10 @@ MUST_USE status policy_read_line(policy *self, const char *source, unsigned line
                                  policy_file *named);
 // Whether a line that is no rule can start with this word.
 bool policy_has_directive(slice keyword);
+// Fails unless the line is of a kind that a project's .stile.conf may hold.
+MUST_USE status policy_check_for_repository(slice line);
+// Removes the first name of a `use` or `secret` line. Empty past the last.
+slice policy_take_name(slice *names);
 // Whose lines come next.
 void policy_set_author(policy *self, policy_author author);
 // The lines that come next hold only in this project.

@@ -65,6 +65,7 @@ typedef enum {
     POLICY_FILE_PAC,
     POLICY_FILE_LOGIN,     // its name, then the path
     POLICY_FILE_PRESETS,   // their names
+    POLICY_FILE_SECRETS,   // their names
     POLICY_FILE_VARIABLES, // their names
     POLICY_FILE_DEFAULTS,  // NAME=VALUE
     POLICY_FILE_REGISTRY,  // a tool's name, then a rule's options

@@ -10,6 +10,7 @@
 #include "reader/process/login_json.h"
 #include "reader/process/password_search.h"
 #include "reader/process/project_parts.h"
+#include "reader/process/repository_lines.h"
 #include "reader/process/secret_parts.h"
 
 static status read_env_file(const slice *fields, buffer *out) {
@@ -90,6 +91,10 @@ static status read_passwords(const slice *fields, buffer *out) {
     return password_search_pack(fields[0], out);
 }
 
+static status read_repository_rules(const slice *fields, buffer *out) {
+    return repository_lines_pack(fields[0], fields[1], out);
+}
+
 status reader_do_job(slice request, buffer *out) {
     static status (*const jobs[READ_JOBS])(const slice *fields, buffer *out) = {
         [READ_ENV_FILE] = read_env_file,
@@ -105,6 +110,7 @@ status reader_do_job(slice request, buffer *out) {
         [READ_AGENT_STATE] = narrow_agent_state,
         [READ_KEY_CANDIDATES] = read_key_candidates,
         [READ_PASSWORDS] = read_passwords,
+        [READ_REPOSITORY_RULES] = read_repository_rules,
     };
     unpacker from = {.rest = request};
     uint64_t job = unpack_number(&from, 1);

@@ -1,5 +1,6 @@
 #include "reader/process/main.h"
 
+#include "base/names/name_libraries.h"
 #include "base/os/child.h"
 #include "base/os/syscall_filter.h"
 #include "base/os/text_file.h"
@@ -20,7 +21,9 @@ static bool serve_request(void) {
     return !answer.failed && descriptor_write_all(STDOUT_FILENO, buffer_view(&answer)) == STATUS_OK;
 }
 
-int reader_main(void) {
+int reader_main(bool reads_rules) {
+    if (reads_rules && name_libraries_load())
+        child_answer(STDOUT_FILENO, STATUS_SYSTEM, NULL);
     (void)!text_file_prepare(); // without it only UTF-16 fails, and says why
     status entered = syscall_filter_enter(&(syscall_profile){"read write", .report = STDOUT_FILENO});
     if (entered)

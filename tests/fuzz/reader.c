@@ -16,6 +16,7 @@
 #include "reader/key_candidates.h"
 #include "reader/passwords.h"
 #include "reader/process/jobs.h"
+#include "reader/repository_rules.h"
 
 // False if the parser refuses the input.
 static bool do_job(reader_job job, const slice *fields, size_t count, buffer *records) {
@@ -205,6 +206,20 @@ void fuzz_host_list(slice input) {
     if (do_job(READ_HOST_LIST, &input, 1, &records))
         import_records(buffer_view(&records));
     import_records(input);
+}
+
+// The text that is shown and stored must read back as itself, since the copy is decoded again when it is
+// loaded.
+void fuzz_repository_rules(slice input) {
+    CLEANUP(repository_rules_free) repository_rules parsed = {0}, forged = {0};
+    CLEANUP(buffer_free) buffer decoded = {0}, again = {0};
+    buffer_put(&forged.records, input);
+    REQUIRE(repository_rules_unpack(&forged) != STATUS_NO_MEMORY);
+    if (!do_job(READ_REPOSITORY_RULES, &input, 1, &parsed.records))
+        return;
+    REQUIRE(!repository_rules_unpack(&parsed) && !text_file_decode(parsed.text, &decoded, NULL));
+    text_file_put_plain_spaces(buffer_view(&decoded), &again);
+    REQUIRE(slice_equal(buffer_view(&again), parsed.text));
 }
 
 // Wherever a server leads the download, the next request is still one line and one field.

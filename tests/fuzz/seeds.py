@@ -395,6 +395,10 @@ SEEDS = {
         request(b"/lookup/a.test/%21b@v1?key=" + STANDIN, b"Cookie: a=b; sid=" + PLANTED, b""),
         b"paths=a&paths=b%2Fc",
     ],
+    "repository_rules": [
+        b"\xef\xbb\xbfuse npm, claude\r\nsecret A_KEY B\r\nallow *.a.test re:b+ 10.0.0.0/8 private # why\r\n",
+        b"allow a.test:22 ssh\nask b.test:5432 postgres\nwrite '~/a b'\nread ${A:-~/c}\nhide .env\ninclude x",
+    ],
     "host_list": [
         b'// x\n{"sandbox": {"network": {"allowedDomains": ["a",]}}, '
         b'/* y */ "permissions": {"deny": ["WebFetch(domain:b)"]}}',

@@ -7,5 +7,5 @@
 // glibc gives a constructor the arguments of main.
 __attribute__((constructor)) static void serve_if_reader(int count, char **words) {
     if (count == 1 && strcmp(words[0], READER_NAME) == 0)
-        _exit(reader_main());
+        _exit(reader_main(false));
 }
