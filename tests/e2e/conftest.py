@@ -20,6 +20,7 @@ from harness.matrix import NAME, Route, nginx  # noqa: E402
 from harness.origin import Origin  # noqa: E402
 from harness.servers import Parent  # noqa: E402
 from harness.stile import Stile  # noqa: E402
+from harness.tmux import Tmux  # noqa: E402
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -193,3 +194,13 @@ def postgres(postgres_server, dns):
     """A real PostgreSQL with TLS as db.test, which all tests share. A rule for it needs `private`."""
     dns.set(postgresql.NAME, "127.0.0.1")
     return postgres_server
+
+
+@pytest.fixture
+def terminal(confined):
+    """The owner's shell, where a.test is on loopback and has no rule."""
+    confined.settings.append("resolve a.test 127.0.0.1")
+    confined.write_rules()
+    tmux = Tmux(confined)
+    yield tmux
+    tmux.close()

@@ -13,7 +13,7 @@ __attribute__((constructor)) static void start(int count, char **words) {
     const char *mode = getenv("LD_STILE_PARSERS");
     spares_sandboxed = mode && strcmp(mode, "open") == 0;
     is_pac = count == 1 && strcmp(words[0], "stile-pac") == 0;
-    if (count == 1 && strcmp(words[0], "stile-reader") == 0)
+    if (count == 1 && strncmp(words[0], "stile-reader", strlen("stile-reader")) == 0)
         hostile = STDIN_FILENO;
 }
 

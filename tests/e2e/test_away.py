@@ -7,25 +7,15 @@ import pytest
 
 from harness.approvers import READY, Printer, Screen, ask, outcome, wait_for_approvers
 from harness.control import Control
-from harness.tmux import Tmux
 from harness.waiting import PATIENCE, wait_for
 
 AWAY = "the owner is away; the question is kept for them, so go on with other work"
-NAMES = [f"resolve {name} 127.0.0.1" for name in ("a.test", "b.test", "c.test", "githuh.com")]
-
-
-@pytest.fixture
-def terminal(confined):
-    confined.settings += NAMES
-    confined.write_rules("allow github.com")
-    tmux = Tmux(confined)
-    yield tmux
-    tmux.close()
+LOOPBACK = "resolve a.test 127.0.0.1"
 
 
 @pytest.fixture
 def control(proxy):
-    proxy.serve(*NAMES)
+    proxy.serve(LOOPBACK)
     return Control(proxy)
 
 
@@ -124,7 +114,7 @@ def test_under_run_a_key_brings_the_owner_back_and_a_reply_of_the_terminal_does_
 
 @pytest.mark.parametrize("approver", ["watch", "watch --json"])
 def test_a_run_that_asks_at_once_waits_for_an_approver_that_was_open(stile, origin, approver):
-    stile.write_rules(*NAMES)
+    stile.write_rules(LOOPBACK)
     screen = Screen(stile, [stile.binary, *approver.split()])
     folder = f":{(wait_for(lambda: next(stile.home.glob('run'), None), 'the folder')).stat().st_ino} "
     wait_for(lambda: folder in open("/proc/locks").read(), "the approver to open")
@@ -177,7 +167,7 @@ def test_with_no_terminal_the_list_is_ready_to_paste(confined):
 
 
 def test_a_question_can_be_answered_while_an_away_run_goes_on(confined, origin):
-    confined.write_rules(*NAMES)
+    confined.write_rules(LOOPBACK)
     fetch = f"curl -s {origin.url(scheme='http')} | tail -1"
     with confined.start("run", "--away", "--", "sh", "-c", f"{fetch}; read go; {fetch}") as running:
         advice = running.stdout.readline().split("stile ")[1].split()

@@ -10,7 +10,6 @@ from harness.agent import KEY
 from harness.matrix import http_backend
 from harness.origin import Origin
 from harness.files import put
-from harness.tmux import Tmux
 
 FOLDER = Path(__file__).resolve().parents[2] / "conf/presets"
 DOWNLOADS = "pypi crates go maven rubygems containers huggingface docs".split()
@@ -113,13 +112,6 @@ def test_opencodes_tokens_for_mcp_servers_are_hidden(confined):
     tokens.parent.mkdir(parents=True)
     tokens.write_text(KEY)
     assert confined.shell(f"cat {tokens}; true", "--use", "opencode").stdout == ""
-
-
-@pytest.fixture
-def terminal(confined):
-    tmux = Tmux(confined)
-    yield tmux
-    tmux.close()
 
 
 def test_an_agents_preset_is_offered_once(confined, terminal):

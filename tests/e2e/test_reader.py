@@ -59,6 +59,11 @@ def importing_a_list_of_hosts(stile):
     return ["import", "hosts.txt"], ""
 
 
+def accepting_a_projects_rules(stile):
+    (stile.directory / ".stile.conf").write_text("allow *.a.test re:b[0-9]\\.test\n")
+    return ["accept", "--yes"], ""
+
+
 @pytest.fixture
 def watched(confined):
     """The variables that end every parser, and those that end only one with no sandbox."""
@@ -76,6 +81,7 @@ def watched(confined):
         storing_a_jwt,
         using_a_login,
         importing_a_list_of_hosts,
+        accepting_a_projects_rules,
     ],
 )
 def test_promise_10_only_the_sandboxed_reader_parses_a_file(confined, watched, prepare):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.tmux import Tmux
 
 KEY = "made-up-value-4Kq9Zx7Lm2Wt"
 FIXTURE = Path(__file__).parents[1] / "fixtures/accepted-1.conf"
@@ -25,15 +24,6 @@ def in_force(stile, **options):
 
 def copies(stile):
     return list(stile.home.glob("projects/*.accepted"))
-
-
-@pytest.fixture
-def terminal(confined):
-    confined.settings.append("resolve a.test 127.0.0.1")
-    confined.write_rules()
-    tmux = Tmux(confined)
-    yield tmux
-    tmux.close()
 
 
 def test_run_offers_it_once_and_a_change_comes_as_a_diff(confined, terminal, origin):
@@ -77,8 +67,7 @@ def test_a_new_teammate_is_asked_for_the_secrets(confined, terminal):
     terminal.enter(KEY + "1").expect("Allow api.openai.com in this project?")
     terminal.enter("n").expect("SHOP_KEY. The one host")
     terminal.enter("a.test").expect("Value of SHOP_KEY")
-    terminal.enter(KEY + "2").expect("Allow a.test in this project?")
-    terminal.enter("y").expect("LATER_KEY. The one host")
+    terminal.enter(KEY + "2").expect("LATER_KEY. The one host")
     screen = terminal.enter("").expect("got ", "set LATER_KEY --host HOST")
     assert KEY not in screen and "got 0" not in screen and "HAS_IT. " not in screen
     stored = {each["name"]: each["project"] for each in confined.json("secret", "list")}

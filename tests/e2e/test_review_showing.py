@@ -1,18 +1,8 @@
 """What the owner is shown of a review, on a terminal and in a pipe."""
 
-import pytest
-
 from harness.files import as_user, held, make_repository, outside, put, reviewed, snapshot
-from harness.tmux import Tmux
 
 pytestmark = as_user
-
-
-@pytest.fixture
-def terminal(confined):
-    opened = Tmux(confined)
-    yield opened
-    opened.close()
 
 
 def test_what_is_easily_missed_comes_first_and_output_is_folded(confined):

@@ -11,20 +11,11 @@ import pytest
 
 from harness import processes
 from harness.approvers import READY
-from harness.tmux import PROMPT, Tmux
+from harness.tmux import PROMPT
 from harness.waiting import wait_for
 
 QUESTION = "stile has a question"
 MODES = ("alternate_on", "cursor_flag", "mouse_any_flag", "wrap_flag", "scroll_region_lower")
-
-
-@pytest.fixture
-def terminal(confined):
-    confined.settings.append("resolve a.test 127.0.0.1")
-    confined.write_rules()
-    tmux = Tmux(confined)
-    yield tmux
-    tmux.close()
 
 
 @pytest.fixture
