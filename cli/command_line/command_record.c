@@ -12,12 +12,18 @@
 // A shorter value would turn up in ordinary words, and what was masked there would give it away.
 enum { VALUE_SHORTEST = 4, COMMAND_LONGEST = 4096 };
 
-// Keys that neither a name nor a known format gives away: a JWT, a token after its scheme, and in a URL a
-// long user name with no password, or a password that starts with $ or holds an @.
-#define UNNAMED_KEYS                                                                                         \
-    "\\beyJ[\\w-]++\\.eyJ[\\w-]++\\.[\\w-]*+|\\b(?i:bearer) ++\\K[\\w.~+/=-]{8,}+|"                          \
-    "(?i:authorization): *+\\w++ ++\\K[\\w.~+/=-]++|"                                                        \
-    "://(?:[^/\\s:@]*+:|(?=[^/\\s:@]{20,}+@))\\K[^/\\s]+(?=@)"
+// Keys that neither a name nor a known format gives away.
+static const struct {
+    const char *hint, *pattern; // the pattern is tried only on a line that has the hint
+} unnamed_keys[] = {
+    // A JWT, and a token after its scheme.
+    {".eyJ", "\\beyJ[\\w-]++\\.eyJ[\\w-]++\\.[\\w-]*+"},
+    {" ", "(?i)\\bbearer ++\\K[\\w.~+/=-]{8,}+|authorization: *+\\w++ ++\\K[\\w.~+/=-]++"},
+    // In a URL: a user name that is long or has an empty password, and a password with a $, an @ or a slash.
+    {"@", "://\\K(?:[^/\\s:@]{20,}+(?=@)|[^/\\s:@]++(?=:@))"},
+    {"@", "://[^/\\s:@]*+:\\K[^/\\s]+(?=@)"},
+    {"@", "://[^/\\s:@[]*+:(?!\\d*+[/?#])\\K[^\\s@]{1,256}+(?=@)"},
+};
 
 // Every search sees the line as it was given, so that no mask can break up another match.
 typedef struct {
@@ -120,7 +126,9 @@ static status mark_values(command_line *self, const keeper_facts *known) {
 static void mark_patterns(command_line *self, const policy_settings *rules) {
     slice text = buffer_view(&self->text);
     key_guess_find_formats(text, mark, self);
-    key_guess_find_pattern(SLICE(UNNAMED_KEYS), &text, 1, mark, self);
+    for (size_t i = 0; i < COUNT(unnamed_keys); i++)
+        if (slice_find(text, slice_of(unnamed_keys[i].hint)) != SLICE_NOWHERE)
+            key_guess_find_pattern(slice_of(unnamed_keys[i].pattern), &text, 1, mark, self);
     for (size_t i = 0; i < rules->guard_count; i++) {
         slice source = slice_of(rules->guards[i].text);
         if (rules->guards[i].kind != GUARD_PATTERN || !slice_skip(&source, SLICE("re:")))

@@ -22,6 +22,7 @@ typedef struct {
     unsigned depth;
     slice previous;  // without its quotes
     bool has_shell;  // one was named, and only flags have followed
+    bool is_setting; // `previous` came after `set`, as in `npm config set NAME VALUE`
     unsigned active; // a bit for each of password_flags whose word has come
 } word_list;
 
@@ -99,7 +100,7 @@ static bool is_label(slice name, slice value) {
     slice variable = {spelled, length}, last = variable;
     last = take_last(&last, ascii_is_alphanumeric, SIZE_MAX);
     // With the last test, a password is found even if it looks like a path or a switch.
-    return slice_list_has(SLICE("authorization,bearer,cookie,auth,pwd,sig,signature"), last) ||
+    return slice_list_has(SLICE("authorization,bearer,cookie,auth,pw,pwd,sig,signature"), last) ||
            key_guess_is_named(variable, value) || key_guess_is_named(variable, SLICE("x"));
 }
 
@@ -118,10 +119,13 @@ static slice take_value(slice *rest, slice before_name) {
     return value;
 }
 
+// A URL ends where the next one starts, so that a word with many is read only once.
 static void find_url_password(const word_list *self, slice word, size_t colon) {
     slice before = slice_head(word, colon);
     take_last(&before, is_name, NAME_LONGEST);
-    slice url = slice_after(word, before.length);
+    size_t start = colon + strlen("://");
+    size_t length = size_min(slice_find(slice_after(word, start), SLICE("://")), word.length);
+    slice url = slice_after(slice_head(word, start + length), before.length);
     self->visit(self->context, key_guess_find_password(slice_next_word(&url)));
 }
 
@@ -136,6 +140,7 @@ static void find_pairs(const word_list *self, slice word) {
             continue;
         }
         take_last(&before, ascii_is_blank, 1);
+        before.length -= slice_ends_with(before, SLICE("]")); // as in env["NAME"]
         take_last(&before, is_quote, 2);
         slice name = take_last(&before, is_name, NAME_LONGEST);
         bool is_user =
@@ -156,6 +161,8 @@ static bool follows_label(const word_list *self, slice word) {
         flag.length--;
         return slice_all(flag, is_name) && is_label(flag, word);
     }
+    if (self->is_setting && !slice_starts_with(flag, SLICE("-")))
+        return !slice_contains(flag, '=') && is_label(take_last(&flag, is_name, NAME_LONGEST), word);
     slice name = slice_head(word, slice_find_byte(word, '='));
     bool is_flag = slice_starts_with(name, SLICE("--")) && slice_all(name, is_flag_name);
     return !is_flag && slice_skip(&flag, SLICE("-")) && slice_all(flag, is_name) && is_label(flag, word);
@@ -173,8 +180,13 @@ static slice find_login(const word_list *self, slice word) {
                     slice_is_any_case(slice_head(word, 2), "-u") ||
                     slice_starts_with(word, SLICE("--user=")) ||
                     slice_starts_with(word, SLICE("--proxy-user="));
+    if (!is_login)
+        return SLICE("");
+    // Some APIs take their key as the user's name, with an empty password.
+    if (word.length && slice_find_byte(word, ':') == word.length - 1)
+        return slice_head(word, word.length - 1);
     slice_cut(&word, ':');
-    return is_login ? word : SLICE("");
+    return word;
 }
 
 static void note_program(word_list *self, slice word) {
@@ -220,6 +232,7 @@ static void read_word(word_list *self, slice word) {
         else
             slice_take(&rest, rest.data[0] == '\\' ? 2 : 1);
     }
+    self->is_setting = slice_is(self->previous, "set");
     self->previous = unquoted(word);
     note_program(self, self->previous);
 }

@@ -199,6 +199,9 @@ LINES = [
     ["sh", "-c", 'bash -c "curl -H \\"X-Api-Key: «a b»\\" --token \\"«a b»\\" a.test"'],
     ["git", "-c", "http.extraHeader=Authorization: «Basic czNjcjN0»", "fetch"],
     ["sh", "-c", "cat >a.yml <<END\nuser: me\ntoken: «s3cr3t»\nAuthorization: «Basic» «czNjcjN0»\nEND"],
+    ["-u", "«s3cr3t»:", "https://«s3cr3t»:@a.test", "https://me:«s3/cr3t»@a.test", "http://a.test:81/@me/x"],
+    ["npm", "config", "set", "//a.test/:_authToken", "«s3cr3t»", "set", "colour", "red"],
+    ["python3", "-c", "os.environ['API_KEY'] = '«s3cr3t»'"],
     ["sh", "-c", "mkdir -p build"],
     ["sh", "-c", "mysql -p«s3cr3t» app"],
     ["sh", "-c", "redis-cli -a «s3cr3t»; docker login -p «s3cr3t» a.test"],
@@ -216,7 +219,8 @@ def test_a_long_command_is_cut_after_it_is_masked(stile):
     stile.set_secret("API_KEY", KEY, "--host", "a.test")
     assert logged_command(stile, "x" * 4080 + KEY, "é" * 50, "more") == ["x" * 4080 + "***", "é" * 3]
     assert len(logged_command(stile, *[""] * 20000)) < 4096
-    assert listed(stile, "command_cut", "exit") == [(True, 0)] * 2
+    assert logged_command(stile, "a://" * 30000) == [("a://" * 1023)[:-1]]
+    assert listed(stile, "command_cut", "exit") == [(True, 0)] * 3
     stile.run("log", "verify")
 
 
