@@ -2,6 +2,7 @@
 
 #include "config/rule_edit.h"
 #include "proxy/keeper/approvals/answer_text.h"
+#include "proxy/keeper/approvals/question_json.h"
 
 #define LOGIN_CONSENT MINUTES(15) // as long as a device code lasts
 

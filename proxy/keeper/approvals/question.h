@@ -47,6 +47,4 @@ MUST_USE status question_name_exactly(const question *self, rule *out);
 const char *question_domain(const question *self);
 // Why that answer is not offered, or NULL if it is.
 const char *question_objection(const question *self, answer given, extent lasting);
-// As docs/reference/formats.md has it. NULL if out of memory.
-json_t *question_to_json(const question *self, const char *session);
 void question_free(question *self);

@@ -1,5 +1,7 @@
 #include "proxy/keeper/approvals/questions.h"
 
+#include "proxy/keeper/approvals/question_json.h"
+
 #define QUESTION_COST SECONDS(3) // the rate limit: one new question per this, after QUESTION_BURST
 #define QUESTION_BURST 20
 #define QUESTION_LIFE HOURS(1)        // since it was last asked for
