@@ -31,6 +31,7 @@ static status get_status(const route_context *self, call *made) {
     json_object_set_new(made->reply, "approvers",
                         json_integer((json_int_t)subscribers_count_approvers(self->subscribers)));
     json_object_set_new(made->reply, "problems", list_problems(self));
+    json_object_set_new(made->reply, "worker_died", json_from_time(self->health->workers->last_death));
     return STATUS_OK;
 }
 

@@ -30,7 +30,8 @@ static void on_errors_closed(uv_handle_t *handle) {
 }
 
 static void report_death(const worker_process *self) {
-    const supervisor *owner = self->slot->owner;
+    supervisor *owner = self->slot->owner;
+    owner->last_death = clock_wall();
     slice call = self->signal_number == SIGSYS ? buffer_view(&self->forbidden_call) : SLICE("");
     const char *cause = call.length           ? SYSCALL_FILTER_CAUSE
                         : self->signal_number ? strsignal(self->signal_number)

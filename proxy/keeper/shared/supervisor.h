@@ -42,8 +42,9 @@ typedef struct supervisor {
 
     worker_slot slots[WORKERS_MAX];
     uint64_t next_serial;
-    uint64_t generation; // of the settings last sent
-    bool is_ready;       // the workers have had their first settings
+    uint64_t generation;     // of the settings last sent
+    bool is_ready;           // the workers have had their first settings
+    milliseconds last_death; // of a worker, on the wall clock; 0 if none has died
 } supervisor;
 
 // Fills each empty slot that is due.
