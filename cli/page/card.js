@@ -1,7 +1,7 @@
 // One question, and the answer that is being put together for it.
 
 import { callProxy } from "./api.js";
-import { button, complain, fill, make, option, setText, toast } from "./dom.js";
+import { button, complain, fill, make, option, setText, spell, toast } from "./dom.js";
 import { ago, clientName } from "./format.js";
 import { meaning, particulars, receipt, TIMES, title } from "./question.js";
 
@@ -124,7 +124,7 @@ export class Card {
       const reason = this.#buttons.has(verdict) && this.#question.objections?.[verdict][this.#span];
       if (reason) labels.set(reason, [...(labels.get(reason) ?? []), label]);
     }
-    const line = ([reason, names]) => make("p", `No ${names.join(" or ")}: ${reason}.`);
+    const line = ([reason, names]) => make("p", spell(`No ${names.join(" or ")}: ${reason}.`));
     fill(this.#objections, [...labels].map(line));
     this.#objections.hidden = !labels.size;
   }

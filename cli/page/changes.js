@@ -2,32 +2,15 @@
 
 import { call } from "./api.js";
 import { confirmFirst } from "./confirm.js";
-import { button, byId, complain, fill, make, toast } from "./dom.js";
+import { button, complain, fill, make, toast } from "./dom.js";
 import { baseName, plural } from "./format.js";
 
 const SHADES = { "+": ".plus", "-": ".minus", "@": ".place" };
 
-let loads = 0;
-let refusals = [];
-
-async function act(verb, { project, stamp }, path) {
-  byId("changes").inert = true;
-  try {
-    const { done, failed, notices } = await call("POST", `changes/${verb}`, { project, stamp, path });
-    refusals = notices.split("\n").filter(Boolean);
-    const words = verb === "apply" ? `Applied ${done}` : `Discarded ${done}`;
-    if (failed) toast(`${words}; ${failed} could not be. The causes are at the top.`, true);
-    else toast(verb === "apply" && done ? `${words}. To take it back: stile undo` : words);
-  } catch (error) {
-    complain(error);
-  }
-  loadChanges();
-}
-
 function confirmDiscard(held, path) {
   const effect = "The command's work there is deleted, and stile undo does not bring it back.";
   confirmFirst("Discard", path ?? `All that is held in ${held.project}`, effect, () =>
-    act("discard", held, path),
+    held.act("discard", path),
   );
 }
 
@@ -36,7 +19,7 @@ function buttons(held, path) {
   const ending = path ? "" : " all";
   const both = [
     // The second half of a double click would land on the next change.
-    button(`${kind}.apply`, ({ detail }) => detail < 2 && act("apply", held, path), `Apply${ending}`),
+    button(`${kind}.apply`, ({ detail }) => detail < 2 && held.act("apply", path), `Apply${ending}`),
     button(`${kind}.discard`, () => confirmDiscard(held, path), `Discard${ending}`),
   ];
   return !held.open && make("div.verbs", both);
@@ -74,40 +57,77 @@ function draw(held) {
       make("span", project, changes && ` · ${plural(changes.length, "change")}`),
       changes && buttons(held),
     ),
-    open && make("p.remark", "A run under review is still open. End it to apply or discard these."),
+    open &&
+      make(
+        "p.remark",
+        "A run under review was still open. Once it has ended, read these again to apply or discard them.",
+      ),
     error ? make("p.remark", error) : make("ul.rows", changes.map(row.bind(null, held))),
   );
 }
 
-export async function loadChanges() {
-  const mine = ++loads;
+async function read(onlyProject) {
   const all = [];
-  let failure = null;
-  // What was read before may no longer be so.
-  byId("changes").inert = true;
-  if (!byId("changes").firstChild) fill(byId("changes"), make("p.box.empty", "Reading the changes…"));
-  try {
-    for (const project of (await call("GET", "changes")).projects) {
-      const shown = await call("POST", "changes/show", { project }).catch((cause) => ({
-        error: cause.message,
-      }));
-      if (shown.error || shown.changes.length) all.push({ project, ...shown });
-    }
-  } catch (error) {
-    failure = make("p.box.remark", `The changes could not be read: ${error.message}`);
+  for (const project of (await call("GET", "changes")).projects) {
+    if (onlyProject && project !== onlyProject) continue;
+    const shown = await call("POST", "changes/show", { project }).catch((cause) => ({
+      error: cause.message,
+    }));
+    if (shown.error || shown.changes.length) all.push({ project, ...shown });
   }
-  if (mine !== loads) return;
-  const none = make(
+  return all;
+}
+
+const nothingHeld = () =>
+  make(
     "div.box.empty",
     make("h3", "Nothing is held"),
     make("p", "To see every change before it lands, use ", make("code", "stile run --review")),
   );
-  fill(
-    byId("changes"),
-    make("div.verbs", button(".quiet.reload", loadChanges, "Read them again")),
-    refusals.map((line) => make("p.box.remark", line)),
-    failure ?? (all.length ? all.map(draw) : none),
-  );
-  byId("changes").inert = false;
-  refusals = [];
+
+export class HeldChanges {
+  #node;
+  #project;
+  #loads = 0;
+
+  constructor(node) {
+    this.#node = node;
+  }
+
+  // Those of every project, unless one is given. `notices` go at the top.
+  async load(project, notices = []) {
+    const mine = ++this.#loads;
+    // What was read before may no longer be so.
+    this.#node.inert = true;
+    if (!this.#node.firstChild || project !== this.#project)
+      fill(this.#node, make("p.box.empty", "Reading the changes…"));
+    this.#project = project;
+    const drawOne = (held) => draw({ ...held, act: (verb, path) => this.#act(verb, held, path) });
+    const parts = await read(project).then(
+      (all) => (all.length ? all.map(drawOne) : nothingHeld()),
+      (error) => make("p.box.remark", `The changes could not be read: ${error.message}`),
+    );
+    if (mine !== this.#loads) return;
+    fill(
+      this.#node,
+      make(
+        "div.verbs",
+        button(".quiet.reload", () => this.load(project), "Read them again"),
+      ),
+      notices.map((line) => make("p.box.remark", line)),
+      parts,
+    );
+    this.#node.inert = false;
+  }
+
+  async #act(verb, { project, stamp }, path) {
+    this.#node.inert = true;
+    const reply = await call("POST", `changes/${verb}`, { project, stamp, path }).catch(complain);
+    if (reply) {
+      const words = verb === "apply" ? `Applied ${reply.done}` : `Discarded ${reply.done}`;
+      if (reply.failed) toast(`${words}; ${reply.failed} could not be. The causes are at the top.`, true);
+      else toast(verb === "apply" && reply.done ? `${words}. To take it back: stile undo` : words);
+    }
+    this.load(this.#project, reply?.notices.split("\n").filter(Boolean));
+  }
 }

@@ -37,6 +37,9 @@ export const button = (kind, onclick, ...children) =>
 
 export const option = (value, label) => Object.assign(make("option", label), { value });
 
+// For stile's own messages, in which `backticks` mark code.
+export const spell = (text) => text.split("`").map((part, index) => (index % 2 ? make("code", part) : part));
+
 // From pairs of a name and a node. Those with no node are left out.
 export const facts = (pairs) =>
   make(

@@ -2,10 +2,17 @@
 
 const lower = (text) => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 
-function searchable({ host, port, status, method, event, client, path, reason, ...lists }) {
-  const { secrets, actions, found, guarded } = lists;
+// A real value leaves only where the stand-in would have been swapped for it.
+export const realValues = ({ found = [], secrets = [] }) =>
+  found.map((name) => ({ name, fate: secrets.includes(name) ? "exposed" : "caught" }));
+
+function searchable(record) {
+  const { host, port, status, method, event, client, path, reason, secrets, actions, guarded } = record;
   const parts = [`${host}:${port}`, status, method || event, client !== "local" && client, path, reason];
-  return lower([parts, secrets, actions, found, guarded].flat().filter(Boolean).join(" "));
+  const findings = realValues(record).map(({ name, fate }) => `real ${name} ${fate}`);
+  return lower(
+    [parts, secrets, actions, guarded, guarded && "guarded", findings].flat().filter(Boolean).join(" "),
+  );
 }
 
 export function matches(filter, record) {

@@ -10,15 +10,21 @@ export function bytes(count) {
   return `${count.toFixed(unit && count < 9.95 ? 1 : 0)} ${units[unit]}`;
 }
 
+const UNITS = [
+  [86400, "d"],
+  [3600, "h"],
+  [60, "min"],
+  [1, "s"],
+];
+
+export function duration(milliseconds) {
+  const unit = UNITS.find(([seconds]) => milliseconds >= 1000 * seconds);
+  return unit ? `${Math.floor(milliseconds / 1000 / unit[0])} ${unit[1]}` : "under 1 s";
+}
+
 export function ago(time) {
-  const seconds = (Date.now() - Date.parse(time)) / 1000;
-  const unit = [
-    [86400, "d"],
-    [3600, "h"],
-    [60, "min"],
-    [1, "s"],
-  ].find(([size]) => seconds >= size);
-  return unit ? `${Math.floor(seconds / unit[0])} ${unit[1]} ago` : "just now";
+  const passed = Date.now() - Date.parse(time);
+  return passed >= 1000 ? `${duration(passed)} ago` : "just now";
 }
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });

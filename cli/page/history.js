@@ -4,7 +4,9 @@ import { readLines } from "./api.js";
 import { matches } from "./filter.js";
 
 const KEPT = 5000;
-const OVERLAP = 1000; // live records that the log may not have yet
+// The live records that the log may not have yet: at most so many, and so old.
+const OVERLAP = 1000;
+const OVERLAP_MS = 5000;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
@@ -40,6 +42,7 @@ export class LogSearch {
   #recent = [];
   #call;
   isSearching = true;
+  isPaused = false; // live records wait for the next search
   hasOlder = false;
   error = null;
 
@@ -60,6 +63,7 @@ export class LogSearch {
     this.#call = new AbortController();
     const { signal } = this.#call;
     const found = [];
+    this.#recent = this.#recent.filter(({ time }) => Date.now() - Date.parse(time) < OVERLAP_MS);
     const path = `history?${new URLSearchParams(this.#filter)}`;
     const error = await readLines(path, (line) => found.push(line), signal).catch((cause) => cause);
     if (signal.aborted) return;
@@ -91,6 +95,7 @@ export class LogSearch {
 
   add(record) {
     if (this.#recent.push(record) > OVERLAP) this.#recent.shift();
+    if (this.isPaused) return;
     this.#put(record);
     this.#onChange();
   }

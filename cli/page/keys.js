@@ -23,6 +23,7 @@ const QUESTION_KEYS = new Map([
 
 const PAGE_KEYS = new Map([
   ["t", () => showTab("traffic")],
+  ["n", () => showTab("runs")],
   ["u", () => showTab("rules")],
   ["s", () => showTab("secrets")],
   ["c", () => showTab("changes")],

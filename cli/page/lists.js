@@ -1,6 +1,6 @@
 // Redraws lists without taking a click, the focus or a selection from the reader.
 
-import { make } from "./dom.js";
+import { make, spell } from "./dom.js";
 
 // How long a list stays still after the mouse has moved over it.
 const AIMING_MS = 700;
@@ -30,9 +30,8 @@ export function drawList(list, items, makeRow) {
   return all;
 }
 
-// The same, with lines of text after the rows. In those, `backticks` mark a command.
+// The same, with lines of text after the rows.
 export function drawRows(list, items, makeRow, remarks) {
-  const spell = (text) => text.split("`").map((part, index) => (index % 2 ? make("code", part) : part));
   return drawList(list, [...items, ...remarks.filter(Boolean)], (item) =>
     typeof item === "string" ? make("li.empty", make("p", spell(item))) : makeRow(item),
   );

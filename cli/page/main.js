@@ -5,10 +5,13 @@ import { batched, byId, setText } from "./dom.js";
 import { plural } from "./format.js";
 import { decodeRecord } from "./history.js";
 import { startKeys } from "./keys.js";
+import { hasNewSessions } from "./logwatch.js";
+import { isAway, noteAway } from "./presence.js";
 import { statuses } from "./problems.js";
 import { drawProxies, proxies } from "./proxies.js";
 import { closeQuestions, showQuestion } from "./questions.js";
 import { rules } from "./rules.js";
+import { followRuns, loadRuns } from "./runs.js";
 import { secrets } from "./secrets.js";
 import { loadShownTab } from "./tabs.js";
 import { addRecord, drawSessionFilter, drawTraffic, loadTraffic } from "./traffic.js";
@@ -31,10 +34,15 @@ function showState(state, words) {
   byId("parts").hidden = state === "locked";
 }
 
-function proxiesChanged() {
+function showLink() {
   if (!connected) showState("offline", "Not connected");
+  else if (isAway()) showState("running", "Away until you click");
   else if (proxies.size) showState("running", `Watching ${plural(proxies.size, "proxy", "proxies")}`);
   else showState("idle", "No proxy");
+}
+
+function proxiesChanged() {
+  showLink();
   drawProxies();
   drawSessionFilter();
   drawTraffic();
@@ -44,6 +52,7 @@ function proxiesChanged() {
 // The stream has nothing from before it reached a proxy, and may lack a proxy's last records.
 function catchUp() {
   if (!connected) loadShownTab();
+  else if (!byId("runs").hidden) loadRuns(false);
   connected = true;
   proxiesChanged();
   loadTraffic();
@@ -52,6 +61,7 @@ function catchUp() {
 function forget(session) {
   proxies.delete(session);
   closeQuestions(session);
+  noteAway(session, false);
 }
 
 const HANDLERS = {
@@ -70,6 +80,10 @@ const HANDLERS = {
     addRecord(decodeRecord(record));
     if (record.secrets?.length) loadLastUse();
   },
+  away({ session, away }) {
+    noteAway(session, away);
+    showLink();
+  },
   settings: loadSettings,
 };
 
@@ -83,13 +97,15 @@ async function follow() {
 }
 
 // No event tells of a proxy's problems, or that a rule has ended or a day is over.
-function tick() {
-  if (document.hidden) return;
+async function tick() {
+  if (document.hidden || !connected) return;
   statuses.load();
   rules.retry();
   secrets.retry();
+  followRuns();
   drawProxies();
   drawTraffic();
+  if ((await hasNewSessions()) && connected) catchUp();
 }
 
 startKeys();

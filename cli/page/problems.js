@@ -19,6 +19,12 @@ export const hasBrokenRules = (session) =>
     (reply) => reply.session === session && reply.problems?.some(({ of }) => of === "rules"),
   );
 
+// Whether what a proxy was carrying at that time has been cut off since. The death is given to the second.
+export const hasLostWorker = (session, time) =>
+  statuses.replies.some(
+    (reply) => reply.session === session && Date.parse(reply.worker_died) + 1000 > Date.parse(time),
+  );
+
 function draw() {
   // Proxies share files, and so their faults.
   const found = new Map();

@@ -32,12 +32,20 @@ export function drawProxies() {
 // the others. It has one call at a time with each, since a browser makes few connections.
 export class Survey {
   #route;
-  #onChange;
+  #watchers = [];
   #states = new WeakMap();
 
   constructor(route, onChange) {
     this.#route = route;
-    this.#onChange = onChange;
+    this.watch(onChange);
+  }
+
+  watch(onChange) {
+    this.#watchers.push(onChange);
+  }
+
+  #onChange() {
+    for (const watcher of this.#watchers) watcher();
   }
 
   load() {

@@ -56,10 +56,14 @@ export function meaning({ about, client }, span) {
   }[span];
 }
 
+const LASTING = { once: "Once", session: "For the session", project: "For this project", always: "Always" };
+
+// For an answer's `for`.
+export const lasting = (span) => LASTING[span] ?? `For ${TIMES[span] ?? span}`;
+
 // For the reply to an answer.
 export function receipt({ question, rule, for: span }) {
-  const spans = { once: "Once", session: "For the session", project: "For this project", always: "Always" };
-  const lasting = question.about === "login" && rule.startsWith("allow") ? "For one login" : spans[span];
+  const extent = question.about === "login" && rule.startsWith("allow") ? "For one login" : lasting(span);
   const client = clientName(question.client);
-  return `${lasting ?? `For ${TIMES[span]}`}${client ? `, for ${client}` : ""}: ${rule}`;
+  return `${extent}${client ? `, for ${client}` : ""}: ${rule}`;
 }

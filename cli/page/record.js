@@ -1,24 +1,22 @@
 // One traffic record, as a row that opens.
 
 import { facts, make } from "./dom.js";
+import { realValues } from "./filter.js";
 import { bytes, clientName, day, hostName, timeOfDay } from "./format.js";
+import { hasLostWorker } from "./problems.js";
 import { proxies, proxyName } from "./proxies.js";
 
-// A real value leaves only where the stand-in would have been swapped for it.
-function realValues({ found = [], secrets = [] }) {
-  return {
-    caught: found.filter((name) => !secrets.includes(name)),
-    pinned: found.filter((name) => secrets.includes(name)),
-  };
-}
+const FATES = {
+  caught: "stile kept it from this host",
+  exposed: "it is pinned to this host, so it was let through",
+};
 
-function outcome({ reason, open, status, session }) {
-  if (open) return proxies.has(session) ? "open" : "no end recorded";
+function outcome({ reason, open, status, session, time }) {
+  if (open) return proxies.has(session) && !hasLostWorker(session, time) ? "open" : "no end recorded";
   return reason === "allowed" ? status : reason?.replaceAll("_", " ");
 }
 
 function details(record) {
-  const { caught, pinned } = realValues(record);
   const all = {
     Request: record.method && `${record.method} ${record.path}`,
     Status: record.status,
@@ -30,10 +28,9 @@ function details(record) {
     Client: record.client !== "local" && record.client,
     Address: record.address,
     Secrets: record.secrets?.join(", "),
-    Caught:
-      caught.length && `The agent has the real value of ${caught.join(", ")}. stile kept it from this host.`,
-    Exposed:
-      pinned.length && `The agent has the real value of ${pinned.join(", ")}, which is pinned to this host.`,
+    "Real value": realValues(record)
+      .map(({ name, fate }) => `The agent has that of ${name}; ${FATES[fate]}.`)
+      .join(" "),
     Guarded: record.guarded && `Held back: something from ${record.guarded.join(", ")}`,
     Took: !record.open && `${record.duration_ms} ms`,
     Proxy: proxyName(record.session),
@@ -42,12 +39,12 @@ function details(record) {
 }
 
 function badges(record) {
-  const { caught, pinned } = realValues(record);
   return [
     clientName(record.client) && make("span.badge", `client ${record.client}`),
-    record.secrets?.filter((name) => !pinned.includes(name)).map((name) => make("span.badge.secret", name)),
-    caught.map((name) => make("span.badge.ask", `real ${name} caught`)),
-    pinned.map((name) => make("span.badge.ask", `real ${name} exposed`)),
+    record.secrets
+      ?.filter((name) => !record.found?.includes(name))
+      .map((name) => make("span.badge.secret", name)),
+    realValues(record).map(({ name, fate }) => make("span.badge.ask", `real ${name} ${fate}`)),
     record.guarded && make("span.badge.ask", "guarded"),
   ].flat();
 }
@@ -57,7 +54,7 @@ export const describeRecord = (record) => ({ record, outcome: outcome(record), d
 
 export const timeCell = (time, date) => make("time.note", date && make("span.date", date), timeOfDay(time));
 
-export function recordRow({ record, outcome, date }) {
+export function recordRow({ record, outcome, date, times }) {
   const { host, port, verdict, method, path, event, open } = record;
   const summary = make(
     "summary.record",
@@ -71,8 +68,9 @@ export function recordRow({ record, outcome, date }) {
         host && port !== 443 && make("span.faint", `:${port}`),
       ),
       make("code.note", method ? `${method} ${path}` : event),
-      record.actions && make("code.note", record.actions.join(", ")),
+      record.actions && make("code.note.actions", record.actions.join(", ")),
       badges(record),
+      times > 1 && make("span.badge", `${times} times`),
     ),
     make("span.note.outcome", outcome),
     // An early record has only the bytes of its first second.

@@ -5,12 +5,15 @@ import { confirmFirst } from "./confirm.js";
 import { button, byId, complain, make, setText, toast } from "./dom.js";
 import { baseName, clientName, moment } from "./format.js";
 import { drawRows, steadily } from "./lists.js";
-import { hasBrokenRules } from "./problems.js";
+import { hasBrokenRules, statuses } from "./problems.js";
 import { proxies, proxyName, Survey } from "./proxies.js";
 
 const ACTIONS = ["allow", "ask", "deny"];
 
-export const rules = new Survey("rules", steadily(byId("rules"), draw));
+const drawSteadily = steadily(byId("rules"), draw);
+
+export const rules = new Survey("rules", drawSteadily);
+statuses.watch(drawSteadily);
 
 function confirmRevoke({ text, action, client, effect, revoke }) {
   const subject = client ? `${text}, for ${client}` : text;

@@ -1,10 +1,13 @@
 // Which panel is shown.
 
-import { loadChanges } from "./changes.js";
+import { HeldChanges } from "./changes.js";
 import { byId } from "./dom.js";
+import { loadRuns } from "./runs.js";
+
+const changes = new HeldChanges(byId("changes"));
 
 // These are read as they are shown. The others follow the proxies' events.
-const LOADERS = { changes: loadChanges };
+const LOADERS = { runs: loadRuns, changes: () => changes.load() };
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const panelOf = (tab) => tab.getAttribute("aria-controls");

@@ -11,7 +11,6 @@ import { describeRecord, recordRow } from "./record.js";
 const PAGE = 50;
 
 let host = ""; // picked in the chart
-let isPaused = false;
 let wanted = PAGE;
 let shown = []; // each record that has a row, with that row
 
@@ -32,7 +31,7 @@ function remark(count) {
   if (log.isSearching) return "Searching the log…";
   if (count) return null;
   if (Object.values(readFilter()).some(Boolean)) return "Nothing matches these filters.";
-  return isPaused
+  return log.isPaused
     ? "No traffic before the pause."
     : "No traffic yet. Each tunnel and request shows here as it happens.";
 }
@@ -67,18 +66,15 @@ function pickHost(picked) {
   filterChanged();
 }
 
-export function addRecord(record) {
-  if (!isPaused) log.add(record);
-}
+export const addRecord = (record) => log.add(record);
 
 export function loadTraffic() {
-  if (!isPaused) searchSoon();
+  if (!log.isPaused) searchSoon();
 }
 
 // A proxy that is chosen stays so when it stops.
-export function drawSessionFilter() {
+export function drawSessionFilter(chosen = byId("session").value) {
   const select = byId("session");
-  const chosen = select.value;
   const name = (session) => (proxies.has(session) ? proxyName(session) : `${session} (stopped)`);
   const choices = [...new Set(["", ...proxies.keys(), chosen])].map((session) => [
     session,
@@ -86,6 +82,12 @@ export function drawSessionFilter() {
   ]);
   drawList(select, choices, (choice) => option(...choice));
   select.value = chosen;
+}
+
+export function showSession(session) {
+  byId("filters").reset();
+  drawSessionFilter(session);
+  pickHost("");
 }
 
 byId("search").oninput = byId("verdict").onchange = byId("session").onchange = filterChanged;
@@ -96,8 +98,8 @@ byId("more").onclick = () => {
   draw();
 };
 byId("pause").onclick = () => {
-  isPaused = !isPaused;
-  setText(byId("pause"), isPaused ? "Resume" : "Pause");
-  setText(byId("traffic-title"), isPaused ? "Traffic, paused" : "Recent traffic");
+  log.isPaused = !log.isPaused;
+  setText(byId("pause"), log.isPaused ? "Resume" : "Pause");
+  setText(byId("traffic-title"), log.isPaused ? "Traffic, paused" : "Recent traffic");
   loadTraffic();
 };

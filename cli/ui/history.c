@@ -1,10 +1,14 @@
 #include "cli/ui/history.h"
 
 #include "audit/log_reader.h"
+#include "base/arena.h"
 #include "base/ascii.h"
 #include "base/encoding.h"
+#include "base/table.h"
 
 enum { HISTORY_RECORDS = 2000 };
+
+#define SECRETS "\"secrets\":["
 
 // The early record of traffic whose end has not been read yet.
 typedef struct {
@@ -19,6 +23,8 @@ typedef struct {
     open_record open[HISTORY_RECORDS];
     size_t open_count;
     buffer words, text; // in lower case
+    table outlined;     // the kinds of plain traffic that an outline has had
+    arena memory;
 } history;
 
 static void history_free(history *self) {
@@ -26,6 +32,8 @@ static void history_free(history *self) {
         buffer_free(&self->lines[i]);
     buffer_free(&self->words);
     buffer_free(&self->text);
+    table_free(&self->outlined);
+    arena_free(&self->memory);
     free(self);
 }
 DEFINE_OWNED(history, history_free)
@@ -46,19 +54,50 @@ static void put_unescaped(slice written, buffer *out) {
     buffer_put_byte(out, ' ');
 }
 
-// `opening` is the member's name, up to the bracket.
-static void put_list(slice record, slice opening, buffer *out) {
-    slice rest = slice_after(record, slice_find(record, opening));
-    for (bool more = slice_skip(&rest, opening); more && slice_skip(&rest, SLICE("\""));
-         more = slice_skip(&rest, SLICE(",")))
-        put_unescaped(slice_cut(&rest, '"'), out);
+// The strings of a list, as written. `opening` is the member's name, up to the bracket.
+static slice find_list(slice record, const char *opening) {
+    slice rest = slice_after(record, slice_find(record, slice_of(opening)));
+    return slice_skip(&rest, slice_of(opening)) ? rest : SLICE("");
+}
+
+static bool next_item(slice *rest, slice *out) {
+    if (!slice_skip(rest, SLICE("\"")))
+        return false;
+    *out = slice_cut(rest, '"');
+    slice_skip(rest, SLICE(","));
+    return true;
+}
+
+static void put_list(slice record, const char *opening, buffer *out) {
+    for (slice rest = find_list(record, opening), item; next_item(&rest, &item);)
+        put_unescaped(item, out);
+}
+
+static bool was_swapped(slice record, slice name) {
+    for (slice rest = find_list(record, SECRETS), item; next_item(&rest, &item);)
+        if (slice_equal(item, name))
+            return true;
+    return false;
+}
+
+// The words of the page's badges.
+static void put_findings(slice record, buffer *out) {
+    for (slice rest = find_list(record, "\"found\":["), name; next_item(&rest, &name);)
+        buffer_printf(out, "real %.*s %s ", SLICE_ARGS(name),
+                      was_swapped(record, name) ? "exposed" : "caught");
+    if (log_member(record, "guarded").length)
+        buffer_put_text(out, "guarded ");
+}
+
+static void put_destination(slice record, buffer *out) {
+    buffer_printf(out, "%.*s:%.*s ", SLICE_ARGS(log_member(record, "host")),
+                  SLICE_ARGS(log_member(record, "port")));
 }
 
 static void put_searchable(slice record, buffer *out) {
     static const char *const texts[] = {"method", "path", "reason"};
-    static const char *const lists[] = {"\"secrets\":[", "\"actions\":[", "\"found\":[", "\"guarded\":["};
-    buffer_printf(out, "%.*s:%.*s ", SLICE_ARGS(log_member(record, "host")),
-                  SLICE_ARGS(log_member(record, "port")));
+    static const char *const lists[] = {SECRETS, "\"actions\":[", "\"guarded\":["};
+    put_destination(record, out);
     if (log_number(record, "status"))
         put_unescaped(log_member(record, "status"), out);
     if (!log_member(record, "method").length)
@@ -68,7 +107,8 @@ static void put_searchable(slice record, buffer *out) {
     for (size_t i = 0; i < COUNT(texts); i++)
         put_unescaped(log_member(record, texts[i]), out);
     for (size_t i = 0; i < COUNT(lists); i++)
-        put_list(record, slice_of(lists[i]), out);
+        put_list(record, lists[i], out);
+    put_findings(record, out);
 }
 
 static bool has_words(history *self, slice record) {
@@ -90,6 +130,30 @@ static bool matches(history *self, const history_query *query, slice record) {
            has_member(record, "host", query->host) && (!query->words.length || has_words(self, record));
 }
 
+// An early record does not use up its kind's place in the outline, as its end will replace it.
+static status check_outline(history *self, slice record, bool *is_wanted) {
+    slice verdict = log_member(record, "verdict");
+    *is_wanted =
+        slice_is(verdict, "deny") || slice_list_has(SLICE("answer,revoke"), log_member(record, "event"));
+    if (*is_wanted || !verdict.length)
+        return STATUS_OK;
+    *is_wanted = log_member(record, "actions").length || log_member(record, "found").length ||
+                 log_member(record, "guarded").length;
+    if (*is_wanted || log_member(record, "quiet").length)
+        return STATUS_OK;
+    buffer_clear(&self->text);
+    put_destination(record, &self->text);
+    put_unescaped(log_member(record, "reason"), &self->text);
+    put_list(record, SECRETS, &self->text);
+    TRY(buffer_status(&self->text));
+    *is_wanted = !table_get(&self->outlined, buffer_view(&self->text));
+    if (!*is_wanted || log_member(record, "open").length)
+        return STATUS_OK;
+    slice kind;
+    TRY(arena_copy(&self->memory, buffer_view(&self->text), &kind));
+    return table_put(&self->outlined, kind, self);
+}
+
 // An end replaces its early record even if it does not match, or the page would take the traffic to be open.
 static void drop_early_record(history *self, const log_line *line) {
     uint64_t id = log_number(line->text, "id");
@@ -108,7 +172,9 @@ static void drop_early_record(history *self, const log_line *line) {
 static status take(history *self, const history_query *query, const log_line *line) {
     if (self->open_count)
         drop_early_record(self, line);
-    if (!matches(self, query, line->text))
+    bool is_wanted = !query->is_outline && matches(self, query, line->text);
+    TRY(query->is_outline ? check_outline(self, line->text, &is_wanted) : STATUS_OK);
+    if (!is_wanted)
         return STATUS_OK;
     if (log_member(line->text, "open").length)
         self->open[self->open_count++] =

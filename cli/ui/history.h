@@ -9,6 +9,9 @@ typedef struct {
         words; // each must be in the record's text, in any case; filter.js has the same test for live records
     slice host, verdict;
     const char *session;
+    // For one session: its answers and refusals, and what had actions or held a secret's value or something
+    // guarded. Of the rest, only one record for each host and set of secrets, and none that is `quiet`.
+    bool is_outline;
 } history_query;
 
 // Appends the latest records that match, one a line, the oldest first. If there are more, a last line says

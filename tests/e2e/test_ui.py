@@ -11,6 +11,7 @@ from harness.waiting import wait_for
 CALLS = [
     ("GET", "/api/events"),
     ("GET", "/api/history"),
+    ("GET", "/api/runs"),
     ("GET", "/api/changes"),
     ("POST", "/api/changes/apply"),
     ("GET", "/api/proxies/abc/v1/secrets"),
@@ -110,7 +111,19 @@ def test_history_is_searched_by_what_the_page_shows(stile, ui):
     assert found("") == [1, 2, 4, 5] and found("verdict=allow") == [1, 2, 4]
     assert found("words=shop.test:443") == [1, 2] and found("host=shop.test") == [1]
     assert found("words=403+/cAf%C3%A9") == [1] and found("words=two+ci+a],b") == [2]
+    assert found("words=caught") == [2] and found("words=exposed") == []
     assert found("words=u00") == found("words=local") == found("words=status") == found("session=2020") == []
+
+
+def test_an_outline_has_each_host_once_and_all_that_is_notable(stile, ui):
+    deny, quiet = {"verdict": "deny"}, {"host": "quiet.test", "quiet": True}
+    notable = [deny, deny, {"actions": ["tool a"]}, {"found": ["ONE"]}, {"guarded": ["file"]}]
+    firsts = [{}, {"host": "new.test"}, {"secrets": ["ONE"]}, {"reason": "connect_failed"}]
+    write_log(stile, [*firsts, *notable, *firsts, quiet, {"open": True, "host": "long.test", "id": 90}])
+    session = stile.log_files()[0].name.partition(".")[0]
+    lines = ui.call(f"/api/history?outline=1&session={session}")
+    assert [json.loads(line)["seq"] for line in lines] == [*range(1, 10), 15]
+    assert json.load(ui.call("/api/runs?session=../other")) == {"runs": [], "older": False}
 
 
 def test_it_is_an_approver_only_while_a_page_is_open(proxy, ui):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -15,7 +16,7 @@ from harness.waiting import wait_for
 pytestmark = pytest.mark.slow
 
 RESOLVE = ("resolve a.test 127.0.0.1", "resolve b.test 127.0.0.1")
-TABS = ("traffic", "rules", "secrets", "changes")
+TABS = ("traffic", "runs", "rules", "secrets", "changes")
 ESCAPE = "\ue00c"
 
 
@@ -68,7 +69,15 @@ def test_it_follows_proxies_and_claims_nothing_without_its_server(browser, proxy
             second.stop()
         page.shows("#no-proxy")
 
-        page.watches(proxy)
+        page.watches(proxy, *RESOLVE, "timeout ask 1s")
+        assert ask(proxy, "b.test").getresponse().status == 403
+        page.shows("#link", "Away")
+        page.click("#traffic-tab")
+        page.shows("#link", "1 proxy")
+        proxy.stop()
+        page.shows("#no-proxy")
+
+        page.watches(proxy, *RESOLVE)
         with ask(proxy, origin.target).sock:
             page.has(".card", 1)
             ui.stop()
@@ -261,16 +270,26 @@ def test_traffic_and_secrets_are_told_as_they_were(page, proxy, origin, stranger
     assert KEY not in page.browser.page_source
     page.press("t")
     wait_for(lambda: proxy.log_text().count('"event":"tunnel"') == 3, "the log")
+    proxy.server.kill_worker()
+    page.shows(".outcome", "no end recorded")
+    cut.close()
+    cut = proxy.connect_tls(stranger.target)
+    wait_for(lambda: proxy.log_text().count('"event":"tunnel"') == 4, "the log")
+    page.shows(".outcome", "open")
     server, proxy.server = proxy.server, None
     os.killpg(server.pid, signal.SIGKILL)
     server.process.wait()
     cut.close()
-    page.shows(".outcome", "no end recorded")
-    page.lists(".record code", ["tunnel", "tunnel", "GET /café", "GET /own", "GET /leak", "POST /v1/chat"])
-    for words, paths in (("api_key b.test", ["GET /leak"]), ("CAFé", ["GET /café"])):
+    wait_for(lambda: page.texts(".outcome").count("no end recorded") == 2, "the proxy's death")
+    page.lists(".record code", [*["tunnel"] * 3, "GET /café", "GET /own", "GET /leak", "POST /v1/chat"])
+    for words, paths in (
+        ("api_key caught", ["GET /leak"]),
+        ("exposed", ["GET /own"]),
+        ("CAFé", ["GET /café"]),
+    ):
         search(page, words)
         page.shows("#traffic-total", "1 record,")
-        assert page.texts(".record code") == paths
+        page.lists(".record code", paths)
 
     assert page.texts(".date") == []
     page.run(NEXT_DAY)
@@ -358,6 +377,56 @@ def test_it_shows_held_changes_and_applies_or_discards_them(page, proxy):
     assert page.texts("#traffic-total") == [""] and "Nothing matches" not in page.texts("#records")[0]
 
 
+def test_a_run_is_followed_from_its_start_to_its_held_changes(page, proxy, origin, stranger):
+    page.press("n")
+    page.shows("#run-list", "no runs")
+    other = proxy.root / "other"
+    other.mkdir()
+    proxy.run("run", "--review", "--", "touch", "<b>elsewhere", cwd=other)
+    page.shows(".run", "exit 0")
+    proxy.set_secret("API_KEY", KEY, "--host", origin.target)
+    proxy.write_rules(allow(origin), "deny c.test")
+    script = f"""
+        for path in 1 2; do curl -H "Authorization: Bearer $API_KEY" {origin.url()}$path; done
+        for try in 1 2 3; do curl http://c.test/; done
+        echo new > file; curl http://{stranger.target}/asked; exit 3"""
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(proxy.run, "run", "--review", "--", "sh", "-c", script, status=3)
+        page.shows(".run", "running")
+        page.click(".run")
+        page.shows("#run-facts", "So far 2 allowed at 1 host, 3 refused")
+        page.shows("#run-changes", "Read them again")
+        page.settles(stranger.target)
+        page.press("1d")
+        running.result()
+    page.shows("#run-facts", "exit 3")
+    for text in (
+        "sh -c '",
+        str(proxy.directory),
+        "Ended",
+        "Traffic\n2 allowed at 1 host, 4 refused",
+        "API_KEY",
+    ):
+        assert text in page.texts("#run-facts")[0]
+    assert [text.split("\n") for text in page.texts("#timeline .where")] == [
+        [origin.target, "GET /1", "API_KEY"],
+        ["c.test:80", "GET /", "3 times"],
+        [stranger.target, "GET /asked"],
+        [f"deny {stranger.target}", "Once, by ui"],
+    ]
+    page.click("#run-changes:not([inert]) .reload")
+    page.click("#run-changes:not([inert]) .change .apply")
+    page.shows("#run-changes", "Nothing is held")
+    assert (proxy.directory / "file").read_text() == "new\n" and not list(other.iterdir())
+
+    page.click("#run-traffic")
+    page.shows("#traffic-total", "6 records, 4 denied")
+    page.press("n")
+    page.click("#run-back")
+    page.lists(".run .badge", ["exit 3", "exit 0"])
+    assert page.texts(".run code")[1] == "touch '<b>elsewhere'"
+
+
 # Whatever is cut off or sticks out, and each control that is too small for a finger.
 MISFITS = """
 const shown = (selector) => [...document.querySelectorAll(selector)].filter((node) => node.checkVisibility());
@@ -385,14 +454,24 @@ def test_every_part_is_accessible_and_fits_a_phone(page, proxy, origin, stranger
         page.shows(".card", markup[:40])
         assert page.texts(".card b, .card img") == []
         page.press("5")
-        page.shows(".objections", "No Allow or Read only: an `ask` rule would override the new rule")
+        page.shows(".objections", "No Allow or Read only: an ask rule would override the new rule")
         assert not page.find(".card .allow").is_enabled()
         proxy.rules_file.write_text("nonsense\n")
         page.shows("#problems", "nonsense")
-        filled = {"traffic": ".record", "rules": ".action", "secrets": ".pins", "changes": ".diff"}
+        page.click("#runs-tab")
+        page.shows(".run")
+        assert page.violations() == []
+        page.click(".run")
+        filled = {
+            "traffic": ".record",
+            "runs": ".diff",
+            "rules": ".action",
+            "secrets": ".pins",
+            "changes": ".diff",
+        }
         for tab in TABS:
             page.click(f"#{tab}-tab")
-            page.shows(f"#{tab}:not([inert]) {filled[tab]}")
+            page.shows(f"#{tab} {filled[tab]}:not([inert] *)")
             assert page.violations() == []
         page.click("#show-keys")
         assert page.violations() == []
@@ -401,7 +480,7 @@ def test_every_part_is_accessible_and_fits_a_phone(page, proxy, origin, stranger
         page.press(ESCAPE)
         for tab in TABS:
             page.click(f"#{tab}-tab")
-            page.shows(f"#{tab}:not([inert]) {filled[tab]}")
+            page.shows(f"#{tab} {filled[tab]}:not([inert] *)")
             assert page.run(MISFITS) == []
         proxy.run("reject", proxy.json("pending")[0]["id"])
     page.click("#traffic-tab")
