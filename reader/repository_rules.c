@@ -45,3 +45,21 @@ void repository_rules_free(repository_rules *self) {
     free(self->notes);
     *self = (repository_rules){0};
 }
+
+bool repository_rule_opens(const rule *found, note_kind kind) {
+    target_kind about = found->target.kind;
+    const bool applies[NOTE_KINDS] = {
+        [NOTE_QUIET] = found->quiet,
+        [NOTE_MASK] = found->mask,
+        [NOTE_WIDE] = found->broad || about == TARGET_PATTERN || about == TARGET_RANGE ||
+                      target_is_broad(&found->target),
+        [NOTE_HOSTED] = found->action == VERDICT_ALLOW && found->limits.values[LIMIT_HOSTED],
+        [NOTE_FOREIGN] = found->foreign,
+        [NOTE_UNREAD] = (found->tunnel || found->raw) && !found->ssh && !found->postgres,
+        [NOTE_PRIVATE] = found->private,
+        [NOTE_POSTGRES] = found->postgres,
+        [NOTE_SSH] = found->ssh,
+    };
+    // An `ask` rule opens as much as an `allow`, once it is answered. A quiet denial hides what was tried.
+    return applies[kind] && (found->action != VERDICT_DENY || kind == NOTE_QUIET);
+}

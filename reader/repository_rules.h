@@ -3,16 +3,19 @@
 #pragma once
 
 #include "base/os/text_file.h"
+#include "proxy/policy/rule.h"
 
 enum { REPOSITORY_RULES_MAX = 32 << 10 }; // as saved. Nobody would read more before saying yes.
 
 // From the one that opens the least to the one that opens the most. A note's subject is a name, a path or a
 // target.
 typedef enum {
-    NOTE_SECRET,
+    NOTE_SENDING, // more than reading is allowed on a host, or on *.host
     NOTE_QUIET,
+    NOTE_MASK,
     NOTE_HOST, // that may be reached, with or without its subdomains
     NOTE_WIDE,
+    NOTE_HOSTED,
     NOTE_FOREIGN,
     NOTE_UNREAD,
     NOTE_PRESET,
@@ -45,3 +48,6 @@ MUST_USE status repository_rules_read(const char *path, slice saved, repository_
 // The part of that which checks `records`, and fills in the rest.
 MUST_USE status repository_rules_unpack(repository_rules *self);
 void repository_rules_free(repository_rules *self);
+
+// Whether the rule calls for a note of this kind, with its target as the subject.
+bool repository_rule_opens(const rule *found, note_kind kind);

@@ -1,5 +1,6 @@
 #include "cli/accept/proposal.h"
 
+#include "base/os/terminal.h"
 #include "base/words.h"
 #include "cli/ask_registries.h"
 #include "cli/log/change.h"
@@ -13,10 +14,23 @@
 #define COPY_HEAD "version 1  # what `stile accept` last stored of this project's " PROPOSAL_NAME "\n"
 
 bool proposal_text_has(slice text, slice line) {
+    line_parts wanted, each;
+    if (line_split(line, &wanted))
+        return false;
     while (text.length)
-        if (slice_equal(slice_cut(&text, '\n'), line))
+        if (line_split(slice_cut(&text, '\n'), &each) == STATUS_OK &&
+            slice_equal(each.keyword, wanted.keyword) && slice_equal(each.arguments, wanted.arguments))
             return true;
     return false;
+}
+
+status proposal_text_subtract(slice text, slice other, buffer *out) {
+    for (line_parts parts; text.length;) {
+        slice line = slice_cut(&text, '\n');
+        if (line_split(line, &parts) == STATUS_OK && parts.keyword.length && !proposal_text_has(other, line))
+            buffer_printf(out, "%.*s %.*s\n", SLICE_ARGS(parts.keyword), SLICE_ARGS(parts.arguments));
+    }
+    return buffer_status(out);
 }
 
 static status read_copy(proposal *self) {
@@ -87,11 +101,8 @@ static status try_text(const proposal *self, slice text, bool plans) {
 // Records each line of `text` that `other` lacks.
 static void record(const home *where, const char *event, slice text, slice other) {
     CLEANUP(buffer_free) buffer lines = {0};
-    for (line_parts parts; text.length;) {
-        slice line = slice_cut(&text, '\n');
-        if (!proposal_text_has(other, line) && line_split(line, &parts) == STATUS_OK && parts.keyword.length)
-            buffer_printf(&lines, "%.*s %.*s\n", SLICE_ARGS(parts.keyword), SLICE_ARGS(parts.arguments));
-    }
+    if (proposal_text_subtract(text, other, &lines))
+        terminal_notice("warning: the change is not wholly in the log: %s", status_message());
     log_change_rules(where, event, buffer_view(&lines), where->accepted_rules.text, NULL);
 }
 
@@ -103,6 +114,7 @@ status proposal_forget(const home *where) {
     if (unlink(where->accepted_rules.text) < 0)
         return failure_errno("cannot remove %s", where->accepted_rules.text);
     record(where, "rule_removed", self.accepted, SLICE(""));
+    terminal_notice("what you accepted of " PROPOSAL_NAME " no longer counts");
     return STATUS_OK;
 }
 
@@ -120,10 +132,11 @@ status proposal_accept(const proposal *self) {
     TRY(file_replace(self->home->accepted_rules.text, buffer_view(&copy), 0600));
     record(self->home, "rule_removed", self->accepted, self->rules.text);
     record(self->home, "rule_added", self->rules.text, self->accepted);
+    terminal_notice("accepted; a later change counts only once you accept it too");
     return STATUS_OK;
 }
 
-status proposal_extend(const home *where, slice lines, size_t *added) {
+status proposal_extend(const home *where, slice lines, bool *has_grown) {
     CLEANUP(proposal_free) proposal self = {.home = where};
     CLEANUP(buffer_free) buffer text = {0}, saved = {0};
     TRY(proposal_open(&self));
@@ -131,20 +144,15 @@ status proposal_extend(const home *where, slice lines, size_t *added) {
     buffer_put(&text, self.is_there
                           ? self.rules.text
                           : SLICE("# What agents need in this project. `stile accept` puts it in force.\n"));
-    for (*added = 0; lines.length;) {
-        slice line = slice_cut(&lines, '\n');
-        if (proposal_text_has(self.rules.text, line))
-            continue;
-        buffer_printf(&text, "%.*s\n", SLICE_ARGS(line));
-        ++*added;
-    }
-    TRY(buffer_status(&text));
+    size_t before = buffer_length(&text);
+    TRY(proposal_text_subtract(lines, self.rules.text, &text));
+    *has_grown = buffer_length(&text) > before;
     text_file_encode(buffer_view(&text), self.rules.style, &saved);
     TRY(buffer_status(&saved));
     if (buffer_length(&saved) > REPOSITORY_RULES_MAX)
         return failure(STATUS_INVALID, "%s would be over %d KiB; add the rules by hand, with wildcards",
                        self.path.text, REPOSITORY_RULES_MAX >> 10);
-    return *added ? file_replace_exact(self.path.text, buffer_view(&saved), 0644) : STATUS_OK;
+    return *has_grown ? file_replace_exact(self.path.text, buffer_view(&saved), 0644) : STATUS_OK;
 }
 
 void proposal_free(proposal *self) {

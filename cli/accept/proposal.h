@@ -28,9 +28,11 @@ bool proposal_is_accepted(const proposal *self);
 MUST_USE status proposal_accept(const proposal *self);
 // STATUS_NOT_FOUND if there is no copy.
 MUST_USE status proposal_forget(const home *where);
-// Appends to the project's file each of `lines` that it lacks, and counts them. It accepts nothing.
-MUST_USE status proposal_extend(const home *where, slice lines, size_t *added);
+// Appends to the project's file each of `lines` that it lacks. It accepts nothing.
+MUST_USE status proposal_extend(const home *where, slice lines, bool *has_grown);
 void proposal_free(proposal *self);
 
-// Whether one of the lines of `text` is exactly `line`.
+// These take parsed or accepted texts, and pass over comments.
 bool proposal_text_has(slice text, slice line);
+// Appends each line of `text` that says something, and that `other` lacks.
+MUST_USE status proposal_text_subtract(slice text, slice other, buffer *out);

@@ -45,7 +45,7 @@ static bool has_any_held(const project_store *store) {
     return !tree_path_is_empty(&held);
 }
 
-status changes_offer(const home *where, const project_store *store, bool reviews) {
+status changes_offer(const home *where, const project_store *store, bool reviews, bool may_ask) {
     CLEANUP(selection_close) selection chosen = SELECTION_NONE;
     CLEANUP(buffer_free) buffer text = {0};
     CLEANUP(text_list_free) text_list shown = {0};
@@ -55,7 +55,7 @@ status changes_offer(const home *where, const project_store *store, bool reviews
     bool has_reviewed = selection_has_reviewed(&chosen);
     if (!chosen.held.count && !has_reviewed)
         return STATUS_OK;
-    bool can_ask = isatty(STDIN_FILENO) && isatty(STDERR_FILENO) && !chosen.is_in_use,
+    bool can_ask = may_ask && isatty(STDIN_FILENO) && isatty(STDERR_FILENO) && !chosen.is_in_use,
          shows_all = can_ask && !has_reviewed && are_few(&chosen.held);
     TRY(shows_all ? showing_diff(&chosen, &text)
                   : showing_list(&chosen, has_reviewed ? REVIEWED_LISTED_MAX : LISTED_MAX, &text));

@@ -22,11 +22,8 @@ static status confirm(const invocation *call, const proposal *offered, bool can_
 
 static status run(invocation *call) {
     TRY(from_inside_refuse("only the owner can accept rules"));
-    if (invocation_has(call, "forget")) {
-        TRY(proposal_forget(&call->home));
-        terminal_notice("what you accepted of " PROPOSAL_NAME " no longer counts");
-        return STATUS_OK;
-    }
+    if (invocation_has(call, "forget"))
+        return proposal_forget(&call->home);
     CLEANUP(proposal_free) proposal offered = {.home = &call->home};
     TRY(proposal_open(&offered));
     if (!offered.is_there && !offered.has_copy)
@@ -40,8 +37,6 @@ static status run(invocation *call) {
     } else {
         TRY(confirm(call, &offered, can_ask));
         TRY(proposal_accept(&offered));
-        terminal_notice(offered.is_there ? "accepted; a later change counts only once you accept it too"
-                                         : "its rules no longer count");
     }
     return needed_secrets_settle(&call->home, can_ask && !invocation_has(call, "yes"));
 }

@@ -27,7 +27,10 @@ static status mention_remaining(const home *where, const target *forgotten) {
     for (const rule *each; (each = policy_next_rule(files.policy, &cursor));)
         if (strcmp(each->target.text, forgotten->text) == 0 ||
             (has_example && target_has_host(&each->target, &example.host, MATCH_TO_RESTRICT)))
-            terminal_notice("`%s` remains, at %s:%u", each->text, each->source, each->line);
+            terminal_notice("`%s` remains, at %s:%u%s", each->text, each->source, each->line,
+                            strcmp(each->source, where->accepted_rules.text) == 0
+                                ? "; change the project's .stile.conf, and run `stile accept`"
+                                : "");
     return STATUS_OK;
 }
 

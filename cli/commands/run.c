@@ -198,11 +198,12 @@ static status run_planned(invocation *call, const run_request *request, int *end
     if (told)
         terminal_notice("%s", status_message());
     lock_summary_print(self.planned.files, request->command, WIFEXITED(*ended) && WEXITSTATUS(*ended));
-    file_summary_finish(&self.summary);
-    if (left_open_offer(&call->home, self.questions, offers_have_terminal() && !WIFSIGNALED(*ended)))
+    file_summary_finish(&self.summary, !request->away || offers_are_at_prompt());
+    if (left_open_offer(&call->home, self.questions, offers_are_at_prompt() && !WIFSIGNALED(*ended)))
         terminal_notice("%s", status_message());
     if (told)
         return failure(told, "this run's summary is incomplete");
+    TRY(invocation_has(call, "save") ? proposal_save_learned(&call->home, self.proxy.session) : STATUS_OK);
     if (refused && invocation_has(call, "fail-on-deny"))
         return failure(STATUS_REFUSED, "something was refused or not logged, and --fail-on-deny was given");
     return STATUS_OK;

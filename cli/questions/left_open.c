@@ -122,29 +122,31 @@ static bool answer_one(const home *where, const json_t *question, const choice *
     return false;
 }
 
-// Gives how many a rule could still answer. An answered question keeps its place, so that the numbers on the
-// screen stay true.
-static size_t obey(const home *where, json_t *questions, const choice *chosen) {
-    size_t left = 0;
+static bool can_allow_any(const json_t *questions) {
+    for (size_t i = 0; i < json_array_size(questions); i++)
+        if (line_for(json_array_get(questions, i), "allow"))
+            return true;
+    return false;
+}
+
+// An answered question keeps its place, so that the numbers on the screen stay true.
+static void obey(const home *where, json_t *questions, const choice *chosen) {
     for (size_t i = 0; i < json_array_size(questions); i++) {
         const json_t *question = json_array_get(questions, i);
         if (json_is_null(question)) {
             if (is_named(chosen, i))
-                terminal_notice("%zu is answered; `stile forget` removes its rule", i + 1);
+                terminal_notice("%zu is answered; `stile rules` shows the file that has its rule", i + 1);
         } else if (answer_one(where, question, chosen, i)) {
             json_array_set_new(questions, i, json_null());
-        } else {
-            left += json_object_size(json_object_get(question, "lines")) > 0;
         }
     }
-    return left;
 }
 
 status left_open_offer(const home *where, json_t *questions, bool asks) {
     size_t count = json_array_size(questions);
     if (!count)
         return STATUS_OK;
-    if (!asks) {
+    if (!asks || !can_allow_any(questions)) {
         terminal_notice("these questions were left open. Add the rules that you trust to %s",
                         where->project_rules.text);
         return list(questions, false);
@@ -154,15 +156,14 @@ status left_open_offer(const home *where, json_t *questions, bool asks) {
     const char *question = "Type numbers or `all` to allow, `read 1` for reading only, or `deny 1`. Add "
                            "`always` for every project.\nWhich? Enter leaves them: ";
     CLEANUP(buffer_free) buffer line = {0};
-    for (size_t left = obey(where, questions, &(choice){0}); left && prompt_line(question, &line);
-         buffer_clear(&line)) {
+    for (; can_allow_any(questions) && prompt_line(question, &line); buffer_clear(&line)) {
         choice chosen = {0};
         if (!slice_trim(buffer_view(&line)).length)
             break;
         if (read_choice(buffer_view(&line), count, &chosen))
             terminal_notice("%s", status_message());
         else
-            left = obey(where, questions, &chosen);
+            obey(where, questions, &chosen);
         question = "Which? Enter leaves the rest: ";
     }
     return STATUS_OK;

@@ -138,7 +138,7 @@ static status tell_of_moved(const file_summary *self) {
 
 static status offer_changes(const file_summary *self) {
     return changes_offer(self->home, &self->planned->store,
-                         file_plan_get_layout(self->planned->files).reviewed->count != 0);
+                         file_plan_get_layout(self->planned->files).reviewed->count != 0, self->may_ask);
 }
 
 static status tell_of_head(const file_summary *self) {
@@ -159,9 +159,10 @@ static status tell_of_head(const file_summary *self) {
 }
 
 // No failure keeps the rest from being told.
-void file_summary_finish(file_summary *self) {
+void file_summary_finish(file_summary *self, bool may_ask) {
     static status (*const steps[])(const file_summary *) = {tell_of_home, tell_of_repositories, tell_of_moved,
                                                             offer_changes, tell_of_head};
+    self->may_ask = may_ask;
     file_summary_pass_notices(self);
     for (size_t i = 0; i < COUNT(steps) && self->planned->files; i++) {
         HELD_SIGNALS before = signals_hold();

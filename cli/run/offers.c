@@ -80,6 +80,11 @@ static status offer_github(const home *where) {
     return github_grant_give(&grant, where);
 }
 
+// Only an interactive shell gives a command a process group of its own, and the terminal with it.
+bool offers_are_at_prompt(void) {
+    return isatty(STDERR_FILENO) && tcgetpgrp(STDIN_FILENO) == getpid();
+}
+
 bool offers_have_terminal(void) {
     return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }

@@ -6,6 +6,9 @@
 // The strict preset, the command's preset, and with the GitHub preset a push to this repository. Nothing is
 // offered with no terminal.
 MUST_USE status offers_make(const run_request *request);
+// Whether the run was typed at a shell, and is in its foreground. If not, a question at its end could stall a
+// script.
+bool offers_are_at_prompt(void);
 bool offers_have_terminal(void);
 // Whether there is a command, a terminal to ask on, and no --away.
 bool offers_can_be_made(const run_request *request);

@@ -2,7 +2,6 @@
 
 #include "audit/tally.h"
 #include "base/os/terminal.h"
-#include "cli/accept/proposal.h"
 #include "cli/log/view.h"
 
 #include <errno.h>
@@ -79,11 +78,6 @@ static void describe_rows(const json_t *rows, row_describer *describe, buffer *o
 }
 
 // Lists every learned rule, with no prefix, so that the lines can be pasted into a rules file.
-static void list_learned(const json_t *rules, buffer *out) {
-    for (size_t i = 0; i < json_array_size(rules); i++)
-        buffer_printf(out, "%s\n", json_string_value(json_array_get(rules, i)));
-}
-
 static void describe_learned(const json_t *rules, const summary_options *options, buffer *out) {
     if (!json_array_size(rules)) {
         buffer_put_text(out, "stile: this run needed no new rules\n");
@@ -95,20 +89,8 @@ static void describe_learned(const json_t *rules, const summary_options *options
         terminal_escape(slice_of(options->home->rules.text), out);
     }
     buffer_put_byte(out, '\n');
-    list_learned(rules, out);
-}
-
-static status save_learned(const json_t *rules, const home *where) {
-    CLEANUP(buffer_free) buffer lines = {0};
-    list_learned(rules, &lines);
-    TRY(buffer_status(&lines));
-    size_t added = 0;
-    if (proposal_extend(where, buffer_view(&lines), &added))
-        return failure(STATUS_INVALID, "the rules were not saved: %s", status_message());
-    terminal_notice("%zu of them are new in " PROPOSAL_NAME
-                    ". The command chose those hosts, so read them; then: stile accept",
-                    added);
-    return STATUS_OK;
+    for (size_t i = 0; i < json_array_size(rules); i++)
+        buffer_printf(out, "%s\n", json_string_value(json_array_get(rules, i)));
 }
 
 static status print(const summary_options *options, const json_t *totals) {
@@ -160,7 +142,5 @@ status summary_finish(const summary_options *options, bool *refused) {
     if (!whole)
         terminal_notice("this run's log lost records, so more may have been reached or refused; see whether "
                         "the disk is full, or the log was deleted");
-    TRY(options->report < 0 ? STATUS_OK : write_report(options, totals));
-    const json_t *learned = json_object_get(totals, "learned");
-    return options->saves && json_array_size(learned) ? save_learned(learned, options->home) : STATUS_OK;
+    return options->report < 0 ? STATUS_OK : write_report(options, totals);
 }

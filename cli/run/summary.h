@@ -9,7 +9,7 @@ typedef struct {
     bool learning; // end with the rules that the run needed
     int report;    // a descriptor to write the JSON report to, or -1
     int exit_code; // the command's, for the report
-    bool saves;    // add those rules to the project's .stile.conf
+    bool saves;    // those rules go to the project's .stile.conf, and so are not for pasting
 } summary_options;
 
 // Prints on standard error, and nothing if there was no traffic. *refused tells whether anything was denied

@@ -5,6 +5,7 @@
 #include "proxy/policy/policy.h"
 #include "proxy/policy/rule_line.h"
 #include "reader/repository_rules.h"
+#include "vault/secret/admission.h"
 
 typedef struct {
     const char *path;
@@ -22,34 +23,28 @@ static void note(const survey *self, note_kind kind, slice subject) {
 
 static void note_rule(const survey *self, const rule *found) {
     const target *about = &found->target;
-    bool allows = found->action == VERDICT_ALLOW;
-    // An answer to an `ask` rule brings that rule's options into force.
-    bool opens = found->action != VERDICT_DENY;
-    const bool applies[NOTE_KINDS] = {
-        [NOTE_PRIVATE] = opens && found->private,
-        [NOTE_SSH] = opens && found->ssh,
-        [NOTE_POSTGRES] = opens && found->postgres,
-        [NOTE_UNREAD] = opens && (found->tunnel || found->raw) && !found->ssh && !found->postgres,
-        [NOTE_FOREIGN] = opens && found->foreign,
-        [NOTE_WIDE] =
-            allows && (found->broad || about->kind == TARGET_PATTERN || about->kind == TARGET_RANGE),
-        [NOTE_QUIET] = allows && found->quiet,
-    };
-    for (note_kind kind = NOTE_SECRET; kind < NOTE_KINDS; kind++)
-        if (applies[kind])
+    for (note_kind kind = NOTE_SENDING; kind < NOTE_KINDS; kind++)
+        if (repository_rule_opens(found, kind))
             note(self, kind, slice_of(about->text));
-    if (opens && about->kind != TARGET_PATTERN)
-        note(self, NOTE_HOST,
-             about->name.length ? about->name : slice_of(address_format(&about->network).text));
+    if (found->action == VERDICT_DENY || about->kind == TARGET_PATTERN)
+        return;
+    address_text address = address_format(&about->network);
+    slice name = about->name.length ? about->name : slice_of(address.text), whole = slice_of(about->text);
+    note(self, NOTE_HOST, name);
+    if (found->action == VERDICT_ALLOW && !(rule_only_reads(found) && found->no_body))
+        note(self, NOTE_SENDING, about->kind == TARGET_SUBDOMAINS ? slice_cut(&whole, ':') : name);
 }
 
-static void note_named(const survey *self, policy_file named) {
+static status note_named(const survey *self, policy_file named) {
     if (named.kind == POLICY_FILE_WRITABLE || named.kind == POLICY_FILE_READABLE)
         note(self, named.kind == POLICY_FILE_WRITABLE ? NOTE_WRITE : NOTE_READ, named.path);
-    if (named.kind != POLICY_FILE_PRESETS && named.kind != POLICY_FILE_SECRETS)
-        return;
-    for (slice name; (name = policy_take_name(&named.path)).length;)
-        note(self, named.kind == POLICY_FILE_PRESETS ? NOTE_PRESET : NOTE_SECRET, name);
+    for (slice name; named.kind == POLICY_FILE_PRESETS && (name = policy_take_name(&named.path)).length;)
+        note(self, NOTE_PRESET, name);
+    for (slice name; named.kind == POLICY_FILE_SECRETS && (name = policy_take_name(&named.path)).length;) {
+        OWNED(free) char *text = text_copy(name);
+        TRY(text ? admit_name(text) : failure_memory());
+    }
+    return STATUS_OK;
 }
 
 // What the owner reads must be what the line means. A comment means nothing, and is shown with escapes.
@@ -70,15 +65,17 @@ static status check_form(slice line) {
     return policy_check_for_repository(line);
 }
 
+static status blame(const survey *self, status result) {
+    return result ? failure(result, "%s:%u: %s", self->path, self->number, status_message()) : STATUS_OK;
+}
+
 static status take_line(survey *self, slice line) {
-    if (check_form(line))
-        return failure(STATUS_INVALID, "%s:%u: %s", self->path, self->number, status_message());
+    TRY(blame(self, check_form(line)));
     policy_file named;
     TRY(policy_read_line(self->policy, self->path, self->number, line, &named));
     for (const rule *each; (each = policy_next_rule(self->policy, &self->rule_cursor));)
         note_rule(self, each);
-    note_named(self, named);
-    return STATUS_OK;
+    return blame(self, note_named(self, named));
 }
 
 status repository_lines_pack(slice saved, slice path, buffer *out) {

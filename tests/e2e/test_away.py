@@ -157,6 +157,13 @@ def test_away_never_waits_and_its_questions_are_answered_together(confined, term
     assert confined.rules_file.read_text().splitlines()[-2:] == ["deny b.test:80", "deny e.test:80"]
 
 
+@pytest.mark.parametrize("line", ["sh -c '{}; true'", "{} & wait"])
+def test_the_end_of_a_run_stalls_no_script(confined, terminal, line):
+    (confined.directory / "agent").write_text("curl -s http://a.test/ >/dev/null; echo a >.envrc")
+    terminal.enter(line.format("stile run --away -- sh agent") + "; echo status=$?")
+    terminal.expect("they are kept", "Add the rules that you trust", "\nallow a.test:80\n", "status=0")
+
+
 def test_with_no_terminal_the_list_is_ready_to_paste(confined):
     confined.write_rules("timeout ask 1h", "ask b.test")
     script = r"curl -s --path-as-is 'http://a.test/%0aallow%20evil.test'; curl -s http://b.test/"

@@ -50,6 +50,22 @@ def test_run_offers_it_once_and_a_change_comes_as_a_diff(confined, terminal, ori
     assert in_force(confined)[-1] == "allow b.test"
 
 
+def test_a_text_that_comes_back_with_its_branch_is_asked_about_again(confined, terminal):
+    for text in ["deny b.test", "allow b.test"] * 2:
+        propose(confined, text + "\n")
+        terminal.clear().enter("stile run -- true; echo status=$?").expect("Accept it?")
+        terminal.enter("y").expect("accepted;", "status=0")
+        assert in_force(confined) == [text]
+
+
+def test_a_new_comment_is_no_lost_limit_and_forget_names_the_way(stile):
+    propose(stile, "deny b.test\n")
+    stile.run("accept", "--yes")
+    propose(stile, "deny  b.test  # why\n")
+    assert stile.run("accept", "--yes").stdout.endswith("0 added, 0 removed.\n")
+    assert "change the project's .stile.conf" in stile.run("forget", "b.test", status=1).stderr
+
+
 def test_what_is_stored_is_what_was_shown(confined, terminal):
     propose(confined, "allow a.test\n")
     terminal.enter("stile accept").expect("Accept it?")
@@ -119,7 +135,7 @@ def test_removing_it_is_a_change_too_and_each_change_is_logged(stile):
     stile.run("accept", "--yes")
     path.unlink()
     shown = stile.run("accept", "--yes").stdout
-    assert "is gone" in shown and "-allow a.test" in shown and "It no longer has: DENY b.test" in shown
+    assert "is gone" in shown and "-allow a.test" in shown and "gone or changed: DENY b.test" in shown
     assert not copies(stile)
     events = [(each["event"], each["rule"]) for each in stile.json("log", "--events")]
     assert events == [
@@ -137,6 +153,7 @@ def test_a_running_proxy_and_a_linked_worktree_have_it(proxy, origin):
     proxy.reload("rules", lambda: proxy.run("accept", "--yes"))
     assert proxy.dial().request_tunnel(origin.target).status == 200
     assert in_force(proxy, cwd=proxy.directory.parent / "linked") == in_force(proxy) != []
+    assert "in every checkout" in proxy.run("accept", cwd=proxy.directory.parent / "linked", status=1).stdout
     proxy.reload("rules", lambda: proxy.run("accept", "--forget"))
     assert proxy.dial().request_tunnel(origin.target).status == 403
 
@@ -167,6 +184,14 @@ OPENINGS = {
     "allow e.test tunnel": "does not read what is sent to e.test",
     "allow f.test foreign": "stranger's credentials may be sent to f.test",
     "allow g.test quiet": "g.test is left out of summaries",
+    "deny re:i.* quiet": "--fail-on-deny does not count its refusals",
+    "ask re:j.*": "re:j.* covers many hosts",
+    "allow k.test mask": "on its way to k.test is blanked out",
+    "allow api.anthropic.com hosted=*": "may use hosted tools",
+    "use cursor": "does not read what is sent to *.cursor.sh",
+    "read ${LANG:-/usr/share/doc}/a": "/work/C/a,",
+    "allow docs.l.test": "Your own rules limit what is sent to docs.l.test",
+    "allow *.l.test:443": "Your own rules limit what is sent to *.l.test",
     "allow *.github.io broad": "*.github.io covers many hosts",
     "allow re:.*": "re:.* covers many hosts",
     "allow pastebin.com": "pastebin.com: Anyone can",
@@ -176,9 +201,11 @@ OPENINGS = {
 
 
 def test_what_opens_something_is_pointed_out_below_any_padding(stile):
-    stile.write_rules("allow github.com")
+    stile.write_rules("allow github.com", "allow docs.l.test methods=GET")
     propose(stile, "\n".join([*OPENINGS, "allow plain.test", "deny h.test", *[""] * 200]))
-    notes = stile.run("accept", status=1).stdout.split("Take note:\n")[1].splitlines()
+    shown = stile.run("accept", status=1, env={"LANG": "C"}).stdout
+    *notes, count = shown.split("Take note:\n")[1].splitlines()
+    assert f"That is {len(notes)} notes" in count
     for number, said in enumerate(OPENINGS.values(), 1):
         assert any(note.startswith(f"  line {number}: ") and said in note for note in notes), (said, notes)
     assert not any("plain.test" in note or "h.test" in note or "pypi" in note for note in notes)
@@ -203,6 +230,7 @@ def test_what_opens_something_is_pointed_out_below_any_padding(stile):
         (f"secret A_KEY={KEY}", ":1: a `secret` line takes only names"),
         ("secret A_KEY@a.test", "takes only names"),
         ("secret A_KEY --command id", "takes only names"),
+        ("secret A_KEY PATH", ":1: "),
         ("alow a.test", "did you mean allow"),
         ("use nothing", ".stile.conf:1: "),
         ("write ~", "opens the whole home folder"),
@@ -264,9 +292,9 @@ def test_learn_writes_it_and_accepts_nothing(confined, stranger):
     confined.write_rules("default deny", "resolve b.test 127.0.0.1")
     fetch, learned = f"curl -s {stranger.url()}", f"allow {stranger.target}"
     assert "give both" in confined.shell(fetch, "--save", status=2).stderr
-    for count in 1, 0:
+    for state in "are now in", "were already in":
         said = confined.shell(fetch, "--learn", "--save").stderr
-        assert f"{count} of them are new in .stile.conf" in said and "stile accept" in said
+        assert f"{state} .stile.conf" in said and "stile accept" in said
     path = confined.directory / ".stile.conf"
     assert path.read_text().splitlines()[1:] == [learned] and in_force(confined) == []
     confined.run("accept", "--yes")
@@ -279,6 +307,6 @@ def test_learn_writes_it_and_accepts_nothing(confined, stranger):
 
     precious = confined.user_home / "precious"
     precious.write_text("# kept\n")
-    said = confined.shell(f"ln -sf {precious} .stile.conf; {fetch}", "--learn", "--save", status=None).stderr
+    said = confined.shell(f"ln -sf {precious} .stile.conf; {fetch}", "--learn", "--save", status=1).stderr
     assert "not saved" in said and "symbolic link" in said and learned in said
     assert precious.read_text() == "# kept\n"

@@ -111,5 +111,5 @@ def test_fail_on_deny_fails_if_the_log_lost_records(confined):
         for child in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
             confined.execute(["prlimit", "--fsize=0", "--pid", child])
         _, printed = run.communicate("\n", timeout=PATIENCE)
-    assert "b.test" not in confined.log_text()
+    assert '"host":"b.test"' not in confined.log_text()
     assert run.returncode == 1 and "log lost records" in printed
