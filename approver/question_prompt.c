@@ -67,9 +67,12 @@ void question_prompt_show(question_prompt *self, json_t *question, milliseconds 
     json_t *before = self->question;
     self->question = json_incref(question);
     if (!question_is_same(before, question)) {
+        self->wants_once = self->wants_once && question_prompt_pause_left(self, now);
         if (before)
             question_prompt_pause(self, now);
-        self->span = offers_span(self, SPAN_SESSION) ? SPAN_SESSION : SPAN_ONCE;
+        self->span = offers_span(self, SPAN_SESSION) && !(self->wants_once && offers_span(self, SPAN_ONCE))
+                         ? SPAN_SESSION
+                         : SPAN_ONCE;
         self->duration = 0;
         self->whole_domain = false;
     }
@@ -202,9 +205,13 @@ json_t *question_prompt_press(question_prompt *self, char byte, milliseconds now
         return NULL;
     if (!self->question || question_prompt_pause_left(self, now)) {
         question_prompt_pause(self, now);
+        self->wants_once = byte == spans[SPAN_ONCE].key;
+        if (self->wants_once)
+            choose(self, byte);
         *unused_key = byte;
         return NULL;
     }
+    self->wants_once = false;
     for (size_t i = 0; i < COUNT(verdicts); i++) {
         if (byte != verdicts[i].key || !offers_verdict(self, i))
             continue;

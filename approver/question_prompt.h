@@ -15,6 +15,8 @@ typedef struct {
     json_t *question;
     size_t span, duration;
     bool whole_domain;
+    bool wants_once; // its key came too early. That answer is never too long, so it holds for the question
+                     // that comes next.
     milliseconds paused_until;
     keyboard keyboard;
 } question_prompt;

@@ -81,6 +81,7 @@ status home_find(const char *rules_file, home *out) {
         return failure_errno("cannot find the working directory");
     out->client_rules.text[0] = '\0';
     out->presets = NULL;
+    out->has_other_rules = rules_file != NULL;
     TRY(find_folders(out));
     TRY(rules_file ? file_path_make_absolute(rules_file, &out->rules)
                    : file_path_format(&out->rules, "%s/stile.conf", out->config.text));

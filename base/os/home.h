@@ -18,6 +18,7 @@ typedef struct {
     file_path accepted_rules; // the owner's copy of the repository's .stile.conf, beside those. May be
                               // emptied, for none.
     file_path client_rules;   // empty, unless the rules are wanted as one client has them
+    bool has_other_rules;     // `rules` was given with --config
     const char *const *presets; // to use beyond the rules' own; NULL, or ends with NULL
 } home;
 

@@ -18,7 +18,7 @@ static const struct {
 } unnamed_keys[] = {
     // A JWT, and a token after its scheme.
     {".eyJ", "\\beyJ[\\w-]++\\.eyJ[\\w-]++\\.[\\w-]*+"},
-    {" ", "(?i)\\bbearer ++\\K[\\w.~+/=-]{8,}+|authorization: *+\\w++ ++\\K[\\w.~+/=-]++"},
+    {" ", "(?i)\\bbearer ++\\K[^\\s'\"\\\\]++|authorization: *+\\w++ ++\\K[\\w.~+/=-]++"},
     // In a URL: a user name that is long or has an empty password, and a password with a $, an @ or a slash.
     {"@", "://\\K(?:[^/\\s:@]{20,}+(?=@)|[^/\\s:@]++(?=:@))"},
     {"@", "://[^/\\s:@]*+:\\K[^/\\s]+(?=@)"},

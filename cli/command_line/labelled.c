@@ -22,7 +22,8 @@ typedef struct {
     unsigned depth;
     slice previous;  // without its quotes
     bool has_shell;  // one was named, and only flags have followed
-    bool is_setting; // `previous` came after `set`, as in `npm config set NAME VALUE`
+    bool is_setting; // `previous` came after `set` or `config` and any flags, as in `npm config set NAME
+                     // VALUE`
     unsigned active; // a bit for each of password_flags whose word has come
 } word_list;
 
@@ -73,7 +74,8 @@ static bool take_quoted(slice *text, slice *within) {
     return false;
 }
 
-// As a shell splits a script, but the word keeps its quotes. An operator ends a word only before a blank.
+// As a shell splits a script, but the word keeps its quotes. An operator, or the comma of a list, ends a word
+// only before a blank.
 static slice take_word(slice *script) {
     slice_take_while(script, separates);
     while (slice_skip(script, SLICE("\\\n")))
@@ -83,7 +85,8 @@ static slice take_word(slice *script) {
         if (!take_quoted(script, &within))
             slice_take(script, script->data[0] == '\\' ? 2 : 1);
     word.length -= script->length;
-    word.length -= word.length > 1 && slice_ends_with(word, SLICE(";"));
+    word.length -=
+        word.length > 1 && (slice_ends_with(word, SLICE(";")) || slice_ends_with(word, SLICE(",")));
     return word;
 }
 
@@ -139,7 +142,7 @@ static void find_pairs(const word_list *self, slice word) {
             find_url_password(self, word, at);
             continue;
         }
-        take_last(&before, ascii_is_blank, 1);
+        take_last(&before, ascii_is_blank, NAME_LONGEST);
         before.length -= slice_ends_with(before, SLICE("]")); // as in env["NAME"]
         take_last(&before, is_quote, 2);
         slice name = take_last(&before, is_name, NAME_LONGEST);
@@ -168,6 +171,13 @@ static bool follows_label(const word_list *self, slice word) {
     return !is_flag && slice_skip(&flag, SLICE("-")) && slice_all(flag, is_name) && is_label(flag, word);
 }
 
+// -uUSER, also after other short flags.
+static bool is_joined_to_user_flag(slice word) {
+    slice letters =
+        slice_skip(&word, SLICE("-")) ? slice_take_while(&word, ascii_is_alphanumeric) : SLICE("");
+    return slice_contains(letters, 'u') || slice_contains(letters, 'U');
+}
+
 // -u USER:PASSWORD in its spellings, and a password that is joined to its flag.
 static slice find_login(const word_list *self, slice word) {
     for (size_t i = 0; i < COUNT(password_flags); i++)
@@ -177,8 +187,7 @@ static slice find_login(const word_list *self, slice word) {
     bool is_login = slice_list_has(SLICE("--user,--proxy-user"), flag) ||
                     (slice_skip(&flag, SLICE("-")) && slice_all(flag, ascii_is_alphanumeric) &&
                      slice_is_any_case(slice_after(flag, flag.length - 1), "u")) ||
-                    slice_is_any_case(slice_head(word, 2), "-u") ||
-                    slice_starts_with(word, SLICE("--user=")) ||
+                    is_joined_to_user_flag(word) || slice_starts_with(word, SLICE("--user=")) ||
                     slice_starts_with(word, SLICE("--proxy-user="));
     if (!is_login)
         return SLICE("");
@@ -232,7 +241,8 @@ static void read_word(word_list *self, slice word) {
         else
             slice_take(&rest, rest.data[0] == '\\' ? 2 : 1);
     }
-    self->is_setting = slice_is(self->previous, "set");
+    self->is_setting = slice_list_has(SLICE("set,config"), self->previous) ||
+                       (self->is_setting && slice_starts_with(self->previous, SLICE("-")));
     self->previous = unquoted(word);
     note_program(self, self->previous);
 }

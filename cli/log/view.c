@@ -3,6 +3,7 @@
 #include "audit/log_reader.h"
 #include "base/clock.h"
 #include "base/os/terminal.h"
+#include "base/utf8.h"
 
 #include <time.h>
 
@@ -38,7 +39,7 @@ static void put_destination(const json_t *record, buffer *out) {
         buffer_printf(out, " %lld", json_member_number(record, "status"));
 }
 
-static void put_traffic(const json_t *record, buffer *out) {
+static void put_traffic_as_written(const json_t *record, buffer *out) {
     put_destination(record, out);
     if (json_object_get(record, "open")) {
         buffer_put_text(out, "  (open)");
@@ -54,10 +55,21 @@ static void put_traffic(const json_t *record, buffer *out) {
         buffer_printf(out, "%s%.*s", index ? ", " : "  ", SLICE_ARGS(json_view(name)));
     json_array_foreach (json_object_get(record, "secrets"), index, name)
         buffer_printf(out, "%s%.*s", index ? ", " : "  with ", SLICE_ARGS(json_view(name)));
+    json_array_foreach (json_object_get(record, "found"), index, name)
+        buffer_printf(out, "%s%.*s", index ? ", " : "  the agent has the real value of ",
+                      SLICE_ARGS(json_view(name)));
     if (json_member_text(record, "detail").length)
         buffer_printf(out, "  %.*s", SLICE_ARGS(json_member_text(record, "detail")));
     if (json_member_text(record, "fix").length)
         buffer_printf(out, "; try: %.*s", SLICE_ARGS(json_member_text(record, "fix")));
+}
+
+// A traffic record has a character for each byte that the agent sent.
+static void put_traffic(const json_t *record, buffer *out) {
+    CLEANUP(buffer_free) buffer written = {0};
+    put_traffic_as_written(record, &written);
+    for (slice rest = buffer_view(&written); rest.length;)
+        buffer_put_byte(out, (char)utf8_take(&rest));
 }
 
 // A refusal with no escape and no list in it is read without the JSON parser, which would take half the

@@ -6,7 +6,7 @@ import { ago, clientName } from "./format.js";
 import { meaning, particulars, receipt, TIMES, title } from "./question.js";
 
 // Longer than it takes to notice a change and hold back a finger.
-const SETTLING_MS = 800;
+export const SETTLING_MS = 800;
 
 const VERDICTS = [
   ["allow", "Allow", "A"],

@@ -2,13 +2,20 @@
 
 const lower = (text) => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 
-// A real value leaves only where the stand-in would have been swapped for it.
+// The log says whether the host was sent the key, but not which copy of it in the request.
 export const realValues = ({ found = [], secrets = [] }) =>
   found.map((name) => ({ name, fate: secrets.includes(name) ? "exposed" : "caught" }));
 
 function searchable(record) {
   const { host, port, status, method, event, client, path, reason, secrets, actions, guarded } = record;
-  const parts = [`${host}:${port}`, status, method || event, client !== "local" && client, path, reason];
+  const parts = [
+    `${host}:${port}`,
+    status,
+    method || event,
+    client && client !== "local" && `client ${client}`,
+    path,
+    reason,
+  ];
   const findings = realValues(record).map(({ name, fate }) => `real ${name} ${fate}`);
   return lower(
     [parts, secrets, actions, guarded, guarded && "guarded", findings].flat().filter(Boolean).join(" "),

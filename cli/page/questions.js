@@ -1,16 +1,20 @@
 // The open questions, the oldest first, and which of them the keys answer.
 
-import { Card } from "./card.js";
+import { Card, SETTLING_MS } from "./card.js";
 import { byId, setText } from "./dom.js";
 
 const cards = new Map();
 const places = new WeakMap();
 let selected = null;
+// Keys that came after an answer, before another card had the outline. They are early for the next one.
+let early = { acts: [], until: 0 };
 
 function select(card) {
   selected?.node.classList.remove("selected");
   selected = card;
   selected?.node.classList.add("selected");
+  if (!card || card.isAnswered) return;
+  for (const act of early.acts.splice(0)) if (performance.now() < early.until) act(card, false);
 }
 
 export function unsettleAll() {
@@ -68,6 +72,7 @@ function remove(key) {
   cards.delete(key);
   if (card !== selected) return;
   const rest = [...cards.values()];
+  early.until = performance.now() + SETTLING_MS;
   select(card.isAnswered ? (rest[index] ?? rest.at(-1)) : null);
   selected?.unsettle();
   if (selected) reveal(selected);
@@ -94,7 +99,11 @@ export function moveSelection(step) {
 // Calls `act` with the outlined card, and whether the key came in time to be meant for it. A key that finds no
 // card outlined, or that card's host out of sight, only brings one into view.
 export function pressOnCard(act) {
-  if (!cards.size) return;
+  if (!cards.size || selected?.isAnswered) {
+    const now = performance.now();
+    early = { acts: [...(cards.size || now < early.until ? early.acts : []), act], until: now + SETTLING_MS };
+    return;
+  }
   if (!selected?.isInSight) {
     select(selected ?? cards.values().next().value);
     reveal(selected);

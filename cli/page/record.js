@@ -8,7 +8,7 @@ import { proxies, proxyName } from "./proxies.js";
 
 const FATES = {
   caught: "stile kept it from this host",
-  exposed: "it is pinned to this host, so it was let through",
+  exposed: "this host is pinned, and was sent that key",
 };
 
 function outcome({ reason, open, status, session, time }) {
@@ -29,7 +29,7 @@ function details(record) {
     Address: record.address,
     Secrets: record.secrets?.join(", "),
     "Real value": realValues(record)
-      .map(({ name, fate }) => `The agent has that of ${name}; ${FATES[fate]}.`)
+      .map(({ name, fate }) => `The agent has the real value of ${name}; ${FATES[fate]}.`)
       .join(" "),
     Guarded: record.guarded && `Held back: something from ${record.guarded.join(", ")}`,
     Took: !record.open && `${record.duration_ms} ms`,
@@ -50,7 +50,12 @@ function badges(record) {
 }
 
 // All that a row depends on, for drawList.
-export const describeRecord = (record) => ({ record, outcome: outcome(record), date: day(record.time) });
+export const describeRecord = (record) => ({
+  record,
+  outcome: outcome(record),
+  date: day(record.time),
+  proxy: proxyName(record.session),
+});
 
 export const timeCell = (time, date) => make("time.note", date && make("span.date", date), timeOfDay(time));
 

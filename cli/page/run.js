@@ -20,7 +20,7 @@ const took = ({ started, ended }) => started && ended && duration(Date.parse(end
 
 function counts({ allowed, refused, hosts, bytes_up, complete, state }) {
   if (allowed === null) return "The log of this run is damaged";
-  if (complete && !allowed && !refused) return "No traffic";
+  if (complete && !allowed && !refused) return "No traffic, or only quiet";
   const all = [
     `${allowed.toLocaleString()} allowed at ${plural(hosts, "host")}`,
     `${refused.toLocaleString()} refused`,
@@ -49,10 +49,10 @@ export function runFacts(run) {
     ["Command", commandLine(run) ? make("code", commandLine(run)) : "Not recorded"],
     ["Project", project && make("code", project)],
     ["Started", started && moment(started)],
-    ["Ended", ended && [moment(ended), took(run)].filter(Boolean).join(", after ")],
+    ["Ended", ended && [moment(ended), took(run)].filter(Boolean).join("; it took ")],
     ["Outcome", ending(run)],
     ["Traffic", counts(run)],
-    ["Secrets", secrets?.length && make("code", secrets.join(", "))],
+    ["Secrets used", secrets?.length && make("code", secrets.join(", "))],
     ["Session", make("code", session)],
   ]);
 }

@@ -8,17 +8,26 @@ import { drawRows } from "./lists.js";
 import { lasting } from "./question.js";
 import { describeRecord, recordRow, timeCell } from "./record.js";
 
-// Traffic is recorded as it ends, and is placed here by its start.
-function atStart(record) {
-  const start = Date.parse(record.time) - (record.duration_ms ?? 0);
-  return Number.isNaN(start) ? record : { ...record, time: new Date(start).toISOString() };
+// Traffic is recorded as it ends, and is placed here by its start. Records that are written together share a
+// time, so the order of their ids decides. A signature's id is of another series.
+function atStarts(records) {
+  const isCounted = ({ verdict, event }) => verdict && event !== "signature";
+  const placed = records.filter(isCounted).sort((a, b) => a.id - b.id);
+  let next = Number.POSITIVE_INFINITY;
+  for (const record of placed.toReversed()) {
+    const start = Date.parse(record.time) - (record.duration_ms ?? 0);
+    if (Number.isNaN(start)) continue;
+    next = Math.min(next, start);
+    record.time = new Date(next).toISOString();
+  }
+  return [...placed, ...records.filter((record) => !isCounted(record))];
 }
 
 export async function readTimeline(session) {
   const lines = [];
   await readLines(`history?${new URLSearchParams({ session, outline: 1 })}`, (line) => lines.push(line));
   const hasOlder = Boolean(lines.at(-1)?.older && lines.pop());
-  const records = lines.map(decodeRecord).map(atStart);
+  const records = atStarts(lines.map(decodeRecord));
   return { hasOlder, records: records.sort((a, b) => (a.time > b.time) - (a.time < b.time)) };
 }
 
@@ -52,6 +61,6 @@ export function drawTimeline(list, { records, hasOlder }) {
   );
   drawRows(list, items, (item) => (item.record.verdict ? recordRow(item) : answerRow(item)), [
     hasOlder && "These are only the latest steps. For all of them, use `stile log --session ID`",
-    !items.length && "The log has no traffic of this run.",
+    !items.length && "No steps. Traffic under `quiet` rules is left out.",
   ]);
 }

@@ -102,8 +102,9 @@ static void put_searchable(slice record, buffer *out) {
         put_unescaped(log_member(record, "status"), out);
     if (!log_member(record, "method").length)
         put_unescaped(log_member(record, "event"), out);
-    if (!slice_is(log_member(record, "client"), "local"))
-        put_unescaped(log_member(record, "client"), out);
+    slice client = log_member(record, "client");
+    if (client.length && !slice_is(client, "local"))
+        buffer_printf(out, "client %.*s ", SLICE_ARGS(client));
     for (size_t i = 0; i < COUNT(texts); i++)
         put_unescaped(log_member(record, texts[i]), out);
     for (size_t i = 0; i < COUNT(lists); i++)

@@ -56,9 +56,10 @@ static void save_last_use(keeper_parts *parts) {
     secret_activity_save(&parts->activity, parts->identity.home, &parts->secrets.in_use);
 }
 
+// A file that is tried for one run, such as a CI job's, must not erase the log of every project.
 static void remove_old_sessions(keeper *self) {
     const keeper_parts *parts = &self->parts;
-    if (self->has_served)
+    if (self->has_served && (!self->privacy || !parts->identity.home->has_other_rules))
         log_retention_tend(&self->retention, parts->identity.home, parts->log,
                            policy_get_settings(parts->rules.policy)->log_keep);
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.old_sessions import DAY, HOUR, plant_session
+from harness.stile import Serve
 from harness.waiting import wait_for
 
 
@@ -27,6 +28,15 @@ def removals(stile):
 def run(stile, *rules):
     stile.write_rules(*rules)
     return stile.run("run", "--unconfined", "--", "true")
+
+
+def test_a_file_that_is_tried_for_one_run_removes_nothing(stile):
+    old = plant_session(stile, 3 * HOUR, "aaaaaa")
+    (stile.root / "ci.conf").write_text("log keep 1h\n")
+    stile.run("run", "--config", stile.root / "ci.conf", "--unconfined", "--", "true")
+    assert old in sessions(stile)
+    run(stile, "log keep 1h")
+    assert old not in sessions(stile)
 
 
 def test_only_sessions_that_ended_long_enough_ago_go(stile):
@@ -84,12 +94,12 @@ def test_a_running_proxy_of_another_runtime_folder_is_kept(stile):
     run(stile)
     (ended,) = sessions(stile) - {serving}
     (stile.root / "keep.conf").write_text("log keep 1s\n")
-
-    def sweep():
-        stile.run("run", "--config", stile.root / "keep.conf", "--unconfined", "--", "true")
-        return ended not in sessions(stile)
-
-    wait_for(sweep, "the later session to be removed")
+    command = [stile.binary, "serve", "--config", stile.root / "keep.conf", "--listen", "127.0.0.1:0"]
+    sweeper = Serve(command, stile.environment, stile.directory, 1)
+    try:
+        wait_for(lambda: ended not in sessions(stile), "the later session to be removed")
+    finally:
+        sweeper.stop()
     assert serving in sessions(stile)
 
 

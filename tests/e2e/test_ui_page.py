@@ -226,11 +226,15 @@ def test_no_press_answers_more_than_was_meant(page, proxy):
     page.has(".card .allow[aria-disabled=false]", 3)
     page.press("a")
     page.settles("q0.test")
+    page.run(PRESS + "press('d1')")  # before the proxy can have answered
+    page.settles("q1.test")
+    assert chosen() == ["Once"]
     assert answers() == [
         ("q3.test", "deny", "session"),
         ("q4.test", "allow", "once"),
         ("q5.test", "deny", "session"),
         ("q6.test", "deny", "session"),
+        ("q0.test", "deny", "session"),
     ]
 
 
@@ -282,6 +286,8 @@ def test_traffic_and_secrets_are_told_as_they_were(page, proxy, origin, stranger
     cut.close()
     wait_for(lambda: page.texts(".outcome").count("no end recorded") == 2, "the proxy's death")
     page.lists(".record code", [*["tunnel"] * 3, "GET /café", "GET /own", "GET /leak", "POST /v1/chat"])
+    printed = proxy.run("log").stdout
+    assert "/café" in printed and "the agent has the real value of API_KEY" in printed
     for words, paths in (
         ("api_key caught", ["GET /leak"]),
         ("exposed", ["GET /own"]),

@@ -79,6 +79,14 @@ def test_once_and_for_a_time(proxy, site, watch):
     assert outcome(peer) == 200
 
 
+def test_once_counts_though_it_comes_right_after_an_answer(proxy, site, watch):
+    screen, first = watch(), ask(proxy, "b.test:443")
+    screen.expect("b.test:443", READY)
+    second = ask(proxy, site.target)
+    screen.expect("1 more").press("no").expect(f"{site.target} once?", READY).press("y").expect("(once)")
+    assert (outcome(first), outcome(second)) == (403, 200)
+
+
 def test_reading_only(proxy, site, watch):
     screen, peer = watch(), ask(proxy, site.target)
     screen.expect(READY).press("r")

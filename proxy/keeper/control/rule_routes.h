@@ -1,7 +1,7 @@
 // What the control API says about the rules, and which of them it may remove.
 #pragma once
 
-#include "proxy/keeper/control/routes.h"
+#include "proxy/keeper/control/route_context.h"
 
 // The reply to GET /v1/rules. NULL if out of memory.
 json_t *rule_routes_list(const route_context *self);
