@@ -111,6 +111,7 @@ def test_history_is_searched_by_what_the_page_shows(stile, ui):
     assert found("") == [1, 2, 4, 5] and found("verdict=allow") == [1, 2, 4]
     assert found("words=shop.test:443") == [1, 2] and found("host=shop.test") == [1]
     assert found("words=403+/cAf%C3%A9") == [1] and found("words=two+ci+a],b") == [2]
+    assert found("words=client+ci") == [2]
     assert found("words=caught") == [2] and found("words=exposed") == []
     assert found("words=u00") == found("words=local") == found("words=status") == found("session=2020") == []
 

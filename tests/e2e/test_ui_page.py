@@ -238,6 +238,26 @@ def test_no_press_answers_more_than_was_meant(page, proxy):
     ]
 
 
+def test_a_key_on_the_page_ends_being_away(page, proxy, origin):
+    page.watches(proxy, "timeout ask 1s", *RESOLVE)
+    assert b"has not answered yet" in ask(proxy, origin.target).getresponse().read()
+    page.shows("#link", "Away")
+    proxy.change_rules("timeout ask 1h", *RESOLVE)
+    assert b"the owner is away" in ask(proxy, origin.target).getresponse().read()
+    page.press("t")
+    page.shows("#link", "Watching")
+    with ask(proxy, origin.target).sock:
+        page.shows(".card", "1 waiting")
+
+
+def test_requests_that_were_logged_together_keep_their_order_in_a_timeline(page, proxy):
+    together = {"time": "2020-01-02T03:04:05.163Z"}
+    write_log(proxy, [{**together, "host": f"{number}.test", "duration_ms": number} for number in range(3)])
+    read = "return import('./timeline.js').then((module) => module.readTimeline(arguments[0]))"
+    steps = page.run(read, "20200102-030405-abcd")["records"]
+    assert [step["host"] for step in steps] == ["0.test", "1.test", "2.test"]
+
+
 NEXT_DAY = """
 const Real = Date;
 window.Date = class extends Real { constructor(time = Real.now() + 86400000) { super(time); } };

@@ -1,5 +1,6 @@
 """The places where an owner answers: a terminal, a script's pipe and a desktop."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -91,11 +92,17 @@ class Screen:
         return self
 
     def close(self):
+        """Returns once nothing has the terminal open. A shell ends sooner than the run that it started."""
         self.process.send_signal(signal.SIGHUP)
         self.process.wait(PATIENCE)
-        assert not SANITIZER_REPORT.search(self.text + self.raw.decode(errors="replace")), self.raw
-        os.close(self._keyboard)
+        shown = self.text
         os.close(self._device)
+        with contextlib.suppress(OSError):  # which is how a terminal tells of its last close
+            while select.select([self._keyboard], [], [], PATIENCE)[0]:
+                self.raw += os.read(self._keyboard, 65536)
+            raise AssertionError(f"something still has the terminal open:\n{shown}")
+        os.close(self._keyboard)
+        assert not SANITIZER_REPORT.search(shown + self.raw.decode(errors="replace")), self.raw
 
 
 class Printer:
