@@ -45,16 +45,16 @@ status keeper_parts_connect(keeper_parts *self) {
                               .workers = &self->workers,
                               .log = self->log,
                               .answers = &self->desk.exceptions};
-    self->desk =
-        (question_desk){.session = session,
-                        .rules = &self->rules,
-                        .secrets = &self->secrets.in_use,
-                        .clients = &self->secrets.clients,
-                        .workers = &self->workers,
-                        .subscribers = &self->subscribers,
-                        .attendance = {self->identity.home, &self->subscribers, privacy && privacy->is_away},
-                        .on_own_reply = ssh_clients_take_reply,
-                        .own_context = &self->ssh.clients};
+    self->desk = (question_desk){
+        .session = session,
+        .rules = &self->rules,
+        .secrets = &self->secrets.in_use,
+        .clients = &self->secrets.clients,
+        .workers = &self->workers,
+        .subscribers = &self->subscribers,
+        .attendance = {self->identity.home, &self->subscribers, .never_waits = privacy && privacy->is_away},
+        .on_own_reply = ssh_clients_take_reply,
+        .own_context = &self->ssh.clients};
     self->pac =
         (pac_routes){.reach = self->secrets.reach, .workers = &self->workers, .children = &self->children};
     return STATUS_OK;
