@@ -207,7 +207,7 @@ static void advise(const setting *wanted, const secret *stored, const secret_lis
 
 static status run(invocation *call) {
     CLEANUP(setting_free)
-    setting wanted = {call, .name = call->operands[0], .password = {call},
+    setting wanted = {call, .name = call->operands[0], .password = {.call = call},
                       .project = invocation_has(call, "project") ? call->home.repository.text : NULL};
     OWNED(vault_close) vault *store = NULL;
     TRY(check_early(&wanted, &store));
