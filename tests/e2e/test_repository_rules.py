@@ -77,14 +77,14 @@ def test_what_is_stored_is_what_was_shown(confined, terminal):
 def test_a_new_teammate_is_asked_for_the_secrets(confined, terminal):
     confined.set_secret("HAS_IT", KEY + "0", "--host", "a.test")
     propose(confined, "secret OPENAI_API_KEY, HAS_IT SHOP_KEY\nsecret LATER_KEY\n")
-    terminal.enter("stile run -- sh -c 'echo got ${#SHOP_KEY}'").expect("Accept it?")
+    terminal.enter("stile run -- sh -c 'echo got ${#SHOP_KEY}'; echo status=$?").expect("Accept it?")
     terminal.enter("y").expect("OPENAI_API_KEY, for api.openai.com")
     terminal.enter("y").expect("Value of OPENAI_API_KEY")
     terminal.enter(KEY + "1").expect("Allow api.openai.com in this project?")
     terminal.enter("n").expect("SHOP_KEY. The one host")
     terminal.enter("a.test").expect("Value of SHOP_KEY")
     terminal.enter(KEY + "2").expect("LATER_KEY. The one host")
-    screen = terminal.enter("").expect("got ", "set LATER_KEY --host HOST")
+    screen = terminal.enter("").expect("\ngot ", "status=0", "set LATER_KEY --host HOST")
     assert KEY not in screen and "got 0" not in screen and "HAS_IT. " not in screen
     stored = {each["name"]: each["project"] for each in confined.json("secret", "list")}
     assert stored == {
