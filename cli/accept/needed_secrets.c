@@ -15,13 +15,6 @@ typedef struct {
     bool asks;
 } inquiry;
 
-static bool is_among(const secret_list *secrets, const char *name) {
-    for (size_t i = 0; i < secrets->count; i++)
-        if (strcmp(secrets->items[i].name, name) == 0)
-            return true;
-    return false;
-}
-
 static bool is_well_known(const char *name, buffer *pins) {
     CLEANUP(secret_free) secret trial = {0};
     if (provider_pin(name, &trial) || !trial.pin_count)
@@ -39,7 +32,7 @@ static void tell_of(const char *name) {
 void needed_secrets_report(const rule_files *rules, const secret_list *secrets) {
     for (size_t i = 0; i < rules->needed_secrets.count; i++) {
         const char *name = rules->needed_secrets.items[i];
-        if (!is_among(secrets, name) && !getenv(name))
+        if (!secret_list_find_named(secrets, slice_of(name)) && !getenv(name))
             tell_of(name);
     }
 }
@@ -76,7 +69,7 @@ static status settle(const void *context, buffer *unused) {
         TRY(result ? result : vault_secrets_for(opened, self->home, &stored));
     for (size_t i = 0; i < self->rules->needed_secrets.count; i++) {
         const char *name = self->rules->needed_secrets.items[i];
-        if (is_among(&stored, name))
+        if (secret_list_find_named(&stored, slice_of(name)))
             continue;
         result = self->asks ? ask_for(self->home, name) : STATUS_WAITING;
         if (result && result != STATUS_WAITING)
