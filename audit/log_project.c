@@ -23,6 +23,7 @@ bool log_project_has(const home *where, const json_t *record) {
         return names(record, "repository", &where->repository);
     return names(record, "source", &where->project_rules) ||
            names(record, "source", &where->worktree_rules) ||
+           names(record, "source", &where->accepted_rules) ||
            is_other_worktree(where, json_member_text(record, "project"));
 }
 

@@ -137,6 +137,7 @@ def test_removing_it_is_a_change_too_and_each_change_is_logged(stile):
     shown = stile.run("accept", "--yes").stdout
     assert "is gone" in shown and "-allow a.test" in shown and "gone or changed: DENY b.test" in shown
     assert not copies(stile)
+    assert stile.json("log", "--events", "--project") == stile.json("log", "--events")
     events = [(each["event"], each["rule"]) for each in stile.json("log", "--events")]
     assert events == [
         (event, rule) for event in ("rule_added", "rule_removed") for rule in ("allow a.test", "DENY b.test")
