@@ -5,6 +5,7 @@ import ctypes
 import os
 import shutil
 import signal
+import tempfile
 import time
 
 from harness import processes
@@ -34,10 +35,11 @@ class Steps:
     def start(self, number, *arguments, only="", at="", input="", **options):
         """The command, paused before that step, or None if it ended well in fewer steps."""
         self.shared.left, self.shared.only, self.shared.at = number, only.encode(), str(at).encode()
-        process = self.confined.start(*arguments, env=self.variables, **options)
-        process.stdin.write(input)
-        process.stdin.close()
-        process.stdin = None
+        # The input is written first: a command that reads none may end before anything could be sent to it.
+        with tempfile.TemporaryFile() as given:
+            given.write(input.encode())
+            given.seek(0)
+            process = self.confined.start(*arguments, env=self.variables, stdin=given, **options)
         deadline = time.monotonic() + PATIENCE
         while not self.shared.paused and process.poll() is None:
             assert time.monotonic() < deadline
