@@ -85,8 +85,15 @@ bool prompt_line(const char *question, buffer *out) {
     return read_line(terminal, -1, out) == STATUS_OK;
 }
 
-bool prompt_agrees(const char *question) {
+prompt_reply prompt_yes_or_no(const char *question, bool is_yes_if_empty) {
     CLEANUP(buffer_free) buffer line = {0};
-    slice answer = prompt_line(question, &line) ? slice_trim(buffer_view(&line)) : SLICE("");
-    return slice_is_any_case(answer, "y") || slice_is_any_case(answer, "yes");
+    if (!prompt_line(question, &line))
+        return PROMPT_UNANSWERED;
+    slice answer = slice_trim(buffer_view(&line));
+    return (answer.length ? slice_list_has(SLICE("y,yes"), answer) : is_yes_if_empty) ? PROMPT_YES
+                                                                                      : PROMPT_NO;
+}
+
+bool prompt_agrees(const char *question) {
+    return prompt_yes_or_no(question, false) == PROMPT_YES;
 }

@@ -8,5 +8,9 @@
 MUST_USE status prompt_hidden(const char *question, buffer *out);
 // Asks likewise, with echo. False unless a line was typed after the question, to a job in the foreground.
 bool prompt_line(const char *question, buffer *out);
-// Whether that line is y or yes.
+
+typedef enum { PROMPT_UNANSWERED, PROMPT_NO, PROMPT_YES } prompt_reply;
+// Any line but y or yes, in any case, is a no.
+prompt_reply prompt_yes_or_no(const char *question, bool is_yes_if_empty);
+// Whether y or yes was typed.
 bool prompt_agrees(const char *question);

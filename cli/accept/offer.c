@@ -10,7 +10,7 @@
 // Only a no is remembered: a text that was accepted before may come back, with its branch.
 // STATUS_WAITING unless it is now accepted.
 static status ask(const proposal *offered) {
-    CLEANUP(buffer_free) buffer both = {0}, question = {0}, typed = {0};
+    CLEANUP(buffer_free) buffer both = {0}, question = {0};
     buffer_printf(&both, "%.*s%c%.*s", SLICE_ARGS(offered->accepted), offered->is_there ? '+' : '-',
                   SLICE_ARGS(offered->rules.text));
     offer_topic topic = offers_name_topic(offered->home, "rules", buffer_view(&both));
@@ -18,12 +18,11 @@ static status ask(const proposal *offered) {
         return STATUS_WAITING;
     TRY(description_write(offered, &question));
     buffer_put_text(&question, PROPOSAL_QUESTION);
-    if (!prompt_line(buffer_text(&question), &typed))
-        return STATUS_WAITING;
-    if (!slice_list_has(SLICE("y,yes"), slice_trim(buffer_view(&typed)))) {
+    prompt_reply reply = prompt_yes_or_no(buffer_text(&question), false);
+    if (reply == PROMPT_NO)
         offers_settle(offered->home, topic.text);
+    if (reply != PROMPT_YES)
         return STATUS_WAITING;
-    }
     TRY(proposal_accept(offered));
     if (needed_secrets_settle(offered->home, true))
         terminal_notice("%s", status_message());

@@ -36,13 +36,10 @@ void offers_settle(const home *where, const char *topic) {
 bool offers_ask_once(const home *where, const char *topic, const char *question, bool by_default) {
     if (offers_were_made(where, topic))
         return false;
-    CLEANUP(buffer_free) buffer line = {0};
-    if (!prompt_line(question, &line))
-        return false; // as for a job in the background, where nobody was asked
-    slice answer = slice_trim(buffer_view(&line));
-    bool agrees = answer.length ? slice_list_has(SLICE("y,yes"), answer) : by_default;
-    offers_settle(where, topic);
-    return agrees;
+    prompt_reply reply = prompt_yes_or_no(question, by_default);
+    if (reply != PROMPT_UNANSWERED) // a job in the background asks nobody
+        offers_settle(where, topic);
+    return reply == PROMPT_YES;
 }
 
 static status offer_strict(const home *where, const rule_files *rules) {
