@@ -1,6 +1,7 @@
 """The page of `stile ui`, in Chromium and in Firefox. A browser is dear, so each test is a long scenario."""
 
 import os
+import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -173,6 +174,36 @@ IS_IN_VIEW = """
 const { x, y, width, height } = arguments[0].getBoundingClientRect();
 return arguments[0].contains(document.elementFromPoint(x + width / 2, y + height / 2));
 """
+
+
+def test_each_fault_of_a_proxy_is_shown_while_it_lasts(page, proxy, origin):
+    def is_told(*texts):
+        for text in texts:
+            page.shows("#problems", text)
+        page.has("#problems > *", 1)
+
+    keys, vault = proxy.directory / "keys", proxy.home / "vault"
+    keys.mkdir()
+    proxy.set_secret("API_KEY", KEY, "--host", "a.test")
+    page.watches(proxy, *RESOLVE, allow(origin), "guard keys")
+
+    whole = vault.read_bytes()
+    vault.write_bytes(whole[:-1])
+    is_told("The vault does not load, so the old secrets stay in force")
+    vault.write_bytes(whole)
+
+    (keys / "a.env").write_text("".join(f"TOKEN_{line}=k{os.urandom(8).hex()}\n" for line in range(4097)))
+    is_told("New requests are refused", "the guard is over a limit")
+    assert fetch(proxy, "plain", origin.target).status == 503
+    (keys / "a.env").write_text("")
+    wait_for(lambda: fetch(proxy, "plain", origin.target).status == 200, "requests to be served again")
+
+    limits = resource.prlimit(proxy.server.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(proxy.server.pid, resource.RLIMIT_FSIZE, (1, limits[1]))
+    wait_for(lambda: fetch(proxy, "plain", origin.target).status == 503, "requests to be stopped")
+    is_told("New requests are refused", "the audit log cannot be written")
+    resource.prlimit(proxy.server.pid, resource.RLIMIT_FSIZE, limits)
+    page.has("#problems > *", 0)
 
 
 def test_no_press_answers_more_than_was_meant(page, proxy):
