@@ -9,7 +9,7 @@
     X(actions) X(git_commands) X(graphql) X(github_nodes) X(tool_listing) X(websocket_messages) \
     X(issued) X(model) X(rules) X(vault) X(keeper) X(terminal) \
     X(env_file) X(guarded_file) X(git_settings) X(difference) X(jwt) X(login) X(agent_state) X(host_list) X(repository_rules) X(pac_response) \
-    X(postgres_client) X(postgres_server) X(settings_keys) X(ssh_agent)
+    X(postgres_client) X(postgres_server) X(settings_keys) X(ssh_agent) X(command_line)
 // clang-format on
 
 #define DECLARE(name) void fuzz_##name(slice input);

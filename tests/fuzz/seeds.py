@@ -349,6 +349,11 @@ SEEDS = {
         b"a\x1b[?1049h\x1b]4;1;red\x07\xc3\xa9\x1bP+q\x1b\\\x1b[2;9r"
         b"\x1b[>1u\x1b[200~y\x1b[201~\x1b[0n\x1b[1;1R"
     ],
+    "command_line": [
+        b"curl\0-sSu\0me:a\0-H\0Authorization: Basic a\0https://me:a@a.test/?token=a\0--password=a",
+        b'sh\0-c\0A_KEY=\'a b\' mysql -pa; bash -c "x --token \\\n \\"a\\""; npm config set token a',
+        b'{"secret": "a\\"b"}\0docker\0login\0-p\0a\0run(["x", "--token", "a"])',
+    ],
     "vault": [vault(), (REPOSITORY / "tests/fixtures/vault-1-clients/vault").read_bytes()],
     "keeper": keeper(),
     "ssh_agent": ssh_agent(),
