@@ -43,7 +43,7 @@ static inline slice slice_take(slice *self, size_t count) {
 }
 
 static inline bool slice_equal(slice a, slice b) {
-    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+    return a.length == b.length && (b.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
 static inline bool slice_is(slice self, const char *text) {

@@ -9,8 +9,8 @@ static status print_removed(const invocation *call, const char *file, slice remo
     while (removed.length) {
         slice text = slice_cut(&removed, '\n');
         if (invocation_has(call, "json"))
-            TRY(output_json(json_pack("{s:o,s:o}", "rule", json_from_slice(text), "source",
-                                      json_from_slice(slice_of(file)))));
+            TRY(output_json(
+                json_pack("{s:o,s:o}", "rule", json_from_slice(text), "source", json_from_text(file))));
         else
             output_line("removed from %s: %.*s", file, SLICE_ARGS(text));
     }
