@@ -18,11 +18,12 @@ static const struct {
 } unnamed_keys[] = {
     // A JWT, and a token after its scheme.
     {".eyJ", "\\beyJ[\\w-]++\\.eyJ[\\w-]++\\.[\\w-]*+"},
-    {" ", "(?i)\\bbearer ++\\K[^\\s'\"\\\\]++|authorization: *+\\w++ ++\\K[\\w.~+/=-]++"},
+    {" ", "(?i)\\bbearer ++\\K[^\\s'\"\\\\]++"},
+    {":", "(?i)authorization: *+\\w++ ++\\K[\\w.~+/=-]++"},
     // In a URL: a user name that is long or has an empty password, and a password with a $, an @ or a slash.
     {"@", "://\\K(?:[^/\\s:@]{20,}+(?=@)|[^/\\s:@]++(?=:@))"},
-    {"@", "://[^/\\s:@]*+:\\K[^/\\s]+(?=@)"},
-    {"@", "://[^/\\s:@[]*+:(?!\\d*+[/?#])\\K[^\\s@]{1,256}+(?=@)"},
+    {"@", "://[^/\\s:]*+:\\K[^/\\s]+(?=@)"},
+    {"@", "://[^/\\s:[]*+:(?!\\d++[/?#])\\K[^\\s@]{1,256}+(?:@[^/\\s]*)?(?=@)"},
 };
 
 // Every search sees the line as it was given, so that no mask can break up another match.

@@ -15,6 +15,17 @@ static const unsigned char formats[] = {
 #include "conf/key-patterns.txt.inc"
 };
 
+// What stands before the host. People leave an @ unescaped in it, as when a user's name is a mail address.
+static slice find_login(slice login_and_server) {
+    slice server = login_and_server;
+    slice_cut(&server, '@');
+    server = slice_next_word(&server);
+    while (slice_contains(server, '@'))
+        slice_cut(&server, '@');
+    return slice_head(login_and_server,
+                      server.length ? (size_t)(server.data - login_and_server.data) - 1 : 0);
+}
+
 // As in postgres://user:password@host, or in a parameter. A reference such as ${PASSWORD} is none.
 static slice find_url_password(slice rest, size_t shortest) {
     size_t parameter = size_min(slice_find(rest, SLICE("?password=")), slice_find(rest, SLICE("&password=")));
@@ -25,9 +36,9 @@ static slice find_url_password(slice rest, size_t shortest) {
     }
     for (size_t scheme; (scheme = slice_find(rest, SLICE("://"))) != SLICE_NOWHERE;) {
         rest = slice_after(rest, scheme + 3);
-        slice server = slice_head(rest, slice_find_byte(rest, '/')), password = slice_cut(&server, '@');
+        slice password = find_login(slice_head(rest, slice_find_byte(rest, '/')));
         slice_cut(&password, ':');
-        if (server.length && password.length >= shortest && password.data[0] != '$')
+        if (password.length >= shortest && password.data[0] != '$')
             return password;
     }
     return SLICE("");

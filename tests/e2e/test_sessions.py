@@ -203,6 +203,13 @@ LINES = [
     ["git", "-c", "http.extraHeader=Authorization: «Basic czNjcjN0»", "fetch"],
     ["sh", "-c", "cat >a.yml <<END\nuser: me\ntoken: «s3cr3t»\nAuthorization: «Basic» «czNjcjN0»\nEND"],
     ["-u", "«s3cr3t»:", "https://«s3cr3t»:@a.test", "https://me:«s3/cr3t»@a.test", "http://a.test:81/@me/x"],
+    [
+        "https://ada@a.test:«s3cr3t»@b.test/x",
+        "http://ada@a.test:«$3cr3t»@b.test:3128",
+        "http://a@a.test:81/@x",
+    ],
+    ["https://ada@a.test:«s3/cr3t»@b.test", "https://me:«/s3cr3t»@a.test", "https://me:«s/3@cr3t»@a.test/@x"],
+    ["Authorization: «s3cr3t»", "«Bearer» «s3cr3t»"],
     ["npm", "config", "set", "//a.test/:_authToken", "«s3cr3t»", "set", "colour", "red"],
     ["python3", "-c", "os.environ['API_KEY'] = '«s3cr3t»'"],
     ["sh", "-c", "mkdir -p build"],
