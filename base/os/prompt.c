@@ -82,7 +82,10 @@ bool prompt_line(const char *question, buffer *out) {
     if (terminal < 0 || tcgetpgrp(terminal) != getpgrp() || tcflush(terminal, TCIFLUSH) < 0)
         return false;
     dprintf(terminal, "%s", question);
-    return read_line(terminal, -1, out) == STATUS_OK;
+    bool was_typed = read_line(terminal, -1, out) == STATUS_OK;
+    if (!was_typed)
+        dprintf(terminal, "\n"); // Ctrl-D ends no line
+    return was_typed;
 }
 
 prompt_reply prompt_yes_or_no(const char *question, bool is_yes_if_empty) {

@@ -74,6 +74,13 @@ def test_what_is_stored_is_what_was_shown(confined, terminal):
     assert in_force(confined) == ["allow a.test"]
 
 
+def test_the_end_of_input_is_no_answer_and_ends_the_questions_line(confined, terminal):
+    propose(confined, "allow a.test\n")
+    terminal.enter("stile accept").expect("Accept it?")
+    terminal.press("C-d").expect("\nstile: nothing was accepted")
+    assert in_force(confined) == []
+
+
 def test_a_new_teammate_is_asked_for_the_secrets(confined, terminal):
     confined.set_secret("HAS_IT", KEY + "0", "--host", "a.test")
     propose(confined, "secret OPENAI_API_KEY, HAS_IT SHOP_KEY\nsecret LATER_KEY\n")
