@@ -52,8 +52,8 @@ static status find_named(const invocation *call, json_t *named) {
     }
     if (!json_array_size(named))
         return failure(STATUS_NOT_FOUND,
-                       "no question about %s is open: it may have been answered. `stile pending` lists the "
-                       "open ones, and `stile allow` and `stile deny` need none",
+                       "no question about %s is open: it may have been answered, or its run has ended. "
+                       "`stile pending` lists the open ones, and `stile allow` and `stile deny` need none",
                        call->operands[0]);
     return STATUS_OK;
 }
