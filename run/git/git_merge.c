@@ -4,6 +4,7 @@
 #include "run/git/git_index.h"
 #include "run/git/git_view.h"
 #include "run/review/git_records.h"
+#include "run/review/ledger.h"
 
 // `git status` alone rewrites an index. With no base to compare, the owner's counts as changed if it has
 // something staged that the command's lacks.
@@ -48,6 +49,9 @@ void git_merge_settle(const review *held, review_changes *found) {
         if (item->conflicts && (item->role == GIT_OBJECT || git_record_yields(item->path, item->role))) {
             item->conflicts = false;
             item->role = S_ISDIR(item->before) || S_ISDIR(item->after) ? item->role : GIT_DROPPED;
+            // The owner's gc removes the folders that it empties. To put one back as it was is nothing new.
+            if (S_ISDIR(item->after) && item->after == item->base.mode)
+                ledger_mark_shown(item, SHOWN_BY_NAME, NULL);
         }
     }
 }

@@ -134,6 +134,17 @@ def test_to_pack_the_refs_is_no_change_to_them(confined, packed):
     assert state(confined) == "first HEAD -> main\n"
 
 
+def test_the_owners_gc_may_remove_folders_that_the_command_wrote_in(confined):
+    make_repository(confined)
+    outside(confined, "cd .git/objects; mkdir -p $(printf '%02x ' $(seq 0 255))")
+    reviewed(confined, COMMIT)
+    outside(confined, "git gc -q; test ! -e .git/objects/00")
+    confined.run("changes", "apply")
+    assert state(confined) == "theirs HEAD -> main\nfirst \n"
+    confined.run("undo")
+    assert state(confined) == "first HEAD -> main\n"
+
+
 def test_a_branch_of_the_commands_own_is_applied_beside_the_owners_commit(confined):
     make_repository(confined)
     meanwhile(
