@@ -77,6 +77,13 @@ slice slice_cut(slice *self, char separator) {
     return head;
 }
 
+slice slice_cut_last(slice *self, char separator) {
+    const char *last = self->length ? memrchr(self->data, separator, self->length) : NULL;
+    slice head = slice_take(self, last ? (size_t)(last - self->data) : 0);
+    *self = slice_after(*self, last != NULL);
+    return head;
+}
+
 slice slice_next_word(slice *self) {
     *self = slice_trim(*self);
     size_t length = 0;

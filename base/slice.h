@@ -75,6 +75,8 @@ slice slice_trim(slice self);
 slice slice_without_line_end(slice self);
 // Removes and returns what precedes the first `separator`, which is dropped. Takes all if there is none.
 slice slice_cut(slice *self, char separator);
+// Likewise for the last `separator`, but takes nothing if there is none.
+slice slice_cut_last(slice *self, char separator);
 // Removes and returns the next run of bytes that are not blank. Empty at the end.
 slice slice_next_word(slice *self);
 // Whether a comma-separated list has this item, in any case.

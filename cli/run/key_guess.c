@@ -20,8 +20,7 @@ static slice find_login(slice login_and_server) {
     slice server = login_and_server;
     slice_cut(&server, '@');
     server = slice_next_word(&server);
-    while (slice_contains(server, '@'))
-        slice_cut(&server, '@');
+    slice_cut_last(&server, '@');
     return slice_head(login_and_server,
                       server.length ? (size_t)(server.data - login_and_server.data) - 1 : 0);
 }
@@ -50,11 +49,7 @@ static slice find_password(slice value, size_t shortest) {
     if (!server_kind_of_url(value) ||
         (found.length && slice_find(value, SLICE("password=")) != SLICE_NOWHERE))
         return found;
-    while (slice_contains(rest, '@'))
-        slice_cut(&rest, '@');
-    slice login =
-        slice_after(slice_head(value, value.length - rest.length), slice_find(value, SLICE("://")) + 3);
-    login.length -= login.length != 0;
+    slice login = slice_after(slice_cut_last(&rest, '@'), slice_find(value, SLICE("://")) + 3);
     slice_cut(&login, ':');
     return login.length >= shortest && login.data[0] != '$' &&
                    slice_find(login, SLICE("?user=")) == SLICE_NOWHERE

@@ -25,8 +25,7 @@ status typed_url_parse(slice text, typed_url *out) {
     out->path = text;
     if (slice_contains(name, '\\'))
         return failure(STATUS_INVALID, "clients disagree about a backslash before the path; write a slash");
-    while (slice_contains(name, '@'))
-        slice_cut(&name, '@');
+    slice_cut_last(&name, '@');
     ip_address bare;
     if (!address_parse(name, &bare)) {
         size_t bracket = slice_find_byte(name, ']');

@@ -16,9 +16,7 @@ status hop_parse_url(slice url, hop *out, slice *login) {
     size_t scheme_length = slice_find(url, SLICE("://"));
     slice scheme = scheme_length == SLICE_NOWHERE ? SLICE("http") : slice_take(&url, scheme_length);
     slice_skip(&url, SLICE("://"));
-    const char *at = url.length ? memrchr(url.data, '@', url.length) : NULL;
-    *login = slice_take(&url, at ? (size_t)(at - url.data) : 0);
-    slice_skip(&url, SLICE("@"));
+    *login = slice_cut_last(&url, '@');
     url.length -= slice_ends_with(url, SLICE("/"));
     for (out->kind = HOP_HTTP; out->kind <= HOP_SOCKS5; out->kind++)
         if (slice_list_has(slice_of(kinds[out->kind].schemes), scheme) &&

@@ -63,12 +63,8 @@ static bool split_url(slice text, url_parts *out) {
     if (!slice_skip(&text, SLICE("://")) || !slice_all(out->scheme, suits_a_word) ||
         slice_contains(out->scheme, '='))
         return false;
-    slice whole = slice_take_while(&text, suits_a_server);
-    out->server = whole;
-    while (slice_contains(out->server, '@'))
-        slice_cut(&out->server, '@');
-    slice user = slice_head(whole, whole.length - out->server.length);
-    user.length -= user.length != 0;
+    out->server = slice_take_while(&text, suits_a_server);
+    slice user = slice_cut_last(&out->server, '@');
     // With no password, the user's name may be a token.
     out->password = user;
     if (!is_opaque(user))
