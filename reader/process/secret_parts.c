@@ -67,13 +67,19 @@ static void add_parts(slice value, buffer *out) {
     }
 }
 
+static void add_login(slice login, buffer *out) {
+    slice password = login, user = slice_cut(&password, ':');
+    add_parts(password.length || !is_token(user) ? password : user, out);
+}
+
 // Adds the secret parts of a URL: its password, and a path or query that is a key, as a webhook's is.
 static void add_url(slice url, name_kind kind, buffer *out) {
     slice query = url, path = slice_cut(&query, '?'), authority = slice_cut(&url, '/');
-    if (slice_contains(authority, '@')) {
-        slice password = slice_cut(&authority, '@'), user = slice_cut(&password, ':');
-        add_parts(password.length || !is_token(user) ? password : user, out);
-    }
+    // Of several @, the last ends a login that has one unescaped, and the first if a list or a query follows.
+    slice login = slice_cut_last(&authority, '@');
+    if (slice_contains(login, '@'))
+        add_login(slice_head(login, slice_find_byte(login, '@')), out);
+    add_login(login, out);
     for (slice_cut(&path, '/'); path.length && kind != NAME_PUBLIC;) {
         slice segment = slice_cut(&path, '/');
         if (is_token(segment))

@@ -11,6 +11,11 @@ TEST(only_the_secret_parts_of_a_file_are_picked) {
     static const char *const rows[][2] = {
         {"export API_KEY='" PART "' # ours\nMODEL=claude-sonnet-4-5\nPORT=8080\n", PART "\n"},
         {"DATABASE_URL=postgres://app:s3cretPass@db.internal:5432/app\n", "s3cretPass\n"},
+        {"MAIL_URL=smtp://ada@a.test:s3cretPass@mail.test:587\n", "s3cretPass\n"},
+        {"MAIL_URL=smtp://ada:s3@cretPass@mail.test:587\n", "s3@cretPass\n"},
+        {"MAIL_URL=smtp://ada:s3cretPass@mail.test?from=ada@a.test\n",
+         "s3cretPass\ns3cretPass@mail.test?from=ada\n"},
+        {"MAIL_URL=smtp://ada:s3cretPass@a.test,ada@b.test\n", "s3cretPass\ns3cretPass@a.test,ada\n"},
         {"PASSWORD=changeme\nTOKEN=${OTHER_TOKEN}\nKEY_FILE=/etc/ssl/site.key\nSECRET=your-key-here-1\n", ""},
         {"[default]\naws_access_key_id = AKIA2X9Q7L4M8N3P5R6T\naws_secret_access_key = " PART "\n",
          PART "\n"},
