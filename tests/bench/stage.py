@@ -134,7 +134,7 @@ class Stage:
         # sandbox-runtime signs only with RSA.
         rsa = "openssl req -x509 -newkey rsa:2048 -noenc -days 2 -subj /CN=RSA"
         self.run(f"{rsa} -keyout rsa-ca.key -out rsa-ca.pem {authority}".split())
-        leaf = f"-subj /CN={NAME} -addext subjectAltName=DNS:{NAME} -CA ca.pem -CAkey ca.key"
+        leaf = f"-subj /CN={NAME} -addext subjectAltName=DNS:{NAME},DNS:*.{NAME} -CA ca.pem -CAkey ca.key"
         self.write("origin.pem", self.run(f"{new} {leaf} -keyout -".split()))
 
     @contextlib.contextmanager
