@@ -40,15 +40,6 @@ def guarded_upload(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
     ]
 
 
-def many_rules(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
-    few, many = (
-        Setup(rules="".join(f"allow host{n}.test *.{n}.test\n" for n in range(count // 2)))
-        for count in (10, 100_000)
-    )
-    [ratio] = ratios(stage, rounds, ROWS["tunnel-connect"], few, many)
-    return [("CPU of a new tunnel, 100,000 rules over 10", ratio, "times")]
-
-
 def ten_times(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
     requests, downloads = ROWS["inspect-request"], ROWS["inspect-download"]
     rows = [replace(requests, connections=320), requests, downloads, replace(downloads, body="medium")]
