@@ -77,16 +77,27 @@ def load_command(
     ]
 
 
-def cpu_per_request(stage: Stage, proxy: Proxy, row: Row, seconds: int) -> Sample:
-    """In microseconds."""
-    stage.run(load_command(stage, proxy, row.mode, row.connections, row.body, 0))  # to warm up
+def cpu_of_load(stage: Stage, proxy: Proxy, row: Row, seconds: int) -> tuple[float, dict[str, int]]:
+    """In microseconds, with the load's report. In no seconds, each connection makes one request."""
     pids = family(proxy.pid)
     before = cpu_seconds(pids)
     result = json.loads(stage.run(load_command(stage, proxy, row.mode, row.connections, row.body, seconds)))
     time.sleep(0.2)  # Closing connections and writing the last of the log are part of the work.
-    cost = (cpu_seconds(pids) - before) * 1e6 / result["requests"]
+    return (cpu_seconds(pids) - before) * 1e6, result
+
+
+def cpu_per_request(stage: Stage, proxy: Proxy, row: Row, seconds: int) -> Sample:
+    """In microseconds."""
+    stage.run(load_command(stage, proxy, row.mode, row.connections, row.body, 0))  # to warm up
+    cost, result = cpu_of_load(stage, proxy, row, seconds)
     rate = result["requests"] * 1e6 / result["elapsed_us"]
-    return Sample(cost, (rate, result["p50_us"] / 1e3, result["p99_us"] / 1e3))
+    return Sample(cost / result["requests"], (rate, result["p50_us"] / 1e3, result["p99_us"] / 1e3))
+
+
+def cpu_per_later_request(stage: Stage, proxy: Proxy, row: Row, seconds: int) -> Sample:
+    """Without each connection's handshake and first request, which would weigh more where there are more."""
+    _, (opening, first), (cost, result) = (cpu_of_load(stage, proxy, row, each) for each in (0, 0, seconds))
+    return Sample((cost - opening) / (result["requests"] - first["requests"]))
 
 
 def cpu_per_gigabyte(stage: Stage, proxy: Proxy, row: Row, seconds: int) -> Sample:

@@ -5,8 +5,8 @@ import secrets
 import time
 from dataclasses import replace
 
-from measure import ROWS, Row, cpu_per_request, family, medians, status_field
-from peers import Setup, stile
+from measure import ROWS, Row, cpu_per_later_request, cpu_per_request, family, medians, status_field
+from peers import Setup, haproxy, stile
 from rivals import PEERS
 from stage import Stage
 
@@ -41,13 +41,16 @@ def guarded_upload(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
 
 
 def ten_times(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
-    requests, downloads = ROWS["inspect-request"], ROWS["inspect-download"]
-    rows = [replace(requests, connections=320), requests, downloads, replace(downloads, body="medium")]
-    with stage.origin(), stile(stage, True) as proxy:
-        costs = [[row.measure(stage, proxy, row, SECONDS).cost for row in rows] for _ in range(rounds)]
-    many, few, large, medium = medians(costs)
+    few, downloads = replace(ROWS["inspect-request"], measure=cpu_per_later_request), ROWS["inspect-download"]
+    many = replace(few, connections=320)
+    with stage.origin(), stile(stage, True) as ours, haproxy(stage, True) as theirs:
+        turns = [(ours, many), (ours, few), (theirs, many), (theirs, few)]
+        turns += [(ours, downloads), (ours, replace(downloads, body="medium"))]
+        costs = [[row.measure(stage, each, row, SECONDS).cost for each, row in turns] for _ in range(rounds)]
+    our_many, our_few, their_many, their_few, large, medium = medians(costs)
     return [
-        ("CPU of an inspected request, 320 connections over 32", many / few, "times"),
+        ("CPU of an inspected request, 320 connections over 32", our_many / our_few, "times"),
+        ("The same for HAProxy", their_many / their_few, "times"),
         ("CPU of an inspected gigabyte, 16 MiB bodies over 1.6 MiB", large / medium, "times"),
     ]
 
