@@ -32,6 +32,7 @@ static status start_connect(client *self, const http_head *request, refusal *why
 
 // A client may idle between requests, but once it has begun a head it must finish.
 static status wait_for_request(client *self, refusal *why) {
+    transport_flush(self->transport);
     bool begun = buffer_length(&self->transport->in) > 0;
     if (begun && !self->awaits_head) {
         self->awaits_head = true;
@@ -70,7 +71,9 @@ static status start_request(client *self, refusal *why) {
 }
 
 static status read_requests(client *self, refusal *why) {
-    transport_flush(self->transport);
+    // If the first request came with the handshake's end, the session's ticket can leave with the response.
+    if (self->served || !self->transport->tls || !transport_receive(self->transport, memory_portion()))
+        transport_flush(self->transport);
     if (self->http1.stream.user) {
         task_wake(self->http1.stream.user);
         return STATUS_WAITING;

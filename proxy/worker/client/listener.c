@@ -5,6 +5,7 @@
 #include "proxy/worker/client/client.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <unistd.h>
 
 enum {
@@ -115,6 +116,10 @@ status listener_start(worker *owner, socket_role role, int descriptor) {
     self->is_tcp = endpoint_from_socket(&bound.any, &self->address);
     if (is_on_host(self) && self->is_tcp && owner->own_address_count < COUNT(owner->own_addresses))
         owner->own_addresses[owner->own_address_count++] = self->address;
+    // A proxy's client speaks first, so one wake-up can serve for its arrival and its first bytes. One that
+    // is silent is accepted after a second.
+    if (self->is_tcp && role != SOCKET_TRANSPARENT)
+        (void)setsockopt(descriptor, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){1}, sizeof(int));
     task_init(&self->task, &owner->loop, accept_clients);
     list_append(&owner->listeners, &self->link);
     return watch_start(&self->watch, descriptor, &self->task);
