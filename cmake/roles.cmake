@@ -27,7 +27,7 @@ endfunction()
 stile_role(worker ENTRIES worker_main
   FOLDERS proxy/worker/* proxy/filter/* proxy/actions proxy/model proxy/wire proxy/net proxy/channel proxy/policy proxy/explain pac/own
           vault/secret vault/match
-  LIBRARIES crypto http2 json loop patterns seccomp tls)
+  LIBRARIES crypto http2 json patterns seccomp tls)
 stile_role(reader ENTRIES reader_main
   FOLDERS reader/* proxy/policy vault/secret
   LIBRARIES crypto json patterns seccomp)

@@ -15,25 +15,6 @@ typedef struct {
     int descriptor;
 } queued;
 
-struct channel {
-    uv_poll_t poll;
-    int socket;
-    channel_handler handler;
-    list queue;
-    size_t backlog;
-    int polled; // the events asked for
-    bool ended;
-};
-
-static void on_ready(uv_poll_t *handle, int result, int events);
-
-static void update_poll(channel *self) {
-    int wanted = self->ended ? 0 : UV_READABLE | (self->backlog ? UV_WRITABLE : 0);
-    if (wanted != self->polled)
-        uv_poll_start(&self->poll, wanted, on_ready);
-    self->polled = wanted;
-}
-
 static void drop(channel *self, queued *item) {
     self->backlog -= buffer_length(&item->bytes);
     list_remove(&item->link);
@@ -54,7 +35,9 @@ static void send_queued(channel *self) {
             break;
         drop(self, CONTAINER_OF(link, queued, link));
     }
-    update_poll(self);
+    bool has_backlog = self->backlog && !self->ended;
+    if (has_backlog != self->waits_for_room && self->wait_for_room(self, has_backlog) == STATUS_OK)
+        self->waits_for_room = has_backlog;
 }
 
 status channel_send(channel *self, message_type type, const buffer *fields, int descriptor) {
@@ -112,11 +95,7 @@ static status receive_one(channel *self) {
     return result ? STATUS_INVALID : STATUS_OK;
 }
 
-static void on_ready(uv_poll_t *handle, int result, int events) {
-    (void)events;
-    channel *self = handle->data;
-    if (result < 0)
-        self->polled = 0; // libuv has stopped polling
+void channel_run(channel *self) {
     status outcome = STATUS_OK;
     for (int i = 0; i < MESSAGES_PER_TURN && outcome == STATUS_OK && !self->ended; i++)
         outcome = receive_one(self);
@@ -128,21 +107,6 @@ static void on_ready(uv_poll_t *handle, int result, int events) {
         self->handler.on_end(self->handler.context, outcome == STATUS_NOT_FOUND ? STATUS_OK : outcome);
 }
 
-status channel_open(uv_loop_t *loop, int socket, channel_handler handler, channel **out) {
-    channel *self = calloc(1, sizeof *self);
-    if (!self || uv_poll_init(loop, &self->poll, socket)) {
-        free(self);
-        close(socket);
-        return failure(STATUS_SYSTEM, "cannot open the channel between the keeper and the worker");
-    }
-    self->poll.data = self;
-    self->socket = socket;
-    self->handler = handler;
-    update_poll(self);
-    *out = self;
-    return STATUS_OK;
-}
-
 size_t channel_backlog(const channel *self) {
     return self->backlog;
 }
@@ -152,16 +116,9 @@ void channel_drain(channel *self) {
         send_queued(self);
 }
 
-static void on_closed(uv_handle_t *handle) {
-    free(handle->data);
-}
-
-void channel_close(channel *self) {
-    if (!self)
-        return;
+void channel_end(channel *self) {
     self->ended = true;
     LIST_EACH (link, &self->queue)
         drop(self, CONTAINER_OF(link, queued, link));
-    uv_close((uv_handle_t *)&self->poll, on_closed);
     descriptor_close(&self->socket);
 }

@@ -5,8 +5,6 @@
 #include "base/pack.h"
 #include "proxy/channel/inside.h"
 
-#include <uv.h>
-
 #define WORKER_NAME "stile-worker" // the program runs as the worker when started under this name
 
 enum {
@@ -56,8 +54,6 @@ typedef struct {
     int descriptor; // -1 if none. It is closed after the handler, unless the handler takes it.
 } message;
 
-typedef struct channel channel;
-
 typedef struct {
     // A failure ends the channel.
     status (*on_message)(void *context, message *received);
@@ -67,8 +63,19 @@ typedef struct {
     bool takes_descriptors;
 } channel_handler;
 
-// Takes the socket, even if it fails.
-MUST_USE status channel_open(uv_loop_t *loop, int socket, channel_handler handler, channel **out);
+// Each process's event loop makes one, and sets the first three members.
+typedef struct channel {
+    int socket; // non-blocking
+    channel_handler handler;
+    // Asks that channel_run also be called while the socket has room, or no longer.
+    status (*wait_for_room)(struct channel *self, bool waits);
+    list queue;
+    size_t backlog;
+    bool waits_for_room, ended;
+} channel;
+
+// Call while the socket has input, until the channel has ended.
+void channel_run(channel *self);
 // Queues a message if it cannot be sent at once. `fields` may be NULL. `descriptor` is -1, or is copied.
 MUST_USE status channel_send(channel *self, message_type type, const buffer *fields, int descriptor);
 // MESSAGE_SOCKET.
@@ -77,5 +84,5 @@ MUST_USE status channel_send_socket(channel *to, socket_role role, int descripto
 size_t channel_backlog(const channel *self);
 // Blocks until the queue is sent or the other side is gone.
 void channel_drain(channel *self);
-// Safe inside a handler. Takes NULL.
-void channel_close(channel *self);
+// Drops the queue, and closes the socket. Safe inside a handler.
+void channel_end(channel *self);

@@ -3,6 +3,7 @@
 #include "base/os/file.h"
 #include "proxy/net/memory.h"
 
+#include <errno.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
@@ -18,7 +19,7 @@ enum {
 };
 
 milliseconds loop_now(const loop *self) {
-    return (milliseconds)uv_now(&self->uv);
+    return self->now;
 }
 
 void task_init(task *self, loop *owner, void (*run)(task *)) {
@@ -76,11 +77,9 @@ void task_cancel(task *self) {
     list_remove(&self->waiting);
 }
 
-static void on_alarm(uv_timer_t *handle) {
-    loop *self = handle->data;
-    self->alarm_time = 0;
-    if (loop_now(self) >= self->horizon) {
-        self->horizon = loop_now(self) + HORIZON_STEP;
+static void wake_overdue(loop *self) {
+    if (self->now >= self->horizon) {
+        self->horizon = self->now + HORIZON_STEP;
         LIST_EACH (link, &self->far)
             if (timed_task(link)->deadline < self->horizon)
                 insert_near(self, timed_task(link));
@@ -91,48 +90,38 @@ static void on_alarm(uv_timer_t *handle) {
     }
 }
 
-static void set_alarm(loop *self) {
+// As epoll takes it.
+static int time_to_wait(const loop *self) {
     const task *next = timed_task(list_first(&self->near));
+    if (!list_is_empty(&self->ready))
+        return 0;
     if (!next && list_is_empty(&self->far))
-        return;
-    milliseconds now = loop_now(self), time = next ? next->deadline : self->horizon;
-    time = time > now ? time : now;
-    if (self->alarm_time && self->alarm_time <= time)
-        return;
-    self->alarm_time = time;
-    uv_timer_start(&self->alarm, on_alarm, (uint64_t)(time - now), 0);
+        return -1;
+    milliseconds until = next ? next->deadline : self->horizon;
+    return until > self->now ? (int)(until - self->now) : 0;
 }
 
-static void stay_awake(uv_idle_t *handle) {
-    (void)handle;
-}
-
-static void tidy(uv_timer_t *handle) {
-    (void)handle;
+static void tidy(task *running) {
+    task_clear_deadline(running);
     memory_give_back();
 }
 
-static void run_tasks(uv_prepare_t *handle) {
-    loop *self = handle->data;
-    if (!list_is_empty(&self->ready) && !uv_is_active((uv_handle_t *)&self->tidying))
-        uv_timer_start(&self->tidying, tidy, TIDYING_DELAY, 0);
+static void run_tasks(loop *self) {
     for (int runs = 0; runs < RUNS_PER_TURN && !list_is_empty(&self->ready); runs++) {
         task *next = CONTAINER_OF(list_first(&self->ready), task, ready);
         list_remove(&next->ready);
+        if (!self->tidying.deadline)
+            task_set_deadline(&self->tidying, TIDYING_DELAY);
         next->run(next);
     }
-    if (list_is_empty(&self->ready))
-        uv_idle_stop(&self->keep_awake);
-    else
-        uv_idle_start(&self->keep_awake, stay_awake);
-    set_alarm(self);
 }
 
-static void on_sockets_ready(uv_poll_t *handle, int result, int kinds) {
-    (void)result, (void)kinds;
-    loop *self = handle->data;
+static status wait_for_sockets(loop *self) {
     struct epoll_event events[EVENTS_PER_POLL];
-    int count = epoll_wait(self->sockets, events, EVENTS_PER_POLL, 0);
+    int count = epoll_wait(self->sockets, events, EVENTS_PER_POLL, time_to_wait(self));
+    if (count < 0 && errno != EINTR)
+        return failure_errno("cannot wait for sockets");
+    self->now = clock_steady();
     for (int i = 0; i < count; i++) {
         watch *socket = events[i].data.ptr;
         uint32_t seen = events[i].events;
@@ -141,22 +130,31 @@ static void on_sockets_ready(uv_poll_t *handle, int result, int kinds) {
         socket->writable |= (seen & (EPOLLOUT | EPOLLHUP | EPOLLERR)) != 0;
         task_wake(socket->task);
     }
+    return STATUS_OK;
+}
+
+static status ask_for_events(watch *self, int operation, uint32_t events) {
+    struct epoll_event wanted = {.events = events, .data.ptr = self};
+    if (epoll_ctl(self->task->loop->sockets, operation, self->descriptor, &wanted) < 0)
+        return failure_errno("cannot watch a socket");
+    return STATUS_OK;
 }
 
 status watch_start(watch *self, int descriptor, task *woken) {
     *self = (watch){.descriptor = descriptor, .task = woken};
-    struct epoll_event wanted = {.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data.ptr = self};
-    if (epoll_ctl(woken->loop->sockets, EPOLL_CTL_ADD, descriptor, &wanted) < 0)
-        return failure_errno("cannot watch a socket");
-    return STATUS_OK;
+    return ask_for_events(self, EPOLL_CTL_ADD, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET);
+}
+
+status watch_level(watch *self, bool writes) {
+    return ask_for_events(self, EPOLL_CTL_MOD, EPOLLIN | (writes ? EPOLLOUT : 0));
 }
 
 static bool set_low_water(const watch *self, int bytes) {
     return setsockopt(self->descriptor, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes) == 0;
 }
 
-static void check_gathering(uv_timer_t *handle) {
-    loop *self = handle->data;
+static void check_gathering(task *running) {
+    loop *self = running->loop;
     LIST_EACH (link, &self->gathering) {
         watch *each = CONTAINER_OF(link, watch, gathering);
         if (!each->stirred && set_low_water(each, 1)) {
@@ -167,8 +165,8 @@ static void check_gathering(uv_timer_t *handle) {
         }
         each->stirred = false;
     }
-    if (list_is_empty(&self->gathering))
-        uv_timer_stop(handle);
+    if (!list_is_empty(&self->gathering))
+        task_set_deadline(running, GATHERING_CHECK);
 }
 
 void watch_note_read(watch *self, size_t count) {
@@ -181,7 +179,7 @@ void watch_note_read(watch *self, size_t count) {
         return;
     loop *owner = self->task->loop;
     if (list_is_empty(&owner->gathering))
-        uv_timer_start(&owner->gathering_check, check_gathering, GATHERING_CHECK, GATHERING_CHECK);
+        task_set_deadline(&owner->gathering_check, GATHERING_CHECK);
     list_append(&owner->gathering, &self->gathering);
     self->stirred = true;
 }
@@ -191,19 +189,22 @@ void watch_stop(watch *self) {
     descriptor_close(&self->descriptor);
 }
 
-status loop_init(loop *self) {
-    *self = (loop){.sockets = epoll_create1(EPOLL_CLOEXEC)};
-    self->sockets_ready.data = self->before_poll.data = self->alarm.data = self->gathering_check.data = self;
-    if (self->sockets < 0 || uv_loop_init(&self->uv) || uv_timer_init(&self->uv, &self->alarm) ||
-        uv_timer_init(&self->uv, &self->gathering_check) || uv_timer_init(&self->uv, &self->tidying) ||
-        uv_idle_init(&self->uv, &self->keep_awake) || uv_prepare_init(&self->uv, &self->before_poll) ||
-        uv_prepare_start(&self->before_poll, run_tasks) ||
-        uv_poll_init(&self->uv, &self->sockets_ready, self->sockets) ||
-        uv_poll_start(&self->sockets_ready, UV_READABLE, on_sockets_ready))
-        return failure_errno("cannot start the event loop");
-    return STATUS_OK;
+void watch_release(watch *self) {
+    list_remove(&self->gathering);
+    epoll_ctl(self->task->loop->sockets, EPOLL_CTL_DEL, self->descriptor, NULL);
 }
 
-void loop_run(loop *self) {
-    uv_run(&self->uv, UV_RUN_DEFAULT);
+status loop_init(loop *self) {
+    *self = (loop){.sockets = epoll_create1(EPOLL_CLOEXEC), .now = clock_steady()};
+    task_init(&self->gathering_check, self, check_gathering);
+    task_init(&self->tidying, self, tidy);
+    return self->sockets < 0 ? failure_errno("cannot start the event loop") : STATUS_OK;
+}
+
+status loop_run(loop *self) {
+    for (;;) {
+        TRY(wait_for_sockets(self));
+        wake_overdue(self);
+        run_tasks(self);
+    }
 }

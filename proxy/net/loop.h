@@ -1,32 +1,15 @@
-// The worker's event loop: libuv's, with tasks on top.
+// The worker's event loop: one epoll set, and tasks.
 //
 // An object owns a task, and does all its work when that task runs. Sockets, deadlines and other objects only
 // wake it. So no object is ever on the stack when it is freed, unless it frees itself as its last act.
 //
-// Sockets are registered once, edge-triggered, in one epoll set that libuv polls. A poll handle for each
-// would cost system calls at every change of interest.
+// Sockets are registered once, edge-triggered, so that a change of interest costs no system call.
 #pragma once
 
 #include "base/clock.h"
 #include "base/list.h"
 
-#include <uv.h>
-
-typedef struct {
-    uv_loop_t uv;
-    int sockets; // the epoll set
-    uv_poll_t sockets_ready;
-    uv_prepare_t before_poll;
-    uv_idle_t keep_awake;
-    uv_timer_t alarm;
-    milliseconds alarm_time; // 0 if it is not set
-    list ready;
-    list near, far; // tasks with deadlines: sorted if before `horizon`, and unsorted if after
-    milliseconds horizon;
-    list gathering; // watches: see watch_note_read
-    uv_timer_t gathering_check;
-    uv_timer_t tidying; // gives memory back, a while after any work
-} loop;
+typedef struct loop loop;
 
 typedef struct task {
     loop *loop;
@@ -34,6 +17,17 @@ typedef struct task {
     list_link ready, timed, waiting;
     milliseconds deadline; // 0 for none
 } task;
+
+struct loop {
+    int sockets; // the epoll set
+    milliseconds now;
+    list ready;
+    list near, far; // tasks with deadlines: sorted if before `horizon`, and unsorted if after
+    milliseconds horizon;
+    list gathering; // watches: see watch_note_read
+    task gathering_check;
+    task tidying; // gives memory back, a while after any work
+};
 
 // A socket and its readiness. Code that gets EAGAIN must clear `readable` or `writable`.
 typedef struct {
@@ -47,7 +41,8 @@ typedef struct {
 } watch;
 
 MUST_USE status loop_init(loop *self);
-void loop_run(loop *self);
+// Returns only if it fails.
+MUST_USE status loop_run(loop *self);
 // As of this turn of the loop. It never jumps.
 milliseconds loop_now(const loop *self);
 
@@ -66,8 +61,13 @@ void task_cancel(task *self);
 
 // Takes the descriptor, which must be non-blocking, even if it fails. `self` must not move.
 MUST_USE status watch_start(watch *self, int descriptor, task *woken);
+// From now on the task is woken for as long as there is input, or room if `writes`. That is for code which
+// does not read or write until it gets EAGAIN.
+MUST_USE status watch_level(watch *self, bool writes);
 // Call after each read. In a long, fast transfer the kernel is asked to gather more before it wakes the loop.
 // That ends as soon as the flow pauses, so the last bytes wait at most 4 ms.
 void watch_note_read(watch *self, size_t count);
 // Closes the descriptor.
 void watch_stop(watch *self);
+// The same, but leaves it open.
+void watch_release(watch *self);

@@ -40,8 +40,9 @@ typedef struct {
 
 typedef struct {
     list_link link;
-    uv_poll_t poll;
-    ares_socket_t socket;
+    resolver *resolver;
+    task task;
+    watch watch; // c-ares closes the descriptor
 } server_socket;
 
 struct resolver {
@@ -59,45 +60,45 @@ void address_list_add(address_list *self, const ip_address *address) {
         self->items[self->count++] = *address;
 }
 
-static void on_socket_ready(uv_poll_t *handle, int result, int events) {
-    resolver *self = handle->data;
-    ares_socket_t socket = CONTAINER_OF(handle, server_socket, poll)->socket;
-    // After an error, such as a refused port, libuv has stopped polling. Reading lets c-ares see the error.
-    if (result < 0)
-        uv_poll_start(handle, UV_READABLE, on_socket_ready);
-    dns.ares_process_fd(self->channel, result < 0 || (events & UV_READABLE) ? socket : ARES_SOCKET_BAD,
-                        events & UV_WRITABLE ? socket : ARES_SOCKET_BAD);
+// c-ares may close the socket, which frees `self`.
+static void serve_socket(task *running) {
+    server_socket *self = CONTAINER_OF(running, server_socket, task);
+    watch seen = self->watch;
+    self->watch.readable = self->watch.writable = self->watch.ending = false;
+    dns.ares_process_fd(self->resolver->channel, seen.readable ? seen.descriptor : ARES_SOCKET_BAD,
+                        seen.writable ? seen.descriptor : ARES_SOCKET_BAD);
 }
 
-static void free_socket(uv_handle_t *handle) {
-    free(CONTAINER_OF(handle, server_socket, poll));
-}
-
-// NULL if it cannot be watched, and then its queries time out.
 static server_socket *find_socket(resolver *self, ares_socket_t socket) {
     LIST_EACH (link, &self->sockets)
-        if (CONTAINER_OF(link, server_socket, link)->socket == socket)
+        if (CONTAINER_OF(link, server_socket, link)->watch.descriptor == socket)
             return CONTAINER_OF(link, server_socket, link);
-    server_socket *made = calloc(1, sizeof *made);
-    if (!made || uv_poll_init(&self->task.loop->uv, &made->poll, socket)) {
-        free(made);
-        return NULL;
-    }
-    made->socket = socket;
-    made->poll.data = self;
-    list_append(&self->sockets, &made->link);
-    return made;
+    return NULL;
 }
 
-static void on_socket_state(void *context, ares_socket_t socket, int readable, int writable) {
-    server_socket *watched = find_socket(context, socket);
-    if (watched && (readable || writable)) {
-        uv_poll_start(&watched->poll, (readable ? UV_READABLE : 0) | (writable ? UV_WRITABLE : 0),
-                      on_socket_ready);
-    } else if (watched) {
-        list_remove(&watched->link);
-        uv_close((uv_handle_t *)&watched->poll, free_socket);
+static status watch_socket(resolver *self, ares_socket_t socket, bool writes) {
+    server_socket *watched = find_socket(self, socket);
+    if (!watched) {
+        if (!(watched = calloc(1, sizeof *watched)))
+            return failure_memory();
+        watched->resolver = self;
+        task_init(&watched->task, self->task.loop, serve_socket);
+        list_append(&self->sockets, &watched->link);
+        TRY(watch_start(&watched->watch, socket, &watched->task));
     }
+    return watch_level(&watched->watch, writes);
+}
+
+// The queries on a socket that cannot be watched time out.
+static void on_socket_state(void *context, ares_socket_t socket, int readable, int writable) {
+    bool is_watched = (readable || writable) && watch_socket(context, socket, writable) == STATUS_OK;
+    server_socket *unwatched = is_watched ? NULL : find_socket(context, socket);
+    if (!unwatched)
+        return;
+    watch_release(&unwatched->watch);
+    task_cancel(&unwatched->task);
+    list_remove(&unwatched->link);
+    free(unwatched);
 }
 
 static void check_timeouts(task *running) {

@@ -13,11 +13,13 @@
 #include "proxy/worker/client/listener.h"
 #include "proxy/worker/drain.h"
 #include "proxy/worker/origin/route.h"
+#include "proxy/worker/shared/keeper_channel.h"
 #include "proxy/worker/shared/sandbox.h"
 #include "proxy/worker/shared/worker.h"
 #include "proxy/worker/stages/stage_oauth.h"
 
 #include <malloc.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -170,7 +172,9 @@ static status start(worker *self) {
     TRY(resolver_new(&self->loop, &self->resolver));
     TRY(peer_open_socket_query(&self->socket_query));
     channel_handler handler = {on_message, on_keeper_gone, self, .takes_descriptors = true};
-    TRY(channel_open(&self->loop.uv, CHANNEL_DESCRIPTOR, handler, &self->keeper));
+    static keeper_channel to_keeper;
+    TRY(keeper_channel_open(&to_keeper, &self->loop, handler));
+    self->keeper = &to_keeper.channel;
     memory_queue_init(&self->large_holds, &self->loop);
     task_init(&self->expiry, &self->loop, review_everything);
     TRY(reporter_init(&self->reporter, &self->loop, self->keeper));
@@ -182,8 +186,7 @@ static status start(worker *self) {
 
 int worker_main(void) {
     static worker self;
-    if (start(&self) == STATUS_OK)
-        loop_run(&self.loop);
-    (void)fprintf(stderr, "%s\n", status_message());
+    if (start(&self) || loop_run(&self.loop))
+        (void)fprintf(stderr, "%s\n", status_message());
     return EXIT_FAILURE;
 }

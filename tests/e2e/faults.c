@@ -1,5 +1,4 @@
 // Preloaded into stile. The test steers it through the file that LD_STILE_FAULTS names.
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/io_uring.h>
@@ -28,7 +27,7 @@ void *faulty_malloc(size_t size) __asm__("malloc");
 void *faulty_calloc(size_t count, size_t size) __asm__("calloc");
 void *faulty_realloc(void *memory, size_t size) __asm__("realloc");
 int faulty_clock_gettime(clockid_t which, struct timespec *now) __asm__("clock_gettime");
-int ringing_loop_init(void *loop) __asm__("uv_loop_init");
+int ringing_epoll_create(int flags) __asm__("epoll_create1");
 
 __attribute__((constructor)) static void start(int count, char **words) {
     const char *path = getenv("LD_STILE_FAULTS");
@@ -50,12 +49,11 @@ static void make_call(void) {
     errno = before;
 }
 
-// As libuv does from 1.45.
-int ringing_loop_init(void *loop) {
+// As some libraries do when they start.
+int ringing_epoll_create(int flags) {
     if (is_worker)
         steering->ring_error = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0}) < 0 ? errno : 0;
-    int (*real)(void *) = dlsym(RTLD_NEXT, "uv_loop_init");
-    return real(loop);
+    return (int)syscall(SYS_epoll_create1, flags);
 }
 
 static int fails(void) {

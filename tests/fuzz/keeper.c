@@ -32,8 +32,8 @@ static void start(void) {
     self.workers.slot_count = 1;
     self.workers.handler =
         (supervisor_handler){.pack_settings = keeper_parts_pack_settings, .context = &self};
-    REQUIRE(!channel_open(&loop, ends[0], (channel_handler){NULL, on_end, NULL, false},
-                          &self.workers.slots[0].channel));
+    REQUIRE(!child_channel_open(&loop, ends[0], (channel_handler){NULL, on_end, NULL, false},
+                                &self.workers.slots[0].channel));
 }
 
 // Whatever it was told, each line of the log is one JSON object.

@@ -105,7 +105,7 @@ static void on_channel_end(void *context, status result) {
         terminal_notice("the worker sent a bad message: %s", status_message());
     if (result || !slot->owner->is_stopping)
         kill_worker(slot);
-    channel_close(TAKE(slot->channel));
+    child_channel_close(TAKE(slot->channel));
     finish_if_gone(slot->process);
 }
 
@@ -167,8 +167,8 @@ static status spawn(worker_slot *slot, int its_end) {
 
 static status brief(worker_slot *slot, int own_end) {
     supervisor *self = slot->owner;
-    TRY(channel_open(self->children->signal.loop, own_end,
-                     (channel_handler){on_message, on_channel_end, slot, false}, &slot->channel));
+    TRY(child_channel_open(self->children->signal.loop, own_end,
+                           (channel_handler){on_message, on_channel_end, slot, false}, &slot->channel));
     CLEANUP(buffer_free) buffer seat = {0};
     pack_number(&seat, 4, slot->serial);
     pack_number(&seat, 1, (uint64_t)(slot - self->slots));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audit/audit.h"
-#include "proxy/channel/channel.h"
+#include "proxy/keeper/shared/child_channel.h"
 #include "proxy/keeper/shared/child_watch.h"
 #include "proxy/policy/policy.h"
 

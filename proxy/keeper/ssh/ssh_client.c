@@ -148,7 +148,7 @@ static status on_message(void *context, message *received) {
 }
 
 static void end_client(ssh_client *self) {
-    channel_close(TAKE(self->line));
+    child_channel_close(TAKE(self->line));
     if (self->state == ASKING)
         refuse(self, "needs_approval", "the client gave up before the owner answered");
     if (self->state == CALLING)
@@ -174,7 +174,7 @@ static void end_if_over(ssh_client *self) {
 
 static void on_line_ended(void *context, status result) {
     ssh_client *self = context;
-    channel_close(TAKE(self->line));
+    child_channel_close(TAKE(self->line));
     if (result)
         child_watch_kill(&self->signer);
     end_if_over(self);
@@ -203,8 +203,8 @@ status ssh_clients_add(ssh_clients *self, int socket) {
     status result = signer < 0 ? failure_errno("cannot start a signer") : STATUS_OK;
     if (!result) {
         child_watch_start(&made->signer, self->children, signer, on_signer_ended);
-        result = channel_open(self->loop, descriptor_take(&own_end),
-                              (channel_handler){on_message, on_line_ended, made, false}, &made->line);
+        result = child_channel_open(self->loop, descriptor_take(&own_end),
+                                    (channel_handler){on_message, on_line_ended, made, false}, &made->line);
     }
     if (result)
         end_client(made);
