@@ -72,14 +72,23 @@ static void add_login(slice login, buffer *out) {
     add_parts(password.length || !is_token(user) ? password : user, out);
 }
 
+// Whether what looks like HOST:PORT is a user and the start of a password that has an unescaped /.
+static bool is_cut_short(slice authority) {
+    slice user = slice_cut_last(&authority, ':');
+    return user.length && user.data[0] != '[' && !(authority.length && slice_all(authority, ascii_is_digit));
+}
+
 // Adds the secret parts of a URL: its password, and a path or query that is a key, as a webhook's is.
 static void add_url(slice url, name_kind kind, buffer *out) {
-    slice query = url, path = slice_cut(&query, '?'), authority = slice_cut(&url, '/');
+    slice whole = url, query = url, path = slice_cut(&query, '?'), authority = slice_cut(&url, '/');
     // Of several @, the last ends a login that has one unescaped, and the first if a list or a query follows.
     slice login = slice_cut_last(&authority, '@');
     if (slice_contains(login, '@'))
         add_login(slice_head(login, slice_find_byte(login, '@')), out);
     add_login(login, out);
+    size_t next_at = slice_find_byte(url, '@');
+    if (next_at != SLICE_NOWHERE && is_cut_short(authority))
+        add_login(slice_head(whole, whole.length - url.length + next_at), out);
     for (slice_cut(&path, '/'); path.length && kind != NAME_PUBLIC;) {
         slice segment = slice_cut(&path, '/');
         if (is_token(segment))
