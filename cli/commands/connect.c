@@ -25,8 +25,7 @@ typedef struct {
 static status parse_proxy(slice url, proxy_url *out) {
     bool is_http = slice_skip(&url, SLICE("http://")) || slice_find(url, SLICE("://")) == SLICE_NOWHERE;
     url = slice_cut(&url, '/');
-    if (slice_contains(url, '@'))
-        out->login = slice_cut(&url, '@');
+    out->login = slice_cut_last(&url, '@');
     if (!is_http || authority_parse(url, 80, &out->address))
         return failure(STATUS_INVALID,
                        "HTTPS_PROXY must look like http://127.0.0.1:8877; `stile env` sets it");

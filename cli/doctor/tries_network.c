@@ -108,8 +108,7 @@ static void try_listeners(const json_t *targets, bool isolated, json_t *findings
 static bool find_local_proxy(slice url, endpoint *out) {
     slice_skip(&url, SLICE("http://"));
     url = slice_cut(&url, '/');
-    if (slice_contains(url, '@'))
-        slice_cut(&url, '@');
+    slice_cut_last(&url, '@');
     char numeric[32];
     if (slice_skip(&url, SLICE("localhost:")) &&
         text_format(numeric, sizeof numeric, "127.0.0.1:%.*s", SLICE_ARGS(url)))

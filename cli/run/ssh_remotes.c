@@ -13,8 +13,7 @@ static bool read_url(slice url, authority *out) {
          slice_find_byte(url, ':') >= slice_find_byte(url, '/')))
         return false;
     slice server = slice_cut(&url, is_long ? '/' : ':');
-    if (slice_contains(server, '@'))
-        slice_cut(&server, '@');
+    slice_cut_last(&server, '@');
     out->port = 0;
     return host_parse(server, &out->host) == STATUS_OK || authority_parse(server, 0, out) == STATUS_OK;
 }

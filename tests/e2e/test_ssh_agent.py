@@ -198,7 +198,7 @@ def test_the_lines_are_offered_once_when_gits_settings_call_for_them(confined, o
     remotes = [
         "forge:a.git",
         "git@github.com:a/b.git",
-        "ssh://git@b.test:7999/a",
+        "ssh://ada@c.test@b.test:7999/a",
         "short:a",
         "https://c.test/a",
     ]
