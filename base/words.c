@@ -4,13 +4,6 @@ void words_put(buffer *self, const char *word) {
     buffer_put(self, (slice){word, strlen(word) + 1});
 }
 
-bool words_have(const buffer *self, const char *word) {
-    for (slice rest = buffer_view(self); rest.length;)
-        if (slice_is(slice_cut(&rest, '\0'), word))
-            return true;
-    return false;
-}
-
 char **words_list(slice words) {
     size_t count = 0;
     for (slice rest = words; rest.length; count++)

@@ -4,7 +4,6 @@
 #include "base/buffer.h"
 
 void words_put(buffer *self, const char *word);
-bool words_have(const buffer *self, const char *word);
 // Points into `words`, and ends with NULL. NULL if out of memory.
 char **words_list(slice words);
 void words_free(char **list);
