@@ -1,7 +1,8 @@
 #include "vault/match/escapes.h"
 
 #include "base/ascii.h"
-#include "base/simd.h"
+#include "base/simd/simd.h"
+#include "base/simd/vectors.h"
 
 static int32_t read_hex(slice text, size_t at, size_t digits) {
     if (text.length < at + digits)
@@ -55,13 +56,8 @@ bool escapes_has_short(char c) {
     return slice_contains(SLICE("\"\\\b\f\n\r\t"), c);
 }
 
-static inline simd_bytes numeric_marks(const char *at) {
-    simd_bytes bytes = simd_load(at), next = simd_load(at + 1);
-    return (simd_bytes)((bytes == '%') | ((bytes == '\\') & ((next == 'u') | (next == '/'))));
-}
-
 size_t escapes_find_numeric(slice text, size_t at, const bool wanted[256]) {
-    for (; (at = simd_skip(text.data, text.length, at, numeric_marks)) < text.length; at++) {
+    for (; (at = simd->skip_to_escape(text, at)) < text.length; at++) {
         if (text.data[at] != '%' && text.data[at] != '\\')
             continue;
         escape found = escape_read(slice_after(text, at), ESCAPES_BOTH);

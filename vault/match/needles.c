@@ -3,9 +3,9 @@
 #include "base/arena.h"
 #include "base/ascii.h"
 #include "base/random.h"
+#include "base/simd/simd.h"
 #include "vault/match/escapes.h"
 
-#include <endian.h>
 #include <openssl/crypto.h>
 
 enum { GRAM_MAX = 8, STRIDE_MAX = 16, BUCKET_BITS_MIN = 8, SPARSE_BITS_MAX = 11, TIER_COUNT = 2 };
@@ -23,9 +23,10 @@ typedef struct gram {
 // whole gram have a pass of their own, since a narrower gram would tell more about the rest.
 typedef struct {
     size_t count, shortest, width, stride;
-    uint64_t mask, multiplier;
-    unsigned shift;
-    uint64_t *filter; // a word a bucket, with two bits set for each of its grams
+    uint64_t mask;
+    // Each has every gram. The second is asked only about what passes the first, and the buckets only about
+    // what passes both.
+    simd_filter filters[2];
     const gram **buckets;
 } tier;
 
@@ -69,12 +70,6 @@ static void count_part(tier *tiers, slice part) {
     home->shortest = home->count++ ? size_min(home->shortest, part.length) : part.length;
 }
 
-// A load at any alignment, which compiles to one instruction.
-static inline uint64_t load_word(const char *at) {
-    typedef uint64_t __attribute__((aligned(1), may_alias)) loose_word;
-    return le64toh(*(const loose_word *)at);
-}
-
 static uint64_t load_bytes(const char *at, size_t count) {
     uint64_t word = 0;
     for (size_t i = 0; i < count; i++)
@@ -82,8 +77,8 @@ static uint64_t load_bytes(const char *at, size_t count) {
     return word;
 }
 
-static inline uint64_t filter_bits(uint64_t hash) {
-    return UINT64_C(1) << (hash >> 32 & 63) | UINT64_C(1) << (hash >> 38 & 63);
+static const gram **bucket_of(const tier *self, uint64_t bytes) {
+    return &self->buckets[bytes * self->filters[0].multiplier >> self->filters[0].shift];
 }
 
 status needle_set_new(needle_set **out) {
@@ -121,18 +116,22 @@ static status tier_allocate(tier *self, arena *memory) {
     self->width = size_min(self->shortest, GRAM_MAX);
     self->stride = size_min(self->shortest - self->width + 1, STRIDE_MAX);
     self->mask = UINT64_MAX >> (8 * (GRAM_MAX - self->width));
-    random_fill(&self->multiplier, sizeof self->multiplier);
-    self->multiplier |= 1;
 
     unsigned bits = BUCKET_BITS_MIN;
     while ((size_t)2 << bits < self->count * self->stride)
         bits++;
     // A sparse filter is seldom passed by chance, and is worth having while it fits the processor's cache.
     bits = (unsigned)size_max(bits, size_min(bits + 3, SPARSE_BITS_MAX));
-    self->shift = 64 - bits;
-    self->filter = arena_allocate(memory, sizeof(uint64_t) << bits);
+    for (simd_filter *each = self->filters; each < self->filters + COUNT(self->filters); each++) {
+        random_fill(&each->multiplier, sizeof each->multiplier);
+        // The zeros at its low end drop the bytes of a word that lie beyond a narrow gram.
+        each->multiplier = (each->multiplier | 1) << (8 * (GRAM_MAX - self->width));
+        each->shift = 64 - bits;
+        if (!(each->cells = arena_allocate(memory, sizeof(uint64_t) << bits)))
+            return failure_memory();
+    }
     self->buckets = arena_allocate(memory, sizeof(gram *) << bits);
-    return self->filter && self->buckets ? STATUS_OK : failure_memory();
+    return self->buckets ? STATUS_OK : failure_memory();
 }
 
 // `part` is within the needle's text. Grams come from its end, since keys of one kind often start alike.
@@ -144,11 +143,11 @@ static status insert_part(tier *tiers, arena *memory, const needle *item, slice 
     for (size_t i = 0; i < self->stride; i++) {
         size_t offset = (size_t)(part.data - item->text.data) + part.length - self->width - i;
         uint64_t bytes = load_bytes(item->text.data + offset, self->width);
-        uint64_t hash = bytes * self->multiplier;
-        size_t bucket = hash >> self->shift;
-        grams[i] = (gram){bytes, item, offset, self->buckets[bucket]};
-        self->buckets[bucket] = &grams[i];
-        self->filter[bucket] |= filter_bits(hash);
+        const gram **bucket = bucket_of(self, bytes);
+        grams[i] = (gram){bytes, item, offset, *bucket};
+        *bucket = &grams[i];
+        for (size_t which = 0; which < COUNT(self->filters); which++)
+            simd_filter_add(&self->filters[which], bytes);
     }
     return STATUS_OK;
 }
@@ -194,43 +193,15 @@ status needle_set_index(needle_set *self) {
     return STATUS_OK;
 }
 
-// The lowest bit is the first of the gram's two in the filter.
-static inline uint64_t probe(const tier *self, const char *at) {
-    uint64_t hash = (load_word(at) & self->mask) * self->multiplier;
-    return self->filter[hash >> self->shift] >> (hash >> 32 & 63);
-}
-
-// The first offset from `at`, in strides, that passes the filter; or one too near the end to load a word at.
-static size_t tier_skip(const tier *self, slice text, size_t at) {
-    const size_t stride = self->stride;
-    while (at + GRAM_MAX <= text.length) {
-        for (; at + 4 * stride + GRAM_MAX <= text.length; at += 4 * stride) {
-            const char *next = text.data + at;
-            if ((probe(self, next) | probe(self, next + stride) | probe(self, next + 2 * stride) |
-                 probe(self, next + 3 * stride)) &
-                1)
-                break;
-        }
-        for (size_t end = size_min(at + 4 * stride, text.length - GRAM_MAX + 1); at < end; at += stride) {
-            uint64_t hash = (load_word(text.data + at) & self->mask) * self->multiplier;
-            uint64_t bits = filter_bits(hash);
-            if ((self->filter[hash >> self->shift] & bits) == bits)
-                return at;
-        }
-    }
-    return at;
-}
-
 typedef struct {
     bool wants_cores;
     needle_visitor *visit;
     void *context;
 } query;
 
-static void tier_check(const tier *self, slice text, size_t at, const query *asked) {
-    uint64_t bytes = at + GRAM_MAX <= text.length ? load_word(text.data + at) & self->mask
-                                                  : load_bytes(text.data + at, self->width);
-    for (const gram *each = self->buckets[bytes * self->multiplier >> self->shift]; each; each = each->next) {
+// `bytes` are those at `at`.
+static void tier_check(const tier *self, slice text, size_t at, uint64_t bytes, const query *asked) {
+    for (const gram *each = *bucket_of(self, bytes); each; each = each->next) {
         if (each->bytes != bytes)
             continue;
         slice wanted = asked->wants_cores ? each->source->core : each->source->text;
@@ -244,14 +215,26 @@ static void tier_check(const tier *self, slice text, size_t at, const query *ask
     }
 }
 
+static void tier_search(const tier *self, slice text, const query *asked) {
+    size_t at = 0, stride = self->stride;
+    size_t left = text.length < GRAM_MAX ? 0 : (text.length - GRAM_MAX) / stride + 1; // whole words
+    for (size_t count; (count = size_min(left, SIMD_SAMPLES_MAX)); left -= count, at += count * stride)
+        for (uint64_t passed = simd->sample(&self->filters[0], text.data + at, stride, count); passed;) {
+            size_t from_last = (size_t)(63 - __builtin_clzll(passed));
+            passed ^= UINT64_C(1) << from_last;
+            size_t place = at + (count - 1 - from_last) * stride;
+            uint64_t word = simd_load_word(text.data + place);
+            if (simd_filter_has(&self->filters[1], word))
+                tier_check(self, text, place, word & self->mask, asked);
+        }
+    for (; at + self->width <= text.length; at += stride)
+        tier_check(self, text, at, load_bytes(text.data + at, self->width), asked);
+}
+
 static void search_tiers(const tier *tiers, size_t count, slice text, const query *asked) {
-    for (const tier *each = tiers; each < tiers + count; each++) {
-        if (each->count == 0 || (!asked->wants_cores && text.length < each->shortest))
-            continue;
-        for (size_t at = tier_skip(each, text, 0); at + each->width <= text.length;
-             at = tier_skip(each, text, at + each->stride))
-            tier_check(each, text, at, asked);
-    }
+    for (const tier *each = tiers; each < tiers + count; each++)
+        if (each->count && (asked->wants_cores || text.length >= each->shortest))
+            tier_search(each, text, asked);
 }
 
 void needle_set_search(const needle_set *self, slice text, needle_visitor *visit, void *context) {

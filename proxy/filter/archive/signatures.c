@@ -1,6 +1,6 @@
 #include "proxy/filter/archive/signatures.h"
 
-#include "base/simd.h"
+#include "base/simd/simd.h"
 
 enum { ZIP_VERSION_AT = 4, ZIP_FLAGS_AT = 6, ZIP_METHOD_AT = 8, ZIP_NAME_AT = 26, ZIP_EXTRA_AT = 28 };
 enum {
@@ -72,18 +72,14 @@ static bool may_start_with_one(slice text, signature *kind) {
     return false;
 }
 
-// Tests for the first two bytes of each, loosely: PA and PK differ in two bits.
-static inline simd_bytes first_bytes(const char *at) {
-    simd_bytes bytes = simd_load(at), next = simd_load(at + 1);
-    return (simd_bytes)((next == 0x8b) | ((bytes == 'P') & ((next | 0x0a) == 'K')) |
-                        ((bytes == 'H') & (next == '4')) | ((bytes == 'U') & (next == 'E')) |
-                        ((bytes == 0) & (next == 'x')));
-}
+// How each of `known` starts.
+static const simd_pair first_bytes[SIMD_PAIRS] = {{'\x1f', '\x8b'}, {'P', 'A'}, {'P', 'K'},
+                                                  {'\0', 'x'},      {'H', '4'}, {'U', 'E'}};
 
 size_t signature_find(slice text, signature *kind) {
     *kind = SIGNATURE_NONE;
     size_t at = 0;
-    while ((at = simd_skip(text.data, text.length, at, first_bytes)) < text.length &&
+    while ((at = simd->skip_to_pair(text, at, first_bytes)) < text.length &&
            !may_start_with_one(slice_after(text, at), kind))
         at++;
     return at;

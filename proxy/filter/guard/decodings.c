@@ -2,7 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/encoding.h"
-#include "base/simd.h"
+#include "base/simd/simd.h"
 #include "vault/match/escapes.h"
 
 enum {
@@ -19,6 +19,18 @@ static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuv
 enum { IS_DIGIT = 1, IS_HEX = 2, IS_TEXT = 4 };
 static uint8_t values[256], classes[256];
 
+// TEXT_MIN characters cover four whole groups of base64, and the top bit of each of their bytes is clear.
+// That shows in the first three digits of a group. For each digit, `fits` has a bit for each place that it
+// could have in those groups, and above them for each place in a run of hex.
+enum { TEXT_PLACES = 15 };
+static uint64_t fits[256];
+
+static uint64_t places_of(uint8_t value, bool is_hex) {
+    uint64_t in_group = (value < 32 ? 1U : 0) | (value & 8 ? 0 : 2U) | (value & 2 ? 0 : 4U) | 8U;
+    uint64_t in_hex = is_hex ? (UINT64_C(1) << DECODINGS_RUN_MIN) - 1 : 0;
+    return in_group * 0x1111 % (1U << TEXT_PLACES) | in_hex << TEXT_PLACES;
+}
+
 __attribute__((constructor)) static void fill_tables(void) {
     for (size_t byte = 0; byte < COUNT(values); byte++) {
         char c = (char)byte;
@@ -27,6 +39,7 @@ __attribute__((constructor)) static void fill_tables(void) {
         classes[byte] =
             (uint8_t)((at != SLICE_NOWHERE ? IS_DIGIT : 0) | (ascii_hex_value(c) >= 0 ? IS_HEX : 0) |
                       (ascii_is_visible(c) || slice_contains(SLICE(" \t\r\n"), c) ? IS_TEXT : 0));
+        fits[byte] = places_of(values[byte], classes[byte] & IS_HEX);
     }
 }
 
@@ -82,57 +95,24 @@ static size_t find_run(slice text, size_t at, uint8_t class, size_t least) {
     return text.length;
 }
 
-// A bit for each of SIMD_BLOCK bytes.
-static inline uint64_t digits_in_block(const char *block) {
-    uint64_t bits = 0;
-#pragma GCC unroll 4
-    for (size_t at = 0; at < SIMD_BLOCK; at += SIMD_WIDTH) {
-        simd_bytes bytes = simd_load(block + at);
-        simd_bytes digits = simd_within(bytes | 0x20, 'a', 'z') | simd_within(bytes, '/', '9') |
-                            (simd_bytes)((bytes == '+') | (bytes == '-') | (bytes == '_'));
-        bits |= (uint64_t)simd_bits(digits) << at;
-    }
-    return bits;
-}
-
-// Keeps each bit that starts DECODINGS_RUN_MIN set ones.
-static inline uint64_t run_starts(uint64_t bits) {
-    bits &= bits >> 1;
-    bits &= bits >> 2;
-    bits &= bits >> 4;
-    return bits & bits >> 8 & bits >> 16;
-}
-
 size_t decodings_find_digits(slice text, size_t at) {
-    size_t carried = 0; // the digits just before `at`
-    for (; at + SIMD_BLOCK <= text.length; at += SIMD_BLOCK) {
-        uint64_t bits = digits_in_block(text.data + at), starts = run_starts(bits);
-        if (bits == UINT64_MAX || carried + (size_t)__builtin_ctzll(~bits) >= DECODINGS_RUN_MIN)
-            return at - carried;
-        if (starts)
-            return at + (size_t)__builtin_ctzll(starts);
-        carried = (size_t)__builtin_clzll(~bits);
-    }
-    return find_run(text, at - carried, IS_DIGIT, DECODINGS_RUN_MIN);
+    _Static_assert((int)DECODINGS_RUN_MIN == (int)SIMD_RUN, "both must seek the same runs");
+    at = simd->skip_to_digits(text, at);
+    return at + SIMD_BLOCK + SIMD_RUN < text.length ? at : find_run(text, at, IS_DIGIT, DECODINGS_RUN_MIN);
 }
 
 size_t decodings_end_of_digits(slice text, size_t at) {
     return end_of_run(text, at, IS_DIGIT);
 }
 
-// TEXT_MIN characters cover four whole groups of base64, and the top bit of each of their bytes is clear.
+// Shift-and: a bit of `reached` is a place up to which the latest digits have fitted.
 bool decodings_may_give_text(slice digits) {
-    uint32_t firsts = 0, seconds = 0, thirds = 0, hex = 0; // a bit for each of the latest digits
-    for (size_t i = 0; i < digits.length; i++) {
-        uint8_t digit = (uint8_t)digits.data[i];
-        firsts = firsts << 1 | (values[digit] < 32);
-        seconds = seconds << 1 | !(values[digit] & 8);
-        thirds = thirds << 1 | !(values[digit] & 2);
-        hex = hex << 1 | !!(classes[digit] & IS_HEX);
-        if ((firsts >> 2 & seconds >> 1 & thirds & 0x1111) == 0x1111 || !(~hex << (32 - DECODINGS_RUN_MIN)))
-            return true;
-    }
-    return false;
+    const uint64_t firsts = 1 | 1U << TEXT_PLACES;
+    const uint64_t lasts = 1U << (TEXT_PLACES - 1) | UINT64_C(1) << (TEXT_PLACES + DECODINGS_RUN_MIN - 1);
+    uint64_t reached = 0;
+    for (size_t i = 0; i < digits.length && !(reached & lasts); i++)
+        reached = (reached << 1 | firsts) & fits[(uint8_t)digits.data[i]];
+    return reached & lasts;
 }
 
 static status visit_layers(const reader *self, reading text, size_t layer, bool decodes_runs);
