@@ -1,6 +1,7 @@
 #include "proxy/actions/read_bodies.h"
 
 #include "base/ascii.h"
+#include "proxy/wire/json_string.h"
 
 // The longest line of a fetch, string of an audit, or field of a form.
 enum { ITEM_MAX = 1024, LENGTH_DIGITS = 4 };
@@ -24,10 +25,7 @@ static bool is_short_lines(slice rest, bool is_whole) {
 
 // `rest` starts after the opening quote.
 static slice take_string(slice *rest) {
-    size_t length = 0;
-    while (length < rest->length && rest->data[length] != '"')
-        length += rest->data[length] == '\\' ? 2 : 1;
-    slice text = slice_take(rest, length);
+    slice text = slice_take(rest, json_string_find_end(*rest));
     slice_take(rest, 1);
     return text;
 }

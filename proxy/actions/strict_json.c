@@ -3,6 +3,7 @@
 #include "base/ascii.h"
 #include "base/utf8.h"
 #include "proxy/policy/action.h"
+#include "proxy/wire/json_string.h"
 
 enum { START_MAX = 256 };
 
@@ -14,31 +15,28 @@ bool strict_json_may_begin(slice start) {
     return true;
 }
 
-// Removes a string, of which the opening quote is gone. Tells whether it has a letter or a digit as an
-// escape.
-static bool skip_string(slice *text) {
-    bool hides_letter = false;
-    size_t at = 0;
-    for (; at < text->length && text->data[at] != '"'; at++) {
-        if (text->data[at] != '\\')
-            continue;
-        slice escape = slice_after(*text, ++at);
-        if (slice_skip(&escape, SLICE("u00")) && escape.length >= 2)
-            hides_letter |= ascii_is_alphanumeric(
-                (char)(ascii_hex_value(escape.data[0]) * 16 + ascii_hex_value(escape.data[1])));
+// Whether a string has a letter or a digit as an escape.
+static bool hides_letter(slice string) {
+    for (slice_cut(&string, '\\'); string.length; slice_cut(&string, '\\')) {
+        if (slice_starts_with(string, SLICE("u00")) && string.length >= strlen("u0041") &&
+            ascii_is_alphanumeric(
+                (char)(ascii_hex_value(string.data[3]) * 16 + ascii_hex_value(string.data[4]))))
+            return true;
+        slice_take(&string, 1);
     }
-    slice_take(text, at + 1);
-    return hides_letter;
+    return false;
 }
 
 // A tree takes many times the memory of its text, so its size is checked before it is built.
 static status check_shape(slice text) {
     size_t depth = 0, values = 0;
-    for (bool hides_letter = false; text.length;) {
+    for (slice string = {0}; text.length;) {
         char c = slice_take(&text, 1).data[0];
-        if (c == '"')
-            hides_letter = skip_string(&text);
-        if (c == ':' && hides_letter)
+        if (c == '"') {
+            string = slice_take(&text, json_string_find_end(text));
+            slice_take(&text, 1);
+        }
+        if (c == ':' && hides_letter(slice_take(&string, string.length)))
             return failure(STATUS_INVALID, "a key of its JSON spells a letter as an escape");
         depth += c == '{' || c == '[';
         depth -= depth && (c == '}' || c == ']');

@@ -1,30 +1,18 @@
 #include "proxy/wire/json_stream.h"
 
 #include "base/ascii.h"
+#include "proxy/wire/json_string.h"
 
 static status malformed(void) {
     return failure(STATUS_INVALID, "its body is not sound JSON");
 }
 
-static bool is_escaped(slice text, size_t at) {
-    size_t start = at;
-    while (start && text.data[start - 1] == '\\')
-        start--;
-    return (at - start) % 2;
-}
-
 // How many bytes of `text`, which starts within a string, are surely of that string. They end with its quote
 // if `*has_ended`, and never within an escape's first two bytes.
 static size_t measure_string(slice text, bool *has_ended) {
-    for (size_t at = 0;;) {
-        size_t found = slice_find_byte(slice_after(text, at), '"');
-        if (found == SLICE_NOWHERE)
-            return text.length - is_escaped(text, text.length);
-        at += found + 1;
-        *has_ended = !is_escaped(text, at - 1);
-        if (*has_ended)
-            return at;
-    }
+    size_t end = json_string_find_end(text);
+    *has_ended = end < text.length;
+    return *has_ended ? end + 1 : end - json_string_ends_in_escape(text);
 }
 
 static bool is_in_object(const json_stream *self) {

@@ -2,6 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/json.h"
+#include "proxy/wire/json_string.h"
 
 #define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
 
@@ -15,10 +16,8 @@ static bool is_space(char c) {
 
 // A string that never ends gives 1: its quote alone.
 static size_t string_length(slice text) {
-    for (size_t i = 1; i < text.length; i += text.data[i] == '\\' ? 2 : 1)
-        if (text.data[i] == '"')
-            return i + 1;
-    return 1;
+    size_t end = 1 + json_string_find_end(slice_after(text, 1));
+    return end < text.length ? end + 1 : 1;
 }
 
 // Empty at the end.
