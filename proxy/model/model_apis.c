@@ -1,5 +1,6 @@
 #include "proxy/model/model_apis.h"
 
+#include "base/ascii.h"
 #include "base/listing.h"
 #include "base/names/glob.h"
 #include "base/names/scope.h"
@@ -32,7 +33,14 @@ static struct {
 
 model_key model_key_fold(slice text) {
     model_key key = {0};
-    for (int32_t next; (next = strict_json_take_folded(&text)) || text.length;) {
+    // Nearly every key is short and in ASCII.
+    size_t length = 0, at = 0;
+    for (; at < size_min(text.length, sizeof key.text) && ascii_is_visible(text.data[at]); at++)
+        if (text.data[at] != '_' && text.data[at] != '-')
+            key.text[length++] = ascii_lower(text.data[at]);
+    key.length = (uint8_t)length;
+    slice_take(&text, at);
+    for (int32_t next; text.length && ((next = strict_json_take_folded(&text)) || text.length);) {
         if (key.length == sizeof key.text)
             bytes_copy(key.text, sizeof key.text, slice_bytes(key.text + 1, --key.length));
         key.text[key.length++] = (char)(next > 0 && next < 0x80 ? next : '?');
@@ -110,10 +118,25 @@ bool model_apis_have_setting(const model_key *key) {
     return find_member(SLICE(""), key) != NULL;
 }
 
+// Every part of a prompt has a type, so the ends of a pattern are compared before any star is tried.
+static bool type_fits(slice pattern, slice type) {
+    size_t head = 0, tail = 0;
+    for (; head < pattern.length && pattern.data[head] != '*'; head++)
+        if (head == type.length || type.data[head] != pattern.data[head])
+            return false;
+    if (head == pattern.length)
+        return head == type.length;
+    for (; pattern.data[pattern.length - 1 - tail] != '*'; tail++)
+        if (head + tail == type.length ||
+            type.data[type.length - 1 - tail] != pattern.data[pattern.length - 1 - tail])
+            return false;
+    return head + tail + 1 == pattern.length || glob_has_text(pattern, type, MATCH_TO_GRANT);
+}
+
 bool model_apis_have_type(model_list which, slice type) {
     load();
     for (size_t i = known.starts[which]; i < known.ends[which]; i++)
-        if (glob_has_text(known.entries[i].word, type, MATCH_TO_GRANT))
+        if (type_fits(known.entries[i].word, type))
             return true;
     return false;
 }

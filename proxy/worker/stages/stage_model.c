@@ -95,6 +95,16 @@ static status decode_more(model_state *self, refusal *why) {
     return model_reader_put(&self->inquiry.reader, plain);
 }
 
+// A held body that grew by doubling would be copied and wiped about twice over. Its stated length is believed
+// only once so much has come that the request counts as a large hold.
+static void make_room_for_held(stage_context *context, slice next) {
+    size_t held = buffer_length(&context->body);
+    uint64_t length = context->request.length;
+    if (context->holds_body && held + next.length > HOLD_SMALL && held < length && length <= SIZED_MAX &&
+        !memory_is_short())
+        buffer_reserve(&context->body, length - held);
+}
+
 static status give_body(model_state *self, stage_context *context, stage_piece *piece, refusal *why) {
     if (!self->has_unread && self->decoder)
         TRY(decode_more(self, why));
@@ -107,6 +117,7 @@ static status give_body(model_state *self, stage_context *context, stage_piece *
     self->has_unread = !is_drained;
     piece->out = model_reader_take(&self->inquiry.reader);
     piece->has_more = true;
+    make_room_for_held(context, piece->out);
     return STATUS_OK;
 }
 
