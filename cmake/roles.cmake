@@ -25,11 +25,11 @@ endfunction()
 
 # Sandboxed. These parse what an agent or an origin sent.
 stile_role(worker ENTRIES worker_main
-  FOLDERS proxy/worker/* proxy/filter/* proxy/actions proxy/model proxy/wire proxy/net proxy/channel proxy/policy proxy/explain pac/own
+  FOLDERS proxy/worker/* proxy/filter/* proxy/actions proxy/model proxy/wire proxy/net proxy/channel proxy/policy/* proxy/explain pac/own
           vault/secret vault/match
   LIBRARIES crypto http2 json patterns seccomp tls)
 stile_role(reader ENTRIES reader_main
-  FOLDERS reader/* proxy/policy vault/secret
+  FOLDERS reader/* proxy/policy/* vault/secret
   LIBRARIES crypto json patterns seccomp)
 stile_role(pac ENTRIES pac_job_main
   FOLDERS pac proxy/wire
@@ -43,12 +43,12 @@ stile_role(inside ENTRIES inside_main
 
 # Not sandboxed. None of these can call the worker's code, or a parser of the reader's.
 stile_role(keeper ENTRIES keeper_start keeper_move_in keeper_publish keeper_run keeper_free
-  FOLDERS proxy/keeper/* proxy/channel proxy/policy audit config control/* reader run/network vault/*
+  FOLDERS proxy/keeper/* proxy/channel proxy/policy/* audit config control/* reader run/network vault/*
   LIBRARIES crypto json loop patterns seccomp)
 stile_role(notifier ENTRIES notifier_main
   FOLDERS approver/* control
   LIBRARIES crypto json)
 stile_role(command ENTRIES command_main
-  FOLDERS cli proxy/keeper/* proxy/channel proxy/policy approver audit config/* control/* pac/own reader run/* vault/*
+  FOLDERS cli proxy/keeper/* proxy/channel proxy/policy/* approver audit config/* control/* pac/own reader run/* vault/*
           proxy/explain proxy/actions proxy/model proxy/wire # the last for `stile connect`, which reads the proxy's own answer to CONNECT
   LIBRARIES crypto json loop patterns seccomp)

@@ -6,10 +6,7 @@
 #include "base/names/path_reading.h"
 #include "base/suggest.h"
 
-enum {
-    PATTERN_MAX = 1024,
-    READINGS_MAX = 48, // an honest path has a handful
-};
+enum { PATTERN_MAX = 1024 };
 
 static bool is_method_character(char c) {
     return ascii_is_alphanumeric(c) || c == '-' || c == '_';
@@ -92,7 +89,7 @@ typedef struct {
 } reading;
 
 typedef struct {
-    reading items[READINGS_MAX];
+    reading items[SCOPE_READINGS_MAX];
     size_t count;
     buffer scratch;
     arena memory;
@@ -114,7 +111,7 @@ static bool add_reading(reading_set *self, reading from, path_step *step) {
         if (slice_equal(self->items[i].pattern, slice_head(both, split)) &&
             slice_equal(self->items[i].path, slice_after(both, split)))
             return true;
-    if (self->scratch.failed || self->count == READINGS_MAX || arena_copy(&self->memory, both, &both))
+    if (self->scratch.failed || self->count == SCOPE_READINGS_MAX || arena_copy(&self->memory, both, &both))
         return false;
     self->items[self->count++] = (reading){slice_head(both, split), slice_after(both, split)};
     return true;
@@ -146,6 +143,20 @@ bool scope_path_matches(slice pattern, slice path, match_purpose purpose) {
             return settled;
     }
     return !settled;
+}
+
+bool scope_visit_readings(slice path, size_t most, void (*visit)(slice reading, void *context),
+                          void *context) {
+    if (!slice_starts_with(path, SLICE("/")))
+        return false;
+    CLEANUP(reading_set_free) reading_set readings = {.items = {{SLICE("/"), path}}, .count = 1};
+    for (size_t i = 0; i < readings.count; i++)
+        if (i == most || path_climbs(readings.items[i].path) ||
+            !add_next_readings(&readings, readings.items[i], MATCH_TO_RESTRICT))
+            return false;
+    for (size_t i = 0; i < readings.count; i++)
+        visit(readings.items[i].path, context);
+    return true;
 }
 
 bool scope_path_matches_any(const char *patterns, slice path, match_purpose purpose) {

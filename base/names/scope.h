@@ -6,6 +6,9 @@
 
 #include "base/names/target.h"
 
+// A path and a pattern with more readings between them are doubtful. An honest path has a handful.
+enum { SCOPE_READINGS_MAX = 48 };
+
 // {0} holds every request.
 typedef struct {
     char *methods; // upper case, with commas between; NULL for all
@@ -25,4 +28,8 @@ bool scope_has(const scope *self, slice method, slice path, match_purpose purpos
 bool scope_path_matches(slice pattern, slice path, match_purpose purpose);
 // The same for any of several, with spaces between.
 bool scope_path_matches_any(const char *patterns, slice path, match_purpose purpose);
+// Visits each reading of a path with no query, or of a pattern. False, with none visited, if it is doubtful
+// or has more than `most`.
+MUST_USE bool scope_visit_readings(slice path, size_t most, void (*visit)(slice reading, void *context),
+                                   void *context);
 void scope_free(scope *self);

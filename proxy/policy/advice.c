@@ -213,7 +213,8 @@ status advice_to_add(const policy *rules, const policy_query *refused, const dec
     options.private |= before.private && connection.private;
     options.mask |= before.mask && connection.mask;
     spread_search spread = {&refused->query, &options, false};
-    rule_index_visit_host(&rules->index, &refused->query.to->host, note_spread, &spread);
+    rule_filter filter = query_make_filter(&refused->query);
+    rule_index_visit_host(&rules->index, &refused->query.to->host, &filter, note_spread, &spread);
     options.private |= option == ADVISE_PRIVATE;
     options.mask |= option == ADVISE_MASK;
     if (option == ADVISE_RAW)

@@ -1,4 +1,4 @@
-// What a policy holds. Only this folder includes it.
+// What a policy holds. Only this folder and its tests include it.
 #pragma once
 
 #include "proxy/policy/policy_settings.h"

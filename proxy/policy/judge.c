@@ -76,6 +76,8 @@ static bool is_hosted(const judge_query *query) {
     return query->action && query->action->kind == ACTION_HOSTED;
 }
 
+// What this takes from a rule whose path does not match must be among what PATHS_SAMPLED tells rules apart
+// by.
 static void consider(const rule *candidate, bool is_of_host, void *context) {
     findings *found = context;
     const judge_query *query = found->query;
@@ -300,11 +302,12 @@ static const char *find_objection(const address_findings *found, const ip_addres
 status judge_address(const policy *rules, const judge_query *query, const rule_decision *allowed,
                      const ip_address *address, bool fixed, const rule **by) {
     address_findings found = {.query = query, .inspected = allowed->inspect};
+    rule_filter filter = query_make_filter(query);
     address_forms forms = address_forms_of(address);
     for (size_t i = 0; i < forms.count; i++) {
         found.form = &forms.items[i];
         found.is_dialled = i == 0;
-        rule_index_visit_address(&rules->index, found.form, consider_address, &found);
+        rule_index_visit_address(&rules->index, found.form, &filter, consider_address, &found);
     }
     *by = found.denying;
     const char *objection = find_objection(&found, address, allowed->private, fixed);

@@ -40,7 +40,7 @@ static status keep_rule(policy *self, rule *parsed) {
     *parsed = (rule){0};
     rules[self->rule_count++] = kept;
     self->rules = rules;
-    return rule_index_add(&self->index, kept);
+    return rule_index_add(&self->index, kept, &self->memory);
 }
 
 static status check_permitted(const policy *self, const rule *wanted) {

@@ -30,11 +30,15 @@ typedef struct {
     const char *reason; // the comment after it, or NULL
 } rule;
 
+match_purpose rule_purpose(const rule *self);
 // Whether it must see each request: it has methods, a path, an option about actions, a rate, `no-body` or
 // `go-proxy`.
 bool rule_is_scoped(const rule *self);
 // Whether all that it matches is a read: a GET or a HEAD, a fetch of git's, a GraphQL query or npm's audit.
 bool rule_only_reads(const rule *self);
+// Whether it denies or asks about pushes. Such a rule also holds for an API's call that does what a push
+// does.
+bool rule_restricts_refs(const rule *self);
 // The option under which its traffic passes unread: "raw", "ssh", "postgres" or "tunnel". NULL for none.
 const char *rule_get_unread_option(const rule *self);
 void rule_drop_unread_options(rule *self);

@@ -141,8 +141,7 @@ static status check_rule(const rule *self) {
         return failure(STATUS_INVALID,
                        "%s covers names that anyone can register; name the hosts, or add the word broad",
                        self->target.text);
-    return action_limits_check(&self->limits,
-                               self->action == VERDICT_ALLOW ? MATCH_TO_GRANT : MATCH_TO_RESTRICT);
+    return action_limits_check(&self->limits, rule_purpose(self));
 }
 
 static status spell_rule(rule *self, arena *memory) {

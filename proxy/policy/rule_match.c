@@ -65,8 +65,7 @@ bool rule_is_about(const rule *self, const authority *to) {
     return rule_has_port(self, to->port) && target_has_host(&self->target, &to->host, rule_purpose(self));
 }
 
-// Such a rule also holds for an API's call that does what a push does.
-static bool restricts_refs(const rule *self) {
+bool rule_restricts_refs(const rule *self) {
     return self->action != VERDICT_ALLOW &&
            (self->limits.values[LIMIT_REF] || action_limits_have_verb(&self->limits, GIT_PUSH) ||
             action_limits_have_verb(&self->limits, GIT_DELETE));
@@ -74,7 +73,7 @@ static bool restricts_refs(const rule *self) {
 
 // Whether the rule's methods and path would hold a push to the repository of an API's call.
 static bool scope_has_push(const rule *self, const request_action *call) {
-    if (!restricts_refs(self) || call->kind == ACTION_GIT || call->reach == REACH_NONE ||
+    if (!rule_restricts_refs(self) || call->kind == ACTION_GIT || call->reach == REACH_NONE ||
         !(call->git || (call->kind == ACTION_UNREADABLE && (call->topics & TOPIC_GIT))))
         return false;
     static const char *const endings[] = {".git/git-receive-pack", "/git-receive-pack"};
@@ -127,22 +126,37 @@ static void offer_rule(const rule *candidate, void *context) {
     const rule_search *self = context;
     bool is_of_host = self->to == self->query->to;
     if (!rule_has_expired(candidate, self->query->now) && rule_is_about(candidate, self->to) &&
-        (is_of_host || restricts_refs(candidate)))
+        (is_of_host || rule_restricts_refs(candidate)))
         self->visit(candidate, is_of_host, self->context);
+}
+
+rule_filter query_make_filter(const judge_query *query) {
+    bool is_request = query->method.length || query->action || query->actions;
+    rule_filter filter = {query->to->port, query->now, is_request ? PATHS_MATCHING : PATHS_SAMPLED,
+                          query->path};
+    // A rule with `repo=` allows a look-up, whatever its path.
+    for (size_t i = 0; i < query_count_actions(query); i++) {
+        const request_action *one = query_narrow_to_action(query, i).action;
+        if (one && one->kind == ACTION_LOOKUP)
+            filter.paths = PATHS_ALL;
+    }
+    return filter;
 }
 
 void rule_match_visit(const policy *rules, const judge_query *query,
                       void (*visit)(const rule *, bool, void *), void *context) {
     rule_search search = {query, query->to, visit, context};
-    rule_index_visit_host(&rules->index, &query->to->host, offer_rule, &search);
+    rule_filter filter = query_make_filter(query);
+    rule_index_visit_host(&rules->index, &query->to->host, &filter, offer_rule, &search);
     if (query->supposed)
         offer_rule(query->supposed, &search);
     if (!rules->reads_actions || !host_is_github_api(&query->to->host))
         return;
     authority website = {.port = query->to->port};
     search.to = &website;
+    filter.paths = PATHS_SAMPLED;
     if (host_parse(slice_after(host_view(&query->to->host), strlen("api.")), &website.host) == STATUS_OK)
-        rule_index_visit_host(&rules->index, &website.host, offer_rule, &search);
+        rule_index_visit_host(&rules->index, &website.host, &filter, offer_rule, &search);
 }
 
 size_t query_count_actions(const judge_query *query) {
@@ -206,7 +220,7 @@ void rule_match_visit_rates(const policy *rules, const judge_query *query,
 static void offer_candidate(const rule *candidate, bool is_of_host, void *context) {
     const callers_visit *self = context;
     (void)is_of_host;
-    if (restricts_refs(candidate) ||
+    if (rule_restricts_refs(candidate) ||
         scope_has(&candidate->scope, self->query->method, self->query->path, rule_purpose(candidate)))
         self->visit(candidate, self->context);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proxy/policy/policy.h"
+#include "proxy/policy/rule_index.h"
 
 typedef struct {
     const authority *to;
@@ -18,21 +19,22 @@ typedef struct {
 
 // Whether it is a GET or a HEAD that sends more than its head.
 bool query_reads_with_body(const judge_query *query);
+// What the index must find for it.
+rule_filter query_make_filter(const judge_query *query);
 
-match_purpose rule_purpose(const rule *self);
 bool rule_has_port(const rule *self, uint16_t port);
 // `query->action` is set if the request has any. `purpose` says which way a doubt about that goes.
 bool rule_has_action(const rule *self, const judge_query *query, bool is_of_host, match_purpose purpose);
 // The `upload=` and `rate=` of a rule also bind an action that only may be the rule's.
 bool rule_binds(const rule *self, const judge_query *query);
-// Calls `visit` for each rule in force about the host. For GitHub's API, those that restrict pushes to its
-// website follow, with `is_of_host` false.
+// Calls `visit` for each rule in force about the host, but for some whose paths cannot match: see
+// PATHS_SAMPLED. For GitHub's API, those that restrict pushes to its website follow, with `is_of_host` false.
 void rule_match_visit(const policy *rules, const judge_query *query,
                       void (*visit)(const rule *, bool, void *), void *context);
 // Calls `visit` for each rule that has a rate and matches the query, with how many calls it counts.
 void rule_match_visit_rates(const policy *rules, const judge_query *query,
                             void (*visit)(const rule *limit, uint32_t calls, void *context), void *context);
-// Calls `visit` for each rule with methods and a path that let it match, whatever the request does. For
+// Calls `visit` for each rule with methods and a path that let it match a request, whatever that does. For
 // GitHub's API, those include the rules that restrict pushes to its website.
 void rule_match_visit_candidates(const policy *rules, const judge_query *query,
                                  void (*visit)(const rule *, void *), void *context);

@@ -1,11 +1,17 @@
 // stile's own files: the rules and the vault.
 #include "tests/fuzz/fuzz.h"
 
+#include "proxy/policy/contents.h"
 #include "proxy/policy/judge.h"
 #include "vault/keys/envelope.h"
 #include "vault/store/contents.h"
 
-// The first line is a path. The worker's copy of the rules must judge it as the keeper's does.
+static bool are_same(const rule *a, const rule *b) {
+    return a && b ? a->line == b->line && strcmp(a->text, b->text) == 0 : a == b;
+}
+
+// The first line is a path. The worker's copy of the rules must judge it as the keeper's does, even with no
+// tree to narrow the search.
 void fuzz_rules(slice input) {
     slice path = slice_cut(&input, '\n');
     OWNED(policy_free) policy *rules = NULL, *copy = NULL, *respelled = NULL;
@@ -16,6 +22,8 @@ void fuzz_rules(slice input) {
     CLEANUP(buffer_free) buffer packed = {0};
     policy_pack(rules, &packed);
     REQUIRE(!policy_unpack(buffer_view(&packed), &copy));
+    for (size_t i = 0; i < copy->rule_count; i++)
+        copy->rules[i]->tree = NULL;
     size_t cursor = 0, other_cursor = 0;
     for (const rule *each = NULL; (each = policy_next_rule(rules, &cursor)) && cursor < 8;) {
         REQUIRE(!policy_add_line(respelled, "rules", 1, slice_of(each->text)));
@@ -24,7 +32,9 @@ void fuzz_rules(slice input) {
         if (!judge_example_of(&each->target, &to) || !slice_starts_with(path, SLICE("/")))
             continue;
         judge_query query = {.to = &to, .method = SLICE("GET"), .path = path, .now = 1};
-        REQUIRE(judge_request(rules, &query).verdict == judge_request(copy, &query).verdict);
+        rule_decision found = judge_request(rules, &query), walked = judge_request(copy, &query);
+        REQUIRE(found.verdict == walked.verdict && are_same(found.rule, walked.rule) &&
+                are_same(found.inspection_rule, walked.inspection_rule));
         REQUIRE(!scope_has(&each->scope, query.method, path, MATCH_TO_GRANT) ||
                 scope_has(&each->scope, query.method, path, MATCH_TO_RESTRICT));
     }

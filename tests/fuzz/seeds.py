@@ -291,6 +291,7 @@ SEEDS = {
         b"/repos/acme/%2e%2e;x//\\\n"
         + (REPOSITORY / "conf/stile.conf").read_bytes().replace(b"# allow", b"allow"),
         b"/\nallow a.test repo=a/b git=fetch,push ref=refs/a/** graphql=query:a* tool=b json=/a:b rate=1/1h",
+        b"/a/%62/3\n" + b"".join(b"deny a.test 10.0.0.0/8 re:a.* path=/a/*/%d\n" % n for n in range(10)),
         b"/\nupstream socks5://u@p:1 secret=S bypass=a.test\nguard re:x+ 'a b'\n"
         b"resolve a.test ::1\nforbid allow\nworkers 2\ntimeout ask 1m",
     ],
