@@ -8,4 +8,4 @@
 json_t *audit_rule_fields(slice text, const char *source, const char *reason, const char *by);
 // Records each rule that only one of the two has, up to a cap. Does nothing at the first load, when
 // `log` is NULL.
-void audit_rules_reloaded(audit *log, const policy *before, const policy *after);
+void audit_rules_reloaded(audit *log, const policy *before, const policy *after, pacer *pace);

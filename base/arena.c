@@ -51,11 +51,17 @@ void *arena_grow(arena *self, void *items, size_t count, size_t item_size) {
     return larger;
 }
 
+bool arena_free_some(arena *self) {
+    struct arena_block *block = self->last;
+    if (!block)
+        return false;
+    self->last = block->previous;
+    explicit_bzero(block->data, block->used);
+    free(block);
+    return true;
+}
+
 void arena_free(arena *self) {
-    while (self->last) {
-        struct arena_block *block = self->last;
-        self->last = block->previous;
-        explicit_bzero(block->data, block->used);
-        free(block);
-    }
+    while (arena_free_some(self))
+        continue;
 }

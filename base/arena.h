@@ -17,3 +17,5 @@ MUST_USE status arena_copy(arena *self, slice bytes, slice *out);
 // It must have been grown by this function alone, from NULL.
 void *arena_grow(arena *self, void *items, size_t count, size_t item_size);
 void arena_free(arena *self);
+// Frees the newest block, for a caller that cannot spare the time for all at once. False if there was none.
+bool arena_free_some(arena *self);

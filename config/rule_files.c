@@ -24,6 +24,7 @@ typedef struct open_file {
 typedef struct {
     rule_files *out;
     const rule_draft *draft;
+    pacer *pace;
     const char *accepted; // the path of the copy
     text_list finished;   // the identity of each file that was read
     // Whose settings a `registry` line reads. For the managed rules, that depends on a line that
@@ -236,6 +237,7 @@ static status read_lines(loader *self, slice text, open_file *file) {
         file_path other;
         slice line = slice_cut(&text, '\n');
         file->line++;
+        pacer_step(self->pace);
         if (file->is_accepted && policy_check_for_repository(line))
             return blame(file);
         TRY(policy_read_line(self->out->policy, file->path, file->line, line, &named));
@@ -334,9 +336,10 @@ static status read_all(loader *self, const home *where) {
     return text_list_status(&self->out->paths);
 }
 
-static status load(const home *where, const rule_draft *draft, bool may_lack_defaults, rule_files *out) {
+static status load(const home *where, loader how) {
+    rule_files *out = how.out;
     *out = (rule_files){0};
-    CLEANUP(loader_free) loader self = {.out = out, .draft = draft, .may_lack_defaults = may_lack_defaults};
+    CLEANUP(loader_free) loader self = how;
     if (read_all(&self, where) == STATUS_OK)
         return STATUS_OK;
     // Half a policy may lack its deny rules.
@@ -346,15 +349,19 @@ static status load(const home *where, const rule_draft *draft, bool may_lack_def
 }
 
 status rule_files_load_draft(const home *where, const rule_draft *draft, rule_files *out) {
-    return load(where, draft, false, out);
+    return load(where, (loader){.out = out, .draft = draft});
+}
+
+status rule_files_load_paced(const home *where, pacer *pace, rule_files *out) {
+    return load(where, (loader){.out = out, .pace = pace});
 }
 
 status rule_files_load_incomplete(const home *where, rule_files *out) {
-    return load(where, NULL, true, out);
+    return load(where, (loader){.out = out, .may_lack_defaults = true});
 }
 
 status rule_files_load_managed(rule_files *out) {
-    return load(NULL, NULL, true, out);
+    return rule_files_load_incomplete(NULL, out);
 }
 
 bool rule_files_use(const rule_files *self, const char *preset_name) {

@@ -41,6 +41,7 @@ typedef struct rule_files {
 // A missing rules file reads as an empty one. A failure is STATUS_INVALID, as "FILE:LINE: cause", and leaves
 // `paths` filled, so that the caller can watch for the repair.
 MUST_USE status rule_files_load(const home *where, rule_files *out);
+MUST_USE status rule_files_load_paced(const home *where, pacer *pace, rule_files *out);
 // The same, but a `registry` line may allow nothing for lack of a tool's defaults.
 MUST_USE status rule_files_load_incomplete(const home *where, rule_files *out);
 // Only the managed rules, with the same allowance.

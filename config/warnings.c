@@ -167,9 +167,9 @@ void warnings_print_if_broad(const policy *rules, const rule *allowing) {
     print_if_broad(rules, NULL, allowing);
 }
 
-void warnings_print_new_broad(const policy *rules, const policy *before) {
+void warnings_print_new_broad(const policy *rules, const policy *before, pacer *pace) {
     size_t cursor = 0;
-    for (const rule *each; (each = policy_next_rule(rules, &cursor));)
+    for (const rule *each; (each = policy_next_rule(rules, &cursor)); pacer_step(pace))
         print_if_broad(rules, before, each);
 }
 

@@ -17,7 +17,7 @@ json_t *warnings_of_excess(const policy_query *asked, const rule *limit);
 // in `rules` accepts that. `allowing` need not be one of them.
 void warnings_print_if_broad(const policy *rules, const rule *allowing);
 // The same for each of `rules` whose target no rule of `before` allowed. `before` may be NULL.
-void warnings_print_new_broad(const policy *rules, const policy *before);
+void warnings_print_new_broad(const policy *rules, const policy *before, pacer *pace);
 // The registrable domain within the host's text, if allowing it and all its subdomains is safe to
 // offer. Else NULL.
 const char *warnings_safe_domain(const host *asked);

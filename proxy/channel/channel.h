@@ -5,6 +5,8 @@
 #include "base/pack.h"
 #include "proxy/channel/inside.h"
 
+#include <poll.h>
+
 #define WORKER_NAME "stile-worker" // the program runs as the worker when started under this name
 
 enum {
@@ -45,6 +47,10 @@ typedef enum {
     // Between a signer and the keeper, which checks the first as hostile.
     MESSAGE_SSH_REQUEST, // a request (ssh_request.h)
     MESSAGE_SSH_REPLY,   // the reply for the signer's client
+    // From the keeper, and a worker's reply. The settings that follow are still what puts the rules in force.
+    MESSAGE_NEXT_RULES,      // generation(8); a sealed file of the policies in those settings, each as by
+                             // pack_slice
+    MESSAGE_NEXT_RULES_READ, // generation(8)
     MESSAGE_TYPES,
 } message_type;
 
@@ -72,6 +78,11 @@ typedef struct channel {
     list queue;
     size_t backlog;
     bool waits_for_room, ended;
+    // What channel_serve_ahead has left for the loop.
+    buffer postponed; // messages, each as by pack_slice
+    bool is_at_end;   // the other side has closed
+    bool has_failed;
+    char cause[128];
 } channel;
 
 // Call while the socket has input, until the channel has ended.
@@ -80,6 +91,12 @@ void channel_run(channel *self);
 MUST_USE status channel_send(channel *self, message_type type, const buffer *fields, int descriptor);
 // MESSAGE_SOCKET.
 MUST_USE status channel_send_socket(channel *to, socket_role role, int descriptor);
+// For a process that is too busy to return to its loop, on a channel that takes no descriptors. Handles a few
+// of the messages that have come, if `can_go_ahead`. The others, and the channel's end, are kept for the
+// loop, in their order. Safe inside a handler.
+void channel_serve_ahead(channel *self, bool (*can_go_ahead)(message_type));
+// What to poll for before the next such call. False if no more can be served until the loop has run.
+bool channel_watch_ahead(const channel *self, struct pollfd *out);
 // How many bytes are queued.
 size_t channel_backlog(const channel *self);
 // Blocks until the queue is sent or the other side is gone.

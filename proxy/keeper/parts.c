@@ -3,8 +3,21 @@
 #include "base/os/terminal.h"
 #include "proxy/keeper/settings/worker_settings.h"
 
+static void serve_workers(void *workers) {
+    supervisor_serve_ahead(workers);
+}
+
+// This only spares the workers a stall: the settings bring the same rules.
+static void send_rules_ahead(keeper_parts *self) {
+    CLEANUP(buffer_free) buffer packed = {0};
+    if (worker_settings_pack_rules(&self->rules, &self->secrets.clients, &packed) == STATUS_OK)
+        supervisor_send_rules_ahead(&self->workers, buffer_view(&packed));
+}
+
 static void on_new_settings(void *context, bool has_new_rules) {
     keeper_parts *self = context;
+    if (has_new_rules || self->secrets.clients.count)
+        send_rules_ahead(self);
     if (has_new_rules)
         pac_routes_forget(&self->pac);
     inside_sockets_follow_rules(&self->inside, self->rules.policy);
@@ -21,7 +34,8 @@ static void on_new_settings(void *context, bool has_new_rules) {
 status keeper_parts_load(keeper_parts *self, const home *where, const keeper_privacy *privacy) {
     self->identity = (proxy_identity){.home = where, .is_private = privacy, .listeners = &self->listeners};
     identity_name_session(&self->identity);
-    self->secrets = (secret_table){.reach = {where, &self->rules}, .privacy = privacy};
+    self->pace = (pacer){.pause = serve_workers, .context = &self->workers};
+    self->secrets = (secret_table){.reach = {where, &self->rules}, .privacy = privacy, .pace = &self->pace};
     return reloader_new((reloader_setup){&self->rules, &self->secrets, &self->guarded, &self->listeners,
                                          on_new_settings, self},
                         &self->reloader);

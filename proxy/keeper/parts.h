@@ -23,6 +23,7 @@ typedef struct {
     rule_files rules;
     secret_table secrets;
     guarded_files guarded;
+    pacer pace;
     reloader *reloader;
 
     refresher refresher;

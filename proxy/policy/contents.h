@@ -22,6 +22,7 @@ struct policy {
     policy_author author;
     bool in_project;
     bool reads_actions; // some rule has an option about them, or a rate
+    bool has_expiry;    // some rule has `until=`
     arena memory;
 };
 

@@ -6,6 +6,13 @@
 // The records of a packed policy. A source applies to the lines that follow it.
 enum { PACKED_SOURCE = 1, PACKED_LINE, PACKED_PROJECT, PACKED_END };
 
+enum { BATCH = 32 }; // lines or rules, between one chance to pause and the next
+
+void pacer_step(pacer *self) {
+    if (self && ++self->steps % BATCH == 0)
+        self->pause(self->context);
+}
+
 status policy_new(policy **out) {
     *out = calloc(1, sizeof **out);
     if (!*out)
@@ -37,6 +44,7 @@ static status keep_rule(policy *self, rule *parsed) {
         return failure_memory();
     kept->rule = *parsed;
     self->reads_actions |= action_limits_topics(&parsed->limits) || parsed->rate;
+    self->has_expiry |= parsed->until != 0;
     *parsed = (rule){0};
     rules[self->rule_count++] = kept;
     self->rules = rules;
@@ -113,17 +121,32 @@ void policy_begin_project(policy *self) {
     pack_slice(&self->lines, SLICE(""));
 }
 
-void policy_free(policy *self) {
-    if (!self)
+void policy_free_some(policy **self) {
+    policy *ending = *self;
+    if (ending->rule_count) {
+        for (size_t i = 0; i < BATCH && ending->rule_count; i++)
+            rule_free(&ending->rules[--ending->rule_count]->rule);
         return;
-    for (size_t i = 0; i < self->rule_count; i++)
-        rule_free(&self->rules[i]->rule);
-    rule_index_free(&self->index);
-    table_free(&self->fixed);
-    upstream_free(&self->settings.upstream);
-    buffer_free(&self->lines);
-    arena_free(&self->memory);
-    free(self);
+    }
+    upstream_free(&ending->settings.upstream);
+    ending->settings.upstream = (upstream){0};
+    if (arena_free_some(&ending->memory))
+        return;
+    rule_index_free(&ending->index);
+    table_free(&ending->fixed);
+    buffer_free(&ending->lines);
+    free(TAKE(*self));
+}
+
+void policy_free_paced(policy *self, pacer *pace) {
+    while (self) {
+        policy_free_some(&self);
+        pacer_step(pace);
+    }
+}
+
+void policy_free(policy *self) {
+    policy_free_paced(self, NULL);
 }
 
 const policy_settings *policy_get_settings(const policy *self) {
@@ -154,7 +177,7 @@ size_t policy_fixed_addresses(const policy *self, const host *name, const ip_add
 
 milliseconds policy_next_expiry(const policy *self, milliseconds now) {
     milliseconds next = 0;
-    for (size_t i = 0; i < self->rule_count; i++) {
+    for (size_t i = 0; self->has_expiry && i < self->rule_count; i++) {
         milliseconds until = self->rules[i]->rule.until;
         if (until > now && (!next || until < next))
             next = until;
@@ -168,23 +191,40 @@ void policy_pack(const policy *self, buffer *out) {
     pack_number(out, 1, self->lines.failed ? PACKED_LINE : PACKED_END);
 }
 
-status policy_unpack(slice packed, policy **out) {
-    OWNED(policy_free) policy *self = NULL;
-    TRY(policy_new(&self));
-    unpacker reader = {.rest = packed};
-    slice source = {0};
-    uint64_t tag = 0;
-    while ((tag = unpack_number(&reader, 1)) >= PACKED_SOURCE && tag < PACKED_END) {
+bool policy_packs_as(const policy *self, slice packed) {
+    return !self->lines.failed && slice_skip(&packed, buffer_view(&self->lines)) && packed.length == 1 &&
+           packed.data[0] == PACKED_END;
+}
+
+status policy_unpack_some(policy *self, policy_unpacker *from) {
+    unpacker reader = {.rest = from->rest};
+    for (size_t i = 0; i < BATCH; i++) {
+        uint64_t tag = unpack_number(&reader, 1);
+        if (tag == PACKED_END && unpack_is_done(&reader))
+            return STATUS_OK;
         slice text = unpack_slice(&reader);
+        unsigned line = tag == PACKED_LINE ? (unsigned)unpack_number(&reader, 4) : 0;
+        if (tag < PACKED_SOURCE || tag >= PACKED_END || reader.failed)
+            return failure(STATUS_INVALID, "the packed rules are damaged");
         if (tag == PACKED_SOURCE)
-            source = text;
+            from->source = text;
         else if (tag == PACKED_PROJECT)
             policy_begin_project(self);
         else
-            TRY(read_line(self, source, (unsigned)unpack_number(&reader, 4), text, &(policy_file){0}));
+            TRY(read_line(self, from->source, line, text, &(policy_file){0}));
     }
-    if (tag != PACKED_END || !unpack_is_done(&reader))
-        return failure(STATUS_INVALID, "the packed rules are damaged");
+    from->rest = reader.rest;
+    return STATUS_WAITING;
+}
+
+status policy_unpack(slice packed, policy **out) {
+    OWNED(policy_free) policy *self = NULL;
+    TRY(policy_new(&self));
+    policy_unpacker from = {.rest = packed};
+    status result = STATUS_WAITING;
+    while (result == STATUS_WAITING)
+        result = policy_unpack_some(self, &from);
+    TRY(result);
     *out = TAKE(self);
     return STATUS_OK;
 }

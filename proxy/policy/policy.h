@@ -5,6 +5,17 @@
 
 typedef struct policy policy;
 
+// Lets a process do what cannot wait while it works through many rules. Wherever one is taken, it may be
+// NULL.
+typedef struct {
+    void (*pause)(void *context);
+    void *context;
+    unsigned steps;
+} pacer;
+
+// Call it for each line or rule. Some of the calls pause.
+void pacer_step(pacer *self);
+
 MUST_USE status policy_new(policy **out);
 // `text` is one line, without its line end. A failure's message starts with "SOURCE:LINE: ".
 MUST_USE status policy_add_line(policy *self, const char *source, unsigned line, slice text);
@@ -26,6 +37,10 @@ void policy_begin_project(policy *self);
 MUST_USE status policy_extend(policy *self, const char *const *allowed, bool learning);
 void policy_free(policy *self);
 DEFINE_OWNED(policy, policy_free)
+// Frees a small part, and after the last sets *self to NULL. Until then the policy is good for nothing else.
+void policy_free_some(policy **self);
+// As policy_free.
+void policy_free_paced(policy *self, pacer *pace);
 
 // What these return lives as long as the policy.
 const policy_settings *policy_get_settings(const policy *self);
@@ -42,4 +57,13 @@ milliseconds policy_next_expiry(const policy *self, milliseconds now);
 
 // The keeper hands its policy to the worker as the lines that made it.
 void policy_pack(const policy *self, buffer *out);
+bool policy_packs_as(const policy *self, slice packed);
 MUST_USE status policy_unpack(slice packed, policy **out);
+
+// Set `rest` to a packed policy.
+typedef struct {
+    slice rest, source;
+} policy_unpacker;
+
+// Adds the next few lines to a policy from policy_new. STATUS_WAITING, with no message, while there are more.
+MUST_USE status policy_unpack_some(policy *self, policy_unpacker *from);

@@ -56,7 +56,7 @@ static status apply_settings(worker *self, message *received) {
     if (given.certificate.length)
         TRY(tls_listener_context(given.certificate, &self->listener_tls));
     snapshot *next = NULL;
-    TRY(snapshot_new(&given, &next));
+    TRY(snapshot_new(&given, &self->policies, &next));
 
     snapshot_release(self->snapshot);
     self->snapshot = next;
@@ -100,6 +100,8 @@ static status on_message(void *context, message *received) {
                            descriptor_take(&received->descriptor));
     case MESSAGE_SETTINGS:
         return apply_settings(self, received);
+    case MESSAGE_NEXT_RULES:
+        return policy_store_read_ahead(&self->policies, received);
     case MESSAGE_ROOTS:
         return certificates_take_roots(&self->certificates, received->descriptor);
     case MESSAGE_COUNTERS:
@@ -176,6 +178,7 @@ static status start(worker *self) {
     TRY(keeper_channel_open(&to_keeper, &self->loop, handler));
     self->keeper = &to_keeper.channel;
     memory_queue_init(&self->large_holds, &self->loop);
+    policy_store_init(&self->policies, &self->loop, self->keeper);
     task_init(&self->expiry, &self->loop, review_everything);
     TRY(reporter_init(&self->reporter, &self->loop, self->keeper));
     self->certificates.keeper = self->keeper;

@@ -12,14 +12,14 @@ static void entry_free(client_table_entry *self) {
     *self = (client_table_entry){0};
 }
 
-static status load_one(client_table *self, const home *where, const char *name, json_t *stored) {
+static status load_one(client_table *self, const home *where, const char *name, json_t *stored, pacer *pace) {
     client_table_entry *entry = &self->items[self->count];
     home theirs = *where;
     TRY(members_check(stored, "digest,secrets,created"));
     TRY(client_name_read(slice_of(name), &entry->name));
     TRY(home_choose_client(&theirs, name));
     CLEANUP(rule_files_free) rule_files rules = {0};
-    status result = rule_files_load(&theirs, &rules);
+    status result = rule_files_load_paced(&theirs, pace, &rules);
     text_list_add_all(&self->paths, &rules.paths);
     self->stamp += rules.stamp;
     TRY(result);
@@ -43,14 +43,17 @@ static void note_failure(client_table *self, const char *name) {
     text_list_add(&self->failures, buffer_view(&text));
 }
 
-void client_table_load(client_table *self, const home *where, const vault_contents *contents) {
-    client_table_free(self);
+void client_table_load(client_table *self, const home *where, const vault_contents *contents, pacer *pace) {
     json_t *all = client_tokens_get(contents), *stored = NULL;
     const char *name = NULL;
-    self->items = calloc(json_object_size(all) + 1, sizeof *self->items);
+    client_table old = *self, fresh = {.items = calloc(json_object_size(all) + 1, sizeof *fresh.items)};
     json_object_foreach (all, name, stored)
-        if (self->items ? load_one(self, where, name, stored) : failure_memory())
-            note_failure(self, name);
+        if (fresh.items ? load_one(&fresh, where, name, stored, pace) : failure_memory())
+            note_failure(&fresh, name);
+    *self = fresh;
+    for (size_t i = 0; i < old.count; i++)
+        policy_free_paced(TAKE(old.items[i].policy), pace);
+    client_table_free(&old);
 }
 
 const policy *client_table_find_policy(const client_table *self, const client_name *name) {

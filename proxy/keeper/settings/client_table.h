@@ -22,7 +22,7 @@ typedef struct {
 
 // A client whose rules have a mistake is reported and left out, so that the mistake cannot delay the
 // revocation of another client.
-void client_table_load(client_table *self, const home *where, const vault_contents *contents);
+void client_table_load(client_table *self, const home *where, const vault_contents *contents, pacer *pace);
 // NULL if there is no such client.
 const policy *client_table_find_policy(const client_table *self, const client_name *name);
 // As settings.clients. Each gets those of `secrets` that it was given, and the one named `shared`.

@@ -64,7 +64,8 @@ static status load_rules(reloader *self) {
     rule_files *in_force = self->given.rules, old = *in_force;
     const keeper_privacy *privacy = self->given.secrets->privacy;
     CLEANUP(rule_files_free) rule_files fresh = {0};
-    status result = rule_files_load(self->given.secrets->reach.home, &fresh);
+    pacer *pace = self->given.secrets->pace;
+    status result = rule_files_load_paced(self->given.secrets->reach.home, pace, &fresh);
     self->rules.loaded = fresh.stamp;
     if (!result)
         result = pac_process_check(&fresh);
@@ -76,11 +77,12 @@ static status load_rules(reloader *self) {
         in_force->paths = fresh.paths;
         fresh.paths = old.paths;
     } else {
-        warnings_print_new_broad(fresh.policy, old.policy);
-        audit_rules_reloaded(self->log, old.policy, fresh.policy);
+        warnings_print_new_broad(fresh.policy, old.policy, pace);
+        audit_rules_reloaded(self->log, old.policy, fresh.policy, pace);
         *in_force = fresh;
         fresh = old;
         self->has_new_rules = old.policy;
+        policy_free_paced(TAKE(fresh.policy), pace);
     }
     return result;
 }

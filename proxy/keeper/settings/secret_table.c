@@ -69,7 +69,7 @@ status secret_table_choose(secret_table *self, const secret_list *inherited) {
         TRY(self->privacy->choose_secrets(self->privacy->choosing, self->reach.rules, &chosen));
     TRY(add_password(self, inherited, &chosen));
     if (!self->privacy)
-        client_table_load(&self->clients, self->reach.home, vault_view(self->vault));
+        client_table_load(&self->clients, self->reach.home, vault_view(self->vault), self->pace);
     keep_fetched_values(self, &chosen);
     secret_list old = self->in_use;
     self->in_use = chosen;

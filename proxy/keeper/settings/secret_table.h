@@ -6,10 +6,11 @@
 #include "proxy/keeper/shared/privacy.h"
 #include "vault/store/certificate.h"
 
-// Its owner sets the first two members, and leaves the rest zero.
+// Its owner sets the first three members, and leaves the rest zero.
 typedef struct {
     agent_reach reach;             // with the rules in force
     const keeper_privacy *privacy; // NULL for `serve`
+    pacer *pace;                   // while rules are read; what is in use is whole at each pause
 
     vault *vault;
     secret_list in_use;

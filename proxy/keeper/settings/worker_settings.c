@@ -36,3 +36,13 @@ status worker_settings_pack(const rule_files *rules, const secret_table *secrets
                   out);
     return buffer_status(out);
 }
+
+status worker_settings_pack_rules(const rule_files *rules, const client_table *clients, buffer *out) {
+    for (size_t i = 0; i <= clients->count; i++) {
+        CLEANUP(buffer_free) buffer lines = {0};
+        policy_pack(i ? clients->items[i - 1].policy : rules->policy, &lines);
+        TRY(buffer_status(&lines));
+        pack_slice(out, buffer_view(&lines));
+    }
+    return buffer_status(out);
+}

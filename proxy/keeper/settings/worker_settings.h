@@ -8,3 +8,5 @@
 MUST_USE status worker_settings_pack(const rule_files *rules, const secret_table *secrets,
                                      const guarded_files *guarded, const exception_list *answers,
                                      buffer *out);
+// Appends only the policies, as MESSAGE_NEXT_RULES has them.
+MUST_USE status worker_settings_pack_rules(const rule_files *rules, const client_table *clients, buffer *out);

@@ -6,11 +6,17 @@
 #include "base/os/terminal.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { RESTART_PAUSE = 1000, NOTICES_MAX = 200 };
+enum {
+    RESTART_PAUSE = 1000,
+    NOTICES_MAX = 200,
+    FEW_RULES = 16 << 10,    // bytes; so few are parsed at once
+    READING_PATIENCE = 2000, // well within that of a command which waits for the reload
+};
 
 typedef struct worker_process {
     worker_slot *slot;
@@ -90,6 +96,8 @@ static status on_message(void *context, message *received) {
     if (received->type == MESSAGE_APPLIED) {
         slot->applied = unpack_number(&received->fields, 8);
         note_applied(slot->owner);
+    } else if (received->type == MESSAGE_NEXT_RULES_READ) {
+        slot->has_read = unpack_number(&received->fields, 8);
     } else if (received->type == MESSAGE_DRAINED) {
         slot->is_drained = true;
         note_drained(slot->owner);
@@ -216,6 +224,46 @@ status supervisor_send_settings(supervisor *self) {
     TRY(buffer_status(&fields));
     supervisor_tell_all(self, MESSAGE_SETTINGS, &fields, file);
     return STATUS_OK;
+}
+
+// None of these starts a reload, or depends on a message that it overtakes.
+static bool can_go_ahead(message_type type) {
+    return type == MESSAGE_WANT_LEAF || type == MESSAGE_WANT_ROOTS || type == MESSAGE_TRAFFIC ||
+           type == MESSAGE_NEXT_RULES_READ;
+}
+
+void supervisor_serve_ahead(supervisor *self) {
+    for (size_t i = 0; i < self->slot_count; i++)
+        if (self->slots[i].channel)
+            channel_serve_ahead(self->slots[i].channel, can_go_ahead);
+}
+
+// False if no worker is still reading.
+static bool wait_for_readers(const supervisor *self, milliseconds patience) {
+    struct pollfd watched[WORKERS_MAX];
+    nfds_t count = 0;
+    bool is_any_reading = false;
+    for (const worker_slot *each = self->slots; each < self->slots + self->slot_count; each++) {
+        if (!each->channel || !channel_watch_ahead(each->channel, &watched[count]))
+            continue;
+        count++;
+        is_any_reading |= each->has_read <= self->generation;
+    }
+    if (is_any_reading)
+        poll(watched, count, (int)patience);
+    return is_any_reading;
+}
+
+void supervisor_send_rules_ahead(supervisor *self, slice packed) {
+    CLEANUP(buffer_free) buffer fields = {0};
+    CLEANUP(descriptor_close) int file = -1;
+    if (!self->is_ready || packed.length <= FEW_RULES || sealed_file_make(packed, &file))
+        return;
+    pack_number(&fields, 8, self->generation + 1);
+    supervisor_tell_all(self, MESSAGE_NEXT_RULES, &fields, file);
+    milliseconds end = clock_steady() + READING_PATIENCE;
+    for (milliseconds left; (left = end - clock_steady()) > 0 && wait_for_readers(self, left);)
+        supervisor_serve_ahead(self);
 }
 
 bool supervisor_has_workers(const supervisor *self) {

@@ -25,8 +25,9 @@ typedef struct {
     struct supervisor *owner;
     struct worker_process *process; // NULL between one and the next
     channel *channel;
-    uint64_t serial;  // the high half of each id that it gives out
-    uint64_t applied; // the generation of its settings
+    uint64_t serial;   // the high half of each id that it gives out
+    uint64_t applied;  // the generation of its settings
+    uint64_t has_read; // the generation whose rules it has read ahead
     bool is_drained;
     milliseconds restart_at;
 } worker_slot;
@@ -50,6 +51,12 @@ typedef struct supervisor {
 // Fills each empty slot that is due.
 MUST_USE status supervisor_tend(supervisor *self);
 MUST_USE status supervisor_send_settings(supervisor *self);
+// For a keeper that is in the midst of a reload. Handles what a worker's requests cannot do without:
+// certificates, roots and the log. Other messages wait for the loop.
+void supervisor_serve_ahead(supervisor *self);
+// If these rules of the next settings are many, has the workers parse them while they go on serving by the
+// old ones. It returns when they have, or after 2 s, and meanwhile serves them as above.
+void supervisor_send_rules_ahead(supervisor *self, slice packed);
 bool supervisor_has_workers(const supervisor *self);
 void supervisor_kill_all(supervisor *self);
 // Kills each, and waits for it. For a keeper that ends without its loop having stopped them.

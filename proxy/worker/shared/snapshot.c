@@ -64,13 +64,14 @@ static status read_secrets(slice text, snapshot *self) {
     return self->sourced ? STATUS_OK : failure_memory();
 }
 
-static status make_view(const settings *given, snapshot **out) {
+static status make_view(const settings *given, policy_store *policies, snapshot **out) {
     OWNED(snapshot_release) snapshot *self = calloc(1, sizeof *self);
     if (!self)
         return failure_memory();
     self->references = 1;
-    TRY(policy_unpack(given->rules, &self->policy));
-    TRY(policy_extend(self->policy, NULL, given->learning));
+    TRY(policy_store_hold(policies, given->rules, &self->stored));
+    self->policy = self->stored->policy;
+    TRY(policy_extend(self->stored->policy, NULL, given->learning));
     TRY(exceptions_unpack(given->exceptions, &self->exceptions));
     TRY(read_secrets(given->secrets, self));
     TRY(guard_new(policy_get_settings(self->policy), given->guarded, self->credentials, &self->guard));
@@ -93,16 +94,17 @@ static status add_client(snapshot *self, settings theirs, unpacker *fields) {
         return failure(STATUS_INVALID, "a malformed client");
     bytes_copy(added->digest, sizeof added->digest, digest);
     added->id = unpack_number(&(unpacker){.rest = digest}, sizeof added->id);
-    TRY(make_view(&theirs, &added->view));
+    TRY(make_view(&theirs, self->stored->store, &added->view));
     self->client_count++;
     return STATUS_OK;
 }
 
-status snapshot_new(const settings *given, snapshot **out) {
+status snapshot_new(const settings *given, policy_store *policies, snapshot **out) {
     OWNED(snapshot_release) snapshot *self = NULL;
-    TRY(make_view(given, &self));
+    TRY(make_view(given, policies, &self));
     for (unpacker fields = {.rest = given->clients}; fields.rest.length;)
         TRY(add_client(self, *given, &fields));
+    policy_store_settle(policies);
     *out = TAKE(self);
     return STATUS_OK;
 }
@@ -120,8 +122,7 @@ void snapshot_release(snapshot *self) {
         snapshot_release(self->clients[i].view);
     free(self->clients);
     guard_free(self->guard);
-    if (self->policy)
-        policy_free(self->policy);
+    stored_policy_release(self->stored);
     if (self->credentials)
         credentials_free(self->credentials);
     size_t cursor = 0;

@@ -8,6 +8,7 @@
 #include "proxy/filter/oauth/oauth_request.h"
 #include "proxy/net/resolver.h"
 #include "proxy/policy/exceptions.h"
+#include "proxy/worker/shared/policy_store.h"
 #include "vault/match/credentials.h"
 
 typedef struct snapshot snapshot;
@@ -21,7 +22,8 @@ typedef struct {
 
 struct snapshot {
     size_t references;
-    policy *policy;
+    const policy *policy;
+    stored_policy *stored; // which holds that
     exception_list exceptions;
     credentials *credentials;
     guard *guard;
@@ -35,7 +37,7 @@ struct snapshot {
 };
 
 // It starts with one reference.
-MUST_USE status snapshot_new(const settings *given, snapshot **out);
+MUST_USE status snapshot_new(const settings *given, policy_store *policies, snapshot **out);
 snapshot *snapshot_hold(snapshot *self);
 // Takes NULL.
 void snapshot_release(snapshot *self);

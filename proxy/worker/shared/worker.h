@@ -20,7 +20,8 @@ typedef struct worker {
     loop loop;
     channel *keeper;
     snapshot *snapshot; // NULL until the first settings come, and nothing is accepted before
-    task expiry;        // runs when a rule's time is up
+    policy_store policies;
+    task expiry; // runs when a rule's time is up
 
     list listeners;
     endpoint own_addresses[LISTENERS_MAX]; // of those that are on the host
