@@ -87,6 +87,33 @@ TEST(a_run_may_give_text_if_it_has_four_groups_of_ascii_or_is_hex) {
     }
 }
 
+static status note_reading(void *context, reading shown) {
+    if (shown.is_decoded) {
+        buffer_put(context, (slice){shown.data, shown.length});
+        buffer_put_byte(context, '\n');
+    }
+    return STATUS_OK;
+}
+
+TEST(text_is_shown_whole_wherever_it_lies_in_binary_base64) {
+    for (size_t round = 0; round < 20000; round++) {
+        char room[120];
+        slice bytes = make_text(room, 40 + draw(sizeof room - 40), SLICE("\x80\xff\xc3\1"));
+        size_t length = 16 + draw(5), first = draw(bytes.length - length + 1);
+        size_t second = first + length + 1 + draw(6);
+        slice texts[] = {make_text(room + first, length, SLICE("gh~?")),
+                         second + 16 <= bytes.length ? make_text(room + second, 16, SLICE("jk>"))
+                                                     : SLICE("")};
+        CLEANUP(buffer_free) buffer digits = {0}, shown = {0};
+        buffer_put(&digits, slice_head(SLICE("zzz"), round % 4));
+        base64_encode(bytes, BASE64_URL, &digits);
+        assert_ok(decodings_visit(&(reader){note_reading, &shown, &(size_t){0}},
+                                  (reading){.data = buffer_edit(&digits), .length = buffer_length(&digits)}));
+        for (size_t i = 0; i < COUNT(texts); i++)
+            assert_true(slice_find(buffer_view(&shown), texts[i]) != SLICE_NOWHERE);
+    }
+}
+
 TEST(a_json_string_ends_at_its_first_bare_quote) {
     for (size_t round = 0; round < 30000; round++) {
         char room[300];
@@ -129,6 +156,7 @@ int main(void) {
         cmocka_unit_test(a_needle_of_any_length_is_found_once_wherever_it_is),
         cmocka_unit_test(each_signature_is_found_at_each_place),
         cmocka_unit_test(a_run_may_give_text_if_it_has_four_groups_of_ascii_or_is_hex),
+        cmocka_unit_test(text_is_shown_whole_wherever_it_lies_in_binary_base64),
         cmocka_unit_test(a_json_string_ends_at_its_first_bare_quote),
         cmocka_unit_test(only_a_key_may_not_spell_a_letter_as_an_escape),
         cmocka_unit_test(a_type_fits_a_pattern_by_both_ends),

@@ -22,7 +22,7 @@ static uint8_t values[256], classes[256];
 // TEXT_MIN characters cover four whole groups of base64, and the top bit of each of their bytes is clear.
 // That shows in the first three digits of a group. For each digit, `fits` has a bit for each place that it
 // could have in those groups, and above them for each place in a run of hex.
-enum { TEXT_PLACES = 15 };
+enum { TEXT_GROUPS = 4, TEXT_PLACES = 4 * TEXT_GROUPS - 1 };
 static uint64_t fits[256];
 
 static uint64_t places_of(uint8_t value, bool is_hex) {
@@ -133,8 +133,7 @@ static status visit_hex(const reader *self, reading digits) {
     return buffer_status(&edited);
 }
 
-static void write_base64(reading digits, const uint8_t *bytes) {
-    bool is_url_safe = slice_contains(view(digits), '-') || slice_contains(view(digits), '_');
+static void write_base64(reading digits, const uint8_t *bytes, bool is_url_safe) {
     for (size_t i = 0; i < digits.length; i++) {
         const uint8_t *group = bytes + i / 4 * 3;
         unsigned value = (unsigned)(group[0] << 16 | group[1] << 8 | group[2]) >> (18 - i % 4 * 6) & 63;
@@ -144,7 +143,7 @@ static void write_base64(reading digits, const uint8_t *bytes) {
 }
 
 // Unlike base64_decode, this takes any number of digits. Only runs of text in the decoded bytes are visited.
-static status visit_base64(const reader *self, reading digits, buffer *decoded) {
+static status visit_groups(const reader *self, reading digits, bool is_url_safe, buffer *decoded) {
     size_t groups = (digits.length + 3) / 4;
     buffer_clear(decoded);
     uint8_t *bytes = (uint8_t *)buffer_reserve(decoded, groups * 3);
@@ -165,7 +164,33 @@ static status visit_base64(const reader *self, reading digits, buffer *decoded) 
         TRY(visit_layers(self, part_of(all, at, end), 0, false));
     }
     if (*self->edits != before)
-        write_base64(digits, bytes);
+        write_base64(digits, bytes, is_url_safe);
+    return STATUS_OK;
+}
+
+// The top bits of a group's bytes, which are all clear in ASCII. Digits that are missing count as zeros.
+static inline unsigned top_bits(reading digits, size_t group) {
+    const uint8_t *at = (const uint8_t *)digits.data + group * 4;
+    size_t left = digits.length - group * 4;
+    return (values[at[0]] & 32U) | (left > 1 ? values[at[1]] & 8U : 0) | (left > 2 ? values[at[2]] & 2U : 0);
+}
+
+// Most long runs are images and signatures, so only the groups that could give text are decoded: TEXT_GROUPS
+// or more of ASCII, and one on each side. It looks first at the last two of where they would be.
+static status visit_base64(const reader *self, reading digits, buffer *scratch) {
+    bool is_url_safe = slice_contains(view(digits), '-') || slice_contains(view(digits), '_');
+    size_t groups = (digits.length + 3) / 4;
+    for (size_t end = TEXT_GROUPS; end <= groups; end += TEXT_GROUPS - 1) {
+        size_t start = end - 2;
+        if (top_bits(digits, start) | top_bits(digits, start + 1))
+            continue;
+        while (start && !top_bits(digits, start - 1))
+            start--;
+        while (end < groups && !top_bits(digits, end))
+            end++;
+        reading around = part_of(digits, (start - (start > 0)) * 4, size_min((end + 1) * 4, digits.length));
+        TRY(end - start < TEXT_GROUPS ? STATUS_OK : visit_groups(self, around, is_url_safe, scratch));
+    }
     return STATUS_OK;
 }
 
