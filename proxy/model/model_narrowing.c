@@ -2,7 +2,7 @@
 
 #include "proxy/actions/strict_json.h"
 
-// Each tool costs a pass over all the rules, so a request may have only a few that differ.
+// Each tool costs a verdict for each candidate, so a request may have only a few that differ.
 enum { DOMAINS_MAX = 64, CANDIDATES_MAX = 1024, TOOLS_MAX = 4 };
 
 // A path with ".." matches no `path=` that allows, and each that restricts.
@@ -35,29 +35,8 @@ static bool touches(const json_t *list, const host *name) {
 static void list_named_hosts(const policy *rules, json_t *out) {
     size_t cursor = 0;
     for (const rule *each;
-         json_array_size(out) < CANDIDATES_MAX && (each = policy_next_rule(rules, &cursor));)
-        if (each->action == VERDICT_ALLOW && each->target.kind == TARGET_NAME)
-            json_array_append_new(out, json_from_slice(each->target.name));
-}
-
-// The API takes a domain to include its subdomains, so a rule that restricts one of those rules the domain
-// out. A pattern could restrict any.
-static void remove_restricted(const policy *rules, json_t *domains) {
-    size_t cursor = 0;
-    milliseconds now = clock_wall();
-    for (const rule *each; (each = policy_next_rule(rules, &cursor));) {
-        if (each->action == VERDICT_ALLOW || rule_has_expired(each, now))
-            continue;
-        if (each->target.kind == TARGET_PATTERN)
-            json_object_clear(domains);
-        slice above = each->target.kind == TARGET_NAME || each->target.kind == TARGET_SUBDOMAINS
-                          ? each->target.name
-                          : SLICE("");
-        if (each->target.kind == TARGET_NAME)
-            slice_cut(&above, '.');
-        for (; above.length; slice_cut(&above, '.'))
-            json_member_remove(domains, above);
-    }
+         json_array_size(out) < CANDIDATES_MAX && (each = policy_next_allowed_name(rules, &cursor));)
+        json_array_append_new(out, json_from_slice(each->target.name));
 }
 
 // `domains` has a list of entries for each domain that may be read.
@@ -68,13 +47,15 @@ static void group_readable(const policy *rules, const json_t *entries, const jso
         host name;
         if (!parse_entry(entry, &name) || !is_open_to_read(rules, &name) || touches(blocked, &name))
             continue;
+        // The API takes a domain to include its subdomains.
+        if (policy_restricts_below(rules, host_view(&name), clock_wall()))
+            continue;
         json_t *group = json_object_get(domains, name.text);
         if (!group)
             json_object_set_new(domains, name.text, json_pack("[O]", entry));
         else if (!json_equal(json_array_get(group, 0), entry))
             json_array_append(group, entry);
     }
-    remove_restricted(rules, domains);
 }
 
 // STATUS_REFUSED if it cannot be narrowed, or no host would be left.

@@ -14,6 +14,8 @@ struct policy {
     policy_settings settings;
     indexed_rule **rules; // in the order written
     size_t rule_count;
+    const rule **allowed_names; // those of them that allow one name
+    size_t allowed_name_count;
     rule_index index;
     table fixed;        // from a name to its fixed_addresses
     buffer lines;       // as policy_pack gives them

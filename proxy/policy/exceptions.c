@@ -110,6 +110,9 @@ static const exception *find(const exception_list *self, const policy_query *ask
         policy_query_put_request(asked, &request);
     const exception *found = NULL;
     for (const exception *each = self->items; each && each < self->items + self->count; each++) {
+        bool is_of_host = covers_host(each, asked->query.to);
+        if (!is_of_host && asked->excess != EXCESS_MODULE)
+            continue;
         slice lines = slice_of(each->request);
         bool same_kind = !about_request
                              ? !lines.length
@@ -119,8 +122,7 @@ static const exception *find(const exception_list *self, const policy_query *ask
             same_kind = asked->digest.length && slice_equal(lines, asked->digest);
         bool denies_host = each->answer == ANSWER_DENY && !each->request[0];
         // Go asks its proxy and then its checksum database about each module, and one answer serves both.
-        bool is_for_host =
-            covers_host(each, asked->query.to) || (same_kind && asked->excess == EXCESS_MODULE);
+        bool is_for_host = is_of_host || same_kind;
         if ((same_kind || denies_host) && slice_is(asked->client, each->client.text) && is_for_host &&
             (!each->until || asked->query.now < each->until) && (!found || each->answer < found->answer))
             found = each;

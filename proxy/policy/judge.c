@@ -76,7 +76,7 @@ static bool is_hosted(const judge_query *query) {
     return query->action && query->action->kind == ACTION_HOSTED;
 }
 
-// What this takes from a rule whose path does not match must be among what PATHS_SAMPLED tells rules apart
+// What this takes from a rule whose path does not match must be among what rule_filter tells rules apart
 // by.
 static void consider(const rule *candidate, bool is_of_host, void *context) {
     findings *found = context;

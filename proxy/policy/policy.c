@@ -33,6 +33,18 @@ static status keep_text(policy *self, slice text, const char **out) {
     return STATUS_OK;
 }
 
+static status note_allowed_name(policy *self, const rule *kept) {
+    if (kept->action != VERDICT_ALLOW || kept->target.kind != TARGET_NAME)
+        return STATUS_OK;
+    const rule **all =
+        arena_grow(&self->memory, self->allowed_names, self->allowed_name_count, sizeof(rule *));
+    if (!all)
+        return failure_memory();
+    all[self->allowed_name_count++] = kept;
+    self->allowed_names = all;
+    return STATUS_OK;
+}
+
 // Takes the target and the scope out of `parsed`.
 static status keep_rule(policy *self, rule *parsed) {
     if (self->rule_count == RULES_MAX)
@@ -48,6 +60,7 @@ static status keep_rule(policy *self, rule *parsed) {
     *parsed = (rule){0};
     rules[self->rule_count++] = kept;
     self->rules = rules;
+    TRY(note_allowed_name(self, &kept->rule));
     return rule_index_add(&self->index, kept, &self->memory);
 }
 
@@ -159,6 +172,14 @@ bool policy_reads_actions(const policy *self) {
 
 const rule *policy_next_rule(const policy *self, size_t *cursor) {
     return *cursor < self->rule_count ? &self->rules[(*cursor)++]->rule : NULL;
+}
+
+const rule *policy_next_allowed_name(const policy *self, size_t *cursor) {
+    return *cursor < self->allowed_name_count ? self->allowed_names[(*cursor)++] : NULL;
+}
+
+bool policy_restricts_below(const policy *self, slice domain, milliseconds now) {
+    return rule_index_restricts_below(&self->index, domain, now);
 }
 
 bool policy_uses_ssh_agent(const policy *self, milliseconds now) {

@@ -46,6 +46,10 @@ void policy_free_paced(policy *self, pacer *pace);
 const policy_settings *policy_get_settings(const policy *self);
 // Each rule in the order written, then NULL. Start with *cursor at 0.
 const rule *policy_next_rule(const policy *self, size_t *cursor);
+// The same for the rules that allow one name.
+const rule *policy_next_allowed_name(const policy *self, size_t *cursor);
+// Whether a deny or ask rule in force could be about a subdomain. A pattern could be about any.
+bool policy_restricts_below(const policy *self, slice domain, milliseconds now);
 // Whether any rule has an option about actions, or a rate.
 bool policy_reads_actions(const policy *self);
 // Whether it has `sign git`, or a rule with `ssh` that has not expired.

@@ -4,6 +4,7 @@
 #include "proxy/policy/index/pattern_key.h"
 #include "proxy/policy/index/tree_keys.h"
 #include "proxy/policy/index/wildcard_tree.h"
+#include "proxy/policy/rule_options.h"
 
 enum {
     SHORT_CHAIN = 8, // up to this many rules are quicker to try in turn
@@ -13,10 +14,10 @@ enum {
     PATH_READINGS_MAX = SCOPE_READINGS_MAX / PATTERN_READINGS_MAX,
 };
 
-// A key has three fields: the port; the target, if it is a range or a pattern; and the path.
+// A key has four fields: the port; the target, if it is a range or a pattern; the path; and the repository.
 typedef struct chain_tree {
     wildcard_tree keys;
-    bool has_ranges, has_patterns, has_paths;
+    bool has_ranges, has_patterns, has_paths, has_repositories;
     bool restricts_patterns, restricts_paths;
 } chain_tree;
 
@@ -25,14 +26,15 @@ typedef struct entry {
     const struct entry *earlier;
 } entry;
 
-// Of some rules that are alike (see PATHS_SAMPLED), each that outlasts all those written before it.
+// Of some rules that are alike (see rule_filter), each that outlasts all those written before it.
 typedef struct sample {
     entry *items;
     size_t count;
+    slice likeness; // if they differ only in `repo=`, all the rest; else empty
     struct sample *next;
 } sample;
 
-// What a key leads to. Samples are under the key for any path.
+// What a key leads to. Samples are under a key for any repository.
 typedef struct {
     const entry *last;
     sample *samples;
@@ -44,13 +46,19 @@ typedef struct {
     arena *memory;
     buffer key;
     size_t path_start; // within the key
+    buffer likeness;   // see `sample`
     bool failed;
 } insertion;
 
-// An empty pattern stands for any path. NULL if out of memory.
-static leaf *place_leaf(insertion *self, slice pattern) {
+#define ANY_PATH SLICE("/**")
+#define ANY_REPOSITORY SLICE("*")
+
+// NULL if out of memory.
+static leaf *place_leaf(insertion *self, slice path, slice repository) {
     buffer_truncate(&self->key, self->path_start);
-    tree_key_put_path_pattern(pattern.length ? pattern : SLICE("/**"), &self->key);
+    tree_key_put_path_pattern(path, &self->key);
+    buffer_put_byte(&self->key, TREE_SEPARATOR);
+    tree_key_put_name_pattern(repository, &self->key);
     void **place = self->key.failed
                        ? NULL
                        : wildcard_tree_place(&self->tree->keys, buffer_view(&self->key), self->memory);
@@ -60,9 +68,8 @@ static leaf *place_leaf(insertion *self, slice pattern) {
     return place ? *place : NULL;
 }
 
-static void add_entry(slice pattern, void *context) {
-    insertion *self = context;
-    leaf *under = place_leaf(self, pattern);
+static void add_entry(insertion *self, slice path, slice repository) {
+    leaf *under = place_leaf(self, path, repository);
     if (!under || (under->last && under->last->rule == self->added))
         return;
     entry *added = arena_allocate(self->memory, sizeof *added);
@@ -73,31 +80,34 @@ static void add_entry(slice pattern, void *context) {
     under->last = added;
 }
 
-static bool are_alike(const rule *a, const rule *b) {
-    return a->action == b->action && a->inspect == b->inspect && a->model == b->model &&
-           a->private == b->private && a->mask == b->mask &&
+static bool sample_suits(const sample *self, const rule *b, slice likeness) {
+    const rule *a = &self->items->rule->rule;
+    return slice_equal(self->likeness, likeness) && a->action == b->action && a->inspect == b->inspect &&
+           a->model == b->model && a->private == b->private && a->mask == b->mask &&
            !a->limits.values[LIMIT_HOSTED] == !b->limits.values[LIMIT_HOSTED] &&
            strcmp(a->target.text, b->target.text) == 0;
 }
 
+// Any rule outlasts NULL.
+static bool outlasts(const rule *self, const rule *other) {
+    return !other || (other->until && (!self->until || self->until > other->until));
+}
+
 // False if there is no room for another sample.
-static bool add_to_sample(insertion *self) {
+static bool add_to_sample(insertion *self, slice path, slice likeness) {
     const rule *added = &self->added->rule;
-    leaf *under = place_leaf(self, SLICE(""));
+    leaf *under = place_leaf(self, path, ANY_REPOSITORY);
     if (!under)
         return false;
     sample **link = &under->samples;
-    for (size_t count = 1; *link && !are_alike(&(*link)->items->rule->rule, added); link = &(*link)->next)
+    for (size_t count = 1; *link && !sample_suits(*link, added, likeness); link = &(*link)->next)
         if (count++ == SAMPLES_MAX)
             return false;
     sample *alike = *link ? *link : arena_allocate(self->memory, sizeof *alike);
-    if (!alike)
+    if (!alike || (!alike->count && likeness.length && arena_copy(self->memory, likeness, &alike->likeness)))
         return false;
-    if (alike->count) {
-        milliseconds latest = alike->items[alike->count - 1].rule->rule.until;
-        if (!latest || (added->until && added->until <= latest))
-            return true;
-    }
+    if (alike->count && !outlasts(added, &alike->items[alike->count - 1].rule->rule))
+        return true;
     entry *items = arena_grow(self->memory, alike->items, alike->count, sizeof *items);
     if (!items)
         return false;
@@ -107,18 +117,40 @@ static bool add_to_sample(insertion *self) {
     return true;
 }
 
+// No rule can stand for another that has a rate, which counts apart, or `json=`, whose order is logged.
+static void put_likeness(const rule *added, buffer *out) {
+    if (!added->limits.values[LIMIT_REPO] || added->limits.values[LIMIT_JSON] || added->rate)
+        return;
+    rule rest = *added;
+    rest.limits.values[LIMIT_REPO] = NULL;
+    rest.until = 0;
+    buffer_put_text(out, verdict_name(added->action));
+    rule_options_spell(&rest, out);
+}
+
+static void add_by_repository(slice path, void *context) {
+    insertion *self = context;
+    slice likeness = buffer_view(&self->likeness), patterns = ANY_REPOSITORY;
+    if (likeness.length && add_to_sample(self, path, likeness)) {
+        self->tree->has_repositories = true;
+        patterns = slice_of(self->added->rule.limits.values[LIMIT_REPO]);
+    }
+    while (patterns.length)
+        add_entry(self, path, slice_cut(&patterns, ','));
+}
+
 // False if the rule must be tried whatever the path.
 static bool add_by_path(insertion *self) {
     const rule *added = &self->added->rule;
     slice pattern = slice_of(added->scope.path);
-    if (!pattern.length || rule_restricts_refs(added) || !add_to_sample(self))
+    if (!pattern.length || rule_restricts_refs(added) || !add_to_sample(self, ANY_PATH, SLICE("")))
         return false;
     bool restricts = rule_purpose(added) == MATCH_TO_RESTRICT;
     self->tree->has_paths = true;
     self->tree->restricts_paths |= restricts;
     if (restricts && !path_is_plain(pattern))
-        return scope_visit_readings(pattern, PATTERN_READINGS_MAX, add_entry, self);
-    add_entry(pattern, self);
+        return scope_visit_readings(pattern, PATTERN_READINGS_MAX, add_by_repository, self);
+    add_by_repository(pattern, self);
     return true;
 }
 
@@ -143,8 +175,10 @@ static status add_to_tree(chain_tree *tree, const indexed_rule *added, arena *me
     put_target(tree, &added->rule, &self.key);
     buffer_put_byte(&self.key, TREE_SEPARATOR);
     self.path_start = buffer_length(&self.key);
+    put_likeness(&added->rule, &self.likeness);
     if (!add_by_path(&self))
-        add_entry(SLICE(""), &self);
+        add_by_repository(ANY_PATH, &self);
+    buffer_free(&self.likeness);
     buffer_free(&self.key);
     return self.failed ? failure_memory() : STATUS_OK;
 }
@@ -174,8 +208,27 @@ static status push(table *chains, slice key, indexed_rule *added, arena *memory)
     return table_put(chains, key, added);
 }
 
+static status note_restriction(rule_index *self, rule *added) {
+    const target *about = &added->target;
+    if (about->kind == TARGET_PATTERN && outlasts(added, self->restricting_pattern))
+        self->restricting_pattern = added;
+    slice above = about->kind == TARGET_NAME || about->kind == TARGET_SUBDOMAINS ? about->name : SLICE("");
+    if (about->kind == TARGET_NAME)
+        slice_cut(&above, '.');
+    for (; above.length && outlasts(added, table_get(&self->restricted_below, above)); slice_cut(&above, '.'))
+        TRY(table_put(&self->restricted_below, above, added));
+    return STATUS_OK;
+}
+
+bool rule_index_restricts_below(const rule_index *self, slice domain, milliseconds now) {
+    const rule *named = table_get(&self->restricted_below, domain), *any = self->restricting_pattern;
+    return (named && !rule_has_expired(named, now)) || (any && !rule_has_expired(any, now));
+}
+
 status rule_index_add(rule_index *self, indexed_rule *added, arena *memory) {
     const target *about = &added->rule.target;
+    if (added->rule.action != VERDICT_ALLOW)
+        TRY(note_restriction(self, &added->rule));
     switch (about->kind) {
     case TARGET_NAME:
         return push(&self->names, about->name, added, memory);
@@ -213,6 +266,10 @@ static void search_path(slice path, void *context) {
     tree_search *self = context;
     buffer_truncate(&self->text, self->path_start);
     tree_key_put_path(path, &self->text);
+    buffer_put_byte(&self->text, TREE_SEPARATOR);
+    // A rule must cover each of a list, and so the first.
+    slice repositories = self->tree->has_repositories ? self->filter->repository : SLICE("");
+    tree_key_put_name(slice_cut(&repositories, ','), &self->text);
     self->failed |=
         self->text.failed || !wildcard_tree_find(&self->tree->keys, buffer_view(&self->text), &self->leaves);
 }
@@ -230,7 +287,7 @@ static void search_target(tree_search *self, const ip_address *address, slice na
     buffer_put_byte(&self->text, TREE_SEPARATOR);
     self->path_start = buffer_length(&self->text);
     slice path = slice_head(self->filter->path, slice_find_byte(self->filter->path, '?'));
-    if (self->filter->paths == PATHS_SAMPLED || !self->tree->has_paths)
+    if (!self->filter->has_path || !self->tree->has_paths)
         search_path(SLICE(""), self);
     else if (!self->tree->restricts_paths || (slice_starts_with(path, SLICE("/")) && path_is_plain(path)))
         search_path(path, self);
@@ -267,7 +324,7 @@ static bool add_list(candidates *self, const entry *list) {
 
 // False if the tree cannot tell, and all of its chain must be visited.
 static bool find_candidates(const chain_tree *tree, const lookup *wanted, candidates *out) {
-    if ((tree->has_paths && wanted->filter->paths == PATHS_ALL) ||
+    if (((tree->has_paths || tree->has_repositories) && wanted->filter->wants_all) ||
         (tree->restricts_patterns && wanted->name.length > PATTERN_KEY_NAME_MAX))
         return false;
     tree_search search = {.tree = tree, .filter = wanted->filter};
@@ -340,4 +397,5 @@ void rule_index_free(rule_index *self) {
     table_free(&self->names);
     table_free(&self->subdomains);
     table_free(&self->addresses);
+    table_free(&self->restricted_below);
 }

@@ -1,7 +1,8 @@
 // Finds the rules that may bear on a request, in a time that does not depend on how many others there are.
 //
 // Rules are kept in chains: one for each name, wildcard and single address, which is found by its hash, and
-// one for all ranges and patterns. A long chain also has a tree of its rules' ports, targets and paths.
+// one for all ranges and patterns. A long chain also has a tree of its rules' ports, targets, paths and
+// repositories.
 #pragma once
 
 #include "base/table.h"
@@ -18,26 +19,25 @@ typedef struct indexed_rule {
 typedef struct {
     table names, subdomains, addresses;
     indexed_rule *others;
+    // Of the deny and ask rules, the last to expire: of those below each domain, and of those with a pattern.
+    table restricted_below;
+    const rule *restricting_pattern;
 } rule_index;
 
-// Which of the rules that have a path are wanted.
-typedef enum {
-    // Only the first in force of those that are alike in target, verdict, `inspect`, `model`, `private`,
-    // `mask`
-    // and in having `hosted=`. Those are all that counts of a rule whose path does not match.
-    PATHS_SAMPLED,
-    PATHS_MATCHING, // those too, and each whose path may match
-    PATHS_ALL,
-} wanted_paths;
-
+// What is asked. Of the rules that are alike but for a path that does not match, only the first in force need
+// be visited. Those have the same target, verdict, `inspect`, `model`, `private` and `mask`, and all have
+// `hosted=` or none has. The same goes for rules that differ only in a `repo=` that does not match, and in
+// `until=`.
 typedef struct {
     uint16_t port;
     milliseconds now;
-    wanted_paths paths;
-    slice path; // as the client sent it
+    bool has_path;    // else none matches
+    slice path;       // as the client sent it
+    slice repository; // or empty
+    bool wants_all;   // whatever their paths and repositories
 } rule_filter;
 
-// The caller still has to match each candidate's target, port, time and path.
+// The caller still has to match each candidate's target, port, time, path and repository.
 typedef void rule_visitor(const rule *candidate, void *context);
 
 // The index grows within `memory`.
@@ -49,4 +49,6 @@ void rule_index_visit_host(const rule_index *self, const host *wanted, const rul
 // The same, but it may leave out patterns.
 void rule_index_visit_address(const rule_index *self, const ip_address *wanted, const rule_filter *filter,
                               rule_visitor *visit, void *context);
+// Whether a deny or ask rule in force could be about a subdomain. A pattern could be about any.
+bool rule_index_restricts_below(const rule_index *self, slice domain, milliseconds now);
 void rule_index_free(rule_index *self);

@@ -1,5 +1,6 @@
 #include "proxy/policy/rule_match.h"
 
+#include "base/names/repository.h"
 #include "proxy/policy/action_match.h"
 #include "proxy/policy/contents.h"
 
@@ -131,14 +132,19 @@ static void offer_rule(const rule *candidate, void *context) {
 }
 
 rule_filter query_make_filter(const judge_query *query) {
-    bool is_request = query->method.length || query->action || query->actions;
-    rule_filter filter = {query->to->port, query->now, is_request ? PATHS_MATCHING : PATHS_SAMPLED,
-                          query->path};
-    // A rule with `repo=` allows a look-up, whatever its path.
+    rule_filter filter = {.port = query->to->port,
+                          .now = query->now,
+                          .has_path = query->method.length || query->action || query->actions,
+                          .path = query->path};
     for (size_t i = 0; i < query_count_actions(query); i++) {
         const request_action *one = query_narrow_to_action(query, i).action;
-        if (one && one->kind == ACTION_LOOKUP)
-            filter.paths = PATHS_ALL;
+        if (!one)
+            break;
+        // Any rule with `repo=` allows a look-up, whatever its path, and covers the neutral repository.
+        filter.wants_all |= one->kind == ACTION_LOOKUP || slice_equal(one->repository, REPOSITORY_NEUTRAL) ||
+                            (filter.repository.length && one->repository.length &&
+                             !slice_equal(one->repository, filter.repository));
+        filter.repository = one->repository.length ? one->repository : filter.repository;
     }
     return filter;
 }
@@ -154,7 +160,7 @@ void rule_match_visit(const policy *rules, const judge_query *query,
         return;
     authority website = {.port = query->to->port};
     search.to = &website;
-    filter.paths = PATHS_SAMPLED;
+    filter.has_path = false;
     if (host_parse(slice_after(host_view(&query->to->host), strlen("api.")), &website.host) == STATUS_OK)
         rule_index_visit_host(&rules->index, &website.host, &filter, offer_rule, &search);
 }

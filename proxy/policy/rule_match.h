@@ -27,8 +27,8 @@ bool rule_has_port(const rule *self, uint16_t port);
 bool rule_has_action(const rule *self, const judge_query *query, bool is_of_host, match_purpose purpose);
 // The `upload=` and `rate=` of a rule also bind an action that only may be the rule's.
 bool rule_binds(const rule *self, const judge_query *query);
-// Calls `visit` for each rule in force about the host, but for some whose paths cannot match: see
-// PATHS_SAMPLED. For GitHub's API, those that restrict pushes to its website follow, with `is_of_host` false.
+// Calls `visit` for each rule in force about the host, but for some that cannot match: see
+// rule_filter. For GitHub's API, those that restrict pushes to its website follow, with `is_of_host` false.
 void rule_match_visit(const policy *rules, const judge_query *query,
                       void (*visit)(const rule *, bool, void *), void *context);
 // Calls `visit` for each rule that has a rate and matches the query, with how many calls it counts.

@@ -50,9 +50,15 @@ def request_costs(stage: Stage, rounds: int) -> Lines:
         "The same, 100,000 address ranges over none": f"allow 127.0.0.0/8:{stage.port}\n{ranges()}",
         "The same, 10,000 `re:` rules over none": in_turn([f"re:{form}" for form in PATTERN_FORMS], 10_000),
     }
-    setups = [Setup(rules=each) for each in sets.values()]
-    costs = ratios(stage, rounds, ROWS["inspect-request"], Setup(), *setups)
-    return [(title, cost, "times") for title, cost in zip(sets, costs)]
+    row, setups = ROWS["inspect-request"], [Setup(rules=each) for each in sets.values()]
+    lines = [
+        (title, cost, "times") for title, cost in zip(sets, ratios(stage, rounds, row, Setup(), *setups))
+    ]
+    two, many = (Setup(rules=in_turn([f"{stage.target} repo=acme/{{n}}"], count)) for count in (2, 100_000))
+    return [
+        *lines,
+        ("The same, 100,000 `repo=` rules over two", ratios(stage, rounds, row, two, many)[0], "times"),
+    ]
 
 
 def open_tunnel(stage: Stage, proxy: Proxy, name: str, tls: ssl.SSLContext) -> http.client.HTTPSConnection:

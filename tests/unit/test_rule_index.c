@@ -1,4 +1,6 @@
 // Compares the index with a plain walk, on random rules and requests.
+#include "base/names/repository.h"
+#include "proxy/policy/action_needs.h"
 #include "proxy/policy/contents.h"
 #include "proxy/policy/index/pattern_key.h"
 #include "proxy/policy/index/wildcard_tree.h"
@@ -47,7 +49,7 @@ static void put_pattern(buffer *out) {
     buffer_put(out, pick("\\.test \\.test$ a\\.test .* \\.1"));
 }
 
-static void put_rule(size_t kinds, buffer *out) {
+static void put_rule(size_t kinds, bool is_about_repositories, buffer *out) {
     slice action = pick("allow allow allow allow ask deny");
     buffer_printf(out, "%.*s ", SLICE_ARGS(action));
     size_t kind = below(kinds);
@@ -60,15 +62,20 @@ static void put_rule(size_t kinds, buffer *out) {
     else
         buffer_put(out, pick("a.test a.test a.test *.a.test github.com api.github.com"));
     buffer_put(out, pick("_ _ _ _ :443 :8443"));
-    if (below(12)) {
+    bool by_repository = is_about_repositories && below(4);
+    if (by_repository ? !below(4) : below(12)) {
         buffer_put_text(out, " path=");
         put_path(true, out);
+    }
+    if (by_repository) {
+        buffer_put_text(out, " repo=");
+        buffer_put(out, pick("a/b a/c A/B* b/* */c a/c,b/b"));
     }
     for (size_t left = below(3); left; left--) {
         buffer_put_byte(out, ' ');
         buffer_put(out,
                    pick("methods=GET methods=POST inspect model private mask quiet foreign no-body upload=1K "
-                        "upload=2K rate=1/s repo=a/b git=push ref=refs/heads/a tool=a hosted=a "
+                        "upload=2K rate=1/s json=/a:b git=push ref=refs/heads/a tool=a hosted=a "
                         "until=1970-01-02 until=1970-01-03 until=1970-01-04 until=1970-01-05"));
     }
 }
@@ -92,6 +99,20 @@ static void put_rate(const rule *limit, uint32_t calls, void *out) {
     buffer_printf(out, " %ux%u", limit->line, calls);
 }
 
+typedef struct {
+    const action_list *actions;
+    buffer *out;
+} covering_search;
+
+// A refusal lists what these rules allow.
+static void put_if_covering(const rule *candidate, void *context) {
+    const covering_search *self = context;
+    const char *patterns = candidate->limits.values[LIMIT_REPO];
+    if (!patterns || (self->actions && self->actions->count &&
+                      repository_patterns_cover(slice_of(patterns), self->actions->items->repository)))
+        put_line_of(candidate, self->out);
+}
+
 static void describe(const policy *rules, const judge_query *query, const ip_address *dialled, buffer *out) {
     rule_decision got = judge_request(rules, query);
     const rule *by = NULL;
@@ -106,19 +127,27 @@ static void describe(const policy *rules, const judge_query *query, const ip_add
     for (size_t i = 0; i < COUNT(named); i++)
         put_line_of(named[i], out);
     rule_match_visit_rates(rules, query, put_rate, out);
-    if (query->method.length)
-        rule_match_visit_candidates(rules, query, put_line_of, out);
+    if (!query->method.length)
+        return;
+    CLEANUP(action_needs_free) action_needs needs = {0};
+    assert_ok(action_needs_find(rules, &(policy_query){.query = *query}, &needs));
+    buffer_printf(out, " %u %u %u %s", needs.topics, needs.near_named_path, needs.at_named_path,
+                  buffer_text(&needs.conditions));
+    rule_match_visit_candidates(rules, query, put_if_covering, &(covering_search){query->actions, out});
 }
 
 static request_action pick_action(void) {
-    static const action_kind kinds[] = {ACTION_LOOKUP, ACTION_HOSTED, ACTION_HANDSHAKE};
-    if (below(4))
-        return (request_action){.kind = kinds[below(COUNT(kinds))], .topics = TOPIC_MCP, .name = SLICE("a")};
+    static const action_kind kinds[] = {ACTION_LOOKUP, ACTION_HOSTED, ACTION_HANDSHAKE, ACTION_UNREADABLE};
+    if (!below(3))
+        return (request_action){.kind = kinds[below(COUNT(kinds))],
+                                .topics = TOPIC_MCP,
+                                .name = SLICE("a"),
+                                .reach = (repository_reach)below(REACH_KINDS)};
     return (request_action){.kind = ACTION_PLAIN,
-                            .topics = TOPIC_GIT,
-                            .git = GIT_PUSH,
+                            .topics = below(2) ? TOPIC_GIT : 0,
+                            .git = (git_verb)below(GIT_VERBS),
                             .reach = REACH_ONE,
-                            .repository = SLICE("a/b")};
+                            .repository = pick("a/b A/b a/bb a/c b/b c/c c/d")};
 }
 
 static void compare_on_a_request(const policy *indexed, const policy *plain, const char *lines) {
@@ -138,8 +167,9 @@ static void compare_on_a_request(const policy *indexed, const policy *plain, con
             put_path(false, &path);
         buffer_put(&path, pick("_ _ _ _ / ?/a *"));
         query.path = buffer_view(&path);
-        assert_ok(action_list_add(&list, pick_action()));
-        query.actions = below(4) ? NULL : &list;
+        for (size_t left = below(3); left; left--)
+            assert_ok(action_list_add(&list, pick_action()));
+        query.actions = below(2) ? NULL : &list;
     }
     describe(plain, &query, &dialled, &expected);
     describe(indexed, &query, &dialled, &actual);
@@ -158,7 +188,7 @@ TEST(the_index_changes_no_decision) {
         add_both(indexed, plain, 0, below(2) ? SLICE("default deny") : SLICE("credentials own"));
         for (unsigned number = 1, count = 20 + (unsigned)below(100); number <= count; number++) {
             size_t start = buffer_length(&lines);
-            put_rule(1 + round % 3, &lines);
+            put_rule(1 + round % 3, round % 4 == 0, &lines);
             add_both(indexed, plain, number, slice_after(buffer_view(&lines), start));
             buffer_put_byte(&lines, '\n');
         }
@@ -223,6 +253,8 @@ static void expect_few_tried(const char *before, const char *after, const char *
     authority to;
     assert_ok(authority_parse(slice_of(where), 443, &to));
     judge_query query = {.to = &to, .method = SLICE("GET"), .path = slice_of(path)};
+    query.actions = &(action_list){.read_for = TOPIC_REPOSITORY};
+    query.action = &(request_action){.reach = REACH_ONE, .repository = SLICE("acme/77")};
     const rule *by = judge_request(rules, &query).rule;
     assert_int_equal(by ? by->line : 0, 77);
     size_t count = 0;
@@ -237,6 +269,7 @@ TEST(few_rules_are_tried) {
     expect_few_tried("deny a.test path=/@a%2f", "", "a.test", "/@a/77");
     expect_few_tried("ask a.test path=/*/", "/*", "a.test", "/a/77/b");
     expect_few_tried("deny *.a.test path=/**/*-", "-*.zip", "b.a.test", "/a/b/c-77-d.zip");
+    expect_few_tried("allow a.test repo=acme/", " methods=GET", "a.test", "/");
     expect_few_tried("allow a.test:", "", "a.test:77", "/");
     expect_few_tried("deny 10.", ".0.0/16", "10.77.0.1", "/");
     expect_few_tried("deny fd00:", "::/32", "[fd00:77::1]", "/");
@@ -244,11 +277,29 @@ TEST(few_rules_are_tried) {
     expect_few_tried("allow re:([a-z]+\\.)*a", "\\.test:81", "b.c.a77.test:81", "/");
 }
 
+TEST(a_restriction_below_a_domain_lasts_as_long_as_any_rule) {
+    OWNED(policy_free) policy *rules = NULL;
+    assert_ok(policy_new(&rules));
+    static const char *const lines[] = {"deny x.y.a.test until=1970-01-03", "ask z.a.test until=1970-01-05",
+                                        "deny *.b.test c.test", "allow x.c.test",
+                                        "deny re:d until=1970-01-02"};
+    for (size_t i = 0; i < COUNT(lines); i++)
+        assert_ok(policy_add_line(rules, "f", 1, slice_of(lines[i])));
+    assert_true(policy_restricts_below(rules, SLICE("c.test"), 0));
+    assert_false(policy_restricts_below(rules, SLICE("c.test"), DAYS(1)));
+    assert_true(policy_restricts_below(rules, SLICE("y.a.test"), DAYS(1)));
+    assert_false(policy_restricts_below(rules, SLICE("y.a.test"), DAYS(3)));
+    assert_true(policy_restricts_below(rules, SLICE("a.test"), DAYS(3)));
+    assert_false(policy_restricts_below(rules, SLICE("a.test"), DAYS(4)));
+    assert_true(policy_restricts_below(rules, SLICE("b.test"), DAYS(4)));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_index_changes_no_decision),
         cmocka_unit_test(a_key_matches_all_that_its_pattern_does),
         cmocka_unit_test(a_denial_that_can_run_away_is_tried_on_any_name),
+        cmocka_unit_test(a_restriction_below_a_domain_lasts_as_long_as_any_rule),
         cmocka_unit_test(few_rules_are_tried),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

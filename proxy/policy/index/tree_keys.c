@@ -32,6 +32,11 @@ void tree_key_put_address(const ip_address *address, buffer *out) {
     tree_key_put_range(address, ADDRESS_BITS, out);
 }
 
+static char fold(char c, bool is_star) {
+    bool is_reserved = c == TREE_WILDCARD || c == TREE_SEPARATOR;
+    return (char)(is_star ? TREE_WILDCARD : is_reserved ? '?' : ascii_lower(c));
+}
+
 // Decodes and folds each character, as glob_has_path does. Returns how many bytes it wrote.
 static size_t write_segment(slice segment, bool has_stars, char *out) {
     size_t length = 0;
@@ -45,8 +50,7 @@ static size_t write_segment(slice segment, bool has_stars, char *out) {
                 i += 2;
             }
         }
-        bool is_reserved = c == TREE_WILDCARD || c == TREE_SEPARATOR;
-        out[length++] = (char)(is_star ? TREE_WILDCARD : is_reserved ? '?' : ascii_lower(c));
+        out[length++] = fold(c, is_star);
     }
     return length;
 }
@@ -76,4 +80,14 @@ void tree_key_put_path_pattern(slice pattern, buffer *out) {
 
 void tree_key_put_path(slice path, buffer *out) {
     put_segments(path, false, out);
+}
+
+void tree_key_put_name_pattern(slice pattern, buffer *out) {
+    for (size_t i = 0; i < pattern.length; i++)
+        buffer_put_byte(out, fold(pattern.data[i], pattern.data[i] == '*'));
+}
+
+void tree_key_put_name(slice name, buffer *out) {
+    for (size_t i = 0; i < name.length; i++)
+        buffer_put_byte(out, fold(name.data[i], false));
 }

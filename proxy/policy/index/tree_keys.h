@@ -12,3 +12,6 @@ void tree_key_put_address(const ip_address *address, buffer *out);
 // These two match if glob_has_path does, for either purpose, with or without final slashes.
 void tree_key_put_path_pattern(slice pattern, buffer *out);
 void tree_key_put_path(slice path, buffer *out);
+// These two match if glob_has_text does, for either purpose.
+void tree_key_put_name_pattern(slice pattern, buffer *out);
+void tree_key_put_name(slice name, buffer *out);

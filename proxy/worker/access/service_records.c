@@ -18,10 +18,9 @@ typedef struct {
 
 static const rule *find_rule(const snapshot *latest, slice name) {
     size_t cursor = 0;
-    for (const rule *each = NULL; (each = policy_next_rule(latest->policy, &cursor));) {
+    for (const rule *each = NULL; (each = policy_next_allowed_name(latest->policy, &cursor));) {
         authority to;
-        if (each->action == VERDICT_ALLOW && each->target.kind == TARGET_NAME &&
-            slice_equal(each->target.name, name) && !rule_has_expired(each, clock_wall()) &&
+        if (slice_equal(each->target.name, name) && !rule_has_expired(each, clock_wall()) &&
             judge_example_of(&each->target, &to) &&
             judge_request(latest->policy, &(judge_query){.to = &to, .now = clock_wall()}).verdict ==
                 VERDICT_ALLOW)
