@@ -128,6 +128,10 @@ static bool add_next_readings(reading_set *self, reading from, match_purpose pur
     return purpose == MATCH_TO_GRANT || add_reading(self, from, path_drop_final_slash);
 }
 
+static bool has_one_reading(slice path) {
+    return path_is_plain(path) && !slice_ends_with(path, SLICE("/"));
+}
+
 bool scope_path_matches(slice pattern, slice path, match_purpose purpose) {
     path = slice_cut(&path, '?');
     // One reading of the path can decide: for a restriction, any that is in scope, and for a grant, any that
@@ -135,6 +139,8 @@ bool scope_path_matches(slice pattern, slice path, match_purpose purpose) {
     bool settled = purpose == MATCH_TO_RESTRICT;
     if (!slice_starts_with(path, SLICE("/")))
         return settled;
+    if (has_one_reading(path) && has_one_reading(pattern))
+        return glob_has_path(pattern, path, purpose);
     CLEANUP(reading_set_free) reading_set readings = {.items = {{pattern, path}}, .count = 1};
     for (size_t i = 0; i < readings.count; i++) {
         reading each = readings.items[i];
