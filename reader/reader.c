@@ -29,6 +29,10 @@ static status start(reader *self, reader_job job) {
     return STATUS_OK;
 }
 
+void reader_start_early(reader *self) {
+    (void)!start(self, READ_GIT_SETTINGS);
+}
+
 void reader_stop(reader *self) {
     if (!self->process)
         return;
@@ -74,10 +78,7 @@ static status exchange(int socket, slice request, buffer *out) {
     }
 }
 
-status reader_ask(reader *self, reader_job job, const slice *fields, size_t count, buffer *out) {
-    HELD_SIGNALS before = signals_hold(); // so that a reader of its own is gone before this process is
-    CLEANUP(reader_stop) reader own = {0};
-    self = self ? self : &own;
+static status ask(reader *self, reader_job job, const slice *fields, size_t count, buffer *out) {
     CLEANUP(buffer_free) buffer body = {.ceiling = READER_MESSAGE_MAX}, request = {0};
     pack_number(&body, 1, job);
     for (size_t i = 0; i < count; i++)
@@ -90,4 +91,12 @@ status reader_ask(reader *self, reader_job job, const slice *fields, size_t coun
     if (result == STATUS_SYSTEM || result == STATUS_NO_MEMORY)
         reader_stop(self);
     return result;
+}
+
+status reader_ask(reader *self, reader_job job, const slice *fields, size_t count, buffer *out) {
+    if (self && self->process)
+        return ask(self, job, fields, count, out);
+    HELD_SIGNALS before = signals_hold(); // so that a reader of its own is gone before this process is
+    CLEANUP(reader_stop) reader own = {0};
+    return ask(self ? self : &own, job, fields, count, out);
 }

@@ -59,6 +59,9 @@ typedef struct {
 // next job then starts another. Any other failure is the parser's. `self` is NULL to give the job a
 // process of its own.
 MUST_USE status reader_ask(reader *self, reader_job job, const slice *fields, size_t count, buffer *out);
+// Lets the process load while its caller does other work. A failure shows at the first job, which may not be
+// READ_REPOSITORY_RULES. Hold signals (base/os/signals.h) until it is stopped.
+void reader_start_early(reader *self);
 // The failure for records that a sound reader would not give.
 MUST_USE status reader_reject(void);
 void reader_stop(reader *self);

@@ -129,20 +129,40 @@ int file_open_exact_under(const char *root, const char *real, int flags) {
     return open_exact_from(open(root, O_PATH | O_DIRECTORY | O_CLOEXEC), real, flags);
 }
 
-// A run's start makes thousands of these look-ups, which Linux 5.6 does in one call each.
-int file_open_exact_at(int root, const char *real, int flags) {
+// A run's start makes thousands of these look-ups, which Linux 5.6 does in one call each. False if the path
+// must be walked name by name after all.
+static bool open_at_once(int root, const char *path, int flags, int *out) {
     struct open_how how = {.flags = (unsigned)flags | O_NOFOLLOW | O_CLOEXEC,
-                           .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH};
-    if (!(flags & O_CREAT) && real[0] && real[1]) {
-        int file = (int)syscall(SYS_openat2, root, real + 1, &how, sizeof how);
-        if (file >= 0 || errno == ENOENT)
-            return file;
-    }
-    return open_exact_from(fcntl(root, F_DUPFD_CLOEXEC, 0), real, flags);
+                           .mode = flags & O_CREAT ? 0644 : 0,
+                           .resolve = RESOLVE_NO_SYMLINKS | (root == AT_FDCWD ? 0 : RESOLVE_BENEATH)};
+    *out = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    return *out >= 0 || errno == ENOENT;
+}
+
+int file_open_exact_at(int root, const char *real, int flags) {
+    int file = -1;
+    return root >= 0 && real[0] && real[1] && open_at_once(root, real + 1, flags, &file)
+               ? file
+               : open_exact_from(fcntl(root, F_DUPFD_CLOEXEC, 0), real, flags);
 }
 
 int file_open_exact(const char *real, int flags) {
-    return file_open_exact_under("/", real, flags);
+    int file = -1;
+    return real[0] == '/' && open_at_once(AT_FDCWD, real, flags, &file)
+               ? file
+               : file_open_exact_under("/", real, flags);
+}
+
+bool file_path_resolve(const char *path, file_path *out) {
+    slice text = slice_of(path);
+    bool is_plain = *path == '/' && !strstr(path, "//") && !strstr(path, "/./") && !strstr(path, "/../") &&
+                    !slice_ends_with(text, SLICE("/")) && !slice_ends_with(text, SLICE("."));
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    CLEANUP(descriptor_close)
+    int file = is_plain ? (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how) : -1;
+    if (file >= 0)
+        return text_format(out->text, sizeof out->text, "%s", path);
+    return !(is_plain && errno == ENOENT) && realpath(path, out->text);
 }
 
 // O_NONBLOCK: opening a FIFO must not hang.
@@ -176,6 +196,8 @@ static int make_folder_exact(const char *real, mode_t mode) {
 static status make_folders(const char *path, int (*make)(const char *path, mode_t mode)) {
     file_path partial;
     TRY(file_path_format(&partial, "%s/", path));
+    if (access(path, F_OK) == 0)
+        return STATUS_OK;
     for (char *slash = partial.text; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
         if (access(partial.text, F_OK) < 0 && make(partial.text, 0700) < 0 && errno != EEXIST)

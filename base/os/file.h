@@ -16,6 +16,8 @@ PRINTF(2, 3) MUST_USE status file_path_format(file_path *out, const char *format
 MUST_USE status file_path_make_absolute(const char *path, file_path *out);
 // The same, with a "~" that the shell has left taken for the home folder.
 MUST_USE status file_path_make_absolute_typed(const char *path, file_path *out);
+// As realpath, in one look-up where an absolute path has no link in it.
+bool file_path_resolve(const char *path, file_path *out);
 // "." for a bare name.
 file_path file_path_parent(const char *path);
 // What follows the last slash.

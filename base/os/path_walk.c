@@ -7,8 +7,8 @@
 enum { LINKS_MAX = 40 };
 
 bool path_is_within(const char *path, const char *folder) {
-    slice rest = slice_of(path);
-    return slice_skip(&rest, slice_of(folder)) && (!rest.length || rest.data[0] == '/' || !folder[1]);
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/' || !folder[1]);
 }
 
 static bool is_ours(const char *path) {
@@ -23,7 +23,7 @@ bool path_is_replaceable(const char *path) {
 
 // Root's capabilities do not reach other users' files from inside a user namespace.
 static bool bars_root(const struct stat *folder) {
-    return geteuid() == 0 && folder->st_uid != 0 &&
+    return folder->st_uid != 0 && geteuid() == 0 &&
            !(folder->st_mode &
              (folder->st_gid == getegid() || group_member(folder->st_gid) ? S_IXGRP : S_IXOTH));
 }
@@ -77,17 +77,37 @@ static status step(path_walk *self, slice name, bool is_last, file_path *target)
     return STATUS_OK;
 }
 
+// How much of `path` is a folder that `passed` is, or lies in.
+static size_t measure_shared(const char *passed, const char *path) {
+    size_t shared = 0;
+    for (size_t i = 0; path[i] && (passed[i] == path[i] || !passed[i]); i++) {
+        shared = path[i] == '/' ? i : shared;
+        if (!passed[i])
+            break;
+    }
+    return shared;
+}
+
 status path_walk_follow(const char *path, path_walk *out) {
+    return path_walk_follow_near(&(file_path){""}, path, out);
+}
+
+status path_walk_follow_near(file_path *passed, const char *path, path_walk *out) {
     *out = (path_walk){.real = {"/"}, .kind = PATH_FOLDER};
+    size_t shared = measure_shared(passed->text, path);
+    TRY(shared ? file_path_format(&out->real, "%.*s", (int)shared, path) : STATUS_OK);
     file_path pending, target, joined;
     unsigned links = 0;
-    for (slice rest = slice_of(path); rest.length;) {
+    for (slice rest = slice_of(path + shared); rest.length;) {
         slice name = slice_cut(&rest, '/');
         target.text[0] = '\0';
         if (slice_is(name, ".."))
             leave_folder(out);
         else if (name.length && !slice_is(name, "."))
             TRY(step(out, name, !rest.length, &target));
+        if (out->kind == PATH_FOLDER && rest.length && !out->link_count && !out->folders.count &&
+            name.length && !slice_is(name, ".."))
+            *passed = out->real;
         if (!target.text[0])
             continue;
         if (++links > LINKS_MAX)

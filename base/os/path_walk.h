@@ -29,6 +29,9 @@ typedef struct {
 
 // `path` is absolute. Free `out` after a failure too.
 MUST_USE status path_walk_follow(const char *path, path_walk *out);
+// The same for one of a series, in which nothing moves: it does not examine again the folders that lead to
+// `passed`. That is empty at first, and each walk leaves there a folder that it has gone through.
+MUST_USE status path_walk_follow_near(file_path *passed, const char *path, path_walk *out);
 // Fails with STATUS_INVALID, and tells the owner to name the end of the walk in place of this link on it.
 MUST_USE status path_walk_refuse_link(const path_walk *self, const char *link);
 void path_walk_free(path_walk *self);

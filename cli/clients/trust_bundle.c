@@ -11,6 +11,8 @@
 #define BEGIN SLICE("-----BEGIN CERTIFICATE-----")
 #define END SLICE("-----END CERTIFICATE-----")
 
+enum { TAIL_LENGTH = 96 };
+
 // Each certificate once, and nothing else: a file of the user's may hold a private key too.
 static status copy_certificates(slice pem, buffer *out) {
     CLEANUP(table_free) table seen = {0};
@@ -20,9 +22,12 @@ static status copy_certificates(slice pem, buffer *out) {
         if (end == SLICE_NOWHERE)
             return buffer_status(out);
         slice certificate = slice_take(&pem, end + END.length);
-        if (table_get(&seen, certificate))
+        // The end of its signature is far quicker to hash than the whole.
+        slice tail = slice_after(certificate, certificate.length - size_min(certificate.length, TAIL_LENGTH));
+        const char *earlier = table_get(&seen, tail);
+        if (earlier && slice_starts_with((slice){earlier, (size_t)(pem.data - earlier)}, certificate))
             continue;
-        TRY(table_put(&seen, certificate, out));
+        TRY(table_put(&seen, tail, (void *)certificate.data));
         buffer_put(out, certificate);
         buffer_put_byte(out, '\n');
     }
@@ -56,8 +61,8 @@ static status keep_file(const home *where, slice contents, const char *extension
 }
 
 // Named after its source, and made once: OpenSSL is slow to parse so many certificates.
-static status write_java_store(const home *where, slice pem, file_path *out) {
-    TRY(name_file(where, pem, "p12", out));
+static status write_java_store(slice pem, const file_path *source, file_path *out) {
+    TRY(file_path_format(out, "%.*sp12", (int)(strlen(source->text) - strlen("pem")), source->text));
     if (file_stamp(out->text))
         return STATUS_OK;
     CLEANUP(buffer_free) buffer store = {0};
@@ -116,6 +121,6 @@ status trust_bundle_write(const home *where, const char *ca_certificate, const c
     TRY(buffer_status(&all));
     TRY(copy_certificates(buffer_view(&all), &bundle));
     TRY(keep_file(where, buffer_view(&bundle), "pem", 0644, &out->pem));
-    TRY(write_java_store(where, buffer_view(&bundle), &out->java_store));
+    TRY(write_java_store(buffer_view(&bundle), &out->pem, &out->java_store));
     return write_settings(where, &wget_form, &out->pem, &out->wget_settings);
 }

@@ -59,6 +59,14 @@ static status finish_environment(session *self, buffer *out) {
     return environment_from_json(variables, out);
 }
 
+static void dismiss_proxy(void *context, int ended) {
+    session *self = context;
+    self->proxy.end = ended;
+    if (self->request->away || offers_have_terminal())
+        self->questions = left_open_fetch(self->request->home, self->proxy.session);
+    private_proxy_dismiss(&self->proxy);
+}
+
 static status launch(session *self, int *ended) {
     const run_request *request = self->request;
     const planning *planned = &self->planned;
@@ -87,18 +95,18 @@ static status launch(session *self, int *ended) {
     abilities_report(&planned->machine);
     file_summary_pass_notices(&self->summary);
     TRY(private_proxy_serve(&self->proxy, job_get_sandbox(started)));
-    status result = job_run(started, self->proxy.lifeline, ended);
-    self->proxy.end = result ? RUN_END_UNKNOWN : *ended;
-    return result;
+    self->proxy.end = RUN_END_UNKNOWN;
+    return job_run(started, self->proxy.lifeline, dismiss_proxy, self, ended);
 }
 
 // A signal that does not go to the command ends stile, but only once nothing is left of the run.
 static status run_with_proxy(session *self, int *ended) {
     HELD_SIGNALS before = signals_hold();
     status result = private_proxy_start(self->request, &self->planned, &before, &self->proxy);
+    if (!result && self->request->confined)
+        result = engine_check_version(&self->bubblewrap);
+    result = result ? result : private_proxy_await_start(&self->proxy);
     result = result ? result : launch(self, ended);
-    if (!result && (self->request->away || offers_have_terminal()))
-        self->questions = left_open_fetch(self->request->home, self->proxy.session);
     private_proxy_stop(&self->proxy);
     return result;
 }
@@ -178,7 +186,7 @@ static status run_planned(invocation *call, const run_request *request, int *end
         return dry_run_print(request, &rules, self.planned.files);
     }
     if (request->confined)
-        TRY(engine_find(&self.bubblewrap));
+        TRY(engine_locate(&self.bubblewrap));
     if (request->confined && offers_can_be_made(request))
         TRY(ssh_offers_make(&call->home, &rules, self.planned.files));
     CLEANUP(descriptor_close) int report = -1;

@@ -18,9 +18,18 @@ static status list_still_held(planning *self) {
     return text_list_status(&self->still_held);
 }
 
+static bool has_git_folder(const char *project) {
+    file_path path;
+    return !file_path_format(&path, "%s/.git", project) && file_stamp(path.text);
+}
+
 status planning_make(file_plan_options options, planning *out) {
     HELD_SIGNALS before = signals_hold(); // so that the process that tries is gone before this one is
     TRY(project_store_open(options.home, true, &out->store));
+    CLEANUP(reader_stop) reader early = {0};
+    if (has_git_folder(options.home->project.text))
+        reader_start_early(&early);
+    options.started_reader = &early;
     TRY(abilities_find(&out->store, &out->machine));
     if (options.reviews && (out->machine.no_layers[0] || out->machine.no_monitor[0]))
         return failure(STATUS_INVALID,

@@ -112,7 +112,9 @@ static status keep(const run_request *request, const planning *planned, int life
         return failure_errno("cannot start the proxy");
     TRY(greet(&choice, planned->files, running, lifeline));
     CLEANUP(buffer_free) buffer go = {0};
+    status opened = keeper_open_control(running); // while the sandbox is being made
     status result = receive(lifeline, 1, &go);
+    TRY(opened);
     if (!result && request->confined)
         result = keeper_move_in(running, namespace_helper_line);
     for (const char **each = request->published; *each && !result; each++) {
@@ -152,20 +154,18 @@ status private_proxy_start(const run_request *request, const planning *planned, 
         status result = keep(request, planned, its_end, out->namespace_helper_line, its_notices);
         exit(result && report(its_end, result, SLICE("")) != STATUS_OK ? EXIT_FAILURE : EXIT_SUCCESS);
     }
-    descriptor_close(&its_end);
-    status result = await_report(out->lifeline, &out->greeting);
-    if (result) {
-        kill(out->keeper,
-             SIGTERM); // it may be waiting for a passphrase, and would not see its lifeline close
-        return result;
-    }
-    TRY(await_report(out->lifeline, &out->env_files));
-    TRY(await_report(out->lifeline, &out->key_masks));
-    TRY(await_report(out->lifeline, &out->logins));
-    TRY(await_report(out->lifeline, &out->ssh_agent));
-    TRY(await_report(out->lifeline, &out->ca_certificate));
-    out->environment = buffer_view(&out->greeting);
-    out->session = slice_cut(&out->environment, '\0').data;
+    return STATUS_OK;
+}
+
+status private_proxy_await_start(private_proxy *self) {
+    TRY(await_report(self->lifeline, &self->greeting));
+    TRY(await_report(self->lifeline, &self->env_files));
+    TRY(await_report(self->lifeline, &self->key_masks));
+    TRY(await_report(self->lifeline, &self->logins));
+    TRY(await_report(self->lifeline, &self->ssh_agent));
+    TRY(await_report(self->lifeline, &self->ca_certificate));
+    self->environment = buffer_view(&self->greeting);
+    self->session = slice_cut(&self->environment, '\0').data;
     return STATUS_OK;
 }
 
@@ -187,11 +187,18 @@ static int reap(pid_t *process) {
     return ending;
 }
 
-void private_proxy_stop(private_proxy *self) {
+void private_proxy_dismiss(private_proxy *self) {
+    // It may be waiting for a passphrase, and would not see its lifeline close.
+    if (self->keeper > 0 && !buffer_length(&self->greeting))
+        kill(self->keeper, SIGTERM);
     if (self->is_told_to_serve && self->lifeline >= 0)
         run_end_send(self->lifeline, self->end);
     descriptor_close(&self->lifeline);
     descriptor_close(&self->namespace_helper_line);
+}
+
+void private_proxy_stop(private_proxy *self) {
+    private_proxy_dismiss(self);
     if (reap(&self->keeper))
         registry_tidy(self->home);
     reap(&self->namespace_helper);

@@ -30,9 +30,13 @@ typedef struct {
 // May ask for the vault's passphrase. Call it with signals held: `unheld` is the mask for the keeper.
 MUST_USE status private_proxy_start(const run_request *request, const planning *planned,
                                     const sigset_t *unheld, private_proxy *out);
+// Fills in all that the keeper reports.
+MUST_USE status private_proxy_await_start(private_proxy *self);
 // Opens its listeners in the network namespace of the process `inside`, which is 0 for an unconfined command.
 // Returns once it serves.
 MUST_USE status private_proxy_serve(private_proxy *self, pid_t inside);
+// Tells it to stop, and does not wait.
+void private_proxy_dismiss(private_proxy *self);
 // Returns once its log is whole and its notices are printed. Does nothing the second time.
 void private_proxy_stop(private_proxy *self);
 void private_proxy_free(private_proxy *self);

@@ -223,12 +223,16 @@ status keeper_start(const keeper_options *options, keeper **out) {
         return failure(STATUS_INVALID, "guard: %s", parts->guarded.excess);
     TRY(audit_flush(parts->log));
     TRY(registry_join(options->home, parts->identity.session, &self->registration));
-    TRY(keeper_parts_open_control(parts, &self->loop));
+    TRY(self->privacy ? STATUS_OK : keeper_open_control(self));
     if (self->privacy && self->privacy->ssh_agent && policy_uses_ssh_agent(parts->rules.policy, clock_wall()))
         TRY(keeper_parts_open_ssh_agent(parts, &self->loop, self->privacy));
     TRY(start_workers(parts));
     *out = TAKE(self);
     return STATUS_OK;
+}
+
+status keeper_open_control(keeper *self) {
+    return keeper_parts_open_control(&self->parts, &self->loop);
 }
 
 keeper_facts keeper_get_facts(const keeper *self) {

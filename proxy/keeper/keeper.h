@@ -21,6 +21,8 @@ typedef struct keeper keeper;
 
 // Reads the rules, opens the vault, the listeners and the log, and starts the worker.
 MUST_USE status keeper_start(const keeper_options *options, keeper **out);
+// For a private proxy, before keeper_run. It is a step of its own because its library is slow to load.
+MUST_USE status keeper_open_control(keeper *self);
 
 // Valid until keeper_run.
 typedef struct {

@@ -37,6 +37,10 @@ static status find_places(file_survey *survey, const home *where) {
 }
 
 static status survey_all(file_survey *survey, const file_plan_options *options) {
+    if (options->started_reader) {
+        survey->reader = *options->started_reader;
+        *options->started_reader = (reader){0};
+    }
     survey->all_files = options->all_files;
     survey->has_monitor = options->has_monitor;
     survey->reviews = options->reviews;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/rule_files.h"
+#include "reader/reader.h"
 
 typedef struct {
     const home *home;
@@ -13,4 +14,5 @@ typedef struct {
     const char *report;          // a file that stile fills once the command has ended, or NULL
     char *const *command;        // ends with NULL
     const text_list *still_held; // real paths with changes from earlier runs, or NULL
+    reader *started_reader;      // which the plan takes over; may be NULL
 } file_plan_options;

@@ -18,6 +18,8 @@ typedef struct {
     bool worktree_config; // whether git reads config.worktree
     bool is_own;          // the folder's own checkout, and not a worktree or submodule that may come and go
     unsigned modules;     // how many enclose it
+    bool uses_checkout;   // the settings that were last read name a path that depends on the checkout
+    bool has_owners_done; // the owner's own settings have been read, and name no such path
 } repository;
 
 DEFINE_OWNED(DIR, closedir)
@@ -62,7 +64,7 @@ static status read_if_there(const repository *self, const char *folder, const ch
     TRY(file_path_format(&path, "%s/%s", folder, name));
     out->ceiling = GIT_SETTINGS_SIZE_MAX;
     status result = !has(folder, name, S_IFREG) ? STATUS_OK
-                    : realpath(path.text, real.text)
+                    : file_path_resolve(path.text, &real)
                         ? agent_path_read_real(self->survey->reach.home, real.text, out)
                         : failure_errno("cannot find %s", path.text);
     return result && path_is_replaceable(path.text) ? result : STATUS_OK;
@@ -104,6 +106,7 @@ static status guard_settings(repository *self, const char *folder, const char *n
         git_habits_note(&self->survey->git_habits, setting);
         if (!value.length)
             continue;
+        self->uses_checkout |= git_setting_is(setting, "core", "worktree,hooksPath");
         if (git_setting_is(setting, "core", "worktree")) {
             TRY(locate(self, value, self->git.text, &self->checkout));
         } else if (git_setting_is(setting, "core", "hooksPath")) {
@@ -126,11 +129,13 @@ static status guard_checkout(repository *self, const char *common) {
     // The command could write the file first, and have the setting that makes git read it applied later.
     if (self->survey->has_monitor ? self->is_own : self->worktree_config)
         TRY(guard_settings(self, self->git.text, "config.worktree", 0));
-    for (size_t i = 0; i < self->survey->git_settings.count; i++) {
+    self->uses_checkout = false;
+    for (size_t i = 0; i < self->survey->git_settings.count && !self->has_owners_done; i++) {
         const char *path = self->survey->git_settings.items[i];
         if (file_stamp(path) && strcmp(path, "/dev/null") != 0)
             TRY(guard_settings(self, file_path_parent(path).text, strrchr(path, '/') + 1, 0));
     }
+    self->has_owners_done = !self->uses_checkout;
     // Git takes hooks and settings from the folder that `commondir` names. Its placeholder says "./",
     // which changes nothing.
     TRY(guard_pointer(self, self->git.text, "commondir",

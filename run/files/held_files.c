@@ -49,7 +49,7 @@ static bool can_be_copied(const file_survey *self, const char *real) {
 
 status survey_hold(file_survey *self, const char *path, held_kind kind, mount_entry placeholder) {
     CLEANUP(path_walk_free) path_walk walk = {0};
-    TRY(path_walk_follow(path, &walk));
+    TRY(path_walk_follow_near(&self->mounts.passed, path, &walk));
     if (walk.kind == PATH_BARRED)
         return STATUS_OK;
     if (survey_is_reviewed(self, walk.real.text)) {

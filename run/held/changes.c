@@ -1,5 +1,6 @@
 #include "run/held/changes.h"
 
+#include "run/held/held_cache.h"
 #include "run/held/sample.h"
 
 #include <errno.h>
@@ -34,6 +35,7 @@ static int compare(const void *first, const void *second) {
 
 status changes_load(const project_store *store, changes *out) {
     TRY(project_store_lock(store, LOCK_TO_HOLD, &out->lock));
+    TRY(held_cache_take_out_touched(store));
     TRY(held_paths_load(store, &out->held));
     TRY(held_paths_visit(&out->held, held_store_follow));
     for (const held_path *held = out->held.items; held < out->held.items + out->held.count; held++) {

@@ -1,5 +1,6 @@
 #include "run/held/held_store.h"
 
+#include "run/held/held_cache.h"
 #include "run/held/held_settings.h"
 
 #include <fcntl.h>
@@ -119,6 +120,8 @@ status held_store_tidy(const project_store *store) {
     CLEANUP(descriptor_close) int lock = -1;
     CLEANUP(held_paths_free) held_paths all = {0};
     TRY(project_store_lock(store, LOCK_TO_HOLD, &lock));
+    TRY(held_cache_take_out_touched(store));
+    TRY(held_cache_close(store));
     TRY(held_paths_load(store, &all));
     return held_paths_visit(&all, tidy);
 }

@@ -12,9 +12,9 @@ enum { KNOWN_SIZE_MAX = 32 << 20 };
 
 typedef struct {
     const repository_search *asked;
-    const char *top; // that is being walked
-    table guarded, known;
-    buffer record; // a line for each digest in `known`, as the store has them
+    const char *top;                // that is being walked
+    table guarded, known, examined; // the last has git folders
+    buffer record;                  // a line for each digest in `known`, as the store has them
     buffer added;
     arena memory;
     reader reader;
@@ -24,6 +24,7 @@ typedef struct {
 static void search_free(search *self) {
     table_free(&self->guarded);
     table_free(&self->known);
+    table_free(&self->examined);
     buffer_free(&self->record);
     buffer_free(&self->added);
     arena_free(&self->memory);
@@ -59,7 +60,7 @@ static bool find_real(const char *folder, slice name, file_path *out) {
     file_path named;
     return !file_path_format(&named, "%s/%.*s", slice_starts_with(name, SLICE("/")) ? "" : folder,
                              SLICE_ARGS(name)) &&
-           realpath(named.text, out->text);
+           file_path_resolve(named.text, out);
 }
 
 // STATUS_WAITING if there is nothing to read. What lies elsewhere is reported, and never read: it could be
@@ -145,6 +146,11 @@ static status examine_worktree_record(search *self, const char *folder) {
 }
 
 static status examine_git_folder(search *self, const char *folder) {
+    if (table_get(&self->examined, slice_of(folder))) // a submodule's is also found by its checkout
+        return STATUS_OK;
+    slice kept;
+    TRY(arena_copy(&self->memory, slice_of(folder), &kept));
+    TRY(table_put(&self->examined, kept, self));
     file_path common, hooks;
     status pointed = follow_pointer(self, folder, "commondir", &common);
     TRY(pointed == STATUS_WAITING ? file_path_format(&common, "%s", folder) : pointed);

@@ -260,11 +260,12 @@ static bool is_cut(const project_store *store, const mounts *table, const mount_
 static void choose_mount(const project_store *store, const mounts *table, const mount_entry *top,
                          mount_entry *item) {
     item->is_cut_out = needs_no_mount(table, item) && is_cut(store, table, top, item->path);
+    if (item->kind != PATH_ABSENT || item->role == MOUNT_CREDENTIAL)
+        return;
     CLEANUP(descriptor_close) int view = file_open_exact(top->source, O_PATH);
     tree_path seen = layer_at(view, top, item->path);
     struct stat about;
-    if (item->kind == PATH_ABSENT && item->role != MOUNT_CREDENTIAL && tree_path_examine(&seen, &about) &&
-        !S_ISLNK(about.st_mode))
+    if (tree_path_examine(&seen, &about) && !S_ISLNK(about.st_mode))
         item->kind = S_ISDIR(about.st_mode) ? PATH_FOLDER : PATH_FILE;
 }
 

@@ -59,7 +59,8 @@ static bool find_among(slice folders, file_path *out, file_path *distrusted) {
     return false;
 }
 
-static status locate(file_path *out) {
+status engine_locate(engine *self) {
+    file_path *out = &self->path;
     file_path distrusted = {""};
     // The system's folders come before PATH: an agent that root started writes files that belong to root.
     if (find_among(SLICE(SYSTEM_FOLDERS), out, &distrusted) ||
@@ -92,9 +93,8 @@ static status ask_version(file_path path, buffer *answer) {
     return result;
 }
 
-status engine_find(engine *out) {
+status engine_check_version(engine *out) {
     CLEANUP(buffer_free) buffer answer = {.ceiling = 4096};
-    TRY(locate(&out->path));
     TRY(ask_version(out->path, &answer));
     slice version = slice_of(buffer_text(&answer));
     if (!slice_skip(&version, SLICE("bubblewrap ")) || strverscmp(version.data, BUBBLEWRAP_MINIMUM) < 0)
@@ -105,6 +105,11 @@ status engine_find(engine *out) {
                        SLICE_ARGS(slice_head(slice_without_line_end(buffer_view(&answer)), 60)));
     out->sets_modes = strverscmp(version.data, "0.5") >= 0;
     return STATUS_OK;
+}
+
+status engine_find(engine *out) {
+    TRY(engine_locate(out));
+    return engine_check_version(out);
 }
 
 bool engine_needs_apparmor_profile(void) {

@@ -253,14 +253,17 @@ static status run_command(job *self, int lifeline) {
     return STATUS_OK;
 }
 
-status job_run(job *self, int lifeline, int *wait_status) {
+status job_run(job *self, int lifeline, job_end_handler *on_end, void *context, int *wait_status) {
     if (self->relay_count)
         TRY(asker_open(&self->asker, self->options->home, self->options->session, self->relays,
                        self->streams.piped));
     TRY(catch_signals(self));
     status result = run_command(self, lifeline);
-    wrapper_stop(&self->wrapper);
+    wrapper_kill(&self->wrapper);
     asker_close(&self->asker);
+    if (!result)
+        on_end(context, self->wait_status);
+    wrapper_stop(&self->wrapper);
     leave_terminals(self);
     share_interrupt(self);
     release_signals(self);

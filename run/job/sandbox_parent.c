@@ -48,6 +48,7 @@ static status serve(const job_options *options, slice inside, monitor *watching,
         return STATUS_OK;
     TRY(sandbox_command_find_process(&sandbox, first));
     TRY(file_plan_check(options->files, *first));
+    TRY(watching ? monitor_finish_mounts(watching, *first) : STATUS_OK);
     if (send(PARENT_LINE, first, sizeof *first, MSG_NOSIGNAL) > 0)
         hear_line(watching);
     return STATUS_OK;

@@ -86,17 +86,24 @@ static status spawn(wrapper *self, const job_options *options, const char *layou
     return STATUS_OK;
 }
 
-// Gives the outermost process's wait status.
-static int stop(wrapper *self) {
-    int ending = 0;
+// False if it cannot tell that the sandbox is empty.
+static bool kill_sandbox(wrapper *self) {
     // The sandbox's parent does this too, unless it has been killed.
-    if (self->first_process >= 0 &&
-        syscall(SYS_pidfd_send_signal, self->first_process, SIGKILL, NULL, 0) == 0)
+    bool is_killed = self->first_process >= 0 &&
+                     syscall(SYS_pidfd_send_signal, self->first_process, SIGKILL, NULL, 0) == 0;
+    if (is_killed)
         TEMP_FAILURE_RETRY(poll(&(struct pollfd){self->first_process, POLLIN, 0}, 1, -1));
     descriptor_close(&self->first_process);
     // With no sandbox it is the inside that kills the command, when it sees the socket close.
     descriptor_close(&self->socket);
     descriptor_close(&self->line);
+    return is_killed;
+}
+
+// Gives the outermost process's wait status.
+static int stop(wrapper *self) {
+    int ending = 0;
+    kill_sandbox(self);
     if (self->pid) {
         kill(self->pid, SIGCONT);
         ending = child_wait(self->pid);
@@ -139,6 +146,11 @@ status wrapper_start(wrapper *self, const job_options *options, const char *layo
         self->first_process = masters->items[--masters->count];
     return !self->files || sandbox_parent_confirm(self->line, listener, &self->first) ? STATUS_OK
                                                                                       : explain_failure(self);
+}
+
+void wrapper_kill(wrapper *self) {
+    if (!kill_sandbox(self))
+        stop(self);
 }
 
 void wrapper_stop(wrapper *self) {

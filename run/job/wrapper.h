@@ -23,5 +23,7 @@ typedef struct {
 // Waits until the inside is ready, and gives the masters of the layout's pseudo-terminals.
 MUST_USE status wrapper_start(wrapper *self, const job_options *options, const char *layout,
                               size_t terminal_count, descriptor_list *masters);
+// Returns when no process is left in the sandbox. Its parent may still be clearing up.
+void wrapper_kill(wrapper *self);
 // Returns when nothing is left of the sandbox. It may be called again.
 void wrapper_stop(wrapper *self);

@@ -301,6 +301,7 @@ static status rename_any(const request *self) {
     if (is_exchange)
         return finish(self, EXDEV);
     TRY(self->item ? STATUS_OK : project_store_lock(self->all->store, LOCK_TO_HOLD, &lock));
+    TRY(from.item && from.item->is_cached ? held_mount_open(from.item) : STATUS_OK);
     return move_by_copying(self, &from);
 }
 
@@ -362,6 +363,7 @@ status held_calls_answer(const held_mounts *held, const policy *rules, const sto
         CLEANUP(descriptor_close) int lock = -1;
         TRY(held_mounts_tend(held, self.item));
         TRY(project_store_lock(held->store, LOCK_TO_HOLD, &lock));
+        TRY(self.item->is_cached ? held_mount_open(self.item) : STATUS_OK);
         return answer(&self);
     }
     bool locks_settings = strcmp(destination->name, "config.lock") == 0;

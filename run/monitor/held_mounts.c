@@ -1,5 +1,6 @@
 #include "run/monitor/held_mounts.h"
 
+#include "run/held/held_cache.h"
 #include "run/held/held_store.h"
 #include "run/home/layer.h"
 #include "run/mounts/mount_points.h"
@@ -40,21 +41,32 @@ static bool are_one_file(const tree_path *one, const tree_path *other) {
     return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+static tree_path locate_copy(const held_mount *item) {
+    return item->is_cached ? held_cache_get_copy(&item->held) : held_path_at(&item->held, VERSION_COPY, "");
+}
+
 static bool is_settled(const held_mounts *self, const held_mount *item) {
-    tree_path seen = held_mounts_at(self, item, ""), copy = held_path_at(&item->held, VERSION_COPY, "");
+    tree_path seen = held_mounts_at(self, item, ""), copy = locate_copy(item);
     return are_one_file(&seen, &copy);
+}
+
+// Shows a folder in the store's tmpfs, as a mount that has no peers.
+static status mount_privately(const held_mounts *self, const tree_path *source, const char *key,
+                              const char *name, tree_path *out) {
+    out->root = self->root;
+    TRY(layer_locate(self->store, key, name, &out->path));
+    TRY(file_make_folders_exact(out->path.text));
+    unmount(out);
+    TRY(bind_mount(source, out));
+    return mount(NULL, out->path.text, NULL, MS_PRIVATE, NULL) < 0
+               ? failure_errno("cannot hold %s", source->path.text)
+               : STATUS_OK;
 }
 
 // The real folder is kept in reach, for the parts of it that stay live.
 static status keep_beneath(const held_mounts *self, const held_mount *item) {
-    tree_path seen = held_mounts_at(self, item, ""), beneath = {.root = self->root};
-    TRY(layer_locate(self->store, item->held.key.text, "beneath", &beneath.path));
-    TRY(file_make_folders_exact(beneath.path.text));
-    unmount(&beneath);
-    TRY(bind_mount(&seen, &beneath));
-    return mount(NULL, beneath.path.text, NULL, MS_PRIVATE, NULL) < 0
-               ? failure_errno("cannot hold %s", item->held.path)
-               : STATUS_OK;
+    tree_path seen = held_mounts_at(self, item, ""), beneath;
+    return mount_privately(self, &seen, item->held.key.text, "beneath", &beneath);
 }
 
 static status mount_live(const held_mounts *self, const held_mount *item, const char *within) {
@@ -98,6 +110,8 @@ static status mark_open(held_mount *self) {
 status held_mount_open(held_mount *self) {
     if (self->is_open)
         return STATUS_OK;
+    TRY(held_cache_take_out(self->held.store, self->held.key.text));
+    self->is_cached = false;
     TRY(held_path_save(&self->held));
     return mark_open(self);
 }
@@ -133,15 +147,46 @@ status held_mounts_settle(const held_mounts *self, held_mount *item) {
     return STATUS_OK;
 }
 
-status held_mounts_tend(const held_mounts *self, held_mount *item) {
-    if (held_path_stamp(&item->held) == item->stamp && is_settled(self, item))
-        return STATUS_OK;
-    CLEANUP(descriptor_close) int lock = -1;
-    TRY(project_store_lock(self->store, LOCK_TO_HOLD, &lock));
+static status bring_up_to_date(const held_mounts *self, held_mount *item) {
     TRY(held_mount_open(item));
     status followed = follow(item);
     TRY(held_mounts_settle(self, item));
     return followed;
+}
+
+status held_mounts_tend(const held_mounts *self, held_mount *item) {
+    if (item->is_deferred || ((item->is_cached ? held_cache_is_current(&item->held)
+                                               : held_path_stamp(&item->held) == item->stamp) &&
+                              is_settled(self, item)))
+        return STATUS_OK;
+    CLEANUP(descriptor_close) int lock = -1;
+    TRY(project_store_lock(self->store, LOCK_TO_HOLD, &lock));
+    return bring_up_to_date(self, item);
+}
+
+// `cache` is its folder, in this namespace. Another process may have taken the copy out of it.
+static status mount_cached(const held_mounts *self, held_mount *item, const tree_path *cache) {
+    tree_path seen = held_mounts_at(self, item, ""),
+              copy = tree_path_format(cache->root, "%s/%s/copy", cache->path.text, item->held.key.text);
+    return (tree_path_is_mounted(&seen) ? is_settled(self, item) : !bind_mount(&copy, &seen))
+               ? STATUS_OK
+               : bring_up_to_date(self, item);
+}
+
+static tree_path locate_cache(const held_mounts *self) {
+    return tree_path_format(self->root, "%s" HELD_CACHE_FOLDER, self->store->path.text);
+}
+
+static status look_in_cache(held_mounts *self, held_mount *item) {
+    held_path *held = &item->held;
+    bool suits = held_cache_suits(held) && !held_path_has_note(held, "about");
+    item->is_cached = suits && held_cache_is_current(held);
+    if (item->is_cached)
+        return STATUS_OK;
+    TRY(held_cache_take_out(self->store, held->key.text));
+    item->is_cached = suits && !held_path_has_note(held, "about") && held_cache_add(held);
+    self->last_cached = item->is_cached ? store_time_now() : self->last_cached;
+    return STATUS_OK;
 }
 
 static status open_one(held_mounts *self, file_layout layout, const hold *wanted) {
@@ -150,6 +195,13 @@ static status open_one(held_mounts *self, file_layout layout, const hold *wanted
     TRY(holds_list_within(layout.holds, wanted, layout.mounts, &skipped, &item->live));
     TRY(held_path_init(self->store, wanted->path, wanted->kind, &skipped, &item->held));
     item->name = file_path_name(item->held.path);
+    TRY(look_in_cache(self, item));
+    if (item->is_cached) {
+        // It would cover whatever bubblewrap has mounted within it.
+        item->is_deferred = held_mount_is_a_modules(item) && !mounts_have_under(layout.mounts, wanted->path);
+        tree_path cache = locate_cache(self);
+        return item->is_deferred ? STATUS_OK : mount_cached(self, item, &cache);
+    }
     tree_path real = held_path_at(&item->held, VERSION_REAL, "");
     if (!tree_path_examine(&real, &(struct stat){0}) && !held_path_has_note(&item->held, "about"))
         return STATUS_OK;
@@ -161,14 +213,52 @@ static status open_one(held_mounts *self, file_layout layout, const hold *wanted
 }
 
 status held_mounts_open(const project_store *store, file_layout layout, held_mounts *out) {
-    *out = (held_mounts){store, calloc(layout.holds->count + 1, sizeof *out->items), 0, -1, layout.holds};
+    *out = (held_mounts){store, calloc(layout.holds->count + 1, sizeof *out->items), 0, -1,
+                         .planned = layout.holds};
     if (!out->items)
         return failure_memory();
     out->root = file_open_exact("/", O_PATH | O_DIRECTORY);
     CLEANUP(descriptor_close) int lock = -1;
     TRY(project_store_lock(store, LOCK_TO_HOLD, &lock));
-    for (size_t i = 0; i < layout.holds->count; i++)
+    CLEANUP(buffer_free) buffer cached = {0};
+    for (size_t i = 0; i < layout.holds->count; i++) {
         TRY(open_one(out, layout, &layout.holds->items[i]));
+        buffer_put_text(&cached, out->items[i].is_cached ? out->items[i].held.key.text : "");
+    }
+    TRY(buffer_status(&cached));
+    return held_cache_open(store, buffer_view(&cached));
+}
+
+// The kernel visits each peer and each child of a mount to bind a part of it, and the part becomes a peer. So
+// the copies come from a mount of their own.
+static status mount_deferred(held_mounts *self, held_mount *first, int sandbox) {
+    CLEANUP(descriptor_close) int lock = -1;
+    TRY(project_store_lock(self->store, LOCK_TO_HOLD, &lock));
+    tree_path real = locate_cache(self), cache;
+    TRY(mount_privately(self, &real, "cached", "view", &cache));
+    CLEANUP(descriptor_close) int folder = tree_path_open(&cache, O_PATH);
+    cache = (tree_path){folder, {""}};
+    for (held_mount *item = first; item < self->items + self->count; item++) {
+        if (!item->is_deferred)
+            continue;
+        item->is_deferred = false;
+        TRY(mount_cached(self, item, &cache));
+        tree_path seen = tree_path_format(sandbox, "%s", item->held.path), copy = locate_copy(item);
+        if (!are_one_file(&seen, &copy))
+            return failure(STATUS_REFUSED, MOUNTS_MOVED_MESSAGE, item->held.path);
+    }
+    return STATUS_OK;
+}
+
+status held_mounts_finish(held_mounts *self, pid_t inside) {
+    held_mount *first = self->items, *end = self->items + self->count;
+    while (first < end && !first->is_deferred)
+        first++;
+    char root[64];
+    text_format(root, sizeof root, "/proc/%d/root", inside);
+    CLEANUP(descriptor_close) int sandbox = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    TRY(first < end ? mount_deferred(self, first, sandbox) : STATUS_OK);
+    held_cache_await_tick(self->last_cached);
     return STATUS_OK;
 }
 

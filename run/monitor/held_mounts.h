@@ -10,6 +10,8 @@ typedef struct {
     text_list live;   // within it
     uint64_t stamp;   // of the real version, when it was last followed
     bool is_open;     // the store knows of it. Most are absent throughout a run, and need no place there.
+    bool is_cached;   // its copy was in run/held/held_cache.h when that was last looked at
+    bool is_deferred; // until held_mounts_finish
 } held_mount;
 
 // {0} has none.
@@ -19,9 +21,13 @@ typedef struct {
     size_t count;
     int root; // of this namespace
     const holds *planned;
+    struct timespec last_cached; // when this run last added to the cache
 } held_mounts;
 
 MUST_USE status held_mounts_open(const project_store *store, file_layout layout, held_mounts *out);
+// Before the command starts: mounts what was deferred, and checks that the process `inside` has it. Those are
+// the submodules' paths, since each of bubblewrap's mounts costs more with each mount that there is.
+MUST_USE status held_mounts_finish(held_mounts *self, pid_t inside);
 void held_mounts_free(held_mounts *self);
 // For the last run to end: unmounts all that any run has held.
 void held_mounts_end(const project_store *store);

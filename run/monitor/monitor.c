@@ -47,6 +47,10 @@ status monitor_start(const project_store *store, file_plan *files, const policy 
     return namespaces_admit_others(&self->shared);
 }
 
+status monitor_finish_mounts(monitor *self, pid_t inside) {
+    return held_mounts_finish(&self->held, inside);
+}
+
 void monitor_take_calls(monitor *self, int listener) {
     self->listener = listener;
     // From Linux 6.6, this has a caller and the monitor take turns on one processor, which is several times
@@ -126,7 +130,7 @@ void monitor_stop(monitor *self) {
         return;
     descriptor_close(&self->listener);
     for (held_mount *each = self->held.items; each && each < self->held.items + self->held.count; each++)
-        if (!each->is_open && each->name && held_mounts_tend(&self->held, each))
+        if (!each->is_open && !each->is_cached && each->name && held_mounts_tend(&self->held, each))
             refusals_add(&self->refused, "%s", status_message());
     refusals_report(&self->refused, self->notices);
     review_mounts_close(&self->reviewed);

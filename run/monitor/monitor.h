@@ -11,6 +11,8 @@ typedef struct monitor monitor;
 // too.
 MUST_USE status monitor_start(const project_store *store, file_plan *files, const policy *rules, int notices,
                               monitor **out);
+// Once bubblewrap has made the sandbox of the process `inside`, and before the command starts.
+MUST_USE status monitor_finish_mounts(monitor *self, pid_t inside);
 // Takes the filter's listener.
 void monitor_take_calls(monitor *self, int listener);
 // Works until `line` is readable.

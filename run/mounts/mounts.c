@@ -129,7 +129,7 @@ static void stop_at_file(path_walk *walk) {
 
 status mounts_add(mounts *self, mount_entry wish) {
     CLEANUP(path_walk_free) path_walk walk = {0};
-    TRY(path_walk_follow(wish.path, &walk));
+    TRY(path_walk_follow_near(&self->passed, wish.path, &walk));
     if (walk.kind == PATH_BARRED || (walk.kind == PATH_ABSENT && !wish.if_absent && !mount_conceals(&wish)))
         return STATUS_OK;
     if (walk.kind == PATH_ABSENT &&
@@ -164,6 +164,13 @@ const mount_entry *mounts_find_around(const mounts *self, const mount_entry *ite
 bool mounts_have_within(const mounts *self, const mount_entry *item) {
     for (const mount_entry *each = item + 1; each < self->items + self->count; each++)
         if (path_is_within(each->path, item->path))
+            return true;
+    return false;
+}
+
+bool mounts_have_under(const mounts *self, const char *path) {
+    for (const mount_entry *each = self->items; each < self->items + self->count; each++)
+        if (path_is_within(each->path, path))
             return true;
     return false;
 }
@@ -295,7 +302,9 @@ static status settle_links(mounts *self) {
 // it would carry the guard away and leave the path free to be made again.
 static status anchor_parents(mounts *self) {
     for (size_t i = 1, settled = self->count; i < settled; i++)
-        for (file_path above = file_path_parent(self->items[i].path); above.text[1];
+        // Those that the item before is within have had their turn, or are that mount.
+        for (file_path above = file_path_parent(self->items[i].path);
+             above.text[1] && !path_is_within(self->items[i - 1].path, above.text);
              above = file_path_parent(above.text))
             if (mount_get_view(find_among(self->items, settled, above.text)) == VIEW_WRITABLE)
                 TRY(append_anchor(self, slice_of(above.text)));

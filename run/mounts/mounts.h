@@ -81,6 +81,7 @@ typedef struct {
     size_t count;
     struct followed_link *links;
     size_t link_count;
+    file_path passed; // for path_walk_follow_near
 } mounts;
 
 MUST_USE status mounts_add(mounts *self, mount_entry wish);
@@ -98,6 +99,10 @@ MUST_USE status mounts_resettle(mounts *self);
 MUST_USE status mounts_cover(mounts *self, const char *path, slice text, bool is_writable);
 // The same for the socket at `source`, which the command finds at `path`.
 MUST_USE status mounts_add_moved_socket(mounts *self, const char *source, const char *path);
+#define MOUNTS_MOVED_MESSAGE                                                                                 \
+    "%s was moved or replaced while the run was starting, so the command was not started; try again, and "   \
+    "if "                                                                                                    \
+    "it recurs see what is changing it"
 // mounts_check.c: whether each of the host's paths is mounted, at its own path, for the process `inside`.
 MUST_USE status mounts_check(const mounts *self, pid_t inside);
 void mounts_free(mounts *self);
@@ -110,6 +115,8 @@ bool mount_shows_hosts_files(const mount_entry *self);
 // Whether `lock` leaves out the host's files within it.
 bool mount_is_locked(const mount_entry *self);
 bool mounts_have_within(const mounts *self, const mount_entry *item);
+// Whether a settled table has a mount at a real path, or within it.
+bool mounts_have_under(const mounts *self, const char *path);
 // Takes each hidden path as absent where `lock` leaves it out anyway. The table must not be settled again.
 void mounts_skip_locked(mounts *self);
 // For a path that is given an empty place in a layer if it is absent, and so needs no placeholder.

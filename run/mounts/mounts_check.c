@@ -33,9 +33,6 @@ status mounts_check(const mounts *self, pid_t inside) {
     text_format(sandbox, sizeof sandbox, "/proc/%d/root", inside);
     for (const mount_entry *item = self->items; item < self->items + self->count; item++)
         if (shows_the_hosts(item) && !is_in_place(sandbox, item))
-            return failure(STATUS_REFUSED,
-                           "%s was moved or replaced while the run was starting, so the command was not "
-                           "started; try again, and if it recurs see what is changing it",
-                           item->path);
+            return failure(STATUS_REFUSED, MOUNTS_MOVED_MESSAGE, item->path);
     return STATUS_OK;
 }

@@ -345,6 +345,46 @@ def test_promise_8_a_repository_that_the_command_makes_is_reported(confined, pla
     assert confined.shell("chmod 700 new 2>/dev/null; true").stderr.count("sets") == ("searched" in said)
 
 
+@pytest.fixture(params=[".git", ".git/modules/lib"])
+def copied(confined, request):
+    """A git folder whose settings and hooks an earlier run has copied."""
+    make_repository(confined)
+    outside(confined, "git submodule -q add ./ lib")
+    confined.shell("true")
+    assert len(list(confined.home.glob("homes/*/cached/*"))) == 4
+    return request.param
+
+
+def test_the_copies_of_an_earlier_run_hold_every_kind_of_write(confined, copied):
+    before = (confined.directory / copied / "config").read_text()
+    script = f"cd {copied}/hooks; echo a > a; printf '#' | dd of=../config conv=nocreat,notrunc status=none"
+    with confined.start("run", "--", "sh", "-c", f"{script}; echo ready; read line; echo b > b") as run:
+        assert run.stdout.readline() == "ready\n"
+        assert held(confined) == {f"{copied}/hooks/a": "added", f"{copied}/config": "changed"}
+        assert "changed for real" not in finish(run)[1]
+    assert held(confined)[f"{copied}/hooks/b"] == "added"
+    assert (confined.directory / copied / "config").read_text() == before
+    assert not list((confined.directory / copied).glob("hooks/?"))
+
+
+def test_the_copies_of_an_earlier_run_follow_the_owner_and_keep_nothing_else(confined, copied):
+    confined.shell(f"mkfifo {copied}/hooks/pipe; mkdir {copied}/hooks/empty")
+    assert confined.shell(f"ls {copied}/hooks | grep -v sample; true").stdout == ""
+    for text in "12":
+        outside(confined, f"git config -f {copied}/config a.b {text}; echo {text} > {copied}/hooks/a")
+        for _ in range(2):
+            result = confined.shell(f"git config -f {copied}/config a.b; cat {copied}/hooks/a")
+            assert result.stdout == f"{text}\n" * 2 and "changed for real" not in result.stderr
+    assert held(confined) == {}
+
+
+@pytest.mark.parametrize("name", ["config", "hooks"])
+def test_a_real_change_is_reported_under_the_copies_of_an_earlier_run(confined, copied, name):
+    with start_waiting(confined, "true") as run:
+        outside(confined, f"echo '[a] b' >> {copied}/{name.replace('hooks', 'hooks/a')}")
+        assert f"{copied}/{name}\n" in finish(run)[1].partition("changed for real")[2]
+
+
 @pytest.mark.slow
 def test_a_thousand_submodules(confined):
     make_repository(confined)
