@@ -1,4 +1,4 @@
-"""What `stile run` costs: its start-up beside sandbox-runtime's, and its traffic beside `stile serve`'s."""
+"""What `stile run` costs: its calls on files, and its traffic beside `stile serve`'s."""
 
 import contextlib
 import json
@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -16,14 +16,8 @@ from measure import ROWS, cpu_per_request
 from peers import Proxy, stile, stile_home
 from stage import Command, Stage
 
-HERE = Path(__file__).resolve().parent
-STARTS = 5  # in a round
 SECONDS = 2
 PORT_INSIDE = 8877
-SRT_SETTINGS = {
-    "network": {"allowedDomains": [], "deniedDomains": []},
-    "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []},
-}
 
 
 def time_in_turns(commands: list[list[str]], turns: int) -> list[float]:
@@ -38,54 +32,23 @@ def time_in_turns(commands: list[list[str]], turns: int) -> list[float]:
     return [median(column) for column in zip(*times[1:])]
 
 
-def start_up_time(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
-    repository = HERE.parents[1]
-    subprocess.run(["bash", "-euc", ". scripts/lib/setup.sh; need_srt"], cwd=repository, check=True)
-    node, srt = repository / "build-clients/node/bin/node", HERE / "node_modules/.bin/srt"
-    settings = stage.write("srt.json", json.dumps(SRT_SETTINGS))
-    commands = [[stage.build / "stile", "run", "--", "true"], [node, srt, "--settings", settings, "true"]]
-    with stile_home(stage, False) as variables, tempfile.TemporaryDirectory(dir=stage.folder) as workspace:
-        # In a network namespace, so that neither can reach anything.
-        isolated = ["unshare", "--map-root-user", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
-        timer = ["env", f"--chdir={workspace}", sys.executable, __file__, str(rounds * STARTS)]
-        ours, theirs = json.loads(
-            stage.run([*isolated, *timer], json.dumps(commands, default=str), **variables)
-        )
-    return [
-        ("`stile run -- true`", ours, "ms"),
-        ("`srt true`", theirs, "ms"),
-        ("start-up, stile over srt", ours / theirs, "times"),
-    ]
+def medians(
+    stage: Stage, folder: Path, commands: Sequence[Command], turns: int, **variables: str
+) -> list[float]:
+    """`time_in_turns`, in `folder` and with no variables but the stage's and these."""
+    timer = ["env", f"--chdir={folder}", sys.executable, __file__, str(turns)]
+    return list(json.loads(stage.run(timer, json.dumps(commands, default=str), **variables)))
 
 
 def file_costs(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
-    """Of calls that the monitor sees, and of the start in a repository with many submodules."""
+    """Of calls that the monitor sees."""
     run = [str(stage.build / "stile"), "run", "--"]
+    churn = ["sh", "-c", "mkdir a; cd a; seq 20000 | xargs touch; cd ..; cp -r a b; rm -r a b"]
     with stile_home(stage, False) as variables, tempfile.TemporaryDirectory(dir=stage.folder) as workspace:
-
-        def medians(*commands: list[str]) -> list[float]:
-            timer = ["env", f"--chdir={workspace}", sys.executable, __file__, str(rounds)]
-            return list(json.loads(stage.run(timer, json.dumps(commands), **variables)))
-
-        churn = ["sh", "-c", "mkdir a; cd a; seq 20000 | xargs touch; cd ..; cp -r a b; rm -r a b"]
-        outside, inside, empty = medians(churn, run + churn, run + ["true"])
-        rows = [
-            (
-                "making, copying and removing 20,000 files, inside over outside",
-                (inside - empty) / outside,
-                "times",
-            )
-        ]
-        stage.run(["git", "init", "-q", workspace])
-        costs = {}
-        for count in (100, 1000):
-            for number in range(count):
-                module = Path(workspace, f".git/modules/{number}")
-                (module / "hooks").mkdir(parents=True, exist_ok=True)
-                (module / "config").write_text("[core]\n")
-            costs[count] = (medians(run + ["true"])[0] - empty) / count
-            rows.append((f"start and end of a run, for each of {count} submodules", costs[count], "ms"))
-    return [*rows, ("for each of 1,000, over each of 100", costs[1000] / costs[100], "times")]
+        commands = [churn, run + churn, run + ["true"]]
+        outside, inside, empty = medians(stage, Path(workspace), commands, rounds, **variables)
+    title = "making, copying and removing 20,000 files, inside over outside"
+    return [(title, (inside - empty) / outside, "times")]
 
 
 class Inside(Stage):
