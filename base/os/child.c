@@ -55,6 +55,29 @@ static bool set_up(const child_options *options, pid_t parent, sigset_t mask, in
     return sigprocmask(SIG_SETMASK, options->mask ? options->mask : &mask, NULL) == 0;
 }
 
+static _Noreturn void report_failure(int report) {
+    int error = errno;
+    _exit(write(report, &error, sizeof error) < 0 ? STATUS_SYSTEM : EXIT_FAILURE);
+}
+
+// The child borrows this process's memory until it runs the program, which saves copying the page tables and
+// the faults that follow. So it may change nothing there but errno and the stack from here on.
+__attribute__((noinline)) static pid_t run_program(const char *program, char *const *words,
+                                                   char *const *environment, const child_options *options,
+                                                   const sigset_t *mask, const int *report) {
+    pid_t parent = getpid();
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pid_t child = vfork();
+    if (child == 0) {
+        int own = *report;
+        if (set_up(options, parent, *mask, &own))
+            execve(program, words, environment);
+        report_failure(own);
+    }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    return child;
+}
+
 // The child reports a failure's errno through a pipe, and success by closing it. `program` may be NULL.
 static pid_t start(const char *program, char *const *words, char *const *environment,
                    const child_options *options) {
@@ -65,19 +88,14 @@ static pid_t start(const char *program, char *const *words, char *const *environ
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    pid_t parent = getpid(), child = fork();
+    pid_t parent = getpid(),
+          child = program ? run_program(program, words, environment, options, &before, &ends[1]) : fork();
     if (child == 0) {
         close(ends[0]);
-        bool is_ready = set_up(options, parent, before, &ends[1]);
-        if (is_ready && !program) {
-            close(ends[1]);
-            return 0;
-        }
-        if (is_ready)
-            execve(program, words, environment);
-        error = errno;
-        _exit(descriptor_write_all(ends[1], slice_bytes(&error, sizeof error)) ? STATUS_SYSTEM
-                                                                               : EXIT_FAILURE);
+        if (!set_up(options, parent, before, &ends[1]))
+            report_failure(ends[1]);
+        close(ends[1]);
+        return 0;
     }
     error = child < 0 ? errno : 0;
     sigprocmask(SIG_SETMASK, &before, NULL);
@@ -141,28 +159,47 @@ status child_unpack_answer(slice packed, buffer *out) {
     return buffer_status(out);
 }
 
-void child_answer(int descriptor, status result, const buffer *bytes) {
+// Gives the code to exit with.
+static int write_answer(int descriptor, status result, const buffer *bytes) {
     buffer packed = {0};
     child_pack_answer(result, bytes, &packed);
-    _exit(descriptor_write_all(descriptor, buffer_view(&packed)) ? EXIT_FAILURE : EXIT_SUCCESS);
+    return descriptor_write_all(descriptor, buffer_view(&packed)) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-status child_ask(status (*work)(const void *context, buffer *out), const void *context, buffer *out) {
+void child_answer(int descriptor, status result, const buffer *bytes) {
+    _exit(write_answer(descriptor, result, bytes));
+}
+
+void child_reap(pid_t *child) {
+    if (*child > 0)
+        child_wait(*child);
+    *child = 0;
+}
+
+status child_ask(child_work *work, const void *context, buffer *out) {
+    CLEANUP(child_reap) pid_t child = 0;
+    return child_ask_and_leave(work, NULL, context, out, &child);
+}
+
+status child_ask_and_leave(child_work *work, void (*clear_up)(const void *context), const void *context,
+                           buffer *out, pid_t *child) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return failure_errno("cannot start a process");
     CLEANUP(descriptor_close) int reading = ends[0], writing = ends[1];
-    pid_t child = child_fork(&(child_options){.resets_signals = true, .dies_with_parent = true});
-    if (child < 0)
+    *child = child_fork(&(child_options){.resets_signals = true, .dies_with_parent = true});
+    if (*child < 0)
         return failure_errno("cannot start a process");
-    if (child == 0) {
+    if (*child == 0) {
         buffer bytes = {0};
-        child_answer(writing, work(context, &bytes), &bytes);
+        int code = write_answer(writing, work(context, &bytes), &bytes);
+        close(writing);
+        if (clear_up)
+            clear_up(context);
+        _exit(code);
     }
     descriptor_close(&writing);
     CLEANUP(buffer_free) buffer packed = {.ceiling = ANSWER_MAX};
     status received = descriptor_read_all(reading, &packed);
-    descriptor_close(&reading);
-    child_wait(child);
     return received ? received : child_unpack_answer(buffer_view(&packed), out);
 }

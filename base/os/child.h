@@ -39,6 +39,8 @@ MUST_USE pid_t child_spawn_role(char *const *words, const char *prefixes, child_
 
 // Gives its wait status.
 int child_wait(pid_t child);
+// Waits for one, if `*child` is positive, and sets that to 0.
+void child_reap(pid_t *child);
 
 // An answer is a status, with a message for a failure and otherwise any bytes.
 // Appends one. `bytes` is ignored after a failure.
@@ -47,6 +49,10 @@ void child_pack_answer(status result, const buffer *bytes, buffer *out);
 MUST_USE status child_unpack_answer(slice packed, buffer *out);
 // Writes one, and exits.
 _Noreturn void child_answer(int descriptor, status result, const buffer *bytes);
+typedef status child_work(const void *context, buffer *out);
 // Does `work` in a child, and gives its result. STATUS_WAITING if the child died instead.
 // `work` need free nothing.
-MUST_USE status child_ask(status (*work)(const void *context, buffer *out), const void *context, buffer *out);
+MUST_USE status child_ask(child_work *work, const void *context, buffer *out);
+// The same, but returns while the child goes on to call `clear_up`. Reap `child` after a failure too.
+MUST_USE status child_ask_and_leave(child_work *work, void (*clear_up)(const void *context),
+                                    const void *context, buffer *out, pid_t *child);

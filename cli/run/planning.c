@@ -1,5 +1,6 @@
 #include "cli/run/planning.h"
 
+#include "base/os/child.h"
 #include "base/os/signals.h"
 #include "run/held/held_store.h"
 
@@ -30,7 +31,8 @@ status planning_make(file_plan_options options, planning *out) {
     if (has_git_folder(options.home->project.text))
         reader_start_early(&early);
     options.started_reader = &early;
-    TRY(abilities_find(&out->store, &out->machine));
+    CLEANUP(child_reap) pid_t trying = 0;
+    TRY(abilities_find(&out->store, &out->machine, &trying));
     if (options.reviews && (out->machine.no_layers[0] || out->machine.no_monitor[0]))
         return failure(STATUS_INVALID,
                        "changes cannot be held for review here, so the command was not started: %s",

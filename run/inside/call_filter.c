@@ -42,11 +42,7 @@ static status make_program(buffer *out) {
 }
 
 // libseccomp loads with that flag only from 2.6.
-status call_filter_enter(int *listener) {
-    CLEANUP(buffer_free) buffer bytes = {0};
-    TRY(make_program(&bytes));
-    struct sock_fprog program = {(unsigned short)(buffer_length(&bytes) / sizeof(struct sock_filter)),
-                                 (void *)buffer_edit(&bytes)};
+static status load(struct sock_fprog program, int *listener) {
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     *listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
                              SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLY, &program);
@@ -57,4 +53,18 @@ status call_filter_enter(int *listener) {
         return failure(STATUS_SYSTEM,
                        "something around stile already takes seccomp's notifications, as some containers do");
     return *listener < 0 ? failure_errno("cannot take seccomp's notifications") : STATUS_OK;
+}
+
+status call_filter_enter(int *listener) {
+    CLEANUP(buffer_free) buffer bytes = {0};
+    TRY(make_program(&bytes));
+    struct sock_fprog program = {(unsigned short)(buffer_length(&bytes) / sizeof(struct sock_filter)),
+                                 (void *)buffer_edit(&bytes)};
+    return load(program, listener);
+}
+
+status call_filter_try(void) {
+    CLEANUP(descriptor_close) int listener = -1;
+    return load((struct sock_fprog){1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)},
+                &listener);
 }

@@ -7,3 +7,5 @@
 
 // For this process and all that it starts. The descriptor is for the monitor.
 MUST_USE status call_filter_enter(int *listener);
+// Whether that would work. It enters a filter that stops nothing, for good.
+MUST_USE status call_filter_try(void);

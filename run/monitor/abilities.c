@@ -19,21 +19,33 @@ static status check_kernel(void) {
     return is_recent ? STATUS_OK : failure(STATUS_SYSTEM, "it needs Linux 5.9");
 }
 
+typedef struct {
+    const project_store *store;
+    bool has_begun; // to mount
+} trial;
+
 // In a child, since there is no way back from a namespace or a filter.
-static status try_each(const void *store, buffer *out) {
+static status try_each(const void *context, buffer *out) {
+    trial *self = (trial *)context;
+    const project_store *store = self->store;
     // Whatever ends stile meanwhile, this goes on to remove what it makes.
-    if (setpgid(0, 0) < 0 || !process_follow_parent(0))
+    if (signal(SIGPIPE, SIG_IGN) == SIG_ERR || setpgid(0, 0) < 0 || !process_follow_parent(0))
         return failure_errno("cannot try the sandbox");
-    CLEANUP(descriptor_close) int lock = -1, listener = -1;
+    int lock = -1; // held until this process has cleared up
     TRY(project_store_lock(store, LOCK_TO_START, &lock));
     status shared = check_kernel();
     shared = shared ? shared : namespaces_make();
     shared = shared ? shared : layers_begin(store);
     pack_text(out, shared || layers_try(store) ? status_message() : "");
-    if (!shared)
-        layers_end_trial(store);
-    pack_text(out, shared || call_filter_enter(&listener) ? status_message() : "");
+    pack_text(out, shared || call_filter_try() ? status_message() : "");
+    self->has_begun = !shared;
     return STATUS_OK;
+}
+
+static void clear_up(const void *context) {
+    const trial *self = context;
+    if (self->has_begun)
+        layers_end_trial(self->store);
 }
 
 static status try_joining(const void *store, buffer *out) {
@@ -46,7 +58,7 @@ static bool has_open_runs(const project_store *store) {
     return !tree_path_is_empty(&doors);
 }
 
-status abilities_find(const project_store *store, abilities *out) {
+status abilities_find(const project_store *store, abilities *out, pid_t *child) {
     CLEANUP(buffer_free) buffer answer = {0};
     status joined = has_open_runs(store) ? child_ask(try_joining, store, &answer) : STATUS_OK;
     if (joined && joined != STATUS_WAITING) {
@@ -54,7 +66,7 @@ status abilities_find(const project_store *store, abilities *out) {
         text_format(out->no_monitor, sizeof out->no_monitor, "%s", status_message());
         return STATUS_OK;
     }
-    status result = child_ask(try_each, store, &answer);
+    status result = child_ask_and_leave(try_each, clear_up, &(trial){.store = store}, &answer, child);
     TRY(result == STATUS_WAITING ? failure(STATUS_SYSTEM, "the process that tries the sandbox was killed")
                                  : result);
     unpacker fields = {.rest = buffer_view(&answer)};

@@ -8,6 +8,7 @@ typedef struct {
     char no_monitor[STATUS_MESSAGE_MAX], no_layers[STATUS_MESSAGE_MAX];
 } abilities;
 
-MUST_USE status abilities_find(const project_store *store, abilities *out);
+// The process that has tried them is still clearing up: reap `child`, after a failure too.
+MUST_USE status abilities_find(const project_store *store, abilities *out, pid_t *child);
 // Tells the owner what is missing, and what holds instead.
 void abilities_report(const abilities *self);
