@@ -113,6 +113,12 @@ static void put_if_covering(const rule *candidate, void *context) {
         put_line_of(candidate, self->out);
 }
 
+// Advice depends on which mixtures of `private` and `mask` the host's rules have, whatever their paths.
+static void note_mixture(const rule *candidate, bool is_of_host, void *mixtures) {
+    if (is_of_host && candidate->action == VERDICT_ALLOW && rule_is_scoped(candidate))
+        *(unsigned *)mixtures |= 1U << (2 * candidate->private + candidate->mask);
+}
+
 static void describe(const policy *rules, const judge_query *query, const ip_address *dialled, buffer *out) {
     rule_decision got = judge_request(rules, query);
     const rule *by = NULL;
@@ -126,6 +132,9 @@ static void describe(const policy *rules, const judge_query *query, const ip_add
     const rule *named[] = {got.rule, got.upload_rule, got.inspection_rule, by};
     for (size_t i = 0; i < COUNT(named); i++)
         put_line_of(named[i], out);
+    unsigned mixtures = 0;
+    rule_match_visit(rules, query, note_mixture, &mixtures);
+    buffer_printf(out, " %u", mixtures);
     rule_match_visit_rates(rules, query, put_rate, out);
     if (!query->method.length)
         return;
