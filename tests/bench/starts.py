@@ -48,9 +48,10 @@ HOME_FILES = {
     ".ssh/config": "Host a\n  HostName a.test\n",
 }
 DOT_FOLDERS = """
-    android ansible aws azure bun bundle cache cargo claude conda config cpan dbus deno docker dotnet emacs.d
-    gem gnome gnupg gradle ipython ivy2 java jupyter keras kube local m2 minikube mozilla node-gyp npm nuget nvm
-    oh-my-zsh pki pyenv rbenv rustup sbt sdkman ssh terraform.d thunderbird tmux vim vscode yarn zoom
+    android ansible aws azure bun bundle cache cargo claude conda config cpan dbus deno docker dotnet
+    emacs.d gem gnome gnupg gradle ipython ivy2 java jupyter keras kube local m2 minikube mozilla node-gyp
+    npm nuget nvm oh-my-zsh pki pyenv rbenv rustup sbt sdkman ssh terraform.d thunderbird tmux vim vscode
+    yarn zoom
 """.split()
 
 
