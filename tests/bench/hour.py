@@ -30,6 +30,7 @@ class Part:
     options: str  # of its rule, as the presets have them
     connections: int
     exchanges: list[Exchange]
+    is_in_hour: bool = True
 
 
 def answer(stage: Stage, peer: ssl.SSLSocket, expected: dict[str, Exchange]) -> None:
@@ -42,7 +43,7 @@ def answer(stage: Stage, peer: ssl.SSLSocket, expected: dict[str, Exchange]) -> 
         if fields["Host"] == stage.target and fields["Authorization"] != f"Bearer {stage.key}":
             return
         head = "HTTP/1.1 200 OK\r\n" + "".join(f"{n}: {v}\r\n" for n, v in exchange.answer_fields.items())
-        if len(exchange.answer) == 1:
+        if exchange.answer_fields["Content-Type"] != "text/event-stream":
             [body] = exchange.answer
             peer.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
             continue
@@ -121,14 +122,17 @@ def take_turn(stage: Stage, parts: list[Part], is_stile: bool) -> list[float]:
     rules += f"resolve {REGISTRY} 127.0.0.1\nresolve {FORGE} 127.0.0.1\n"
     with stile(stage, True, Setup(rules=rules)) if is_stile else haproxy(stage, True) as proxy:
         costs = [cpu_of(stage, proxy, part) for part in parts]
-    return [sum(costs), *costs]
+    return [sum(cost for cost, part in zip(costs, parts) if part.is_in_hour), *costs]
 
 
 def hour_costs(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
     parts = [
-        Part("its prompts", NAME, "model mask", 1, list(conversation())),
+        Part("its prompts", NAME, "model mask", 1, list(conversation(100))),
         Part("its install", REGISTRY, "methods=GET,HEAD no-body", 15, list(installation(REGISTRY))),
         Part("its push", FORGE, "path=/acme/site.git/** git=fetch,push", 1, list(push())),
+        Part(
+            "the same prompts with answers of one event", NAME, "model mask", 1, list(conversation(1)), False
+        ),
     ]
     (stage.folder / ".ssh").mkdir(exist_ok=True)
     guarded = [

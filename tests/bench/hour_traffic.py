@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TURNS, LAST_PROMPT_SIZE, EVENTS = 150, 1_000_000, 100
+TURNS, LAST_PROMPT_SIZE = 150, 1_000_000
 PACKAGES, VERSIONS, FILES_IN_A_PACKAGE = 400, 60, 12
 FILES_PUSHED = 300
 PACKED_BLOB = 3
@@ -26,7 +26,7 @@ class Exchange:
     path: str
     body: bytes | None  # of a POST
     fields: dict[str, str]
-    answer: list[bytes]  # several parts are a stream
+    answer: list[bytes]  # an event stream has a part for each event
     answer_fields: dict[str, str] = field(default_factory=dict)
 
 
@@ -41,7 +41,7 @@ def event(text: str) -> bytes:
     return f"event: content_block_delta\ndata: {json.dumps(data)}\n\n".encode()
 
 
-def conversation() -> Iterator[Exchange]:
+def conversation(events: int) -> Iterator[Exchange]:
     """Each prompt has the tools and every earlier turn, in which the model has read one more file."""
     dice, words = random.Random(0), source_in_pieces(16)
     descriptions, files = source_in_pieces(3000), source_in_pieces(5600)
@@ -61,10 +61,10 @@ def conversation() -> Iterator[Exchange]:
             if len(prompt) >= LAST_PROMPT_SIZE * turn // TURNS:
                 break
         yield Exchange(
-            f"/v1/messages?turn={turn}",
+            f"/v1/messages?turn={turn}&events={events}",
             prompt,
             {"Content-Type": "application/json"},
-            [event(next(words)) for _ in range(EVENTS)],
+            [event(next(words)) for _ in range(events)],
             {"Content-Type": "text/event-stream"},
         )
 

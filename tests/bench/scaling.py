@@ -10,18 +10,17 @@ from peers import Setup, haproxy, stile
 from rivals import PEERS
 from stage import Stage
 
-SECONDS = 2
+SECONDS = 1
 
 
 def ratios(stage: Stage, rounds: int, row: Row, base: Setup, *others: Setup) -> list[float]:
-    """The median cost under each of `others`, over that under `base`. They take turns, in each order."""
+    """The cost under each of `others` over that under `base`, as a median. They take turns, in each order."""
     with stage.origin(), contextlib.ExitStack() as running:
         proxies = [running.enter_context(stile(stage, row.inspect, each)) for each in (base, *others)]
         costs = []
         for step in (1, -1) * rounds:
             costs.append([row.measure(stage, proxy, row, SECONDS).cost for proxy in proxies[::step]][::step])
-    first, *rest = medians(costs)
-    return [each / first for each in rest]
+    return medians([each / first for each in rest] for first, *rest in costs)
 
 
 def many_secrets(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
