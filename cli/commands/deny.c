@@ -14,7 +14,7 @@ const command command_deny = {
     .flags = rule_change_flags,
     .details = "Targets are as for `stile allow`, but no port means every port. An address or a range also\n"
                "refuses each name that resolves to it. The options are methods=, path=, until=, quiet,\n"
-               "and those about actions: git=, ref=, graphql=, tool=, json= and repo=.\n",
+               "and those about actions: git=, ref=, graphql=, tool=, json=, hosted= and repo=.\n",
     .example = "stile deny gist.github.com --reason 'anyone can read what is posted there'\n"
                "stile deny api.github.com methods=DELETE\n",
     .run = run,

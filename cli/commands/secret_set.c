@@ -250,7 +250,7 @@ const command command_secret_set = {
             SECRET_SOURCE_FLAGS,
             {"shared", NULL, "let other credentials go to its hosts too", false},
             {"project", NULL, "only for this repository or directory", false},
-            {"json", NULL, "print it as `secret list --json` does", false},
+            {"json", NULL, "print it as `secret list --json` does, but for last_used", false},
             {0},
         },
     .details = "The value is typed unseen or read from standard input, and is never an argument.\n"
