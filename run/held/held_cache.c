@@ -1,5 +1,7 @@
 #include "run/held/held_cache.h"
 
+#include "base/ascii.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -74,12 +76,29 @@ bool held_cache_is_current(const held_path *item) {
     return is_untouched(item->store, item->key.text, &state) && state.text[0] == digit_of(item->kind);
 }
 
+// In a URL that is not ssh's, or in a header. Its copy would outlast its removal from the real file.
+static bool may_have_login(const tree_path *settings) {
+    CLEANUP(buffer_free) buffer text = {0}, lower = {0};
+    if (tree_path_read(settings, &text))
+        return true;
+    for (size_t i = 0; i < buffer_length(&text); i++)
+        buffer_put_byte(&lower, ascii_lower(buffer_view(&text).data[i]));
+    for (slice rest = buffer_view(&lower), word; (word = slice_next_word(&rest)).length;) {
+        bool is_url = slice_find(word, SLICE("://")) != SLICE_NOWHERE;
+        if ((is_url && slice_contains(word, '@') && !slice_starts_with(word, SLICE("ssh:"))) ||
+            slice_starts_with(word, SLICE("extraheader")))
+            return true;
+    }
+    return lower.failed;
+}
+
 // The real version is stamped before it is read, so that a change in between shows.
 bool held_cache_add(held_path *item) {
     tree_path real = held_path_at(item, VERSION_REAL, ""), copy = held_path_at(item, VERSION_COPY, ""),
               entry = locate(item->store, item->key.text, "");
     uint64_t top = stamp_of(&real, false), all = top ? stamp_of(&real, true) : 0;
-    if (!all || held_path_save(item) || held_path_follow(item, &(bool){false}))
+    if (!all || (tree_path_is_leaf(&real) && may_have_login(&real)) || held_path_save(item) ||
+        held_path_follow(item, &(bool){false}))
         return false;
     bool is_deep = !tree_path_is_empty(&copy);
     file_path state;
@@ -138,14 +157,30 @@ status held_cache_take_out(const project_store *store, const char *key) {
                                                  : failure_errno("cannot write in %s", store->path.text);
 }
 
+typedef struct {
+    tree_path copy, base;
+} versions;
+
+static status compare_with_base(void *context, const tree_entry *entry) {
+    const versions *top = context;
+    tree_path copy = tree_path_format(top->copy.root, "%s%s", top->copy.path.text, entry->path),
+              base = tree_path_format(top->base.root, "%s%s", top->base.path.text, entry->path);
+    return entry->type != DT_REG || tree_path_is_same(&copy, &base) ? STATUS_OK : STATUS_REFUSED;
+}
+
+// Stamps are not enough for what the command could write: on tmpfs, a write to a mapping changes no time.
+static bool is_as_copied(const project_store *store, const char *key) {
+    file_path state;
+    versions top = {locate(store, key, "/copy"), locate(store, key, "/base")};
+    return is_untouched(store, key, &state) && !tree_path_walk(&top.copy, compare_with_base, &top);
+}
+
 status held_cache_take_out_touched(const project_store *store) {
     if (faccessat(store->folder, &OPEN_KEYS[1], F_OK, 0) < 0 && errno == ENOENT)
         return STATUS_OK;
     CLEANUP(text_list_free) text_list keys = {0};
     TRY(project_store_list(store, HELD_CACHE_FOLDER, &keys));
-    file_path state;
     for (size_t i = 0; i < keys.count; i++)
-        TRY(is_untouched(store, keys.items[i], &state) ? STATUS_OK
-                                                       : held_cache_take_out(store, keys.items[i]));
+        TRY(is_as_copied(store, keys.items[i]) ? STATUS_OK : held_cache_take_out(store, keys.items[i]));
     return STATUS_OK;
 }

@@ -385,6 +385,30 @@ def test_a_real_change_is_reported_under_the_copies_of_an_earlier_run(confined, 
         assert f"{copied}/{name}\n" in finish(run)[1].partition("changed for real")[2]
 
 
+@pytest.mark.root
+@pytest.mark.parametrize("name", ["config", "hooks/pre-commit"])
+def test_a_write_to_a_copy_is_held_though_it_changes_no_time(confined, name):
+    make_repository(confined)
+    outside(confined, "echo true > .git/hooks/pre-commit")
+    (confined.home / "homes").mkdir(exist_ok=True)
+    mounts = f"mount -t tmpfs -o mode=777 none {confined.home}/homes"
+    mapped = f'import mmap; f = open(".git/{name}", "r+b"); m = mmap.mmap(f.fileno(), 0); m[0]; m[0] = 35'
+    said = confined.shell_after_mounts(mounts, f"/usr/bin/python3 -c '{mapped}'").stderr
+    assert f".git/{name}" in said and "stile changes" in said
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["remote.a.url https://me:hunter22@a.test/a", "http.extraHeader 'Authorization: Basic hunter22'"],
+)
+def test_no_copy_of_a_login_in_gits_settings_outlasts_the_run(confined, setting):
+    make_repository(confined)
+    outside(confined, f"git config {setting}")
+    confined.shell("true")
+    files = [each for each in confined.home.glob("homes/**/*") if each.is_file()]
+    assert files and not [each for each in files if b"hunter22" in each.read_bytes()]
+
+
 @pytest.mark.slow
 def test_a_thousand_submodules(confined):
     make_repository(confined)
