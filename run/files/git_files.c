@@ -19,7 +19,7 @@ typedef struct {
     bool is_own;          // the folder's own checkout, and not a worktree or submodule that may come and go
     unsigned modules;     // how many enclose it
     bool uses_checkout;   // the settings that were last read name a path that depends on the checkout
-    bool has_owners_done; // the owner's own settings have been read, and name no such path
+    bool skips_owners;    // the owner's own settings have been read, and name no such path
 } repository;
 
 DEFINE_OWNED(DIR, closedir)
@@ -130,12 +130,12 @@ static status guard_checkout(repository *self, const char *common) {
     if (self->survey->has_monitor ? self->is_own : self->worktree_config)
         TRY(guard_settings(self, self->git.text, "config.worktree", 0));
     self->uses_checkout = false;
-    for (size_t i = 0; i < self->survey->git_settings.count && !self->has_owners_done; i++) {
+    for (size_t i = 0; i < self->survey->git_settings.count && !self->skips_owners; i++) {
         const char *path = self->survey->git_settings.items[i];
         if (file_stamp(path) && strcmp(path, "/dev/null") != 0)
             TRY(guard_settings(self, file_path_parent(path).text, strrchr(path, '/') + 1, 0));
     }
-    self->has_owners_done = !self->uses_checkout;
+    self->skips_owners = !self->uses_checkout;
     // Git takes hooks and settings from the folder that `commondir` names. Its placeholder says "./",
     // which changes nothing.
     TRY(guard_pointer(self, self->git.text, "commondir",

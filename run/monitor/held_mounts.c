@@ -197,7 +197,7 @@ static status open_one(held_mounts *self, file_layout layout, const hold *wanted
     item->name = file_path_name(item->held.path);
     TRY(look_in_cache(self, item));
     if (item->is_cached) {
-        // It would cover whatever bubblewrap has mounted within it.
+        // A copy that is mounted after bubblewrap would cover any of bubblewrap's mounts within the path.
         item->is_deferred = held_mount_is_a_modules(item) && !mounts_have_under(layout.mounts, wanted->path);
         tree_path cache = locate_cache(self);
         return item->is_deferred ? STATUS_OK : mount_cached(self, item, &cache);
@@ -229,8 +229,8 @@ status held_mounts_open(const project_store *store, file_layout layout, held_mou
     return held_cache_open(store, buffer_view(&cached));
 }
 
-// The kernel visits each peer and each child of a mount to bind a part of it, and the part becomes a peer. So
-// the copies come from a mount of their own.
+// Each bind from a shared mount makes the next one slower, since the kernel visits all that came before. So
+// the copies are bound from a private mount of the cache.
 static status mount_deferred(held_mounts *self, held_mount *first, int sandbox) {
     CLEANUP(descriptor_close) int lock = -1;
     TRY(project_store_lock(self->store, LOCK_TO_HOLD, &lock));

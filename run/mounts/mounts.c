@@ -302,7 +302,7 @@ static status settle_links(mounts *self) {
 // it would carry the guard away and leave the path free to be made again.
 static status anchor_parents(mounts *self) {
     for (size_t i = 1, settled = self->count; i < settled; i++)
-        // Those that the item before is within have had their turn, or are that mount.
+        // The table is sorted, so a folder above the previous item too has been anchored already.
         for (file_path above = file_path_parent(self->items[i].path);
              above.text[1] && !path_is_within(self->items[i - 1].path, above.text);
              above = file_path_parent(above.text))

@@ -101,8 +101,7 @@ MUST_USE status mounts_cover(mounts *self, const char *path, slice text, bool is
 MUST_USE status mounts_add_moved_socket(mounts *self, const char *source, const char *path);
 #define MOUNTS_MOVED_MESSAGE                                                                                 \
     "%s was moved or replaced while the run was starting, so the command was not started; try again, and "   \
-    "if "                                                                                                    \
-    "it recurs see what is changing it"
+    "if it recurs see what is changing it"
 // mounts_check.c: whether each of the host's paths is mounted, at its own path, for the process `inside`.
 MUST_USE status mounts_check(const mounts *self, pid_t inside);
 void mounts_free(mounts *self);
