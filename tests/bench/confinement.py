@@ -32,7 +32,7 @@ def time_in_turns(commands: list[list[str]], turns: int) -> list[float]:
     return [median(column) for column in zip(*times[1:])]
 
 
-def medians(
+def clock_times(
     stage: Stage, folder: Path, commands: Sequence[Command], turns: int, **variables: str
 ) -> list[float]:
     """`time_in_turns`, in `folder` and with no variables but the stage's and these."""
@@ -46,7 +46,7 @@ def file_costs(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
     churn = ["sh", "-c", "mkdir a; cd a; seq 20000 | xargs touch; cd ..; cp -r a b; rm -r a b"]
     with stile_home(stage, False) as variables, tempfile.TemporaryDirectory(dir=stage.folder) as workspace:
         commands = [churn, run + churn, run + ["true"]]
-        outside, inside, empty = medians(stage, Path(workspace), commands, rounds, **variables)
+        outside, inside, empty = clock_times(stage, Path(workspace), commands, rounds, **variables)
     title = "making, copying and removing 20,000 files, inside over outside"
     return [(title, (inside - empty) / outside, "times")]
 

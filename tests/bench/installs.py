@@ -9,7 +9,7 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-from confinement import medians
+from confinement import clock_times
 from stage import Stage, free_port
 from starts import owner
 
@@ -132,7 +132,7 @@ def install_cost(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
         variables["PATH"] = f"{node}:{stage.environment['PATH']}"
         variables["NODE_EXTRA_CA_CERTS"] = str(stage.folder / "ca.pem")
         with stage.server(nginx, stage.load_core, port, ""):
-            outside, inside = medians(stage, project, commands, rounds, **variables)
+            outside, inside = clock_times(stage, project, commands, rounds, **variables)
     return [
         (f"`npm install` of {PACKAGES} packages with {files:,} files, and a build", outside / 1e3, "s"),
         ("the same, under `run` over outside", inside / outside, "times"),

@@ -1,13 +1,12 @@
 """Whether the cost of a run under review, and of listing its changes, grows with the project."""
 
-import json
-import sys
 import tempfile
 from pathlib import Path
 
-import confinement
+from confinement import clock_times
 from peers import stile_home
 from stage import Stage
+from starts import STARTS
 
 SIZES = (100, 200_000)
 FILES_IN_A_FOLDER = 100
@@ -33,8 +32,7 @@ def review_costs(stage: Stage, rounds: int) -> list[tuple[str, float, str]]:
             return [["env", f"--chdir={each}", str(stage.build / "stile"), *arguments] for each in projects]
 
         def compare(title: str, *arguments: str) -> list[tuple[str, float, str]]:
-            timer = [sys.executable, confinement.__file__, str(rounds * confinement.STARTS)]
-            small, large = json.loads(stage.run(timer, json.dumps(in_each(*arguments)), **variables))
+            small, large = clock_times(stage, Path(top), in_each(*arguments), rounds * STARTS, **variables)
             return [
                 (f"{title}, among {SIZES[0]} files", small, "ms"),
                 (f"{title}, among {SIZES[1]:,} over that", large / small, "times"),

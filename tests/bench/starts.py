@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import confinement
-from confinement import medians
+from confinement import clock_times
 from peers import Setup, stile_home
 from stage import Command, Stage
 
@@ -106,7 +106,7 @@ def over_bubblewrap(stage: Stage, rounds: int, is_strict: bool) -> list[tuple[st
             furnish(project.parent)
         bare = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --bind".split()
         commands = [run_true(stage), [*bare, str(project), str(project), "true"]]
-        ours, theirs = medians(stage, project, commands, rounds * STARTS, **variables)
+        ours, theirs = clock_times(stage, project, commands, rounds * STARTS, **variables)
     title = "`stile run -- true`" + ", strict, for Claude Code, with 50 dot-folders" * is_strict
     return [(title, ours, "ms"), ("the same, over bare bubblewrap", ours / theirs, "times")]
 
@@ -123,7 +123,7 @@ def start_with_submodules(stage: Stage, rounds: int) -> list[tuple[str, float, s
         began = time.monotonic()
         stage.run(commands[0], **variables)
         first = time.monotonic() - began
-        many, none = medians(stage, plain, commands, rounds * 2, **variables)
+        many, none = clock_times(stage, plain, commands, rounds * 2, **variables)
     return [
         ("`stile run -- true` with 1,000 submodules: the project's first run", first * 1e3, "ms"),
         ("a later run", many, "ms"),
