@@ -170,10 +170,10 @@ void child_answer(int descriptor, status result, const buffer *bytes) {
     _exit(write_answer(descriptor, result, bytes));
 }
 
-void child_reap(pid_t *child) {
-    if (*child > 0)
-        child_wait(*child);
+int child_reap(pid_t *child) {
+    int ending = *child > 0 ? child_wait(*child) : 0;
     *child = 0;
+    return ending;
 }
 
 status child_ask(child_work *work, const void *context, buffer *out) {

@@ -39,8 +39,8 @@ MUST_USE pid_t child_spawn_role(char *const *words, const char *prefixes, child_
 
 // Gives its wait status.
 int child_wait(pid_t child);
-// Waits for one, if `*child` is positive, and sets that to 0.
-void child_reap(pid_t *child);
+// The same if `*child` is positive, and else 0. Sets `*child` to 0.
+int child_reap(pid_t *child);
 
 // An answer is a status, with a message for a failure and otherwise any bytes.
 // Appends one. `bytes` is ignored after a failure.

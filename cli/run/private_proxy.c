@@ -180,13 +180,6 @@ status private_proxy_serve(private_proxy *self, pid_t inside) {
     return await_report(self->lifeline, &text);
 }
 
-// Gives its wait status.
-static int reap(pid_t *process) {
-    int ending = *process > 0 ? child_wait(*process) : 0;
-    *process = 0;
-    return ending;
-}
-
 void private_proxy_dismiss(private_proxy *self) {
     // It may be waiting for a passphrase, and would not see its lifeline close.
     if (self->keeper > 0 && !buffer_length(&self->greeting))
@@ -199,9 +192,9 @@ void private_proxy_dismiss(private_proxy *self) {
 
 void private_proxy_stop(private_proxy *self) {
     private_proxy_dismiss(self);
-    if (reap(&self->keeper))
+    if (child_reap(&self->keeper))
         registry_tidy(self->home);
-    reap(&self->namespace_helper);
+    child_reap(&self->namespace_helper);
     char text[4096];
     for (ssize_t got; self->notices >= 0 && (got = read(self->notices, text, sizeof text)) > 0;)
         if (descriptor_write_all(STDERR_FILENO, (slice){text, (size_t)got}))
