@@ -88,6 +88,7 @@ def confined(request, binary, dns, authority):
         instance.write_rules()
         yield instance
         instance.stop()
+        instance.wait_for_every_process()
 
 
 @pytest.fixture

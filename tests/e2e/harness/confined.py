@@ -5,8 +5,10 @@ import pwd
 import shutil
 import subprocess
 
+from harness import processes
 from harness.matrix import CLIENTS
 from harness.stile import Stile
+from harness.waiting import wait_for
 
 ORDINARY_ID = 54321
 
@@ -87,4 +89,11 @@ class Confined(Stile):
             env=self._environment(env),
             cwd=cwd or self.directory,
             **{**pipes, "text": True, "start_new_session": True, **options},
+        )
+
+    def wait_for_every_process(self):
+        """When `stile run` is killed, its proxy and the sandbox's parent outlive it, to clear up."""
+        wait_for(
+            lambda: not processes.started_as(self.binary),
+            lambda: f"the end of {processes.started_as(self.binary)}",
         )

@@ -28,9 +28,17 @@ def _state_and_parent(pid):
         return []
 
 
+def _all():
+    return (int(name) for name in os.listdir("/proc") if name.isdigit())
+
+
 def children(parent):
-    pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
-    return [pid for pid in pids if _state_and_parent(pid)[1:] == [str(parent)]]
+    return [pid for pid in _all() if _state_and_parent(pid)[1:] == [str(parent)]]
+
+
+def started_as(program):
+    """The command line of each process whose first word is `program`."""
+    return [line for line in map(command_line, _all()) if line.startswith(bytes(program) + b"\0")]
 
 
 def kibibytes(pid, field):
