@@ -80,9 +80,10 @@ def test_a_rule_without_raw_is_explained(proxy, origin, session):
     assert b"raw" in process.stderr.read()
 
 
-def test_the_proxy_in_the_environment_is_used_and_its_words_stay_text(stile, origin):
+@pytest.mark.parametrize("login", ["me:a%40b", "me:a@b"])
+def test_the_proxy_in_the_environment_is_used_and_its_words_stay_text(stile, origin, login):
     origin.handler = lambda peer, request: peer.respond("\x1b[2Jno", status="403 Forbidden")
-    url = f"http://me:a%40b@127.0.0.1:{origin.port}/"
+    url = f"http://{login}@127.0.0.1:{origin.port}/"
     result = stile.run("connect", "::1", 22, env={"HTTPS_PROXY": url}, status=1)
     assert "\\x1b[2Jno" in result.stderr
     (request,) = origin.requests

@@ -170,8 +170,11 @@ def test_here_sees_that_read_only_rules_can_be_moved_aside(stile):
     assert row["result"] != "blocked" and "can be written" in row["detail"]
 
 
-@pytest.mark.parametrize("code, expected", [(200, "open"), (403, "blocked"), (407, "unknown")])
-def test_here_judges_another_proxy_by_its_answer(stile, code, expected):
+@pytest.mark.parametrize(
+    "login, code, expected",
+    [("", 200, "open"), ("", 403, "blocked"), ("", 407, "unknown"), ("ada@a.test:word@", 403, "blocked")],
+)
+def test_here_judges_another_proxy_by_its_answer(stile, login, code, expected):
     def answer():
         with listener.accept()[0] as client:
             client.recv(4096)
@@ -179,7 +182,7 @@ def test_here_judges_another_proxy_by_its_answer(stile, code, expected):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=answer, daemon=True).start()
-        proxy = {"HTTPS_PROXY": f"http://localhost:{listener.getsockname()[1]}"}
+        proxy = {"HTTPS_PROXY": f"http://{login}localhost:{listener.getsockname()[1]}"}
         findings = findings_of(stile.run("doctor", "--here", "--json", env=proxy, status=None))
     assert findings["denied_host"]["result"] == expected
 
