@@ -4,7 +4,7 @@
 #include "base/names/glob.h"
 #include "base/names/repository.h"
 
-const char *limit_name(limit_kind kind) {
+static const char *limit_name(limit_kind kind) {
     static const char *const names[LIMIT_KINDS] = {"repo", "git", "ref", "graphql", "tool", "json", "hosted"};
     return names[kind];
 }

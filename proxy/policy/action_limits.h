@@ -22,8 +22,6 @@ typedef struct {
     char *values[LIMIT_KINDS];
 } action_limits;
 
-// The option's name.
-const char *limit_name(limit_kind kind);
 // Takes one option's value as it was typed.
 MUST_USE status action_limits_add(action_limits *self, limit_kind kind, slice value);
 // Refuses options that together could match nothing.
