@@ -151,6 +151,16 @@ void git_settings_free(git_settings *self) {
     arena_free(&self->memory);
 }
 
+// The colon ends a scheme, or a user's name in a proxy's URL, which needs no scheme.
+bool git_settings_may_have_login(slice text) {
+    CLEANUP(buffer_free) buffer lower = {0};
+    put_lower(text, &lower);
+    for (slice rest = buffer_view(&lower), word; (word = slice_next_word(&rest)).length;)
+        if (!slice_starts_with(word, SLICE("ssh://")) && slice_contains(slice_cut_last(&word, '@'), ':'))
+            return true;
+    return lower.failed || slice_find(buffer_view(&lower), SLICE("extraheader")) != SLICE_NOWHERE;
+}
+
 bool git_setting_is(const git_setting *self, const char *section, const char *names) {
     return slice_is_any_case(self->section, section) && slice_list_has(slice_of(names), self->name);
 }

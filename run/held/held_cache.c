@@ -1,6 +1,6 @@
 #include "run/held/held_cache.h"
 
-#include "base/ascii.h"
+#include "reader/git_settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,20 +76,10 @@ bool held_cache_is_current(const held_path *item) {
     return is_untouched(item->store, item->key.text, &state) && state.text[0] == digit_of(item->kind);
 }
 
-// In a URL that is not ssh's, or in a header. Its copy would outlast its removal from the real file.
+// Its copy would outlast its removal from the real file.
 static bool may_have_login(const tree_path *settings) {
-    CLEANUP(buffer_free) buffer text = {0}, lower = {0};
-    if (tree_path_read(settings, &text))
-        return true;
-    for (size_t i = 0; i < buffer_length(&text); i++)
-        buffer_put_byte(&lower, ascii_lower(buffer_view(&text).data[i]));
-    for (slice rest = buffer_view(&lower), word; (word = slice_next_word(&rest)).length;) {
-        bool is_url = slice_find(word, SLICE("://")) != SLICE_NOWHERE;
-        if ((is_url && slice_contains(word, '@') && !slice_starts_with(word, SLICE("ssh:"))) ||
-            slice_starts_with(word, SLICE("extraheader")))
-            return true;
-    }
-    return lower.failed;
+    CLEANUP(buffer_free) buffer text = {0};
+    return tree_path_read(settings, &text) || git_settings_may_have_login(buffer_view(&text));
 }
 
 // The real version is stamped before it is read, so that a change in between shows.

@@ -399,14 +399,30 @@ def test_a_write_to_a_copy_is_held_though_it_changes_no_time(confined, name):
 
 @pytest.mark.parametrize(
     "setting",
-    ["remote.a.url https://me:hunter22@a.test/a", "http.extraHeader 'Authorization: Basic hunter22'"],
+    [
+        '[remote "a"]\n\turl = https://me:hunter22@a.test/a',
+        '[url "https://hunter22@a.test/"]\n\tinsteadOf = https://a.test/',
+        "[http]\n\tproxy = me:hunter22@a.test:3128",
+        "[http]\n\tproxy = ada@b.test:hunter22@a.test:3128",
+        "[http]\n\textraHeader = Authorization: Basic hunter22",
+        "[http]extraHeader=Authorization: Basic hunter22",
+    ],
 )
 def test_no_copy_of_a_login_in_gits_settings_outlasts_the_run(confined, setting):
     make_repository(confined)
-    outside(confined, f"git config {setting}")
+    outside(confined, f"echo '{setting}' >> .git/config; git config --list | grep hunter22")
     confined.shell("true")
     files = [each for each in confined.home.glob("homes/**/*") if each.is_file()]
     assert files and not [each for each in files if b"hunter22" in each.read_bytes()]
+
+
+def test_settings_with_an_address_but_no_login_are_kept(confined):
+    make_repository(confined)
+    outside(confined, "git remote add a git@a.test:a/b; git remote add b ssh://git@a.test:22/b")
+    outside(confined, "git remote add c https://a.test/c; git config user.email ada@a.test")
+    confined.shell("true")
+    (copy,) = [each for each in confined.home.glob("homes/*/cached/*/copy") if each.is_file()]
+    assert copy.read_text() == (confined.directory / ".git/config").read_text()
 
 
 @pytest.mark.slow

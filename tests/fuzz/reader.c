@@ -90,7 +90,7 @@ void fuzz_guarded_file(slice input) {
     REQUIRE(file_secrets_check(input) != STATUS_NO_MEMORY);
 }
 
-// With every key written again, the text has the same settings.
+// With every key written again, the text has the same settings. No header escapes the search for a login.
 void fuzz_git_settings(slice input) {
     CLEANUP(git_settings_free) git_settings parsed = {0}, again = {0}, forged = {0}, none = {0};
     CLEANUP(buffer_free) buffer written = {0};
@@ -102,6 +102,9 @@ void fuzz_git_settings(slice input) {
     for (size_t i = 0; i < parsed.count; i++)
         REQUIRE(slice_contains(parsed.items[i].subsection, '\n') ||
                 git_settings_agree(&parsed, &again, parsed.items[i].key));
+    bool may_have_login = git_settings_may_have_login(input);
+    for (size_t i = 0; i < parsed.count; i++)
+        REQUIRE(may_have_login || !git_setting_is(&parsed.items[i], "http", "extraHeader"));
     buffer_put(&forged.records, input);
     if (git_settings_unpack(&forged, input) == STATUS_OK)
         REQUIRE(!git_settings_rewrite(&forged, &parsed, &forged.by_key, &written));
