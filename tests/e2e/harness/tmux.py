@@ -72,7 +72,7 @@ class Tmux:
 
     def close(self):
         history = self.call("capture-pane", "-p", "-S", "-")
-        jobs = processes.children(self.shell)
+        jobs = processes.descendants(self.shell)
         self.call("kill-server")
         try:
             wait_for(lambda: not any(map(processes.command_line, jobs)), "the jobs to end at the hang-up")
