@@ -152,13 +152,24 @@ void git_settings_free(git_settings *self) {
 }
 
 // The colon ends a scheme, or a user's name in a proxy's URL, which needs no scheme.
-bool git_settings_may_have_login(slice text) {
-    CLEANUP(buffer_free) buffer lower = {0};
-    put_lower(text, &lower);
-    for (slice rest = buffer_view(&lower), word; (word = slice_next_word(&rest)).length;)
+static bool has_url_with_login(slice line) {
+    for (slice word; (word = slice_next_word(&line)).length;)
         if (!slice_starts_with(word, SLICE("ssh://")) && slice_contains(slice_cut_last(&word, '@'), ':'))
             return true;
-    return lower.failed || slice_find(buffer_view(&lower), SLICE("extraheader")) != SLICE_NOWHERE;
+    return false;
+}
+
+bool git_settings_may_have_login(slice text) {
+    static const char *const signs[] = {"extraheader", "pass", "secret", "token"};
+    CLEANUP(buffer_free) buffer lower = {0};
+    put_lower(text, &lower);
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (slice_find(buffer_view(&lower), slice_of(signs[i])) != SLICE_NOWHERE)
+            return true;
+    for (slice rest = buffer_view(&lower); rest.length;)
+        if (has_url_with_login(slice_cut(&rest, '\n')))
+            return true;
+    return lower.failed;
 }
 
 bool git_setting_is(const git_setting *self, const char *section, const char *names) {

@@ -38,7 +38,7 @@ MUST_USE status git_settings_rewrite(const git_settings *self, const git_setting
                                      buffer *out);
 void git_settings_free(git_settings *self);
 
-// In a header, or in a URL that is not ssh's. It starts no reader, and takes some other text for a login too.
+// Guesses from the text, comments included, and starts no reader.
 bool git_settings_may_have_login(slice text);
 
 // `names` has commas between.

@@ -117,8 +117,8 @@ static status find_open(const project_store *store, slice keys, bool *out) {
 }
 
 status held_cache_open(const project_store *store, slice keys) {
-    bool is_noted = !keys.length;
-    TRY(is_noted ? STATUS_OK : find_open(store, keys, &is_noted));
+    bool is_noted = false;
+    TRY(keys.length ? find_open(store, keys, &is_noted) : STATUS_OK);
     if (is_noted)
         return STATUS_OK;
     tree_path note = tree_path_format(store->folder, OPEN_KEYS);

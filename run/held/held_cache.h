@@ -19,12 +19,12 @@ void held_cache_await_tick(struct timespec moment);
 // Whether the cache has it, with both versions untouched.
 bool held_cache_is_current(const held_path *item);
 tree_path held_cache_get_copy(const held_path *item);
-// Notes that a run has mounted the entries with these keys, one after another in `keys`.
+// Notes that a run has mounted the entries with these keys, one after another in `keys`. There may be none.
 MUST_USE status held_cache_open(const project_store *store, slice keys);
 // When no run is open: forgets that.
 MUST_USE status held_cache_close(const project_store *store);
 
 // Moves it among the held paths, if the cache has it.
 MUST_USE status held_cache_take_out(const project_store *store, const char *key);
-// Does so with each that has been touched, if a run has mounted any since held_cache_close.
+// Does so with each that has been touched, if a run has begun since held_cache_close.
 MUST_USE status held_cache_take_out_touched(const project_store *store);

@@ -397,6 +397,12 @@ def test_a_write_to_a_copy_is_held_though_it_changes_no_time(confined, name):
     assert f".git/{name}" in said and "stile changes" in said
 
 
+def stored_with(confined, text):
+    files = [each for each in confined.home.glob("homes/**/*") if each.is_file()]
+    assert files
+    return [each for each in files if text in each.read_bytes()]
+
+
 @pytest.mark.parametrize(
     "setting",
     [
@@ -406,14 +412,27 @@ def test_a_write_to_a_copy_is_held_though_it_changes_no_time(confined, name):
         "[http]\n\tproxy = ada@b.test:hunter22@a.test:3128",
         "[http]\n\textraHeader = Authorization: Basic hunter22",
         "[http]extraHeader=Authorization: Basic hunter22",
+        '[remote "a"]\nurl = ssh://git@a.test/a\npushurl=https://hunter22@a.test/a',
+        '[remote "a"]\n\turl = https://a.test/a?private_token=hunter22',
+        '[credential]\n\thelper = "!f() { echo password=hunter22; }; f"',
+        "[sendemail]\n\tsmtpPass = hunter22",
     ],
 )
 def test_no_copy_of_a_login_in_gits_settings_outlasts_the_run(confined, setting):
     make_repository(confined)
     outside(confined, f"echo '{setting}' >> .git/config; git config --list | grep hunter22")
     confined.shell("true")
-    files = [each for each in confined.home.glob("homes/**/*") if each.is_file()]
-    assert files and not [each for each in files if b"hunter22" in each.read_bytes()]
+    assert not stored_with(confined, b"hunter22")
+
+
+@pytest.mark.parametrize("removal", [".git/hooks/pre-commit", ".git"])
+def test_the_next_run_drops_the_copy_of_what_was_removed(confined, removal):
+    make_repository(confined)
+    outside(confined, "echo hunter22 > .git/hooks/pre-commit")
+    confined.shell("true")
+    assert stored_with(confined, b"hunter22")
+    outside(confined, f"rm -r {removal}")
+    assert confined.shell("true").stderr == "" and not stored_with(confined, b"hunter22")
 
 
 def test_settings_with_an_address_but_no_login_are_kept(confined):

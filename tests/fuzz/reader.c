@@ -90,7 +90,16 @@ void fuzz_guarded_file(slice input) {
     REQUIRE(file_secrets_check(input) != STATUS_NO_MEMORY);
 }
 
-// With every key written again, the text has the same settings. No header escapes the search for a login.
+// A line with a backslash may go on in the next, where the search does not follow it.
+static bool plainly_has_login(slice text, const git_setting *each) {
+    slice url = each->value, before = slice_head(text, (size_t)(each->line.data - text.data));
+    bool is_plain = slice_ends_with(before, SLICE("\n")) && !slice_contains(each->line, '\\') &&
+                    slice_starts_with(each->line, SLICE("url=https://"));
+    return git_setting_is(each, "http", "extraHeader") ||
+           (is_plain && slice_contains(slice_next_word(&url), '@'));
+}
+
+// With every key written again, the text has the same settings. The search for a login misses no plain one.
 void fuzz_git_settings(slice input) {
     CLEANUP(git_settings_free) git_settings parsed = {0}, again = {0}, forged = {0}, none = {0};
     CLEANUP(buffer_free) buffer written = {0};
@@ -104,7 +113,7 @@ void fuzz_git_settings(slice input) {
                 git_settings_agree(&parsed, &again, parsed.items[i].key));
     bool may_have_login = git_settings_may_have_login(input);
     for (size_t i = 0; i < parsed.count; i++)
-        REQUIRE(may_have_login || !git_setting_is(&parsed.items[i], "http", "extraHeader"));
+        REQUIRE(may_have_login || !plainly_has_login(input, &parsed.items[i]));
     buffer_put(&forged.records, input);
     if (git_settings_unpack(&forged, input) == STATUS_OK)
         REQUIRE(!git_settings_rewrite(&forged, &parsed, &forged.by_key, &written));

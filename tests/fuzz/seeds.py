@@ -324,7 +324,7 @@ SEEDS = {
         b'[core]\n\thooksPath = "a\\\n b" ; c\n[includeIf "gitdir:x"] path=~/y\n',
         b'[Remote.up]\nurl = "a#b"\n[remote "u\\"p"]\n\tfetch = a\n\tfetch = b\n\tmirror',
         b"[http]extraHeader=a: b\n[remote.a]\n\turl = ssh://git@a.test/a",
-        b"[http]\n\tproxy = a:b@a.test",
+        b"[remote.a]\nurl = ssh://git@a.test/a\nurl=https://a@a.test/a",
         bytes(5) + b"\0\0\0\1" + texts(b"name", b"value"),
     ],
     "difference": [b"a\nb\nc\nd\ne\nf\ng\nh\ni\0a\nc\nd\ne\nf\ng\nh\n\x1b\ti\n", b" +-\0 \n"],
