@@ -1,14 +1,11 @@
 """What the owner's tools obey: a command sees its changes, and the owner gets them by applying them."""
 
-import contextlib
 import itertools
 import os
 import shutil
-import signal
 
 import pytest
 
-from harness import processes
 from harness.files import (
     as_user,
     finish,
@@ -21,10 +18,9 @@ from harness.files import (
     tree,
 )
 from harness.matrix import CLIENTS
-from harness.steps import Steps
+from harness.steps import Steps, kill_whole
 from harness.stile import Stile
 from harness.tmux import Tmux
-from harness.waiting import PATIENCE, wait_for
 
 pytestmark = as_user
 
@@ -204,14 +200,7 @@ def test_a_killed_run_loses_neither_side(confined):
         "run", "--", "sh", "-c", "rm .envrc; echo its > .mcp.json; echo ready; read line"
     ) as run:
         assert run.stdout.readline() == "ready\n"
-        family = [run.pid]
-        for pid in family:
-            family += processes.children(pid)
-        for number in (signal.SIGSTOP, signal.SIGKILL):
-            for pid in family:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, number)
-    wait_for(lambda: not any(map(processes.command_line, family)), "the run to end")
+        kill_whole(run)
     assert held(confined) == {".envrc": "removed", ".mcp.json": "added"}
     assert files_in(confined.directory) == {".envrc": "private\n"}
 
@@ -346,9 +335,8 @@ def test_a_kill_at_any_step_of_apply_loses_nothing(confined):
         process = steps.start(step, "changes", "apply", only="renameat fsync")
         if not process:
             break
-        process.kill()
+        kill_whole(process)
         steps.resume()
-        process.communicate(timeout=PATIENCE)
         assert {(confined.directory / name).read_text() for name in names} <= {"mine\n", f"{step}\n"}
         confined.run("changes", "apply")
         assert [(confined.directory / name).read_text() for name in names] == [f"{step}\n"] * 2

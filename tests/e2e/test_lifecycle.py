@@ -104,7 +104,7 @@ def test_the_worker_ends_with_its_keeper(proxy):
     server = proxy.serve("default deny")
     worker, server.worker = server.worker, None
     os.kill(server.pid, signal.SIGKILL)
-    wait_for(lambda: not processes.command_line(worker), "the worker to end")
+    wait_for(lambda: not processes.is_alive(worker), "the worker to end")
 
 
 @pytest.mark.sandboxed

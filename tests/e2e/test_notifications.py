@@ -106,7 +106,7 @@ def test_it_ends_with_the_proxy_and_withdraws_its_questions(proxy, origin, servi
     proxy.server.worker = None  # so that the harness expects no clean exit
     proxy.server.process.send_signal(ending)
     service.calls("CloseNotification")
-    wait_for(lambda: not processes.command_line(notifier), "the notifier to end")
+    wait_for(lambda: not processes.is_alive(notifier), "the notifier to end")
     peer.close()
 
 

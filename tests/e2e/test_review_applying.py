@@ -1,19 +1,15 @@
 """Apply, discard and undo: by path, beside the owner's own changes, and through kills and full disks."""
 
-import contextlib
 import itertools
 import os
-import signal
 import time
 
 import pytest
 
-from harness import processes
 from harness.files import FAILS, GIT, as_user, finish, held, make_repository, outside, put, reviewed, snapshot
-from harness.steps import Steps
+from harness.steps import Steps, kill_whole
 from harness.stile import Stile
 from harness.stores import unpack_store
-from harness.waiting import PATIENCE
 
 pytestmark = as_user
 
@@ -155,9 +151,8 @@ def kill_before(steps, number, *arguments, **options):
         number, *arguments, only="renameat2 unlinkat linkat mkdirat mknodat symlinkat", **options
     )
     if process:
-        os.killpg(process.pid, signal.SIGKILL)
+        kill_whole(process)
         steps.resume()
-        process.communicate(timeout=PATIENCE)
     return bool(process)
 
 
@@ -218,11 +213,8 @@ def test_a_kill_at_any_step_of_renaming_a_folder_loses_nothing(confined):
         )
         if not run:
             break
-        for pid in [*processes.descendants(run.pid), run.pid]:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+        kill_whole(run)
         steps.resume()
-        run.communicate(timeout=PATIENCE)
         assert held(confined, cwd=project) in (
             {},
             {"d/a": "changed"},

@@ -238,13 +238,11 @@ def test_promise_8_the_command_has_no_power_over_stiles_processes(confined):
 def test_if_stile_dies_the_command_is_ended_and_nothing_is_left(confined, victim):
     with confined.start("run", "--", "sh", "-c", "echo ready; exec sleep 60") as running:
         assert running.stdout.readline() == "ready\n"
-        family = [running.pid]
-        for member in family:
-            family += processes.children(member)
+        family = processes.descendants(running.pid)
         (entry,) = (confined.home / "run").glob("*.json")
         os.kill(running.pid if victim == "first" else json.loads(entry.read_text())["pid"], signal.SIGKILL)
         assert running.wait(PATIENCE) != 0
-    wait_for(lambda: not any(map(processes.command_line, family)), "every process to end")
+    wait_for(lambda: not any(map(processes.is_alive, family)), "every process to end")
     assert confined.json("pending") == [] and list((confined.home / "run").iterdir()) == []
     assert list(confined.directory.iterdir()) == []
 

@@ -45,6 +45,11 @@ def kibibytes(pid, field):
     return int(status(pid)[field].split()[0])
 
 
+def is_alive(pid):
+    """A process that is ending holds its locks for a while after its command line and its pipes have gone."""
+    return _state_and_parent(pid)[:1] not in ([], ["Z"])
+
+
 def is_stopped(pid):
     return _state_and_parent(pid)[0] == "T"
 

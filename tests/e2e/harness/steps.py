@@ -79,3 +79,15 @@ def adopting():
             for pid in left:
                 os.kill(pid, signal.SIGKILL)
         prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+
+
+def kill_whole(process):
+    """Kills it with all that it started, so that none can clear up. Returns once their locks are free."""
+    with adopting():
+        family = [process.pid, *processes.descendants(process.pid)]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in family:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+        process.wait(PATIENCE)
+    process.communicate(timeout=PATIENCE)

@@ -75,8 +75,8 @@ class Tmux:
         jobs = processes.descendants(self.shell)
         self.call("kill-server")
         try:
-            wait_for(lambda: not any(map(processes.command_line, jobs)), "the jobs to end at the hang-up")
+            wait_for(lambda: not any(map(processes.is_alive, jobs)), "the jobs to end at the hang-up")
         finally:
-            for pid in filter(processes.command_line, jobs):
+            for pid in filter(processes.is_alive, jobs):
                 os.kill(pid, signal.SIGKILL)
         assert not SANITIZER_REPORT.search(history), history
