@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from pathlib import Path
 
 from harness.confined import ORDINARY_ID
@@ -18,12 +19,20 @@ def mount(confined, pairs):
     confined.prefix[:0] = ["unshare", "--mount", "sh", "-ec", f'{script}exec "$@"', "sh"]
 
 
+def _is_lasting(path):
+    """A file with the sticky bit is the placeholder of another test's run, and goes when that ends."""
+    try:
+        return not os.stat(path).st_mode & stat.S_ISVTX
+    except FileNotFoundError:
+        return False
+
+
 def hide_system_settings(confined, programs=()):
     """Also takes these programs away, and gives the account an entry, where Java looks for its home."""
     found = (
         shutil.which(name, path=folder) for name in programs for folder in ("/usr/bin", "/usr/local/bin")
     )
-    paths = [path for path in (*SYSTEM_SETTINGS.split(), *found) if path and os.path.exists(path)]
+    paths = [path for path in (*SYSTEM_SETTINGS.split(), *found) if path and _is_lasting(path)]
     entry = f"someone:x:{ORDINARY_ID}:{ORDINARY_ID}::{confined.user_home}:/bin/sh\n"
     accounts = put(confined.root / "passwd", Path("/etc/passwd").read_text() + entry)
     empty = put(confined.root / "empty", "")
